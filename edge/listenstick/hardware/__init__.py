@@ -1,0 +1,1 @@
+"""Things that show colours and pin levels. Nothing here knows what a verdict is."""

@@ -1,0 +1,1 @@
+"""The loop that listens for ever, its state machine and its outputs."""

@@ -1,0 +1,1 @@
+"""Where samples come from. Every source yields the same blocks."""

@@ -1,0 +1,1 @@
+"""The workstation tool: simulation, search, fitting, scoring and pictures."""
