@@ -1,0 +1,78 @@
+"""What a damaged bearing sounds like."""
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.bearing import Orders
+from listenstick.sources.simulator.parts import (
+    Take,
+    convolved,
+    cosine,
+    log_uniform,
+    ringing,
+    strikes,
+)
+
+
+def cage_turns(take: Take, orders: Orders, slip: float) -> Floats:
+    """The cage's angle. It runs `slip` (a share) slower than in theory, and not quite evenly."""
+    unevenness = log_uniform(take.build, 1e-4, 3e-3) * take.wander(8 / take.shaft_hz)
+    steps = np.diff(take.turns, prepend=take.turns[0]) * (1 - slip + unevenness)
+    angle: Floats = orders.ftf * np.cumsum(steps) + take.chance.random()
+    return angle
+
+
+def load_zone(take: Take, turns: Floats) -> Floats:
+    """The load on a flaw that passes through the loaded arc once in each of `turns`."""
+    clearance = take.build.uniform(-1.5, 0.4)  # negative: preloaded, so never unloaded
+    lobes = cosine(turns + take.build.random())
+    if take.build.random() < 0.3:  # an oval seat or a cocked ring pinches in two places
+        lobes = 0.4 * lobes + cosine(2 * turns + take.build.random())
+    load: Floats = np.maximum(lobes - np.float32(clearance), 0) ** 1.5
+    return load
+
+
+def fault_sound(take: Take, fault: str, orders: Orders, cage: Floats, *, screen: bool) -> Floats:
+    """One fault, at any level. On a `screen` the load turns with the shaft."""
+    build = take.build
+    elements = orders.bpfo / orders.ftf
+    jitter, scatter = log_uniform(build, 0.002, 0.04), build.uniform(0.05, 0.6)
+    if fault == "cage":
+        return ringing(take, _cage_rattle(take, cage))
+    if fault == "ball":
+        force = _ball_strikes(take, orders, jitter, scatter)
+        force *= load_zone(take, take.turns - cage if screen else cage)
+    else:
+        passes = elements * (cage if fault == "outer" else take.turns - cage)
+        force = strikes(take, passes, jitter=jitter, scatter=scatter)
+        if (fault == "outer") == screen:
+            force *= load_zone(take, take.turns)
+        else:  # unbalance adds a little load that turns
+            force *= 1 + np.float32(build.uniform(0, 0.8) ** 2) * cosine(take.turns)
+        force *= 1 + np.float32(build.uniform(0, 0.7) ** 2) * cosine(cage)  # unequal elements
+    if build.random() < 0.35:  # a spall that has spread: a burst of roughness, not one click
+        strike_s = 1 / (orders.strike_order(fault) * take.shaft_hz)
+        length = max(3, round(build.uniform(0.1, 0.9) * strike_s * take.rate_hz))
+        force = convolved(force, np.hanning(length)) * take.noise()
+    return ringing(take, force)
+
+
+def _ball_strikes(take: Take, orders: Orders, jitter: float, scatter: float) -> Floats:
+    """A ball changes its axis of spin, so its flaw comes and goes and keeps poor time."""
+    build = take.build
+    pace = 1 + build.normal(-0.002, 0.005)
+    pace += log_uniform(build, 3e-4, 1e-2) * take.wander(5 / take.shaft_hz)
+    spins = orders.bsf * np.cumsum(np.diff(take.turns, prepend=take.turns[0]) * pace)
+    force = strikes(take, spins, jitter=jitter / 2, scatter=scatter)
+    force += build.uniform(0.4, 1) * strikes(take, spins + 0.5, jitter=jitter / 2, scatter=scatter)
+    presence = np.exp(build.uniform(0, 1) * take.wander(build.uniform(3, 20) / take.shaft_hz))
+    present: Floats = (force * presence).astype(np.float32)
+    return present
+
+
+def _cage_rattle(take: Take, cage: Floats) -> Floats:
+    """A broken or worn cage knocks, or rubs over part of its turn."""
+    force = strikes(take, cage, jitter=take.build.uniform(0.002, 0.03), scatter=0.4)
+    if take.build.random() < 0.6:
+        force = load_zone(take, cage) * take.noise()
+    return force

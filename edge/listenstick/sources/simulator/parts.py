@@ -1,0 +1,108 @@
+"""The building blocks of a simulated sound: strikes, tones, noise and what rings after them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from listenstick.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Take:
+    """One stretch of simulated time."""
+
+    rate_hz: float
+    time_s: Floats
+    turns: Floats  # of the shaft, since the start
+    build: np.random.Generator  # draws what stays the same from take to take of one machine
+    chance: np.random.Generator  # draws the rest
+
+    @property
+    def shaft_hz(self) -> float:
+        return float(self.turns[-1] - self.turns[0]) / float(self.time_s[-1])
+
+    def noise(self) -> Floats:
+        return self.chance.standard_normal(self.time_s.size, dtype=np.float32)
+
+    def wander(self, every_s: float) -> Floats:
+        """A random curve of about unit deviation that changes course every `every_s`."""
+        knots_s = every_s * np.arange(-1, self.time_s[-1] / every_s + 2)
+        knots_s += self.chance.uniform(0, every_s)
+        return 1.2 * np.interp(self.time_s, knots_s, self.chance.standard_normal(knots_s.size))
+
+
+def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+def at_level(x: Floats, level_db: float) -> Floats:
+    """Scale to a power of `level_db` over one. Silence stays silence."""
+    scaled: Floats = x * np.float32(10 ** (level_db / 20) / max(float(np.std(x)), 1e-30))
+    return scaled
+
+
+def cosine(cycles: Floats) -> Floats:
+    # Whole cycles are dropped first, so that the fast float32 cosine loses nothing.
+    return np.cos(np.float32(2 * np.pi) * (cycles - np.floor(cycles)).astype(np.float32))
+
+
+def strikes(take: Take, cycles: Floats, *, jitter: float = 0.0, scatter: float = 0.0) -> Floats:
+    """An impulse each time that `cycles` passes a whole number.
+
+    `jitter` is the timing's deviation in cycles, and `scatter` that of the log of the force.
+    """
+    rising = np.maximum.accumulate(cycles)
+    whole = np.arange(np.ceil(rising[0]), rising[-1])
+    at = np.interp(whole + take.chance.normal(0, jitter, whole.size), rising, take.time_s)
+    force = take.chance.lognormal(0, scatter, whole.size)
+    index = np.rint(at * take.rate_hz).astype(np.intp)
+    return np.bincount(index, force, take.time_s.size).astype(np.float32)
+
+
+def tones(take: Take, cycles: Floats, multiples: Floats) -> Floats:
+    """Tones at multiples of a rate, of uneven strength."""
+    total = np.zeros(cycles.size, np.float32)
+    base_hz = (cycles[-1] - cycles[0]) / take.time_s[-1]
+    for multiple in multiples:
+        gain, phase = take.build.lognormal(0, 1), take.build.random()
+        if multiple * base_hz < 0.48 * take.rate_hz:
+            total += np.float32(gain) * cosine(multiple * cycles + phase)
+    return total
+
+
+def convolved(x: Floats, response: Floats) -> Floats:
+    size = fft.next_fast_len(x.size + response.size, real=True)
+    out: Floats = fft.irfft(fft.rfft(x, size) * fft.rfft(response.astype(np.float32), size), size)
+    return out[: x.size]
+
+
+def ringing(take: Take, x: Floats) -> Floats:
+    """Pass through a structure with a few resonances of its own."""
+    time_s = np.arange(round(0.06 * take.rate_hz)) / take.rate_hz
+    response = np.zeros(time_s.size)
+    for _ in range(take.build.integers(1, 7)):
+        ring_hz = take.build.uniform(600, min(7200, 0.45 * take.rate_hz))
+        decay_s = log_uniform(take.build, 2e-4, 3e-3)
+        wave = np.sin(2 * np.pi * ring_hz * time_s + take.build.uniform(0, 2 * np.pi))
+        response += take.build.lognormal(0, 0.5) / decay_s**0.5 * wave * np.exp(-time_s / decay_s)
+    return convolved(x, response)
+
+
+def reverberant(take: Take, x: Floats, direct_db: float, reverberation_s: float = 0.4) -> Floats:
+    """Add a room's diffuse tail, `direct_db` below the direct sound."""
+    time_s = np.arange(round(reverberation_s * take.rate_hz)) / take.rate_hz
+    response = take.build.standard_normal(time_s.size) * 10 ** (-3 * time_s / reverberation_s)
+    response *= 10 ** (-direct_db / 20) / np.linalg.norm(response)
+    response[0] = 1
+    return convolved(x, response)
+
+
+def coloured(take: Take, x: Floats, *, tilt_db: float, ripple_db: float) -> Floats:
+    """Shape the spectrum with a slope in dB per octave, and hills and valleys along it."""
+    size = fft.next_fast_len(x.size, real=True)
+    octaves = np.log2(1 + fft.rfftfreq(size, 1 / take.rate_hz) / 200)
+    knots = np.sort(np.log2(1 + take.build.uniform(0, 8000, 24) / 200))
+    gain_db = tilt_db * octaves + np.interp(octaves, knots, take.build.normal(0, ripple_db, 24))
+    out: Floats = fft.irfft(fft.rfft(x, size) * (10 ** (gain_db / 20)).astype(np.float32), size)
+    return out[: x.size]

@@ -1,0 +1,95 @@
+"""A machine described by a few figures, and its sound."""
+
+import zlib
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.bearing import Orders
+from listenstick.sources.simulator import plant
+from listenstick.sources.simulator.faults import cage_turns, fault_sound
+from listenstick.sources.simulator.parts import (
+    Take,
+    at_level,
+    coloured,
+    cosine,
+    reverberant,
+    tones,
+)
+
+_PEAK = 0.5  # of full scale
+_RMS = 0.02
+
+
+@dataclass(frozen=True)
+class Scene:
+    """Every level is a power in dB over that of the background noise, before colouring."""
+
+    rpm: float  # the true speed, half-way through the take
+    orders: Orders
+    faults: dict[str, float] = field(default_factory=dict)  # -20 is faint, 0 is strong
+    # The names are those of plant.SOUNDS.
+    sounds: dict[str, float] = field(default_factory=lambda: {"shaft": -8.0, "knocks": -12.0})
+    blades: int = 0
+    blades_db: float = 0.0
+    waviness_db: float | None = None  # tones at the bearing's orders, which sound bearings have too
+    exciter_db: float | None = None  # makes it a vibrating screen; over all the rest together
+    slip: float = 0.003  # the share by which the cage lags
+    drift_per_s: float = 0.0  # the share by which the speed rises each second
+    wander: float = 0.0002  # the speed's random deviation, as a share
+    gusts_db: float = 0.0  # the deviation of the background's level
+    tilt_db: float = -3.0  # per octave
+    ripple_db: float = 3.0
+    direct_db: float | None = None  # direct sound over reverberation; None for an accelerometer
+    build: int = 0  # seeds the machine's resonances and other lasting traits
+
+
+def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 0) -> Floats:
+    """One channel of float32. Another `seed` is another take of the same machine."""
+    time_s = np.arange(round(seconds * rate_hz)) / rate_hz
+
+    def take(part: str, turns: Floats) -> Take:
+        # Each part has its own generators, so adding a fault leaves the rest as it was.
+        key = zlib.crc32(part.encode())
+        build = np.random.default_rng([scene.build, key])
+        return Take(
+            rate_hz, time_s, turns, build, np.random.default_rng([scene.build, key, seed + 1])
+        )
+
+    pace = 1 + scene.drift_per_s * (time_s - seconds / 2)
+    pace += scene.wander * take("speed", time_s).wander(1.5)
+    turns = np.cumsum(pace) * (scene.rpm / 60 / rate_hz)
+    cage = cage_turns(take("slip", turns), scene.orders, scene.slip)
+    screen = scene.exciter_db is not None
+
+    x = np.zeros(time_s.size, np.float32)
+    for fault, level_db in scene.faults.items():
+        sound = fault_sound(take(fault, turns), fault, scene.orders, cage, screen=screen)
+        x += at_level(sound, level_db)
+    for name, level_db in scene.sounds.items():
+        x += at_level(plant.SOUNDS[name](take(name, turns)), level_db)
+    if scene.blades:
+        x += at_level(plant.blades(take("blades", turns), scene.blades), scene.blades_db)
+    if scene.waviness_db is not None:
+        x += at_level(_waviness(take("waviness", turns), scene.orders, cage), scene.waviness_db)
+
+    air = take("air", turns)
+    if scene.direct_db is not None:
+        x = reverberant(air, x, scene.direct_db)
+    x += air.noise() * (10 ** (scene.gusts_db * air.wander(0.3) / 20)).astype(np.float32)
+    x = at_level(coloured(air, x, tilt_db=scene.tilt_db, ripple_db=scene.ripple_db), 0)
+    if scene.exciter_db is not None:
+        x += at_level(cosine(turns) + 0.1 * cosine(2 * turns + 0.3), scene.exciter_db)
+    out: Floats = x * min(_RMS / np.std(x), _PEAK / np.abs(x).max())
+    return out.astype(np.float32)
+
+
+def _waviness(take: Take, orders: Orders, cage: Floats) -> Floats:
+    """No race is quite round. That makes tones at multiples of its rate, but no impacts."""
+    elements = orders.bpfo / orders.ftf
+    total = np.zeros(cage.size, np.float32)
+    for passes in (elements * cage, elements * (take.turns - cage)):
+        multiples = take.build.permutation(np.arange(1.0, 25))[: take.build.integers(2, 12)]
+        total += tones(take, passes, multiples)
+    return total
