@@ -1,0 +1,42 @@
+"""The compiled kernel. native/kernel.h states each function's buffers and results."""
+
+from typing import Any, NewType
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Buffer = NewType("_Buffer", object)
+_Text = NewType("_Text", object)
+
+class _Ffi:
+    def from_buffer(self, ctype: str, array: NDArray[np.floating[Any]], /) -> _Buffer: ...
+    def string(self, text: _Text, /) -> bytes: ...
+
+class _Lib:
+    LS_REFUSED: int
+    LS_MAX_MODES: int
+    LS_MAX_ROWS: int
+    LS_BIN_MULTIPLE: int
+    def ls_instruction_set(self) -> _Text: ...
+    def ls_vmd_f32(
+        self,
+        power: _Buffer,
+        bins: int,
+        bin_width: float,
+        modes: int,
+        alpha: float,
+        max_iter: int,
+        tol: float,
+        gains: _Buffer,
+        centres: _Buffer,
+        /,
+    ) -> int: ...
+    ls_vmd_f64 = ls_vmd_f32
+    def ls_hankel_gram(self, x: _Buffer, n: int, rows: int, gram: _Buffer, /) -> int: ...
+    def ls_hankel_project_f32(
+        self, x: _Buffer, n: int, rows: int, projector: _Buffer, taps: _Buffer, kept: _Buffer, /
+    ) -> int: ...
+    ls_hankel_project_f64 = ls_hankel_project_f32
+
+ffi: _Ffi
+lib: _Lib

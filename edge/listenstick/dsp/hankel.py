@@ -1,0 +1,104 @@
+"""SSVD: splitting a signal by the singular values of its Hankel matrix."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from listenstick.arrays import Floats
+from listenstick.dsp import kernel
+from listenstick.errors import InputError
+
+# The eigenproblem grows with the cube of the rows.
+DEFAULT_ROWS = 256
+# Gavish and Donoho's threshold for a square matrix in white noise of unknown level.
+NOISE_MEDIANS = 2.858
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """A signal as its leading singular terms and the rest. The two add up to the signal."""
+
+    kept: Floats
+    rest: Floats
+    rank: int
+    singular_values: Floats  # all of them, largest first
+
+
+def _excess_gaps(values: Floats) -> Floats:
+    """By how much each gap between neighbouring singular values exceeds the mean gap."""
+    gaps = -np.diff(values)
+    excess: Floats = gaps - gaps.mean()
+    return excess
+
+
+def _literal(values: Floats) -> int:
+    """Cut at the widest gap."""
+    return int(_excess_gaps(values).argmax()) + 1
+
+
+def _first_rise(values: Floats) -> int:
+    """Cut at the last gap that is as wide as the mean."""
+    return int(np.flatnonzero(_excess_gaps(values) >= 0).max(initial=0)) + 1
+
+
+def _cumulative(values: Floats) -> int:
+    """Cut where the values lie farthest below the straight line from the first to the last."""
+    return int(_excess_gaps(values).cumsum().argmax()) + 1
+
+
+def _record(values: Floats) -> int:
+    """Cut at the gap in the upper half that is the greatest multiple of every later one."""
+    gaps = -np.diff(values) / values[0]
+    widest_later = np.append(np.maximum.accumulate(gaps[::-1])[::-1][1:], 0)
+    ratios = gaps / np.maximum(widest_later, np.finfo(float).eps)
+    return int(ratios[: values.size // 2].argmax()) + 1
+
+
+def _median(values: Floats) -> int:
+    """Keep the values that stand clear of the noise."""
+    return max(1, int(np.count_nonzero(values > NOISE_MEDIANS * np.median(values))))
+
+
+RANK_RULES: dict[str, Callable[[Floats], int]] = {
+    "cumulative": _cumulative,
+    "first-rise": _first_rise,
+    "literal": _literal,
+    "median": _median,
+    "record": _record,
+}
+
+
+def ssvd(x: ArrayLike, *, rows: int | None = None, rank: str | int = "cumulative") -> Split:
+    """Keep the leading singular terms of the Hankel matrix H[i, j] = x[i + j] of one channel.
+
+    rows defaults to half the samples, up to 256. rank is the number of terms (a steady tone takes
+    two) or the name of one of RANK_RULES. Time and memory are linear in the samples. float32 stays
+    float32; any other real type becomes float64.
+    """
+    scaled, exponent = kernel.normalise("x", x)
+    if rows is None:
+        rows = min(max(scaled.size // 2, 1), DEFAULT_ROWS)
+    rows = kernel.whole_number("rows", rows, min(scaled.size, kernel.MAX_ROWS))
+    rows = min(rows, scaled.size - rows + 1)  # the transposed matrix gives the same result
+    if not isinstance(rank, str):
+        rank = kernel.whole_number("rank", rank, rows)
+    elif rank not in RANK_RULES:
+        raise InputError(f"rank is {rank!r}; give a number or one of {', '.join(RANK_RULES)}")
+
+    energies, vectors = np.linalg.eigh(kernel.hankel_gram(scaled, rows))
+    # Below this an eigenvalue is rounding error, which the rules would read as structure.
+    energies[energies < energies[-1] * rows * np.finfo(float).eps] = 0
+    values = np.sqrt(energies[::-1])
+    if isinstance(rank, str):
+        rank = RANK_RULES[rank](values) if rows > 1 and values[0] > 0 else 1
+
+    kept = kernel.hankel_project(scaled, vectors[:, -rank:])
+    scaled -= kept
+    return Split(
+        kept=kernel.rescale(kept, exponent, out=kept),
+        rest=kernel.rescale(scaled, exponent, out=scaled),
+        rank=rank,
+        singular_values=kernel.rescale(values, exponent).astype(scaled.dtype),
+    )

@@ -1,0 +1,106 @@
+"""The only module that hands arrays to C. Every size it passes is read from the array itself."""
+
+import math
+from numbers import Integral
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from listenstick._kernel import ffi, lib
+from listenstick.arrays import Floats
+from listenstick.errors import InputError
+
+if TYPE_CHECKING:
+    from listenstick._kernel import _Buffer
+
+MAX_MODES = lib.LS_MAX_MODES
+MAX_ROWS = lib.LS_MAX_ROWS
+_CACHE_LINE_BYTES = 64
+
+
+def instruction_set() -> str:
+    """The loops that this processor runs: avx2, sse2, neon or scalar."""
+    return ffi.string(lib.ls_instruction_set()).decode()
+
+
+def whole_number(name: str, value: object, highest: int) -> int:
+    """Check a count, which runs from 1."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= highest:
+        raise InputError(f"{name} is {value!r}; give a whole number from 1 to {highest}")
+    return int(value)
+
+
+def normalise(name: str, values: ArrayLike) -> tuple[Floats, int]:
+    """Check a series and return (scaled, exponent), where it equals scaled * 2**exponent.
+
+    The scaled copy peaks between 0.5 and 1, so that its squares neither overflow nor vanish, and
+    a power of two rounds nothing. float32 stays float32; any other real type becomes float64.
+    """
+    array = np.asarray(values)
+    if array.dtype.kind not in "fiu":
+        raise InputError(f"{name} holds {array.dtype} values; give real numbers")
+    if array.ndim != 1 or not array.size:
+        raise InputError(f"{name} has shape {array.shape}; give one channel that is not empty")
+    array = array.astype(np.float32 if array.dtype.type is np.float32 else np.float64, copy=False)
+    peak = max(array.max(), -array.min())
+    if not math.isfinite(peak):
+        raise InputError(f"{name} holds NaN or infinity; remove or replace those values")
+    exponent = math.frexp(peak)[1]
+    return rescale(array, -exponent), exponent
+
+
+def rescale(array: Floats, exponent: int, *, out: Floats | None = None) -> Floats:
+    """Multiply by 2**exponent."""
+    if abs(exponent) < 126:  # the factor fits a float32, and a product is much quicker than ldexp
+        return np.multiply(array, 2.0**exponent, out=out)
+    return np.ldexp(array, exponent, out=out)
+
+
+def iterate_vmd(
+    power: Floats, k: int, alpha: float, max_iter: int, tol: float
+) -> tuple[Floats, Floats, int]:
+    """Gains, centres and the number of iterations, with the modes in their starting order."""
+    bins = power.size + -power.size % lib.LS_BIN_MULTIPLE
+    table = _aligned_zeros(k + 1, bins, like=power)
+    padded, gains, centres = table[0], table[1:], np.empty(k)
+    padded[: power.size] = power
+    run = lib.ls_vmd_f32 if power.dtype == np.float32 else lib.ls_vmd_f64
+    width = 0.5 / power.size
+    iterations = run(_c(padded), bins, width, k, alpha, max_iter, tol, _c(gains), _c(centres))
+    _check(iterations)
+    return gains[:, : power.size], centres, iterations
+
+
+def hankel_gram(x: Floats, rows: int) -> Floats:
+    """H @ H.T in float64, for the Hankel matrix H[i, j] = x[i + j]."""
+    gram = np.empty((rows, rows))
+    _check(lib.ls_hankel_gram(_c(x.astype(np.float64, copy=False)), x.size, rows, _c(gram)))
+    return gram
+
+
+def hankel_project(x: Floats, basis: Floats) -> Floats:
+    """The means of the anti-diagonals of basis @ basis.T @ H."""
+    rows = len(basis)
+    projector = (basis @ basis.T).astype(x.dtype, copy=False)
+    taps, kept = np.empty(2 * rows - 1, x.dtype), np.empty_like(x)
+    run = lib.ls_hankel_project_f32 if x.dtype == np.float32 else lib.ls_hankel_project_f64
+    _check(run(_c(x), x.size, rows, _c(projector), _c(taps), _c(kept)))
+    return kept
+
+
+def _aligned_zeros(rows: int, columns: int, *, like: Floats) -> Floats:
+    """NumPy aligns to 16 bytes, which would split every other AVX2 store across cache lines."""
+    spare = np.zeros(rows * columns + _CACHE_LINE_BYTES // like.itemsize, like.dtype)
+    start = -spare.ctypes.data % _CACHE_LINE_BYTES // like.itemsize
+    return spare[start : start + rows * columns].reshape(rows, columns)
+
+
+def _c(array: Floats) -> "_Buffer":
+    """cffi refuses an array with gaps, and one whose type is not the parameter's."""
+    return ffi.from_buffer({"f": "float[]", "d": "double[]"}[array.dtype.char], array)
+
+
+def _check(status: int) -> None:
+    if status == lib.LS_REFUSED:
+        raise ValueError("the kernel refused a size or setting outside its range")

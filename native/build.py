@@ -1,0 +1,24 @@
+"""Tells cffi how to build listenstick._kernel. Paths are relative to setup.py."""
+
+import re
+import sys
+from pathlib import Path
+
+from cffi import FFI
+
+# cffi reads declarations and numeric constants, but no other preprocessor lines.
+header = Path("native/kernel.h").read_text(encoding="utf-8")
+declarations = re.sub(r"^#(?!define LS_).*$", "", header, flags=re.MULTILINE)
+
+ffi = FFI()
+ffi.cdef(declarations)
+ffi.set_source(
+    "listenstick._kernel",
+    '#include "kernel.h"',
+    sources=["native/kernel.c"],
+    depends=["native/kernel.h", "native/loops.h"],
+    include_dirs=["native"],
+    extra_compile_args=[] if sys.platform == "win32" else ["-O3", "-ffp-contract=fast"],
+    define_macros=[("Py_LIMITED_API", "0x030B0000")],
+    py_limited_api=True,
+)

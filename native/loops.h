@@ -1,0 +1,153 @@
+/* The arithmetic, written once. kernel.c includes this file for each precision and instruction
+ * set, having defined:
+ *
+ *   real          float or double
+ *   NAME(f)       the name of f in this copy
+ *   VECTOR_BYTES  the width of a vector register, or 0 for plain C
+ *   TARGET        the attribute that enables the instruction set
+ */
+
+#define vec NAME(vec)
+#if VECTOR_BYTES
+typedef real vec __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real)), may_alias));
+#else
+typedef real vec;
+#endif
+#define LANES (sizeof(vec) / sizeof(real))
+
+TARGET static inline double NAME(sum_lanes)(const vec *v)
+{
+    double sum = 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        sum += ((const real *)v)[lane];
+    return sum;
+}
+
+/* One VMD iteration. A mode's new gain depends on the other modes in the same bin only, and its
+ * new centre is not needed until the next iteration, so all modes are updated on one block of
+ * bins while it is in the cache. Frequencies are multiplied by sqrt(alpha). */
+TARGET static void NAME(sweep)(const real *power, size_t bins, double bin_width, size_t modes,
+                               const double *centres, real *gains, struct mode_sums *sums)
+{
+    const vec zero = {0};
+    const size_t vectors = bins / LANES;
+    vec ramp[BLOCK], unclaimed[BLOCK];
+    for (int i = 0; i < (int)(BLOCK * LANES); i++)
+        ((real *)ramp)[i] = (real)(i * bin_width);
+
+    for (size_t start = 0; start < vectors; start += BLOCK) {
+        const size_t count = vectors - start < BLOCK ? vectors - start : BLOCK;
+        const vec *weight = (const vec *)power + start;
+        vec *gain = (vec *)gains + start;
+
+        /* Summed afresh, since a running remainder would gather rounding errors. */
+        for (size_t i = 0; i < count; i++) {
+            vec rest = zero + 1;
+            for (size_t k = 0; k < modes; k++)
+                rest -= gain[k * vectors + i];
+            unclaimed[i] = rest;
+        }
+        for (size_t k = 0; k < modes; k++, gain += vectors) {
+            const real first = (real)((double)(start * LANES) * bin_width - centres[k]);
+            vec energy = zero, moment = zero, change = zero;
+            for (size_t i = 0; i < count; i++) {
+                const vec offset = ramp[i] + first;
+                const vec before = gain[i], offered = unclaimed[i] + before;
+                const vec after = offered / (offset * offset + 1);
+                const vec step = after - before, density = weight[i] * after * after;
+                change += weight[i] * step * step;
+                energy += density;
+                moment += density * offset;
+                unclaimed[i] = offered - after;
+                gain[i] = after;
+            }
+            sums[k].energy += NAME(sum_lanes)(&energy);
+            sums[k].moment += NAME(sum_lanes)(&moment);
+            sums[k].change += NAME(sum_lanes)(&change);
+        }
+    }
+}
+
+TARGET static int NAME(vmd)(const real *power, size_t bins, double bin_width, size_t modes,
+                            double alpha, int max_iter, double tol, real *gains, double *centres)
+{
+    const double stretch = sqrt(alpha);
+    int iterations = 0;
+    double change;
+
+    memset(gains, 0, modes * bins * sizeof(real));
+    for (size_t k = 0; k < modes; k++)
+        centres[k] = stretch * (double)k / (double)(2 * modes);
+    do {
+        struct mode_sums sums[LS_MAX_MODES] = {{0, 0, 0}};
+        NAME(sweep)(power, bins, stretch * bin_width, modes, centres, gains, sums);
+        change = 0;
+        for (size_t k = 0; k < modes; k++) {
+            if (sums[k].energy > 0) {
+                centres[k] += sums[k].moment / sums[k].energy;
+                change += sums[k].change / sums[k].energy;
+            }
+        }
+    } while (++iterations < max_iter && change >= tol);
+    for (size_t k = 0; k < modes; k++)
+        centres[k] /= stretch;
+    return iterations;
+}
+
+TARGET static real NAME(dot)(const real *a, const real *b, size_t n)
+{
+    vec lanes = {0};
+    size_t i = 0;
+    for (; i + LANES <= n; i += LANES)
+        lanes += *(const vec *)(a + i) * *(const vec *)(b + i);
+    double sum = NAME(sum_lanes)(&lanes);
+    for (; i < n; i++)
+        sum += a[i] * b[i];
+    return (real)sum;
+}
+
+/* out[i] = sum of taps[t] * x[i + t], reading n_out + n_taps - 1 values of x. */
+TARGET static void NAME(correlate)(const real *x, const real *taps, size_t n_taps, real *out,
+                                   size_t n_out)
+{
+    size_t i = 0;
+    for (; i + CHAINS * LANES <= n_out; i += CHAINS * LANES) {
+        vec sums[CHAINS] = {0};
+        for (size_t t = 0; t < n_taps; t++)
+            for (size_t c = 0; c < CHAINS; c++)
+                sums[c] += taps[t] * ((const vec *)(x + i + t))[c];
+        for (size_t c = 0; c < CHAINS; c++)
+            ((vec *)(out + i))[c] = sums[c];
+    }
+    for (; i < n_out; i++)
+        out[i] = NAME(dot)(x + i, taps, n_taps);
+}
+
+/* Row i of P H adds P[i][j] * x[t - i + j] to sample t. So the result is x through a filter whose
+ * taps are the sums of P's diagonals, taken near either end over only the rows that reach t. */
+TARGET static void NAME(project)(const real *x, size_t n, size_t rows, const real *projector,
+                                 real *taps, real *kept)
+{
+    const size_t edge = rows - 1, n_taps = 2 * rows - 1;
+
+    memset(taps, 0, n_taps * sizeof(real));
+    for (size_t t = 0; t < edge; t++) { /* sample n - 1 - t, from the last t + 1 rows */
+        for (size_t j = 0; j < rows; j++)
+            taps[t + j] += projector[(edge - t) * rows + j];
+        kept[n - 1 - t] = NAME(dot)(taps, x + n - rows - t, rows + t) / (real)(t + 1);
+    }
+    memset(taps, 0, n_taps * sizeof(real));
+    for (size_t t = 0; t < rows; t++) { /* sample t, from the first t + 1 rows */
+        for (size_t j = 0; j < rows; j++)
+            taps[edge - t + j] += projector[t * rows + j];
+        kept[t] = NAME(dot)(taps + edge - t, x, rows + t) / (real)(t + 1);
+    }
+    for (size_t j = 0; j < n_taps; j++)
+        taps[j] /= (real)rows;
+    NAME(correlate)(x, taps, n_taps, kept + edge, n - 2 * edge);
+}
+
+#undef LANES
+#undef vec
+#undef NAME
+#undef real
