@@ -1,0 +1,77 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from listenstick.errors import InputError
+from listenstick.monitor.config import Config, load_config
+
+MANUAL = Path(__file__).parents[2] / "docs" / "configuration.md"
+EXAMPLE = re.search(r"```toml\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "site.toml").write_bytes(text.encode(encoding))
+        return load_config(tmp_path / "site.toml")
+
+    return load
+
+
+def test_the_manuals_example(load):
+    config = load(EXAMPLE)
+    bearings = [bearing.resolve() for bearing in config.bearings]
+    assert [(b.name, b.rpm) for b in bearings] == [("motor drive end", 1480), ("fan side", 925)]
+    assert [b.orders.bpfo for b in bearings] == pytest.approx([3.585, 3.053], abs=1e-3)
+    assert config.alarm == Config().alarm
+
+
+def test_as_notepad_saves_it(load):
+    assert load(EXAMPLE.replace("\n", "\r\n"), "utf-8-sig") == load(EXAMPLE)
+    with pytest.raises(InputError, match="saved as UTF-8"):
+        load(EXAMPLE, "utf-16")
+
+
+def test_paths_count_from_the_file(load, tmp_path):
+    assert load('model = "models/m.onnx"').model == tmp_path / "models" / "m.onnx"
+
+
+def test_a_designation_needs_no_quotes(load):
+    assert load("[[bearing]]\ndesignation = 6205").bearings[0].resolve().orders.bpfo > 3.58
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ("[[bearing]]\n[[bearing]]\nrmp = 1", "'rmp' in [[bearing]] number 2; did you mean 'rpm'"),
+        ("[[bearing]]\nRPM = 1", "did you mean 'rpm'"),
+        ("[[bearings]]\nrpm = 1", "'bearings' at the top; did you mean 'bearing'"),
+        ("[alarm]\nx = 1", "the keys are warning_after_s"),
+        ("[bearing]\nrpm = 1", "double brackets"),
+        ('[[bearing]]\nrpm = "1500"', "[[bearing]] number 1, key rpm: Expected `float`, got `str`"),
+        ("[[bearing]]\nrpm = nan", "turns per minute"),
+        ("[[bearing]]\nrpm = 1480,5", "line 2"),
+        ('[[bearing]]\nname = "de"\ngeometry = [9, 25, 52]', "'de': d = 25 and D = 52 look like"),
+        ("[[bearing]]\norders = [3.5, 5.5]", "has 2 numbers"),
+        ("[[bearing]]\ndesignation = 6205\ngeometry = [9, 8, 39]", "only one"),
+        ("[[bearing]]\n[[bearing]]", "own name"),
+        ("[[array]]\n[[array]]", "own name"),
+        ('[[array]]\ntype = "x"', "key type"),
+        ("[alarm]\nclear_after_s = 0", "clear_after_s"),
+        ("[alarm]\nwarning_after_s = 60", "damage_after_s is below"),
+        ("model = 3", "model: Expected a path"),
+        ("format = 2\nnew_key = 1", "upgrade listenstick"),
+        pytest.param("#" * 1_000_001, "too large", id="huge"),
+    ],
+)
+def test_a_mistake_is_named_in_one_line(load, text, says):
+    with pytest.raises(InputError, match=re.escape(says)) as caught:
+        load(text)
+    assert "site.toml: " in str(caught.value)
+    assert "\n" not in str(caught.value)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(InputError, match="cannot be read"):
+        load_config(tmp_path / "none.toml")

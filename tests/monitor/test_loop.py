@@ -1,0 +1,86 @@
+import json
+import math
+
+import numpy as np
+import pytest
+
+from listenstick.diagnosis.verdict import Line, State, Verdict
+from listenstick.monitor.config import AlarmConfig
+from listenstick.monitor.loop import Monitor
+from listenstick.monitor.records import verdict_record
+from listenstick.sources.blocks import Block
+
+RATE_HZ = 100
+
+
+class Ear:
+    """Calls a window damaged if its mean is over a level."""
+
+    def __init__(self, name, window_s, level=0.5):
+        self.name, self.window_s, self.level = name, window_s, level
+        self.calls = []
+
+    def reset(self):
+        self.calls.append("reset")
+
+    def hear(self, samples, rate_hz):
+        self.calls.append(set(samples.ravel().tolist()))
+        if samples.mean() > self.level:
+            return Verdict(self.name, State.DAMAGE, "Loud.", ("outer",))
+        return Verdict(self.name, State.OK, "Quiet.")
+
+
+def monitor_of(*ears):
+    return Monitor({ear.name: ear for ear in ears}, AlarmConfig())
+
+
+def block(value, seconds, gap=False):
+    return Block(np.full((1, round(seconds * RATE_HZ)), float(value)), RATE_HZ, gap)
+
+
+@pytest.mark.parametrize("block_s", [0.25, 1, 40])
+def test_each_bearing_has_its_own_windows_and_state_whatever_the_blocks(block_s):
+    monitor = monitor_of(Ear("motor", 4), Ear("fan", 10, level=2))
+    reports = list(monitor.listen([block(1, block_s)] * round(40 / block_s)))
+    times = [report.time_s for report in reports]
+    assert times == sorted([*range(4, 41, 4), 10, 20, 30, 40])
+    changes = [
+        (r.time_s, r.status.shown.bearing, r.status.shown.state) for r in reports if r.changed
+    ]
+    assert changes == [(10, "fan", "ok"), (16, "motor", "warning"), (32, "motor", "damage")]
+
+
+def test_no_window_spans_a_gap_and_the_listener_is_told():
+    ear = Ear("de", 4)
+    reports = list(monitor_of(ear).listen([block(0, 4.5), block(1, 8, gap=True)]))
+    assert ear.calls == ["reset", {0}, "reset", {1}, {1}]
+    assert [report.time_s for report in reports] == [4, 8.5, 12.5]
+
+
+def test_an_alarm_builds_across_files_and_overlapping_tails_count_once():
+    monitor = monitor_of(Ear("de", 3))
+    reports = [report for _ in range(4) for report in monitor.listen([block(1, 4)])]
+    assert [report.time_s for report in reports] == [3, 4, 7, 8, 11, 12, 15, 16]
+    assert [report.time_s for report in reports if report.changed] == [15]
+
+
+def test_a_lost_source_is_never_green_and_keeps_an_alarm():
+    quiet = Ear("quiet", 3, level=2)
+    monitor = monitor_of(quiet, Ear("loud", 3))
+    monitor.push(block(1, 32))
+    assert monitor.statuses["quiet"].shown.state is State.OK
+    reports = monitor.lose("No audio.", seconds=3600)
+    assert [report.status.shown.state for report in reports] == ["unknown", "damage"]
+    assert {report.status.heard.reason for report in reports} == {"No audio."}
+    monitor.push(block(0, 3))
+    assert quiet.calls[-2:] == ["reset", {0}]
+
+
+def test_records_are_strict_json():
+    line = Line("inner", np.int64(1), np.float32(0.5), math.inf, np.float64("nan"))
+    record = verdict_record(Verdict("de", State.OK, "Quiet.", rpm=math.nan, lines=(line,)))
+    record = json.loads(json.dumps(record, allow_nan=False))
+    assert record["rpm"] is None
+    assert record["lines"] == [
+        {"fault": "inner", "harmonic": 1, "expected_hz": 0.5, "found_hz": None, "db": None}
+    ]

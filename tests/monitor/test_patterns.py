@@ -1,0 +1,74 @@
+import itertools
+
+import pytest
+
+from listenstick.diagnosis.bearing import FAULTS
+from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.hardware.ring import BLUE, GREEN, LEDS, OFF
+from listenstick.monitor.patterns import TICK_S, ring_frame
+from listenstick.monitor.states import Status
+
+
+def status(state, *faults, heard=None):
+    return Status(Verdict("de", State(state), "", faults), Verdict("de", State(heard or state), ""))
+
+
+def film(*statuses, seconds=24):
+    return [ring_frame(statuses, tick * TICK_S) for tick in range(round(seconds / TICK_S))]
+
+
+def lit(frame):
+    return tuple(colour != OFF for colour in frame)
+
+
+def arcs(frame):
+    on = lit(frame)
+    return sum(on[led] and not on[led - 1] for led in range(LEDS))
+
+
+EVERY = [status("ok"), status("unknown"), status("stopped")] + [
+    status(state, *faults, heard=heard)
+    for state in ("warning", "damage")
+    for faults in [(), *((fault,) for fault in FAULTS)]
+    for heard in (None, "unknown")
+]
+
+
+def test_patterns_differ_without_colour_however_the_ring_is_turned_and_whenever_one_looks():
+    def views(status):
+        frames = [lit(frame) for frame in film(status, seconds=6)]
+        return {
+            tuple(frame[turn:] + frame[:turn] for frame in frames[start:] + frames[:start])
+            for turn in range(LEDS)
+            for start in range(len(frames))
+        }
+
+    for one, other in itertools.combinations(map(views, EVERY), 2):
+        assert not one & other
+
+
+@pytest.mark.parametrize("each", EVERY)
+def test_every_pattern_moves_and_only_ok_is_green(each):
+    frames = film(each, seconds=2)
+    assert {len(frame) for frame in frames} == {LEDS}
+    assert len({lit(frame) for frame in frames}) > 1
+    assert any(GREEN in frame for frame in frames) == (each.shown.state is State.OK)
+
+
+def test_the_number_of_arcs_names_the_fault():
+    names = ("outer", "inner", "ball", "cage", "looseness")
+    assert [arcs(film(status("damage", name))[0]) for name in names] == [1, 2, 3, 4, 6]
+
+
+def test_several_faults_take_turns():
+    assert {arcs(frame) for frame in film(status("warning", "inner", "ball"))} == {0, 2, 3}
+
+
+def test_an_alarm_shows_when_it_cannot_hear():
+    assert all(BLUE in frame for frame in film(status("damage", "outer", heard="unknown")))
+
+
+def test_the_worst_bearing_is_shown():
+    ranked = [status(state) for state in ("ok", "stopped", "unknown", "warning", "damage")]
+    for better, worse in itertools.combinations(ranked, 2):
+        assert film(better, worse) == film(worse, better) == film(worse)

@@ -1,0 +1,115 @@
+import random
+
+import pytest
+
+from listenstick.diagnosis.verdict import Line, State, Verdict
+from listenstick.monitor.config import AlarmConfig
+from listenstick.monitor.states import StateMachine
+
+LINE = Line("inner", 1, 162.0, 161.5, 20.0)
+HEARD = {
+    "o": Verdict("de", State.OK, "Quiet.", rpm=1790.0),
+    "w": Verdict("de", State.WARNING, "Weak.", ("inner",), lines=(LINE,)),
+    "d": Verdict("de", State.DAMAGE, "Strong.", ("inner",), lines=(LINE,), advice="Replace it."),
+    "b": Verdict("de", State.DAMAGE, "Strong ball.", ("ball",)),
+    "u": Verdict("de", State.UNKNOWN, "Silence."),
+    "s": Verdict("de", State.STOPPED, "Stopped."),
+}
+
+
+def statuses(script, window_s=3.0, **alarm):
+    machine = StateMachine("de", AlarmConfig(**alarm))
+    return [machine.update(HEARD[letter], window_s) for letter in script]
+
+
+def shown(script, window_s=3.0, **alarm):
+    return "".join(status.shown.state[0] for status in statuses(script, window_s, **alarm))
+
+
+def test_it_starts_unknown():
+    assert StateMachine("de", AlarmConfig()).status.shown.state is State.UNKNOWN
+
+
+@pytest.mark.parametrize("window_s", [3, 8, 80])
+def test_a_blow_across_two_windows_raises_nothing_and_is_not_green(window_s):
+    assert shown("ooddoo", window_s) == "oouuoo"
+
+
+def test_a_suspicion_names_no_fault_but_says_what_was_heard():
+    (status,) = statuses("d")
+    assert status.shown.faults == ()
+    assert "inner" in status.shown.reason
+    assert status.heard == HEARD["d"]
+
+
+def test_a_strong_fault_is_a_warning_at_15_s_and_damage_at_30_s():
+    assert shown("d" * 11) == "uuuu" + "wwwww" + "dd"
+
+
+def test_a_weak_fault_never_becomes_damage():
+    assert shown("w" * 100)[4:] == "w" * 96
+
+
+@pytest.mark.parametrize("rpm", [320, 600, 1500, 3000])
+def test_a_lasting_fault_is_damage_within_a_minute(rpm):
+    window_s = max(3, 80 * 60 / rpm)
+    windows = shown("d" * 30, window_s).index("d") + 1
+    assert (windows + 1) * window_s <= 60  # the fault may begin just after a window does
+
+
+def test_a_fault_heard_half_the_time_raises_within_a_minute():
+    assert "w" in shown("wo" * 10)
+
+
+def test_stray_windows_do_not_add_up():
+    assert set(shown("dooo" * 1000)) == {"u", "o"}
+    assert set(shown(("d" + "s" * 200) * 20)) == {"u", "s"}
+
+
+def test_a_fault_raises_though_many_windows_cannot_be_measured():
+    assert shown("wu" * 6)[-1] == "w"
+
+
+def test_clearing_takes_30_quiet_seconds_in_a_row():
+    assert shown("d" * 10 + "o" * 9 + "d" + "o" * 11)[9:] == "d" * 20 + "oo"
+
+
+def test_damage_steps_down_to_a_warning():
+    assert shown("d" * 10 + "w" * 11)[9:] == "d" * 10 + "ww"
+
+
+@pytest.mark.parametrize("letter", "us")
+def test_neither_deafness_nor_stopping_clears_an_alarm(letter):
+    last = statuses("d" * 10 + letter * 5000 + "o")[-1].shown
+    assert (last.state, last.faults, last.lines) == (State.DAMAGE, ("inner",), (LINE,))
+    assert last.advice == "Replace it."
+    assert "heard before" in last.reason
+
+
+def test_one_odd_window_does_not_rename_an_alarm_but_a_lasting_change_does():
+    named = [status.shown.faults[0] for status in statuses("d" * 10 + "bbbb")[9:]]
+    assert named == ["inner", "inner", "inner", "ball", "ball"]
+
+
+def test_times_can_be_set():
+    assert shown("d" * 5 + "ooo", warning_after_s=1, damage_after_s=12, clear_after_s=1) == (
+        "uuwddddo"
+    )
+
+
+def test_promises_hold_for_any_run_of_windows():
+    rng = random.Random(0)
+    reached = set()
+    for _ in range(200):
+        script = "".join(rng.choice("oowdbus") * rng.choice((1, 1, 2, 12)) for _ in range(30))
+        states = shown(script, rng.uniform(1, 40))
+        reached |= set(states)
+        for n, (before, now) in enumerate(zip("u" + states, states, strict=False)):
+            if now == "o":
+                assert script[n] == "o"
+            if before in "wd" and script[n] in "us":
+                assert now == before
+            if now in "wd" and before not in "wd":
+                assert script[n] in "wdb"
+                assert sum(letter in "wdb" for letter in script[: n + 1]) >= 3
+    assert reached == set("owdus")
