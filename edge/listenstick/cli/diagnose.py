@@ -1,0 +1,115 @@
+"""`listenstick diagnose`: one verdict for each file and bearing."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from listenstick.cli import options
+from listenstick.cli.program import Failures, printable, say, say_wrapped
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from listenstick.diagnosis.listener import Listener
+    from listenstick.diagnosis.verdict import Verdict
+    from listenstick.monitor.config import BearingConfig
+    from listenstick.sources.files import Recording
+
+
+def diagnose(
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Recordings, folders or patterns.")
+    ],
+    rpm: options.Rpm = None,
+    designation: options.Designation = None,
+    geometry: options.Geometry = None,
+    orders: options.Orders = None,
+    rate_hz: options.Rate = None,
+    channel: options.Channel = None,
+    array: options.Array = None,
+    model_file: options.ModelFile = None,
+    config_file: options.ConfigFile = None,
+    as_json: options.Json = False,
+) -> None:
+    """Give a verdict on each recording, with its evidence."""
+    from listenstick.cli import settings, wording
+    from listenstick.diagnosis.listener import Listener
+    from listenstick.diagnosis.model import load_model
+    from listenstick.monitor.records import verdict_record
+
+    config = settings.read_config(config_file, model=model_file)
+    bearings = settings.choose_bearings(
+        config, rpm=rpm, designation=designation, geometry=geometry, orders=orders
+    )
+    source = settings.choose_array(config, rate_hz=rate_hz, channel=channel, array=array)
+    model = load_model(config.model)
+
+    failures = Failures()
+    for path in settings.each_path(files, failures):
+        with failures.noted():
+            recording = settings.open_recording(path, source)
+            listeners = [Listener(bearing.resolve(), model) for bearing in bearings]
+            length_s = _listen(recording, listeners)
+            for bearing, listener in zip(bearings, listeners, strict=True):
+                verdict = listener.summary()
+                if not as_json:
+                    _print(verdict, config.machine, bearing, recording, length_s)
+                    continue
+                read = {
+                    "channel": recording.channel,
+                    "rate_hz": float(recording.rate_hz),
+                    "length_s": round(length_s, 3),
+                    "notes": list(recording.notes),
+                }
+                origin = {"file": str(path), "machine": config.machine}
+                say(wording.json_line(origin | verdict_record(verdict) | read))
+    failures.exit_if_any()
+
+
+def _listen(recording: "Recording", listeners: "Sequence[Listener]") -> float:
+    """Read the file once for all listeners, and return its length in seconds."""
+    from listenstick.sources.blocks import Block, Windower
+
+    def add(listener: "Listener", windows: list[Block]) -> None:
+        for window in windows:
+            listener.add(window.samples, window.rate_hz)
+
+    pairs = [(listener, Windower(listener.window_s)) for listener in listeners]
+    length_s = 0.0
+    for block in recording.blocks():
+        length_s += block.samples.shape[-1] / block.rate_hz
+        for listener, windower in pairs:
+            add(listener, windower.push(block))
+    for listener, windower in pairs:
+        add(listener, windower.flush())
+    return length_s
+
+
+def _print(
+    verdict: "Verdict",
+    machine: str | None,
+    bearing: "BearingConfig",
+    recording: "Recording",
+    length_s: float,
+) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    from listenstick.cli import wording
+
+    rows = {
+        "Finding": [verdict.reason],
+        "Advice": [verdict.advice],
+        "Evidence": wording.evidence_table(verdict),
+        "Speed": [wording.describe_speed(verdict, bearing.rpm)],
+        "Bearing": [wording.describe_bearing(bearing)],
+        "Read": [f"{recording.channel}, {recording.rate_hz:g} Hz, {length_s:.1f} s"],
+        "Note": list(recording.notes),
+    }
+    title = printable(f"{recording.path}: {wording.subject(machine, verdict.bearing)}: ")
+    headline = (printable(wording.headline(verdict)), wording.STYLES[verdict.state])
+    Console().print(Text.assemble(title, headline), soft_wrap=True)
+    for label, lines in rows.items():
+        for number, line in enumerate(filter(None, lines)):
+            say_wrapped(f"  {label if number == 0 else '':<10}", line)
+    say()

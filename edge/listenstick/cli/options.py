@@ -1,0 +1,61 @@
+"""The flags that commands share. `listenstick.cli.settings` merges them with the config."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+# MACHINE
+Rpm = Annotated[
+    float | None,
+    Option("--rpm", metavar="R", help="Shaft speed in turns a minute; may be 12% off."),
+]
+Designation = Annotated[
+    str | None,
+    Option("--bearing", metavar="NUMBER", help="A catalogued bearing, such as 6205-2Z/C3."),
+]
+Geometry = Annotated[
+    str | None,
+    Option(
+        "--geometry",
+        metavar="N,d,D[,angle]",
+        help="Elements in a row, element diameter, pitch diameter, contact angle in degrees.",
+    ),
+]
+Orders = Annotated[
+    str | None,
+    Option(
+        "--orders",
+        metavar="BPFO,BPFI,BSF,FTF",
+        help="The fault frequencies as multiples of shaft speed.",
+    ),
+]
+
+# INPUT
+Rate = Annotated[
+    float | None,
+    Option("--rate", metavar="HZ", help="Samples a second, where the file does not say."),
+]
+Channel = Annotated[
+    str | None,
+    Option("--channel", metavar="NAME|N", help="The variable, column or channel, counted from 0."),
+]
+Array = Annotated[
+    str | None,
+    Option(
+        "--array",
+        metavar="respeaker|NAME",
+        help="The file holds a ReSpeaker's 4 raw or all 6 channels, or comes from the "
+        "config's array of this name.",
+    ),
+]
+
+ConfigFile = Annotated[
+    Path | None,
+    Option("--config", metavar="CONFIG.toml", help="A settings file. Flags override it."),
+]
+ModelFile = Annotated[
+    Path | None,
+    Option("--model", metavar="M.onnx", help="A trained model in place of the starter."),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
