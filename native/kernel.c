@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    BLOCK = 128, /* vectors in a block of bins: a few such rows fit the first-level cache */
+    BLOCK = 256, /* vectors in a block of bins: the four rows in use fit the first-level cache */
     CHAINS = 8   /* independent sums, to hide the latency of a multiply-add */
 };
 
@@ -100,25 +100,25 @@ static int hankel_fits(size_t n, size_t rows)
 const char *ls_instruction_set(void) { return HAS_AVX2 ? "avx2" : BASELINE; }
 
 int ls_vmd_f32(const float *power, size_t bins, double bin_width, size_t modes, double alpha,
-               int max_iter, double tol, float *gains, double *centres)
+               int max_iter, double tol, float *gains, float *remainder, double *centres)
 {
     if (!vmd_fits(bins, modes, alpha, max_iter))
         return LS_REFUSED;
     const uint64_t mode = flush_denormals();
-    const int iterations =
-        FASTEST(vmd_f32)(power, bins, bin_width, modes, alpha, max_iter, tol, gains, centres);
+    const int iterations = FASTEST(vmd_f32)(power, bins, bin_width, modes, alpha, max_iter, tol,
+                                            gains, remainder, centres);
     set_mode(mode);
     return iterations;
 }
 
 int ls_vmd_f64(const double *power, size_t bins, double bin_width, size_t modes, double alpha,
-               int max_iter, double tol, double *gains, double *centres)
+               int max_iter, double tol, double *gains, double *remainder, double *centres)
 {
     if (!vmd_fits(bins, modes, alpha, max_iter))
         return LS_REFUSED;
     const uint64_t mode = flush_denormals();
-    const int iterations =
-        FASTEST(vmd_f64)(power, bins, bin_width, modes, alpha, max_iter, tol, gains, centres);
+    const int iterations = FASTEST(vmd_f64)(power, bins, bin_width, modes, alpha, max_iter, tol,
+                                            gains, remainder, centres);
     set_mode(mode);
     return iterations;
 }

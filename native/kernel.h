@@ -20,17 +20,18 @@ const char *ls_instruction_set(void);
 
 /* Variational mode decomposition, as one real gain for each mode and spectral bin.
  *
- * power    in, bins: the power at bin * bin_width cycles per sample. Pad it with zeros so that
- *          bins is a multiple of LS_BIN_MULTIPLE.
- * gains    out, modes x bins
- * centres  out, modes: cycles per sample, not sorted
+ * power      in, bins: the power at bin * bin_width cycles per sample. Pad it with zeros so
+ *            that bins is a multiple of LS_BIN_MULTIPLE.
+ * gains      out, modes x bins
+ * remainder  out, bins: 1 less the sum of the gains
+ * centres    out, modes: cycles per sample, not sorted
  *
  * Returns the number of iterations made, 1 to max_iter.
  */
 int ls_vmd_f32(const float *power, size_t bins, double bin_width, size_t modes, double alpha,
-               int max_iter, double tol, float *gains, double *centres);
+               int max_iter, double tol, float *gains, float *remainder, double *centres);
 int ls_vmd_f64(const double *power, size_t bins, double bin_width, size_t modes, double alpha,
-               int max_iter, double tol, double *gains, double *centres);
+               int max_iter, double tol, double *gains, double *remainder, double *centres);
 
 /* H H' for the Hankel matrix H[i][j] = x[i + j], which may have no more rows than columns.
  *

@@ -27,38 +27,32 @@ TARGET static inline double NAME(sum_lanes)(const vec *v)
  * new centre is not needed until the next iteration, so all modes are updated on one block of
  * bins while it is in the cache. Frequencies are multiplied by sqrt(alpha). */
 TARGET static void NAME(sweep)(const real *power, size_t bins, double bin_width, size_t modes,
-                               const double *centres, real *gains, struct mode_sums *sums)
+                               const double *centres, real *gains, real *remainder,
+                               struct mode_sums *sums)
 {
     const vec zero = {0};
     const size_t vectors = bins / LANES;
-    vec ramp[BLOCK], unclaimed[BLOCK];
+    vec ramp[BLOCK];
     for (int i = 0; i < (int)(BLOCK * LANES); i++)
         ((real *)ramp)[i] = (real)(i * bin_width);
 
     for (size_t start = 0; start < vectors; start += BLOCK) {
         const size_t count = vectors - start < BLOCK ? vectors - start : BLOCK;
         const vec *weight = (const vec *)power + start;
-        vec *gain = (vec *)gains + start;
+        vec *gain = (vec *)gains + start, *rest = (vec *)remainder + start;
 
-        /* Summed afresh, since a running remainder would gather rounding errors. */
-        for (size_t i = 0; i < count; i++) {
-            vec rest = zero + 1;
-            for (size_t k = 0; k < modes; k++)
-                rest -= gain[k * vectors + i];
-            unclaimed[i] = rest;
-        }
         for (size_t k = 0; k < modes; k++, gain += vectors) {
             const real first = (real)((double)(start * LANES) * bin_width - centres[k]);
             vec energy = zero, moment = zero, change = zero;
             for (size_t i = 0; i < count; i++) {
                 const vec offset = ramp[i] + first;
-                const vec before = gain[i], offered = unclaimed[i] + before;
+                const vec before = gain[i], offered = rest[i] + before;
                 const vec after = offered / (offset * offset + 1);
                 const vec step = after - before, density = weight[i] * after * after;
                 change += weight[i] * step * step;
                 energy += density;
                 moment += density * offset;
-                unclaimed[i] = offered - after;
+                rest[i] = offered - after;
                 gain[i] = after;
             }
             sums[k].energy += NAME(sum_lanes)(&energy);
@@ -69,18 +63,21 @@ TARGET static void NAME(sweep)(const real *power, size_t bins, double bin_width,
 }
 
 TARGET static int NAME(vmd)(const real *power, size_t bins, double bin_width, size_t modes,
-                            double alpha, int max_iter, double tol, real *gains, double *centres)
+                            double alpha, int max_iter, double tol, real *gains, real *remainder,
+                            double *centres)
 {
     const double stretch = sqrt(alpha);
     int iterations = 0;
     double change;
 
     memset(gains, 0, modes * bins * sizeof(real));
+    for (size_t i = 0; i < bins; i++)
+        remainder[i] = 1;
     for (size_t k = 0; k < modes; k++)
         centres[k] = stretch * (double)k / (double)(2 * modes);
     do {
         struct mode_sums sums[LS_MAX_MODES] = {{0, 0, 0}};
-        NAME(sweep)(power, bins, stretch * bin_width, modes, centres, gains, sums);
+        NAME(sweep)(power, bins, stretch * bin_width, modes, centres, gains, remainder, sums);
         change = 0;
         for (size_t k = 0; k < modes; k++) {
             if (sums[k].energy > 0) {

@@ -28,6 +28,7 @@ class _Lib:
         max_iter: int,
         tol: float,
         gains: _Buffer,
+        remainder: _Buffer,
         centres: _Buffer,
         /,
     ) -> int: ...

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import eigh_tridiagonal, lapack
 
 from listenstick.arrays import Floats
 from listenstick.dsp import kernel
@@ -23,7 +24,7 @@ class Split:
     kept: Floats
     rest: Floats
     rank: int
-    singular_values: Floats  # all of them, largest first
+    singular_values: Floats  # all of them, largest first, in float64
 
 
 def _excess_gaps(values: Floats) -> Floats:
@@ -70,6 +71,28 @@ RANK_RULES: dict[str, Callable[[Floats], int]] = {
 }
 
 
+def _eigen(gram: Floats) -> tuple[Floats, Callable[[int], Floats]]:
+    """The eigenvalues, ascending, and a function that gives the last so many eigenvectors.
+
+    These are the steps of numpy.linalg.eigh, taken one by one because the last, which turns the
+    tridiagonal form's vectors into the matrix's, is needed only for the vectors that are kept.
+    """
+    rows = len(gram)
+    if rows == 1:
+        return gram[0], np.eye
+    reflectors, diagonal, beside, tau, _ = lapack.dsytrd(
+        gram.T, lower=True, lwork=8 * rows, overwrite_a=True
+    )
+    values, vectors = eigh_tridiagonal(diagonal, beside, check_finite=False)
+
+    def leading(count: int) -> Floats:
+        basis: Floats = vectors[:, -count:].copy(order="F")
+        basis[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, basis[1:], 32 * rows)[0]
+        return basis
+
+    return values, leading
+
+
 def ssvd(x: ArrayLike, *, rows: int | None = None, rank: str | int = "cumulative") -> Split:
     """Keep the leading singular terms of the Hankel matrix H[i, j] = x[i + j] of one channel.
 
@@ -87,18 +110,18 @@ def ssvd(x: ArrayLike, *, rows: int | None = None, rank: str | int = "cumulative
     elif rank not in RANK_RULES:
         raise InputError(f"rank is {rank!r}; give a number or one of {', '.join(RANK_RULES)}")
 
-    energies, vectors = np.linalg.eigh(kernel.hankel_gram(scaled, rows))
+    energies, leading_vectors = _eigen(kernel.hankel_gram(scaled, rows))
     # Below this an eigenvalue is rounding error, which the rules would read as structure.
     energies[energies < energies[-1] * rows * np.finfo(float).eps] = 0
     values = np.sqrt(energies[::-1])
     if isinstance(rank, str):
         rank = RANK_RULES[rank](values) if rows > 1 and values[0] > 0 else 1
 
-    kept = kernel.hankel_project(scaled, vectors[:, -rank:])
+    kept = kernel.hankel_project(scaled, leading_vectors(rank))
     scaled -= kept
     return Split(
         kept=kernel.rescale(kept, exponent, out=kept),
         rest=kernel.rescale(scaled, exponent, out=scaled),
         rank=rank,
-        singular_values=kernel.rescale(values, exponent).astype(scaled.dtype),
+        singular_values=kernel.rescale(values, exponent),
     )

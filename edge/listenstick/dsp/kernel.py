@@ -62,12 +62,12 @@ def iterate_vmd(
 ) -> tuple[Floats, Floats, int]:
     """Gains, centres and the number of iterations, with the modes in their starting order."""
     bins = power.size + -power.size % lib.LS_BIN_MULTIPLE
-    table = _aligned_zeros(k + 1, bins, like=power)
-    padded, gains, centres = table[0], table[1:], np.empty(k)
+    table = _aligned_zeros(k + 2, bins, like=power)
+    padded, remainder, gains, centres = table[0], table[1], table[2:], np.empty(k)
     padded[: power.size] = power
     run = lib.ls_vmd_f32 if power.dtype == np.float32 else lib.ls_vmd_f64
-    width = 0.5 / power.size
-    iterations = run(_c(padded), bins, width, k, alpha, max_iter, tol, _c(gains), _c(centres))
+    outputs = _c(gains), _c(remainder), _c(centres)
+    iterations = run(_c(padded), bins, 0.5 / power.size, k, alpha, max_iter, tol, *outputs)
     _check(iterations)
     return gains[:, : power.size], centres, iterations
 
