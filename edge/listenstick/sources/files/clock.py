@@ -1,0 +1,139 @@
+"""Time columns: telling one from a signal, and taking the rate and the gaps from it.
+
+Stamps are printed to a few digits, often more coarsely than the step between samples, so every
+judgement here allows for the rounding that the stamps themselves show.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from listenstick.arrays import Flags, Floats
+from listenstick.errors import InputError
+from listenstick.sources.files.contents import Channel, is_rate
+
+_UNITS_S = {
+    r"s|secs?|seconds?": 1.0,
+    r"ms|msecs?|millis|milliseconds?": 1e-3,
+    r"[uµμ]s|usecs?|micros|microseconds?": 1e-6,
+    r"ns|nanoseconds?": 1e-9,
+}
+_TIME_NAME = re.compile(r"(time|time_?stamp|zeit|temps|tiempo)([\W_]+[mnuµ]?s\W*)?", re.IGNORECASE)
+_TIME_HINT = re.compile(r"time|zeit|temps|tiempo|stamp|(^|\.)(t+|ts|x)(?![a-z])|^\d*$|:", re.I)
+# Below this, stamps with no unit could as well be the milliseconds of a common rate.
+_SURE_SECONDS_HZ = 500.0
+
+
+def classify(name: str, head: Floats, rate_hz: float | None, length: int | None = None) -> Channel:
+    """A column is time, or a count, if it keeps rising; a vibration falls as often as it rises."""
+    steps = np.diff(head[np.isfinite(head)])
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    if (rises >= 8 and falls <= rises / 10) or _TIME_NAME.fullmatch(name):
+        return Channel(name, rate_hz, length, times=head, signal=False)
+    return Channel(name, rate_hz, length)
+
+
+@dataclass(frozen=True)
+class Clock:
+    rate_hz: float
+    step: float  # between samples, in the stamps' own unit
+    even: bool = True  # at the start of the file
+
+    def gaps(self, times: Floats) -> Flags | None:
+        """For each step, whether samples were lost in it. None if the steps are uneven."""
+        gaps = np.zeros(len(times) - 1, bool)
+        known = np.flatnonzero(np.isfinite(times))
+        if len(known) < 2:
+            return gaps
+        # Rows that lack a stamp take one step each.
+        steps = np.diff(times[known]) - (np.diff(known) - 1) * self.step
+        rounding = _rounding(times[known])[1:]
+        lost = _lost(steps, self.step, rounding)
+        odd = lost | (np.abs(steps - self.step) > rounding + 0.2 * self.step)
+        drift = abs(np.sum(steps[~lost] - self.step))
+        allowed = 0.005 * len(steps) * self.step + (2 + lost.sum()) * max(rounding.max(), self.step)
+        if odd.sum() > 3 + 0.02 * len(steps) or drift > allowed:
+            return None
+        gaps[known[1:] - 1] = lost
+        return gaps
+
+
+def find_clock(channel: Channel, rate_hz: float | None, *, first: bool) -> Clock | None:
+    """The clock that a rising column keeps, if it is one. A known `rate_hz` settles its unit."""
+    times = channel.times
+    assert times is not None
+    step, doubt = _step(times)
+    if not step > 0:
+        return None
+    words = re.findall(r"[^\W\d_]+", channel.name.lower())
+    units = [s for unit, s in _UNITS_S.items() if words and re.fullmatch(unit, words[-1])]
+    # Turns of the shaft rise steadily too, so a column must be named or placed like time.
+    if not units and 1 / step >= _SURE_SECONDS_HZ and (first or _TIME_HINT.search(channel.name)):
+        units = [1.0]
+    # Anything else must be confirmed by the rate. One that wraps round is a field of a clock.
+    if not units and rate_hz and not np.any(np.diff(times) < 0):
+        units = [s for s in _UNITS_S.values() if math.isclose(step * s * rate_hz, 1, rel_tol=0.01)]
+        if not units and math.isclose(step, 1):  # a count of samples shows gaps as well
+            return Clock(rate_hz, 1)
+    if not units:
+        return None
+    found_hz = 1 / (step * units[0])
+    if not is_rate(found_hz):
+        raise InputError(
+            f"its time column gives {found_hz:.6g} samples a second, which is outside the limits; "
+            "export the waveform, not a trend, and check the unit in the header"
+        )
+    # Rates are set in round numbers, so take the roundest that the stamps allow.
+    rounded = (round(found_hz, digits) for digits in (-2, 0))
+    found_hz = next((r for r in rounded if abs(r / found_hz - 1) <= doubt), found_hz)
+    return Clock(found_hz, step, even=Clock(found_hz, step).gaps(times) is not None)
+
+
+def _step(times: Floats) -> tuple[float, float]:
+    """The step between stamps, and its relative uncertainty. Zero if they are too coarse to say."""
+    rows = np.flatnonzero(np.isfinite(times))
+    times = times[rows]
+    steps = np.diff(times) / np.diff(rows)
+    if np.count_nonzero(steps > 0) < 8:
+        return 0.0, 0.0
+    rounding = _rounding(times)
+    # A median is blind to gaps; over enough rows it is also blind to rounding.
+    rough = np.median(steps[steps > 0]) * np.mean(steps > 0)
+    lag = int(np.clip(200 * np.median(rounding) / rough, 1, len(times) // 4))
+    step = float(np.median((times[lag:] - times[:-lag]) / (rows[lag:] - rows[:-lag])))
+    if not step > 0:
+        return 0.0, 0.0
+    edges = np.r_[0, np.flatnonzero(_lost(steps, step, rounding[1:])) + 1, len(times)]
+    longest = np.argmax(np.diff(edges))
+    run = slice(edges[longest], edges[longest + 1])
+    if run.stop - run.start < 16:  # uneven throughout
+        return float(np.ptp(times) / np.ptp(rows)), 0.0
+    step = float(np.polyfit(rows[run] - rows[run][0], times[run] - times[run][0], 1)[0])
+    span = max(float(np.ptp(times[run])), rounding[run].max())
+    return step, 1e-6 + 0.1 * rounding[run].max() / span
+
+
+def _lost(steps: Floats, step: float, rounding: Floats) -> Flags:
+    longest = np.maximum(1.5 * step, (np.ceil(0.99 * step / rounding) + 0.5) * rounding)
+    return np.asarray((steps > longest) | (steps < -0.5 * step))
+
+
+def _rounding(times: Floats) -> Floats:
+    """The size of each stamp's last digit, whether decimals, digits or bits were limited."""
+    size = np.abs(times)
+    decade = 10.0 ** np.floor(np.log10(np.maximum(size, 1e-12)))
+    some = slice(None, None, len(times) // 1000 * 2 + 1)
+
+    def last_digit(scale: Floats | float) -> float:
+        values = (times / scale)[some]
+        for digits in range(15):
+            if np.all(np.abs(values.round(digits) - values) <= 4 * np.spacing(np.abs(values))):
+                return 10.0**-digits
+        return 1e-15
+
+    single = times.astype(np.float32)
+    bits = np.spacing(np.abs(single)) if np.array_equal(single, times) else 2 * np.spacing(size)
+    printed = np.maximum(last_digit(1.0), last_digit(decade) * decade)
+    return np.asarray(np.maximum(printed, bits))

@@ -1,0 +1,171 @@
+"""How a text export is laid out: its separator, where its numbers begin, and its column names."""
+
+import csv
+import math
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from listenstick.errors import InputError
+from listenstick.sources.files.contents import check_width, is_rate
+
+_MISSING = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
+_STAMP = re.compile(r"(?<![\d:])(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?)")
+_COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
+_UNIT = re.compile(r"[(\[].*[)\]]|[mnuµμ]?s|sec(ond)?s?|m?[gV]|volts?|Pa|m?m/s.{0,2}|rpm|-|", re.I)
+_STATED_RATE = re.compile(
+    r"\b(?:fs|sampl(?:e|ing)[ _]?(?:rate|freq\w*))(?P<before>[^\d\n]{1,12})"
+    r"(?P<value>\d+(?:[.,]\d+)?(?:e\+?\d+)?)(?! ?\d)(?P<after>\W*k)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str | None  # None for runs of blanks
+    kinds: tuple[str, ...]  # of each column: "number", "stamp", "text" or "empty"
+    start: int  # lines before the first sample
+    names: tuple[str, ...]
+    titles: frozenset[str]  # the lines above the samples, which paged exports repeat
+    rate_hz: float | None
+    spaced: bool  # blank lines part the rows, and so are not empty cells
+
+
+def split(line: str, delimiter: str | None) -> list[str]:
+    if '"' in line:
+        cells = next(
+            csv.reader([line.strip("\n")], delimiter=delimiter or " ", skipinitialspace=True)
+        )
+    else:
+        cells = line.split(delimiter)
+    return [cell.strip() for cell in cells]
+
+
+def number(cell: str) -> float:
+    """A cell's value: NaN if it is empty, and a ValueError if it is text."""
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        if cell.lower() in _MISSING:
+            return math.nan
+        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").lstrip("'"))
+
+
+def stamp_s(cell: str) -> float:
+    """The time of day in a stamp such as 2024-05-01 13:05:09.25, however its date is spelled."""
+    if match := _STAMP.search(cell):
+        return int(match[1] or 0) * 3600 + int(match[2]) * 60 + float(match[3].replace(",", "."))
+    return number(cell)
+
+
+def find_layout(lines: list[str]) -> Layout:
+    """Judge by the last of these first lines, which lie below any title."""
+    filled = [i for i, line in enumerate(lines) if line.strip(' \t\n,;"') and line[0] != "#"]
+    body = filled[len(filled) // 2 :][-400:]
+    delimiter = _delimiter([lines[i].strip("\n") for i in body])
+    check_width(max((len(lines[i].split(delimiter)) for i in body), default=0))
+    rows = [split(lines[i], delimiter) for i in body]
+    width = Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    kinds = tuple(_column_kind(column) for column in columns)
+    if "number" not in kinds:
+        raise InputError(
+            "holds no column of numbers; save plain numbers, one sample a row, "
+            "with no units or thousands separators"
+        )
+
+    def is_data(i: int) -> bool:
+        cells = split(lines[i], delimiter)
+        seen = [(_kind(c), k) for c, k in zip(cells, kinds, strict=False) if k in _MEASURED]
+        return (
+            len(seen) == sum(kind in _MEASURED for kind in kinds)
+            and all(found in (kind, "empty") for found, kind in seen)
+            and any(found != "empty" for found, _ in seen)
+        )
+
+    at = next((n for n in range(len(filled)) if all(map(is_data, filled[n : n + 3]))), 0)
+    # pandas heads unnamed columns with 0, 1, 2, after a blank for its index.
+    first = split(lines[filled[at]], delimiter)
+    counted = first[1:] if first[0] == "" else first
+    at += width > 1 and len(filled) > at + 1 and counted == [str(n) for n in range(len(counted))]
+    start = filled[at]
+    above = [line for line in lines[:start] if line.strip(' \t\n,;"')]
+    names = _names(above, delimiter, kinds)
+    for position, column in enumerate(columns):
+        _refuse_grouping(position, column)
+    spaced = len(body) > 1 and body[-1] - body[0] > 1.5 * len(body)
+    titles = frozenset(line.strip() for line in above)
+    return Layout(delimiter, kinds, start, names, titles, _stated_rate(above), spaced)
+
+
+_MEASURED = ("number", "stamp")
+
+
+def _delimiter(lines: list[str]) -> str | None:
+    bare = [re.sub(r'"[^"]*"', "0", line) for line in lines]
+    for mark in "\t;|,":
+        if 2 * sum(mark in line.lstrip(" \t") for line in bare) > len(bare):
+            break
+    else:
+        return None
+    words = [line.split() for line in bare]
+    numeric = [row for row in words if all(map(_COMMA_NUMBER.fullmatch, row))]
+    # Is "12,345" one number or two? No whole number is written 012 or -0, or left without its pair.
+    if mark == "," and len(numeric) > 0.95 * len(words):
+        for row in numeric:
+            if len(row) > 1 or re.search(r",0\d|^-0,|[eE]|^[^,]*$", row[0]):
+                return None
+    return mark
+
+
+def _kind(cell: str) -> str:
+    try:
+        number(cell)
+    except ValueError:
+        return "stamp" if _STAMP.search(cell) else "text"
+    return "empty" if cell.lower() in _MISSING else "number"
+
+
+def _column_kind(cells: tuple[str, ...]) -> str:
+    kinds = Counter(kind for kind in map(_kind, cells) if kind != "empty")
+    return kinds.most_common(1)[0][0] if kinds else "empty"
+
+
+def _refuse_grouping(position: int, cells: tuple[str, ...]) -> None:
+    """Among whole numbers, 1,234 or 1.234 is over a thousand; read as a decimal it is near one."""
+    grouped = [cell for cell in cells if re.fullmatch(r"-?[1-9]\d{0,2}([.,]\d{3})+", cell)]
+    whole = [cell for cell in cells if re.fullmatch(r"-?\d{1,3}", cell)]
+    if grouped and len(grouped + whole) == len(cells) and any(len(c) > 2 for c in whole):
+        raise InputError(
+            f"column {position} seems to have thousands separators, as in {grouped[0]!r}; "
+            "save it without them"
+        )
+
+
+def _names(above: list[str], delimiter: str | None, kinds: tuple[str, ...]) -> tuple[str, ...]:
+    """From the nearest line that has a cell for each column, with a row of units joined on."""
+    last = max(i for i, kind in enumerate(kinds) if kind in _MEASURED)
+    rows = []
+    for line in above[-3:]:
+        line = line.lstrip("#%").strip("\n")
+        if delimiter is None and '"' not in line:
+            cells = re.split(r"\s+(?![(\[])", line.strip()) if len(kinds) > 1 else [line.strip()]
+            if len(cells) != len(kinds):
+                cells = line.split()
+        else:
+            cells = split(line, delimiter)
+        fits = len(cells) == len(kinds) if delimiter is None else len(cells) > last
+        if fits and any(cells):
+            rows.append((cells + [""] * len(kinds))[: len(kinds)])
+    if len(rows) > 1 and all(map(_UNIT.fullmatch, rows[-1])):
+        units = [unit.strip("()[]") for unit in rows[-1]]
+        return tuple(f"{n} ({u})" if u else n for n, u in zip(rows[-2], units, strict=True))
+    return tuple(rows[-1]) if rows else ("",) * len(kinds)
+
+
+def _stated_rate(above: list[str]) -> float | None:
+    rates = set()
+    for match in _STATED_RATE.finditer("\n".join(above)):
+        kilo = match["after"] or "k" in match["before"].lower()
+        rates.add(number(match["value"]) * (1000 if kilo else 1))
+    return rates.pop() if len(rates) == 1 and all(map(is_rate, rates)) else None

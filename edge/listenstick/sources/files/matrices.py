@@ -1,0 +1,189 @@
+"""MATLAB and NumPy files: named arrays, nested to any depth, among scalars and other things."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.errors import InputError
+from listenstick.sources.files.clock import classify
+from listenstick.sources.files.contents import (
+    BLOCK_SAMPLES,
+    Channel,
+    Chunks,
+    Contents,
+    check_width,
+    is_rate,
+)
+
+MAX_MAT5_BYTES = 2 * 10**9  # unpacked; this format can only be loaded whole
+_MIN_SAMPLES = 64  # shorter arrays are settings, such as a list of fault frequencies
+_RATE_NAME = re.compile(r"(fs|sr|srate|sfreq|fsamp\w*|samp(le|ling)?(rate|freq|frequency))(hz)?")
+_STEP_NAME = re.compile(r"dt|deltat|[xt]?increment|(t|sample|sampling)interval")
+
+Arrays = dict[str, Any]  # by dotted name; each is an ndarray, or is sliced like one
+
+
+class _Mapped:
+    """An NPY file's array, mapped anew for each block so that the pages read do not pile up."""
+
+    def __init__(self, path: Path, field: str) -> None:
+        self._path, self._field = path, field
+        whole = self[...]
+        self.shape, self.size, self.dtype = whole.shape, whole.size, whole.dtype
+
+    def __getitem__(self, index: Any) -> Any:
+        with _damage("a NumPy file of plain numbers", "save the samples with numpy.save"):
+            array = np.lib.format.open_memmap(self._path, mode="r")  # never unpickles
+            return (array[self._field] if self._field else array)[index]
+
+
+def inspect_npy(path: Path) -> Contents:
+    fields = _Mapped(path, "").dtype.names or ("",)
+    return _contents(lambda: nullcontext({name: _Mapped(path, name) for name in fields}), "channel")
+
+
+def inspect_mat(path: Path) -> Contents:
+    import scipy.io
+
+    with _damage("a MAT file", "copy it again, or save it again from MATLAB"):
+        with path.open("rb") as file:
+            if scipy.io.matlab.matfile_version(file)[0] == 2:
+                return _contents(lambda: _hdf5_arrays(path), "variable")
+            values = sum(math.prod(shape) for _, shape, _ in scipy.io.whosmat(file))
+            if max(8 * values, path.stat().st_size) > MAX_MAT5_BYTES:
+                raise InputError(
+                    f"unpacks to over {MAX_MAT5_BYTES / 1e9:g} GB, the limit for this version of "
+                    "MAT; save it with -v7.3, or split it"
+                )
+            variables = scipy.io.loadmat(file, simplify_cells=True)
+        arrays = dict(_walk({k: v for k, v in variables.items() if not k.startswith("__")}, ""))
+        return _contents(lambda: nullcontext(arrays), "variable")
+
+
+@contextmanager
+def _damage(kind: str, remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # these libraries fail on a damaged file with any type of error
+        raise InputError(f"is damaged or is not {kind}; {remedy}") from error
+
+
+def _walk(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """The arrays of real numbers in a tree of structs and cells."""
+    if isinstance(value, Mapping):
+        for key, member in value.items():
+            yield from _walk(member, f"{name}.{key}".lstrip("."))
+    elif isinstance(value, list) or getattr(value, "dtype", None) == np.dtype(object):
+        for i, member in enumerate(value if isinstance(value, list) else np.ravel(value)):
+            # Loggers save a struct for each channel, with the channel's name in it.
+            fields = member.items() if isinstance(member, Mapping) else ()
+            titles = [v for k, v in fields if k.lower() == "name" and isinstance(v, str) and v]
+            yield from _walk(member, f"{name}.{i}" + "".join(f".{t}" for t in titles[:1]))
+    elif isinstance(value, int | float):
+        yield name, np.asarray(value)
+    elif hasattr(value, "_fieldnames"):  # a struct that SciPy left as it was, inside a cell
+        yield from _walk({key: getattr(value, key) for key in value._fieldnames}, name)
+    elif hasattr(value, "dtype") and not hasattr(value, "nnz"):
+        yield name, value
+
+
+@contextmanager
+def _hdf5_arrays(path: Path) -> Iterator[Arrays]:
+    """MAT 7.3, in the shape that SciPy gives the older versions, with the samples left on disk."""
+    import h5py
+
+    def tree(node: Any) -> Any:
+        if isinstance(node, h5py.Group):
+            if "MATLAB_sparse" in node.attrs:
+                return None
+            own = [k for k in node if isinstance(node.get(k, getlink=True), h5py.HardLink)]
+            fields = {key: tree(node[key]) for key in own if not key.startswith("#")}
+            # An array of structs is stored field by field, as references with no class.
+            if fields and all(
+                isinstance(v, list) and "MATLAB_class" not in node[k].attrs
+                for k, v in fields.items()
+            ):
+                members = zip(*fields.values(), strict=True)
+                return [dict(zip(fields, member, strict=True)) for member in members]
+            return fields
+        if h5py.check_ref_dtype(node.dtype):
+            return [tree(node.file[reference]) for reference in node[()].ravel()]
+        if {"MATLAB_empty", "MATLAB_object_decode"} & set(node.attrs) or node.external:
+            return None
+        if node.attrs.get("MATLAB_class") in (b"char", "char"):
+            return node[()].astype("<u2").tobytes().decode("utf-16-le", "replace")
+        return node
+
+    with _damage("a MAT file", "copy it again"), h5py.File(path, "r") as file:
+        yield dict(_walk(tree(file), ""))
+
+
+def _contents(opened: Callable[[], AbstractContextManager[Arrays]], noun: str) -> Contents:
+    found: list[tuple[Channel, str, int]] = []
+    with opened() as everything:
+        arrays = {name: a for name, a in everything.items() if a.dtype.kind in "fiu"}
+        scalars = {name: float(np.ravel(a[()])[0]) for name, a in arrays.items() if a.size == 1}
+        shapes = {
+            name: (max(a.shape), a.size // max(a.shape))
+            for name, a in arrays.items()
+            if a.size > 1 and sum(n > 1 for n in a.shape) <= 2
+        }
+        if not shapes:
+            raise InputError("holds no vector or matrix of real numbers; save the samples as one")
+        if any(length >= _MIN_SAMPLES for length, _ in shapes.values()):
+            shapes = {name: shape for name, shape in shapes.items() if shape[0] >= _MIN_SAMPLES}
+        check_width(narrowest := min(width for _, width in shapes.values()))
+        for name, (length, width) in shapes.items():
+            if width > max(narrowest, _MIN_SAMPLES):  # a picture or a spectrogram beside the signal
+                continue
+            rate_hz = _stated_rate(name, scalars)
+            for column in range(width):
+                title = f"{name}:{column}" if name and width > 1 else name
+                head = _samples(arrays[name], column, 0).astype(np.float64)
+                lone = len(shapes) == width == 1
+                channel = (
+                    Channel(title, rate_hz) if lone else classify(title, head, rate_hz, length)
+                )
+                found.append((channel, name, column))
+        # Numbers count a matrix's columns as they stand, but pass over a time vector.
+        found.sort(key=lambda item: not item[0].signal and shapes[item[1]][1] == 1)
+
+    def read(picks: list[int]) -> Chunks:
+        with opened() as arrays:
+            for start in range(0, shapes[found[picks[0]][1]][0], BLOCK_SAMPLES):
+                yield np.stack([_samples(arrays[found[i][1]], found[i][2], start) for i in picks])
+
+    return Contents([channel for channel, _, _ in found], read, noun)
+
+
+def _samples(array: Any, column: int, start: int) -> Floats:
+    """One block of one channel. Time runs along the longest axis."""
+    index: list[int | slice] = [column if n > 1 else 0 for n in array.shape]
+    index[int(np.argmax(array.shape))] = slice(start, start + BLOCK_SAMPLES)
+    return np.array(array[tuple(index)], np.float64)
+
+
+def _stated_rate(signal: str, scalars: dict[str, float]) -> float | None:
+    """The rate in the scalar nearest to the signal, unless two as near disagree."""
+    rates: dict[int, set[float]] = {}
+    for name, value in scalars.items():
+        *parents, last = name.split(".")
+        key = last.lower().replace("_", "")
+        rate_hz = round(1 / value, 4) if _STEP_NAME.fullmatch(key) and value else value
+        # A bare "rate" is as often the shaft's, in Hz or rpm.
+        named = _RATE_NAME.fullmatch(key) or _STEP_NAME.fullmatch(key)
+        if is_rate(rate_hz) and (named or (key == "rate" and value >= 8000)):
+            shared = sum(
+                signal.startswith(".".join([*parents[:n], ""])) for n in range(1, len(parents) + 1)
+            )
+            rates.setdefault(shared, set()).add(rate_hz)
+    nearest = rates[max(rates)] if rates else set()
+    return nearest.pop() if len(nearest) == 1 else None

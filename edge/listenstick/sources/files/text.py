@@ -1,0 +1,178 @@
+"""CSV and other text exports, read a megabyte at a time."""
+
+import csv
+import itertools
+import math
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.errors import InputError
+from listenstick.sources.files.clock import classify
+from listenstick.sources.files.contents import BLOCK_SAMPLES, Channel, Chunks, Contents
+from listenstick.sources.files.layout import Layout, find_layout, number, split, stamp_s
+
+_CHUNK_CHARACTERS = 1 << 20
+_MAX_LINE_CHARACTERS = 1 << 16
+_LAYOUT_LINES = 2000
+_MAX_FOOTER_LINES = 100
+
+
+def inspect(path: Path) -> Contents:
+    with closing(_chunks(path, 0)) as chunks:
+        lines = list(itertools.islice(itertools.chain.from_iterable(chunks), _LAYOUT_LINES))
+    if any("\0" in line for line in lines[:3]):
+        raise InputError(
+            "is a workbook, UTF-16 text or an unknown format; save it as CSV UTF-8, or as WAV"
+        )
+    try:
+        layout = find_layout(lines)
+    except csv.Error as error:
+        raise InputError(f"is not a table ({error}); save it as CSV") from error
+    notes: dict[str, str] = {}
+    measured = [i for i, kind in enumerate(layout.kinds) if kind in ("number", "stamp")]
+    head = _head(_Parser(layout, measured, {}, strict=False).read(path), len(measured))
+    channels = [Channel(name, signal=False) for name in layout.names]
+    for i, values in zip(measured, head, strict=True):
+        name = layout.names[i]
+        if layout.kinds[i] == "stamp":
+            channels[i] = Channel(f"{name} (s)", times=values, signal=False)
+        elif len(measured) == 1 and not name:
+            channels[i] = Channel(name, layout.rate_hz)
+        else:
+            channels[i] = classify(name, values, layout.rate_hz)
+    return Contents(
+        channels, lambda picks: _Parser(layout, picks, notes).read(path), "column", notes=notes
+    )
+
+
+def _head(chunks: Chunks, width: int) -> Floats:
+    parts: list[Floats] = [np.empty((width, 0))]
+    with closing(chunks):
+        for chunk in chunks:
+            parts.append(chunk)
+            if sum(part.shape[1] for part in parts) >= min(BLOCK_SAMPLES, 10**6 // width):
+                break
+    head = np.concatenate(parts, axis=1)
+    return head[:, ~np.isnan(head).all(axis=0)]
+
+
+def _chunks(path: Path, skip: int) -> Generator[list[str], None, None]:
+    # Only names and titles can hold anything but ASCII, so a wrong letter there costs nothing.
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        for _ in range(skip):
+            file.readline()
+        while text := file.read(_CHUNK_CHARACTERS):
+            text += file.readline(_MAX_LINE_CHARACTERS)
+            # A power loss leaves zeros at the end of a file, and DOS left a Ctrl-Z.
+            lines = text.rstrip("\0\x1a").removesuffix("\n").split("\n")
+            if max(map(len, lines)) >= _MAX_LINE_CHARACTERS:
+                raise InputError(
+                    f"has a line of over {_MAX_LINE_CHARACTERS:,} characters; "
+                    "save it as text with one sample a row"
+                )
+            yield lines
+
+
+class _Parser:
+    """One pass over the rows: NumPy for regular chunks, and row by row for the rest."""
+
+    def __init__(
+        self, layout: Layout, picks: list[int], notes: dict[str, str], *, strict: bool = True
+    ) -> None:
+        self.layout, self.picks, self.notes, self.strict = layout, picks, notes, strict
+        # A summary row has its word in the first column, whichever column holds the signal.
+        lead = [0] if layout.kinds[0] in ("number", "stamp") else []
+        self.columns = picks + [i for i in lead if i not in picks]
+        self.stamps: dict[int | str, Callable[[str], float]] = {
+            i: stamp_s for i in self.columns if layout.kinds[i] == "stamp"
+        }
+        # Empty rows and text are harmless at the end of a file, so they wait for what follows.
+        self.empty_rows = 0
+        self.text_rows: list[str] = []
+
+    def read(self, path: Path) -> Chunks:
+        line = self.layout.start + 1
+        for lines in _chunks(path, self.layout.start):
+            table = None if self.empty_rows or self.text_rows else self._regular(lines)
+            if table is None:
+                table = np.array(list(self._rows(lines, line))).reshape(-1, len(self.columns))
+            line += len(lines)
+            yield table.T[: len(self.picks)]
+        if self.text_rows:
+            self.notes["footer"] = f"text below the samples was left out: {self.text_rows[0]}"
+
+    def _regular(self, lines: list[str]) -> Floats | None:
+        delimiter, width = self.layout.delimiter, len(self.layout.kinds)
+        text = "\n".join(lines)
+        if delimiter and text.count(delimiter) != (width - 1) * len(lines):
+            return None
+        if not lines[0].strip():
+            return None
+        if delimiter != "," and "," in text:
+            lines = text.replace(",", ".").split("\n")
+        # Where blanks separate, only reading every column shows that a row has lost a cell.
+        whole = delimiter is None and set(self.layout.kinds) == {"number"}
+        with suppress(ValueError):
+            table = np.loadtxt(
+                lines,
+                delimiter=delimiter,
+                usecols=None if whole else self.columns,
+                converters=self.stamps or None,
+                comments=None,
+                quotechar='"',
+                ndmin=2,
+            )
+            if len(table) == len(lines) and (not whole or table.shape[1] == width):
+                return table[:, self.columns] if whole else table
+        return None
+
+    def _rows(self, lines: list[str], first_line: int) -> Iterator[list[float]]:
+        layout, width = self.layout, len(self.layout.kinds)
+        readers = [(i, self.stamps.get(i, number)) for i in self.columns]
+        empty = [math.nan] * len(readers)
+        for line, text in enumerate(lines, first_line):
+            if not text.strip():
+                self.empty_rows += width == 1 and not layout.spaced
+                continue
+            cells = split(text, layout.delimiter)
+            if not any(cells):
+                self.empty_rows += 1
+                continue
+            try:
+                if len(cells) != width:
+                    cells = self._fitted(cells)
+                row = [read(cells[i]) for i, read in readers]
+            except ValueError:
+                if text[0] != "#" or text.startswith(("#DIV", "#VALUE", "#NUM", "#REF")):
+                    self._set_aside(line, text)
+                continue
+            if self.text_rows and self.strict:
+                self._refuse()
+            if self.empty_rows:
+                yield from itertools.repeat(empty, self.empty_rows)
+                self.empty_rows = 0
+            yield row
+
+    def _fitted(self, cells: list[str]) -> list[str]:
+        """A row may stop early or end in a remark, but more numbers mean its cells have shifted."""
+        width = len(self.layout.kinds)
+        shifted = any(cell.lstrip("+-")[:1].isdigit() for cell in cells[width:])
+        if shifted or (self.layout.delimiter is None and len(cells) < width):
+            raise ValueError
+        return cells + [""] * width
+
+    def _set_aside(self, line: int, text: str) -> None:
+        if text.strip() not in self.layout.titles and self.strict:
+            self.text_rows.append(f"line {line}, {text.strip()[:60]!r}")
+            if len(self.text_rows) > _MAX_FOOTER_LINES:
+                self._refuse()
+
+    def _refuse(self) -> None:
+        raise InputError(
+            f"{self.text_rows[0]}, is not a row of plain numbers like those around it; "
+            "mend or delete that line"
+        )
