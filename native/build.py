@@ -10,6 +10,8 @@ from cffi import FFI
 header = Path("native/kernel.h").read_text(encoding="utf-8")
 declarations = re.sub(r"^#(?!define LS_).*$", "", header, flags=re.MULTILINE)
 
+windows = sys.platform == "win32"
+
 ffi = FFI()
 ffi.cdef(declarations)
 ffi.set_source(
@@ -18,7 +20,8 @@ ffi.set_source(
     sources=["native/kernel.c"],
     depends=["native/kernel.h", "native/loops.h"],
     include_dirs=["native"],
-    extra_compile_args=[] if sys.platform == "win32" else ["-O3", "-ffp-contract=fast"],
+    libraries=[] if windows else ["m"],
+    extra_compile_args=[] if windows else ["-O3", "-ffp-contract=fast"],
     define_macros=[("Py_LIMITED_API", "0x030B0000")],
     py_limited_api=True,
 )

@@ -5,10 +5,12 @@
 #include <stdint.h>
 #include <string.h>
 
-enum {
-    BLOCK = 256, /* vectors in a block of bins: the four rows in use fit the first-level cache */
-    CHAINS = 8   /* independent sums, to hide the latency of a multiply-add */
-};
+/* The widest vector to use, in bytes. Tests lower it to reach the other loops; 0 is plain C. */
+#ifndef LS_WIDEST
+#define LS_WIDEST 64
+#endif
+
+#define CHAINS 8 /* independent sums, to hide the latency of a multiply-add */
 
 /* Sums over one mode's power spectrum. */
 struct mode_sums {
@@ -18,11 +20,11 @@ struct mode_sums {
 };
 
 /* The loops that every processor of the architecture can run. Vectors are an extension of GCC
- * and Clang; other compilers, and -DLS_SCALAR, get the same source in plain C. */
-#if defined(__GNUC__) && !defined(LS_SCALAR) && defined(__aarch64__)
+ * and Clang; other compilers get the same source in plain C. */
+#if defined(__GNUC__) && LS_WIDEST && defined(__aarch64__)
 #define BASELINE "neon"
 #define VECTOR_BYTES 16
-#elif defined(__GNUC__) && !defined(LS_SCALAR) && defined(__x86_64__)
+#elif defined(__GNUC__) && LS_WIDEST && defined(__x86_64__)
 #define BASELINE "sse2"
 #define VECTOR_BYTES 16
 #else
@@ -38,7 +40,7 @@ struct mode_sums {
 #define NAME(f) f##_f64
 #include "loops.h"
 
-#if VECTOR_BYTES && defined(__x86_64__) && !defined(LS_NO_AVX2)
+#if VECTOR_BYTES && defined(__x86_64__)
 #undef VECTOR_BYTES
 #undef TARGET
 #define VECTOR_BYTES 32
@@ -49,12 +51,27 @@ struct mode_sums {
 #define real double
 #define NAME(f) f##_f64_avx2
 #include "loops.h"
-#define HAS_AVX2 (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-#define FASTEST(f) (HAS_AVX2 ? f##_avx2 : f)
+
+#undef VECTOR_BYTES
+#undef TARGET
+#define VECTOR_BYTES 64
+#define TARGET __attribute__((target("avx512f")))
+#define real float
+#define NAME(f) f##_f32_avx512
+#include "loops.h"
+#define real double
+#define NAME(f) f##_f64_avx512
+#include "loops.h"
+
+#define HAS(feature) __builtin_cpu_supports(feature)
+#define CHOOSE(avx512, avx2, baseline)                       \
+    (LS_WIDEST >= 64 && HAS("avx512f")              ? avx512 \
+     : LS_WIDEST >= 32 && HAS("avx2") && HAS("fma") ? avx2   \
+                                                    : baseline)
 #else
-#define HAS_AVX2 0
-#define FASTEST(f) f
+#define CHOOSE(avx512, avx2, baseline) baseline
 #endif
+#define FASTEST(f) CHOOSE(f##_avx512, f##_avx2, f)
 
 /* Some processors take a hundred times as long over a denormal. The mode belongs to the thread. */
 #if defined(__x86_64__) || defined(_M_X64)
@@ -97,7 +114,7 @@ static int hankel_fits(size_t n, size_t rows)
            n <= PTRDIFF_MAX / sizeof(double);
 }
 
-const char *ls_instruction_set(void) { return HAS_AVX2 ? "avx2" : BASELINE; }
+const char *ls_instruction_set(void) { return CHOOSE("avx512", "avx2", BASELINE); }
 
 int ls_vmd_f32(const float *power, size_t bins, double bin_width, size_t modes, double alpha,
                int max_iter, double tol, float *gains, float *remainder, double *centres)

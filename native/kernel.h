@@ -13,9 +13,9 @@
 #define LS_REFUSED -1
 #define LS_MAX_MODES 64
 #define LS_MAX_ROWS 4096
-#define LS_BIN_MULTIPLE 8
+#define LS_BIN_MULTIPLE 16
 
-/* The loops that this processor runs: "avx2", "sse2", "neon" or "scalar". */
+/* The loops that this processor runs: "avx512", "avx2", "sse2", "neon" or "scalar". */
 const char *ls_instruction_set(void);
 
 /* Variational mode decomposition, as one real gain for each mode and spectral bin.

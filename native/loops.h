@@ -14,6 +14,8 @@ typedef real vec __attribute__((vector_size(VECTOR_BYTES), aligned(sizeof(real))
 typedef real vec;
 #endif
 #define LANES (sizeof(vec) / sizeof(real))
+/* Vectors in a block of bins, such that the four rows in use fit the first-level cache. */
+#define BLOCK (VECTOR_BYTES > 32 ? 128u : 256u)
 
 TARGET static inline double NAME(sum_lanes)(const vec *v)
 {
@@ -144,6 +146,7 @@ TARGET static void NAME(project)(const real *x, size_t n, size_t rows, const rea
     NAME(correlate)(x, taps, n_taps, kept + edge, n - 2 * edge);
 }
 
+#undef BLOCK
 #undef LANES
 #undef vec
 #undef NAME

@@ -20,7 +20,7 @@ _CACHE_LINE_BYTES = 64
 
 
 def instruction_set() -> str:
-    """The loops that this processor runs: avx2, sse2, neon or scalar."""
+    """The loops that this processor runs: avx512, avx2, sse2, neon or scalar."""
     return ffi.string(lib.ls_instruction_set()).decode()
 
 
@@ -90,7 +90,7 @@ def hankel_project(x: Floats, basis: Floats) -> Floats:
 
 
 def _aligned_zeros(rows: int, columns: int, *, like: Floats) -> Floats:
-    """NumPy aligns to 16 bytes, which would split every other AVX2 store across cache lines."""
+    """NumPy aligns to 16 bytes, which would split wide vectors across cache lines."""
     spare = np.zeros(rows * columns + _CACHE_LINE_BYTES // like.itemsize, like.dtype)
     start = -spare.ctypes.data % _CACHE_LINE_BYTES // like.itemsize
     return spare[start : start + rows * columns].reshape(rows, columns)

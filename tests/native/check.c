@@ -1,0 +1,153 @@
+/* Checks the kernel against its definitions with no Python, so that it can run under the
+ * sanitizers and emulated. Every buffer has exactly its stated size, so an overrun is caught. */
+#include "kernel.h"
+
+#include <float.h>
+#include <math.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CHECK(condition) \
+    ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
+
+/* Values that a float holds exactly, so that both precisions get the same input. */
+static double *noise(size_t n)
+{
+    double *x = malloc(n * sizeof *x);
+    for (size_t i = 0; i < n; i++)
+        x[i] = rand() % 4096 / 4096.0;
+    return x;
+}
+
+static float *as_floats(const double *x, size_t n)
+{
+    float *copy = malloc(n * sizeof *copy);
+    for (size_t i = 0; i < n; i++)
+        copy[i] = (float)x[i];
+    return copy;
+}
+
+static void check_vmd(size_t bins, size_t modes)
+{
+    const int iterations = 6;
+    const double alpha = 700, width = 0.5 / (double)bins;
+    double *power = noise(bins), *gains = noise(modes * bins), *rest = noise(bins);
+    double *centres = noise(modes), *centres32 = noise(modes);
+    float *power32 = as_floats(power, bins), *gains32 = as_floats(gains, modes * bins);
+    float *rest32 = as_floats(rest, bins);
+    CHECK(ls_vmd_f64(power, bins, width, modes, alpha, iterations, 0, gains, rest, centres) ==
+          iterations);
+    CHECK(ls_vmd_f32(power32, bins, width, modes, alpha, iterations, 0, gains32, rest32,
+                     centres32) == iterations);
+
+    double *expected = calloc(modes * bins, sizeof *expected), centre[LS_MAX_MODES];
+    for (size_t k = 0; k < modes; k++)
+        centre[k] = (double)k / (double)(2 * modes);
+    for (int i = 0; i < iterations; i++) {
+        for (size_t k = 0; k < modes; k++) {
+            double energy = 0, moment = 0;
+            for (size_t b = 0; b < bins; b++) {
+                const double f = (double)b * width;
+                double gain = 1;
+                for (size_t other = 0; other < modes; other++)
+                    gain -= other == k ? 0 : expected[other * bins + b];
+                gain /= 1 + alpha * (f - centre[k]) * (f - centre[k]);
+                expected[k * bins + b] = gain;
+                energy += power[b] * gain * gain;
+                moment += power[b] * gain * gain * f;
+            }
+            centre[k] = moment / energy;
+        }
+    }
+    for (size_t k = 0; k < modes; k++)
+        CHECK(fabs(centres[k] - centre[k]) < 1e-11 && fabs(centres32[k] - centre[k]) < 1e-5);
+    for (size_t i = 0; i < modes * bins; i++)
+        CHECK(fabs(gains[i] - expected[i]) < 1e-10 && fabs(gains32[i] - expected[i]) < 1e-4);
+    free(power), free(gains), free(rest), free(centres), free(expected);
+    free(power32), free(gains32), free(rest32), free(centres32);
+}
+
+static void check_hankel(size_t n, size_t rows)
+{
+    const size_t columns = n - rows + 1, n_taps = 2 * rows - 1;
+    double *x = noise(n), *gram = noise(rows * rows), *p = noise(rows * rows);
+    double *taps = noise(n_taps), *kept = noise(n);
+    float *x32 = as_floats(x, n), *p32 = as_floats(p, rows * rows);
+    float *taps32 = as_floats(taps, n_taps), *kept32 = as_floats(kept, n);
+    CHECK(ls_hankel_gram(x, n, rows, gram) == 0);
+    CHECK(ls_hankel_project_f64(x, n, rows, p, taps, kept) == 0);
+    CHECK(ls_hankel_project_f32(x32, n, rows, p32, taps32, kept32) == 0);
+
+    double *sum = calloc(n, sizeof *sum), *count = calloc(n, sizeof *count);
+    for (size_t i = 0; i < rows; i++) {
+        for (size_t j = 0; j < rows; j++) {
+            double product = 0;
+            for (size_t c = 0; c < columns; c++) {
+                product += x[i + c] * x[j + c];
+                sum[i + c] += p[i * rows + j] * x[j + c];
+                count[i + c] += j == 0;
+            }
+            CHECK(fabs(gram[i * rows + j] - product) < 1e-10);
+        }
+    }
+    for (size_t t = 0; t < n; t++) {
+        const double mean = sum[t] / count[t];
+        CHECK(fabs(kept[t] - mean) < 1e-11 && fabs(kept32[t] - mean) < 1e-4);
+    }
+    free(x), free(gram), free(p), free(taps), free(kept), free(sum), free(count);
+    free(x32), free(p32), free(taps32), free(kept32);
+}
+
+/* With null buffers, any access would crash. */
+static void check_refusals(void)
+{
+    const size_t vmd[][2] = {{0, 1}, {8, 1}, {16, 0}, {16, LS_MAX_MODES + 1}, {SIZE_MAX - 15, 2}};
+    for (size_t i = 0; i < sizeof vmd / sizeof *vmd; i++) {
+        CHECK(ls_vmd_f32(0, vmd[i][0], 0.1, vmd[i][1], 1, 1, 0, 0, 0, 0) == LS_REFUSED);
+        CHECK(ls_vmd_f64(0, vmd[i][0], 0.1, vmd[i][1], 1, 1, 0, 0, 0, 0) == LS_REFUSED);
+    }
+    CHECK(ls_vmd_f64(0, 16, 0.1, 1, NAN, 1, 0, 0, 0, 0) == LS_REFUSED);
+    CHECK(ls_vmd_f64(0, 16, 0.1, 1, 1, 0, 0, 0, 0, 0) == LS_REFUSED);
+
+    const size_t hankel[][2] = {
+        {0, 1}, {9, 0}, {8, 5}, {99999, LS_MAX_ROWS + 1}, {SIZE_MAX, 2}, {9, SIZE_MAX / 2 + 2}};
+    for (size_t i = 0; i < sizeof hankel / sizeof *hankel; i++) {
+        CHECK(ls_hankel_gram(0, hankel[i][0], hankel[i][1], 0) == LS_REFUSED);
+        CHECK(ls_hankel_project_f32(0, hankel[i][0], hankel[i][1], 0, 0, 0) == LS_REFUSED);
+        CHECK(ls_hankel_project_f64(0, hankel[i][0], hankel[i][1], 0, 0, 0) == LS_REFUSED);
+    }
+}
+
+/* Each call is given work whose exact answer, or whose only weight, is a denormal. */
+static void check_denormals_are_flushed(void)
+{
+    double small = 1e-160, out, taps, centre, power[16] = {0, 1e-310}, gains[16], rest[16];
+    float small32 = 1e-20f, out32, taps32, power32[16] = {0, 1e-39f}, gains32[16], rest32[16];
+    CHECK(ls_hankel_gram(&small, 1, 1, &out) == 0 && out == 0);
+    CHECK(ls_hankel_project_f64(&small, 1, 1, &small, &taps, &out) == 0 && out == 0);
+    CHECK(ls_hankel_project_f32(&small32, 1, 1, &small32, &taps32, &out32) == 0 && out32 == 0);
+    CHECK(ls_vmd_f64(power, 16, 0.03, 1, 1, 1, 0, gains, rest, &centre) == 1 && centre == 0);
+    CHECK(ls_vmd_f32(power32, 16, 0.03, 1, 1, 1, 0, gains32, rest32, &centre) == 1 && centre == 0);
+
+    volatile double smallest_normal = DBL_MIN;
+    CHECK(smallest_normal / 2 > 0); /* the caller's mode is back */
+}
+
+int main(void)
+{
+    /* Sizes on both sides of every vector, chain and block boundary. */
+    const size_t bins[] = {16, 32, 240, 256, 272, 496, 528, 1008, 1024, 1040, 2032, 2048, 2064};
+    for (size_t i = 0; i < sizeof bins / sizeof *bins; i++)
+        check_vmd(bins[i], 1 + i % 5);
+    check_vmd(512, LS_MAX_MODES);
+    for (size_t rows = 1; rows <= 4; rows++)
+        for (size_t n = 2 * rows - 1; n < 270; n++)
+            check_hankel(n, rows);
+    for (size_t rows = 5; rows <= 66; rows++)
+        check_hankel(2 * rows - 1 + rows % 3 * 37, rows);
+    check_refusals();
+    check_denormals_are_flushed();
+    puts(ls_instruction_set());
+    return 0;
+}

@@ -1,0 +1,71 @@
+"""The whole way from samples to verdict, and the commands as users run them."""
+
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import soundfile
+
+from listenstick.diagnosis.bearing import Bearing, checked_geometry
+from listenstick.diagnosis.listener import Listener
+from listenstick.diagnosis.model import load_model
+from listenstick.sources.blocks import Block, windows
+from listenstick_lab.bench.measure import Row, cpu_seconds, ratio
+from listenstick_lab.bench.sound import RATE_HZ, Sound
+
+COMMAND = str(Path(sysconfig.get_path("scripts"), "listenstick"))
+
+# A child starts with its parent's peak memory as its own, so a small process must come between.
+_PEAK = (
+    "import resource, subprocess, sys; "
+    "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL); "
+    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
+)
+
+
+def peak_megabytes(*arguments: str) -> float:
+    """The most memory that `listenstick ARGUMENTS` held."""
+    output = subprocess.check_output([sys.executable, "-c", _PEAK, COMMAND, *arguments])
+    return int(output) * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
+def run(sound: Sound) -> Iterator[Row]:
+    model = load_model()
+    bearing = Bearing(rpm=1800, orders=checked_geometry(9, 7.94, 39.04))
+
+    def listen(seconds: int, *, each_window: bool = False) -> None:
+        samples = np.resize(sound.samples, (1, seconds * RATE_HZ))
+        listener = Listener(bearing, model)
+        for window in windows([Block(samples, RATE_HZ)], window_s=listener.window_s):
+            (listener.hear if each_window else listener.add)(window.samples, RATE_HZ)
+        listener.summary()
+
+    short_s, long_s, monitor_s = cpu_seconds(
+        lambda: listen(30), lambda: listen(300), lambda: listen(300, each_window=True), rounds=3
+    )
+    yield ratio("diagnose, times real time", 300, long_s, at_least=50)
+    yield ratio("monitor, times real time", 300, monitor_s, at_least=50)
+    yield ratio("ten times the audio takes", long_s, short_s, at_most=11)
+
+    if sys.platform != "win32":
+        with tempfile.TemporaryDirectory() as folder:
+            wav = Path(folder, "ten-minutes.wav")
+            samples = np.resize(sound.samples, 600 * RATE_HZ)
+            soundfile.write(wav, 0.9 * samples / np.abs(samples).max(), RATE_HZ)
+            for rpm in ("1800", "120"):
+                peak = peak_megabytes(
+                    "monitor", "--replay", str(wav), "--rpm", rpm, "--bearing", "6205"
+                )
+                yield Row(f"monitor --replay at {rpm} rpm, resident", peak, "MB", at_most=150)
+    yield Row("listenstick --help", min(_help_seconds() for _ in range(5)), "s", at_most=0.3)
+
+
+def _help_seconds() -> float:
+    start = time.perf_counter()
+    subprocess.run([COMMAND, "--help"], check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - start
