@@ -1,12 +1,13 @@
 """The manifest: a CSV table of labelled recordings, which people also edit in spreadsheets."""
 
-import codecs
 import csv
+import hashlib
 import io
 import math
 import os
 import re
 import shutil
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,9 @@ COLUMNS = ("file", "channel", "rate", "rpm", *ORDERS, "label", "unit", "rig", "c
 MAX_BYTES = 50 * 10**6
 _ALIASES = {"rate_hz": "rate", "sample_rate": "rate", "filename": "file", "file_name": "file"}
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("", "0", "0.0", "false", "no", "n")
+_MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "null")
+# "1,797" or "12.000" is taken as thousands or as a decimal only if the other reading is absurd.
+_LIKELY = {"rpm": (10, 100_000), "rate": (100, 2_000_000)}
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 
@@ -71,15 +75,15 @@ def read_manifest(path: Path) -> list[Row]:
     sheet = _load(path)
     rows: list[Row] = []
     problems: list[tuple[int, str]] = []
-    seen: dict[tuple[Path, str | None], Row] = {}
+    seen: dict[tuple[object, str | None], Row] = {}
     spellings: dict[frozenset[str], str] = {}
     for line, cells in sheet.records:
         row, causes = _parse(sheet, line, cells, path.parent)
         # "outer+inner" and "inner+outer" are one class.
         label = spellings.setdefault(frozenset(row.faults), row.label)
         row = msgspec.structs.replace(row, label=label)
-        first = seen.setdefault((row.file, row.channel), row)
-        if first is not row and not causes:
+        first = row if causes else seen.setdefault((_identity(row.file), row.channel), row)
+        if first is not row:
             clash = f" as {first.label!r}, not {label!r}" if first.label != label else ""
             causes.append(f"line {first.line} lists the same recording{clash}; delete one of them")
         problems += [(line, cause) for cause in causes]
@@ -118,7 +122,9 @@ def append_row(path: Path, row: Row) -> None:
     lines = io.StringIO(sheet.text, newline="").readlines()
     ending = lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
     columns = sheet.columns
-    if new := [c for c in COLUMNS if record[c] and c not in columns and record[c] + c != "0clear"]:
+    if "clear" not in columns and not row.clear:
+        del record["clear"]
+    if new := [c for c in COLUMNS if record.get(c) and c not in columns]:
         # New columns go beyond any remark that was typed to the right of the table.
         spare = max((len(cells) for _, cells in sheet.records), default=0) - len(columns)
         new = [""] * spare + new
@@ -132,8 +138,19 @@ def append_row(path: Path, row: Row) -> None:
 
 
 def normalise_label(label: str) -> str:
-    parts = [" ".join(part.split()) for part in label.lower().split("+")]
+    parts = [
+        " ".join(part.split()) for part in unicodedata.normalize("NFKC", label).lower().split("+")
+    ]
     return "+".join(dict.fromkeys(parts))
+
+
+def _identity(file: Path) -> object:
+    """The same for a recording and its copies, which could fall on both sides of a split."""
+    try:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest() if file.stat().st_size else file
+    except OSError:  # reported with its remedy when the recording is opened
+        return file
 
 
 def _load(path: Path) -> _Sheet:
@@ -149,7 +166,7 @@ def _load(path: Path) -> _Sheet:
     # Bytes that are not UTF-8 survive, so a user's own columns may be in any code page.
     text = raw.decode(errors="surrogateescape")
     for delimiter in ",;\t|":
-        source = io.StringIO(text.removeprefix(codecs.BOM_UTF8.decode()), newline="")
+        source = io.StringIO(text.removeprefix("\ufeff"), newline="")
         reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=False)
         records, line = [], 1
         try:
@@ -199,7 +216,7 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
 
     def positive(column: str) -> float | None:
         try:
-            return _number(given[column], grouped=column in ("rate", "rpm"))
+            return _number(given[column], column)
         except ValueError as error:
             causes.append(f"{column} {given[column]!r} {error}")
             return None
@@ -220,7 +237,7 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
             orders = checked_orders(*typed)
         except InputError as error:
             causes.append(str(error))
-    elif 0 < sum(bool(given[order]) for order in ORDERS) < len(ORDERS):
+    elif 0 < sum(given[order].lower() not in _MISSING for order in ORDERS) < len(ORDERS):
         causes.append("has only some of bpfo, bpfi, bsf and ftf; give all four or none")
     if given["clear"].lower() not in _YES + _NO:
         causes.append(f"clear {given['clear']!r} is neither 1 nor 0; give one of them")
@@ -243,12 +260,17 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
     return row, causes
 
 
-def _number(cell: str, *, grouped: bool) -> float | None:
-    if cell.lower() in ("", "-", "na", "n/a", "#n/a", "nan", "null"):
+def _number(cell: str, column: str) -> float | None:
+    if cell.lower() in _MISSING:
         return None
-    if grouped and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
-        whole = re.sub("[.,]", "", cell)
-        raise ValueError(f"could be in thousands or a decimal; write {whole} or {cell}0")
+    cell = unicodedata.normalize("NFKC", cell)
+    if column in _LIKELY and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+        low, high = _LIKELY[column]
+        whole = int(re.sub("[.,]", "", cell))
+        readings = [value for value in (whole, whole / 1000) if low <= value <= high]
+        if len(readings) != 1:
+            raise ValueError(f"could be in thousands or a decimal; write {whole} or {cell}0")
+        return float(readings[0])
     try:
         value = float(re.sub(r"[\s']", "", cell).replace(",", "."))
     except ValueError:

@@ -3,12 +3,14 @@
 import csv
 import math
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
 from listenstick.errors import InputError
 from listenstick.sources.files.contents import check_width, is_rate
 
+MEASURED = ("number", "stamp")
 _MISSING = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
 _STAMP = re.compile(r"(?<![\d:])(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?)")
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
@@ -28,7 +30,6 @@ class Layout:
     names: tuple[str, ...]
     titles: frozenset[str]  # the lines above the samples, which paged exports repeat
     rate_hz: float | None
-    spaced: bool  # blank lines part the rows, and so are not empty cells
 
 
 def split(line: str, delimiter: str | None) -> list[str]:
@@ -48,7 +49,8 @@ def number(cell: str) -> float:
     except ValueError:
         if cell.lower() in _MISSING:
             return math.nan
-        return float(cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").lstrip("'"))
+        plain = unicodedata.normalize("NFKC", cell).replace("\N{MINUS SIGN}", "-")
+        return float(plain.replace(",", ".").lstrip("'"))
 
 
 def stamp_s(cell: str) -> float:
@@ -74,31 +76,34 @@ def find_layout(lines: list[str]) -> Layout:
             "with no units or thousands separators"
         )
 
-    def is_data(i: int) -> bool:
-        cells = split(lines[i], delimiter)
-        seen = [(_kind(c), k) for c, k in zip(cells, kinds, strict=False) if k in _MEASURED]
-        return (
-            len(seen) == sum(kind in _MEASURED for kind in kinds)
-            and all(found in (kind, "empty") for found, kind in seen)
-            and any(found != "empty" for found, _ in seen)
-        )
-
-    at = next((n for n in range(len(filled)) if all(map(is_data, filled[n : n + 3]))), 0)
-    # pandas heads unnamed columns with 0, 1, 2, after a blank for its index.
-    first = split(lines[filled[at]], delimiter)
-    counted = first[1:] if first[0] == "" else first
-    at += width > 1 and len(filled) > at + 1 and counted == [str(n) for n in range(len(counted))]
-    start = filled[at]
+    start = filled[_first_sample([split(lines[i], delimiter) for i in filled], kinds)]
     above = [line for line in lines[:start] if line.strip(' \t\n,;"')]
     names = _names(above, delimiter, kinds)
     for position, column in enumerate(columns):
         _refuse_grouping(position, column)
-    spaced = len(body) > 1 and body[-1] - body[0] > 1.5 * len(body)
     titles = frozenset(line.strip() for line in above)
-    return Layout(delimiter, kinds, start, names, titles, _stated_rate(above), spaced)
+    return Layout(delimiter, kinds, start, names, titles, _stated_rate(above))
 
 
-_MEASURED = ("number", "stamp")
+def _first_sample(rows: list[list[str]], kinds: tuple[str, ...]) -> int:
+    def fits(cells: list[str]) -> list[bool]:
+        padded = zip([*cells, *["absent"] * len(kinds)], kinds, strict=False)
+        return [_kind(cell) in (kind, "empty") for cell, kind in padded if kind in MEASURED]
+
+    # A title may be a number too, but the rows below it do not all start like samples.
+    starts = (n for n, row in enumerate(rows) if all(fits(row)))
+    at = next((n for n in starts if all(fits(row)[0] for row in rows[n : n + 3])), 0)
+    # Faulty rows between the header and the first good one are samples, to be refused by line.
+    top = at
+    while top and any(_kind(cell) in MEASURED for cell in rows[top - 1][:1]):
+        top -= 1
+    if top and len(rows[top - 1]) == len(rows[top]) > 1 and not any(fits(rows[top - 1])):
+        return top
+    # pandas heads unnamed columns with 0, 1, 2, after a blank for its index.
+    counted = rows[at][1:] if rows[at][0] == "" else rows[at]
+    return at + (
+        len(kinds) > 1 and len(rows) > at + 1 and counted == list(map(str, range(len(counted))))
+    )
 
 
 def _delimiter(lines: list[str]) -> str | None:
@@ -128,7 +133,8 @@ def _kind(cell: str) -> str:
 
 def _column_kind(cells: tuple[str, ...]) -> str:
     kinds = Counter(kind for kind in map(_kind, cells) if kind != "empty")
-    return kinds.most_common(1)[0][0] if kinds else "empty"
+    kinds["number"] *= 4  # so that odd numbers, such as (1.5) for -1.5, are refused by their line
+    return kinds.most_common(1)[0][0] if kinds.total() else "empty"
 
 
 def _refuse_grouping(position: int, cells: tuple[str, ...]) -> None:
@@ -144,7 +150,7 @@ def _refuse_grouping(position: int, cells: tuple[str, ...]) -> None:
 
 def _names(above: list[str], delimiter: str | None, kinds: tuple[str, ...]) -> tuple[str, ...]:
     """From the nearest line that has a cell for each column, with a row of units joined on."""
-    last = max(i for i, kind in enumerate(kinds) if kind in _MEASURED)
+    last = max(i for i, kind in enumerate(kinds) if kind in MEASURED)
     rows = []
     for line in above[-3:]:
         line = line.lstrip("#%").strip("\n")
@@ -157,6 +163,7 @@ def _names(above: list[str], delimiter: str | None, kinds: tuple[str, ...]) -> t
         fits = len(cells) == len(kinds) if delimiter is None else len(cells) > last
         if fits and any(cells):
             rows.append((cells + [""] * len(kinds))[: len(kinds)])
+    rows = [row for row in rows if "number" not in map(_kind, row)] or rows
     if len(rows) > 1 and all(map(_UNIT.fullmatch, rows[-1])):
         units = [unit.strip("()[]") for unit in rows[-1]]
         return tuple(f"{n} ({u})" if u else n for n, u in zip(rows[-2], units, strict=True))

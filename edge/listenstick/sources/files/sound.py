@@ -39,14 +39,8 @@ class _Tail(io.FileIO):
 
 
 def inspect(path: Path) -> Contents:
-    try:
-        with _Stream(path) as file:
-            layout = {key: getattr(file, key) for key in ("samplerate", "channels", "subtype")}
-    except soundfile.LibsndfileError as error:
-        raise InputError(
-            f"is damaged or is not a sound file ({error.error_string.rstrip('.')}); "
-            "copy it again, or export it as WAV"
-        ) from error
+    with _opened(path, None, {}) as file:
+        layout = {key: getattr(file, key) for key in ("samplerate", "channels", "subtype")}
     check_width(layout["channels"])
     notes = {}
     start = _unfinished_wav(path) if layout["subtype"] in _PLAIN else None
@@ -81,15 +75,20 @@ def inspect(path: Path) -> Contents:
 
 @contextmanager
 def _opened(path: Path, start: int | None, layout: dict[str, Any]) -> Iterator[_Stream]:
-    if start is None:
-        with _Stream(path) as file:
-            yield file
-    else:
-        with (
-            _Tail(path, start) as raw,
-            _Stream(raw, format="RAW", endian="LITTLE", **layout) as file,
-        ):
-            yield file
+    try:
+        if start is None:
+            with _Stream(path) as file:
+                yield file
+        else:
+            with (
+                _Tail(path, start) as raw,
+                _Stream(raw, format="RAW", endian="LITTLE", **layout) as file,
+            ):
+                yield file
+    except soundfile.LibsndfileError as error:
+        raise InputError(
+            "is damaged or is not sound; copy it again, or export it as WAV"
+        ) from error
 
 
 def _unfinished_wav(path: Path) -> int | None:

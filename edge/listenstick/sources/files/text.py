@@ -13,7 +13,7 @@ from listenstick.arrays import Floats
 from listenstick.errors import InputError
 from listenstick.sources.files.clock import classify
 from listenstick.sources.files.contents import BLOCK_SAMPLES, Channel, Chunks, Contents
-from listenstick.sources.files.layout import Layout, find_layout, number, split, stamp_s
+from listenstick.sources.files.layout import MEASURED, Layout, find_layout, number, split, stamp_s
 
 _CHUNK_CHARACTERS = 1 << 20
 _MAX_LINE_CHARACTERS = 1 << 16
@@ -33,7 +33,7 @@ def inspect(path: Path) -> Contents:
     except csv.Error as error:
         raise InputError(f"is not a table ({error}); save it as CSV") from error
     notes: dict[str, str] = {}
-    measured = [i for i, kind in enumerate(layout.kinds) if kind in ("number", "stamp")]
+    measured = [i for i, kind in enumerate(layout.kinds) if kind in MEASURED]
     head = _head(_Parser(layout, measured, {}, strict=False).read(path), len(measured))
     channels = [Channel(name, signal=False) for name in layout.names]
     for i, values in zip(measured, head, strict=True):
@@ -85,19 +85,20 @@ class _Parser:
     ) -> None:
         self.layout, self.picks, self.notes, self.strict = layout, picks, notes, strict
         # A summary row has its word in the first column, whichever column holds the signal.
-        lead = [0] if layout.kinds[0] in ("number", "stamp") else []
+        lead = [0] if layout.kinds[0] in MEASURED else []
         self.columns = picks + [i for i in lead if i not in picks]
         self.stamps: dict[int | str, Callable[[str], float]] = {
             i: stamp_s for i in self.columns if layout.kinds[i] == "stamp"
         }
         # Empty rows and text are harmless at the end of a file, so they wait for what follows.
-        self.empty_rows = 0
+        self.empty_rows = self.blank_lines = 0
         self.text_rows: list[str] = []
 
     def read(self, path: Path) -> Chunks:
         line = self.layout.start + 1
         for lines in _chunks(path, self.layout.start):
-            table = None if self.empty_rows or self.text_rows else self._regular(lines)
+            waiting = self.empty_rows or self.blank_lines or self.text_rows
+            table = None if waiting else self._regular(lines)
             if table is None:
                 table = np.array(list(self._rows(lines, line))).reshape(-1, len(self.columns))
             line += len(lines)
@@ -136,7 +137,7 @@ class _Parser:
         empty = [math.nan] * len(readers)
         for line, text in enumerate(lines, first_line):
             if not text.strip():
-                self.empty_rows += width == 1 and not layout.spaced
+                self.blank_lines += width == 1
                 continue
             cells = split(text, layout.delimiter)
             if not any(cells):
@@ -152,9 +153,15 @@ class _Parser:
                 continue
             if self.text_rows and self.strict:
                 self._refuse()
+            # In a lone column a blank line may be an empty cell or mere spacing. Closing up one or
+            # two harms nothing either way; a longer run is a dropout.
+            if self.blank_lines > 2:
+                self.empty_rows += self.blank_lines
+            elif self.blank_lines:
+                self.notes.setdefault("blank", f"blank lines were skipped, first above line {line}")
             if self.empty_rows:
                 yield from itertools.repeat(empty, self.empty_rows)
-                self.empty_rows = 0
+            self.empty_rows = self.blank_lines = 0
             yield row
 
     def _fitted(self, cells: list[str]) -> list[str]:
