@@ -60,8 +60,8 @@ def fault_sound(take: Take, fault: str, orders: Orders, cage: Floats, *, screen:
 def _ball_strikes(take: Take, orders: Orders, jitter: float, scatter: float) -> Floats:
     """A ball changes its axis of spin, so its flaw comes and goes and keeps poor time."""
     build = take.build
-    pace = 1 + build.normal(-0.002, 0.005)
-    pace += log_uniform(build, 3e-4, 1e-2) * take.wander(5 / take.shaft_hz)
+    lag = build.normal(0.002, 0.005)
+    pace = 1 - lag + log_uniform(build, 3e-4, 1e-2) * take.wander(5 / take.shaft_hz)
     spins = orders.bsf * np.cumsum(np.diff(take.turns, prepend=take.turns[0]) * pace)
     force = strikes(take, spins, jitter=jitter / 2, scatter=scatter)
     force += build.uniform(0.4, 1) * strikes(take, spins + 0.5, jitter=jitter / 2, scatter=scatter)

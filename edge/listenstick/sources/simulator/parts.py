@@ -44,7 +44,7 @@ def at_level(x: Floats, level_db: float) -> Floats:
 
 def cosine(cycles: Floats) -> Floats:
     # Whole cycles are dropped first, so that the fast float32 cosine loses nothing.
-    return np.cos(np.float32(2 * np.pi) * (cycles - np.floor(cycles)).astype(np.float32))
+    return np.cos(2 * np.pi * (cycles - np.floor(cycles)).astype(np.float32))
 
 
 def strikes(take: Take, cycles: Floats, *, jitter: float = 0.0, scatter: float = 0.0) -> Floats:

@@ -1,0 +1,231 @@
+"""The evidence for each fault, once rival explanations have taken their lines.
+
+The shaft and the mains take theirs first. Then the strongest fault takes its harmonics and
+sidebands, and the next is judged on what is left, so that one line never names two faults.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from listenstick.arrays import Flags, Floats
+from listenstick.diagnosis import combs
+from listenstick.diagnosis.bearing import FAULTS, Orders
+from listenstick.diagnosis.spectra import PADDING, Spectra
+from listenstick.diagnosis.speed import Speed
+from listenstick.diagnosis.verdict import Line
+
+_SMEAR = 0.008  # a wandering line spreads by up to this share of its frequency, each way
+_WORTH_CLAIMING_DB = 2.5  # mean over a comb's lines; below it there is nothing to explain
+_SIDEBANDS_CLAIMED = {"inner": 5, "outer": 2, "ball": 3, "cage": 0}
+_VISIBLE_DB = 1.0
+
+FEATURES = (
+    "first_db", "second_db", "higher_db", "natural_db", "flat_db", "smeared_db", "sidebands_db",
+    "tone_db", "bands", "slip", "hidden", "parent_db", "clutter_db", "stranger_db", "stronger_db",
+    "speed_support", "speed_margin", "speed_error", "noise", "resolution",
+    "energy_entropy", "singular_value_entropy", "power_spectrum_entropy",
+    *(f"is_{fault}" for fault in FAULTS),
+)  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Evidence:
+    fault: str
+    rate_hz: float
+    lines: tuple[Line, ...]
+    features: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Stranger:
+    """The strongest comb of impacts that nothing known explains."""
+
+    rate_hz: float
+    harmonics_db: Floats  # over what noise reaches, in the flat views
+    sidebands_db: float  # at the shaft's rate
+
+
+class _Field:
+    """The lines that are still unexplained, in every view."""
+
+    def __init__(self, spectra: Spectra, shaft: float) -> None:
+        self.spectra = spectra
+        self.shaft = shaft
+        self.ratio = np.vstack([spectra.natural, spectra.flat])
+        self.views = len(spectra.natural)
+        self.bins = np.arange(self.ratio.shape[1], dtype=np.float64)
+        self.all_db = combs.strength_db(self.ratio, spectra.windows)
+        self.free: Flags = ~combs.mains_bins(self.bins.size, spectra.bin_hz, multiple=2)
+        self.claim(shaft * np.arange(self.bins.size / shaft) if shaft else np.zeros(1))
+
+    def claim(self, lines: Floats) -> None:
+        lines = lines[(lines >= 0) & (lines < self.bins.size)]
+        # A tall line has a wide foot.
+        widths = combs.line_width(lines) * (1 + combs.at(self.all_db.max(axis=0), lines) / 40)
+        edges = np.zeros(self.bins.size + 1)
+        for ends, step in ((np.ceil(lines - widths), 1), (np.floor(lines + widths) + 1, -1)):
+            np.add.at(edges, np.clip(ends, 0, self.bins.size).astype(np.intp), step)
+        self.free &= np.cumsum(edges)[:-1] == 0
+        self.sharp_db = self.all_db * self.free
+        self.smeared_db = self._smeared() * self.free
+        self.db = np.maximum(self.sharp_db, self.smeared_db)
+
+    def _smeared(self) -> Floats:
+        """Humps, each as the sharp line that would be as unlikely in noise."""
+        windows = self.spectra.windows
+        # The ceiling keeps one tall line from passing for a hump.
+        excess = np.minimum(self.ratio, 3 * combs.noise_gate(windows)) - 1
+        sums = np.cumsum(excess * self.free, axis=1, dtype=np.float32)
+        reach = np.maximum(_SMEAR * self.bins, PADDING)
+        low = np.maximum(self.bins - reach - 1, 0).astype(np.intp)
+        high = np.minimum(self.bins + reach, self.bins[-1]).astype(np.intp)
+        scale = (2 * PADDING * np.maximum(high - low, 1)).astype(np.float32) ** -0.5
+        hump = (sums.take(high, axis=1) - sums.take(low, axis=1)) * scale
+        return combs.strength_db(1 + hump, windows)
+
+    def best(self, by_view: Floats) -> Floats:
+        """The mean of the best natural and the best flat view."""
+        natural, flat = by_view[: self.views].max(axis=0), by_view[self.views :].max(axis=0)
+        mean: Floats = (natural + flat) / 2
+        return mean
+
+
+@dataclass(frozen=True)
+class _Fit:
+    fault: str
+    expected: float
+    fundamental: float
+    spacing: float
+    score: float
+
+
+def gather(
+    spectra: Spectra, speed: Speed | None, orders: Orders | None
+) -> tuple[list[Evidence], Stranger]:
+    """The evidence for each fault, strongest first, and what is left over."""
+    field = _Field(spectra, speed.shaft_hz / spectra.bin_hz if speed else 0.0)
+    grid = combs.search_grid(max(0.15 * field.shaft, 6 * PADDING), field.bins.size / 3)
+    if speed is None or orders is None:
+        return [], _stranger(field, grid)
+    found: list[Evidence] = []
+    # Every fault modulates at the cage's rate a little, so the cage comes last.
+    for waiting in (["inner", "outer", "ball"], ["cage"]):
+        while waiting:
+            fit = max((_fit(field, fault, orders) for fault in waiting), key=lambda f: f.score)
+            waiting.remove(fit.fault)
+            evidence = _evidence(field, fit)
+            evidence.features["stronger_db"] = max(
+                (earlier.features["natural_db"] for earlier in found), default=0.0
+            )
+            found.append(evidence)
+            if fit.score > _WORTH_CLAIMING_DB * combs.WEIGHTS.sum():
+                field.claim(_family(fit, field.bins.size))
+
+    left = field.best(field.sharp_db)
+    strangers = combs.comb(left, grid) / combs.WEIGHTS.sum()
+    for evidence in found:
+        rate = evidence.rate_hz / spectra.bin_hz
+        around = (field.bins > 0.5 * rate) & (field.bins < 3.5 * rate) & field.free
+        evidence.features.update(
+            clutter_db=float(left[around].sum() / max(around.sum(), 1)),
+            stranger_db=float(strangers[(grid > rate / 3) & (grid < 2 * rate)].max(initial=0)),
+            speed_support=speed.support,
+            speed_margin=speed.margin,
+            speed_error=abs(speed.error),
+            noise=spectra.windows**-0.5,
+            resolution=PADDING / field.shaft,
+            energy_entropy=spectra.entropies[0],
+            singular_value_entropy=spectra.entropies[1],
+            power_spectrum_entropy=spectra.entropies[2],
+            **{f"is_{fault}": float(fault == evidence.fault) for fault in FAULTS},
+        )
+    return found, _stranger(field, grid)
+
+
+def _fit(field: _Field, fault: str, orders: Orders) -> _Fit:
+    """Where, within the slip allowed, this fault's lines fit best."""
+    expected = orders.strike_order(fault) * field.shaft
+    deviation = combs.SLIP[fault] * expected
+    grid = combs.search_grid(expected - 3 * deviation, expected + 3 * deviation)
+    harmonics = combs.comb(field.db, grid)
+    fits = []
+    for order in combs.sideband_orders(fault, orders):
+        spacing = order * field.shaft
+        sidebands = combs.at(field.sharp_db, combs.sideband_bins(grid, np.array(spacing)))
+        scores = field.best(harmonics + combs.SIDEBAND_WEIGHT[fault] * sidebands.sum(axis=-1))
+        scores -= ((grid - expected) / deviation) ** 2 / 2
+        best = scores.argmax()
+        fits.append(_Fit(fault, expected, float(grid[best]), spacing, float(scores[best])))
+    return max(fits, key=lambda fit: fit.score)
+
+
+def _family(fit: _Fit, size: int) -> Floats:
+    harmonics = fit.fundamental * np.arange(1, min(size / fit.fundamental + 1, 12))
+    reach = _SIDEBANDS_CLAIMED[fit.fault]
+    # Sidebands that pass zero fold back.
+    return np.ravel(np.abs(np.add.outer(harmonics, fit.spacing * np.arange(-reach, reach + 1))))
+
+
+def _evidence(field: _Field, fit: _Fit) -> Evidence:
+    spectra = field.spectra
+    bins = fit.fundamental * combs.HARMONICS
+    weights = combs.WEIGHTS / combs.WEIGHTS.sum()
+    heights = combs.at(field.db, bins)  # views × harmonics
+    by_view = heights @ weights
+    each = field.best(heights)
+    pairs = combs.at(
+        field.sharp_db, combs.sideband_bins(np.array(fit.fundamental), np.array(fit.spacing))
+    )
+    pairs = pairs.reshape(-1, 2, 4)
+    # Sidebands come in pairs. One alone is as likely to be some other line.
+    paired = np.sqrt(pairs[..., :2] * pairs[..., :1:-1]).mean(axis=(1, 2))
+    sharp = field.best(field.sharp_db)
+    features = {
+        "first_db": each[0],
+        "second_db": each[1],
+        "higher_db": each[2:].mean(),
+        "natural_db": by_view[: field.views].max(),
+        "flat_db": by_view[field.views :].max(),
+        "smeared_db": field.best(combs.at(field.smeared_db, bins) @ weights),
+        "sidebands_db": field.best(paired),
+        "tone_db": combs.at(combs.strength_db(spectra.tones, spectra.windows), bins) @ weights,
+        "bands": np.minimum(by_view / 3, 1).mean(),
+        "slip": abs(fit.fundamental / fit.expected - 1) / combs.SLIP[fit.fault],
+        "hidden": 1 - combs.at(field.free.astype(np.float32), bins) @ weights,
+        # The comb may be every n-th line of a slower one.
+        "parent_db": max(
+            combs.at(sharp, fit.fundamental * np.arange(1, n) / n).mean() for n in range(2, 9)
+        ),
+    }
+    lines = tuple(
+        _line(field, fit, harmonic)
+        for harmonic, height in enumerate(heights.max(axis=0), start=1)
+        if height > _VISIBLE_DB
+    )
+    rate_hz = fit.fundamental * spectra.bin_hz
+    return Evidence(fit.fault, rate_hz, lines, {name: float(v) for name, v in features.items()})
+
+
+def _line(field: _Field, fit: _Fit, harmonic: int) -> Line:
+    centre = round(harmonic * fit.fundamental)
+    low = max(centre - PADDING, 0)
+    heights = field.ratio[:, low : centre + PADDING + 1].max(axis=0)
+    return Line(
+        fault=fit.fault,
+        harmonic=harmonic,
+        expected_hz=round(harmonic * fit.expected * field.spectra.bin_hz, 2),
+        found_hz=round((low + int(heights.argmax())) * field.spectra.bin_hz, 2),
+        db=round(10 * float(np.log10(heights.max())), 1),
+    )
+
+
+def _stranger(field: _Field, grid: Floats) -> Stranger:
+    flat = field.sharp_db[field.views :].max(axis=0)
+    fundamental = np.array(grid[combs.comb(flat, grid).argmax()])
+    sidebands = combs.at(flat, combs.sideband_bins(fundamental, np.array(field.shaft)))
+    return Stranger(
+        rate_hz=float(fundamental * field.spectra.bin_hz),
+        harmonics_db=combs.at(flat, fundamental * combs.HARMONICS),
+        sidebands_db=float(sidebands.mean()),
+    )

@@ -1,0 +1,146 @@
+"""One bearing, listened to window by window. The desk and the device both come through here."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import soxr
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis import quality
+from listenstick.diagnosis.bearing import Bearing
+from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.model import Model
+from listenstick.diagnosis.recipes.default import MOST_WINDOWS, TYPICAL_RPM, Judge
+from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.errors import ListenstickError
+
+FEWEST_TURNS = 15  # with fewer, a fault's line merges with a shaft harmonic's
+SHORTEST_S = 0.25
+
+_POOL_S = 60.0
+_USABLE_BAND = 0.47  # of a sample rate; above it the anti-alias filter has taken everything
+_SEVERITY = {State.OK: 0, State.WARNING: 1, State.DAMAGE: 2}
+
+
+class UnusableError(ListenstickError):
+    """A window that cannot be judged."""
+
+    def __init__(self, reason: str, advice: str) -> None:
+        super().__init__(reason, advice)
+        self.reason, self.advice = reason, advice
+
+
+def window_seconds(bearing: Bearing, settings: Settings) -> float:
+    turn_s = 60 / (bearing.rpm or TYPICAL_RPM)
+    usual_s = min(settings.window_turns * turn_s, settings.longest_window_s)
+    return max(usual_s, settings.shortest_window_s, 1.1 * FEWEST_TURNS * turn_s)
+
+
+def prepare(
+    samples: Floats, rate_hz: float, bearing: Bearing, settings: Settings
+) -> tuple[Floats, float]:
+    """The usable channels at the model's rate and one level, and the band that they fill in Hz."""
+    seconds = samples.shape[-1] / rate_hz
+    needed_s = max(FEWEST_TURNS * 60 / (bearing.rpm or TYPICAL_RPM), SHORTEST_S)
+    if seconds < needed_s:
+        turns = f" ({seconds * bearing.rpm / 60:.1f} shaft turns)" if bearing.rpm else ""
+        raise UnusableError(
+            f"Too short: {seconds:.2g} s{turns}, where {needed_s:.2g} s is the least.",
+            f"Record {window_seconds(bearing, settings):.0f} s or more.",
+        )
+    band_hz = _USABLE_BAND * min(rate_hz, settings.rate_hz)
+    order = max(bearing.orders.bpfi, 2 * bearing.orders.bsf) if bearing.orders else 5
+    strike_hz = order * (bearing.rpm or TYPICAL_RPM) / 60
+    if band_hz < 2.5 * strike_hz:
+        raise UnusableError(
+            f"Impacts at {strike_hz:.0f} Hz cannot be followed in a band of {band_hz:.0f} Hz.",
+            "Check the speed and the sample rate given, or record at a higher rate.",
+        )
+    defects = [quality.defect(x) for x in samples]
+    usable = samples[[defect is None for defect in defects]].astype(np.float64)
+    if not usable.size:
+        raise UnusableError(str(defects[0]), "Check the sensor, its cable and its gain.")
+    usable -= usable.mean(axis=1, keepdims=True)
+    channels = (usable / usable.std(axis=1, keepdims=True)).astype(np.float32)
+    if rate_hz != settings.rate_hz:
+        channels = soxr.resample(channels.T, rate_hz, settings.rate_hz).T
+    return channels, band_hz
+
+
+class Listener:
+    """Gives a verdict for each window, and one for all of them, in constant memory."""
+
+    def __init__(self, bearing: Bearing, model: Model) -> None:
+        self.bearing = bearing
+        self.model = model
+        self.window_s = window_seconds(bearing, model.metadata.settings)
+        self._judge = Judge(bearing, model)
+        self._pool = min(max(round(_POOL_S / self.window_s), 2), MOST_WINDOWS)
+        self._stretch: list[Verdict] = []  # the windows that no pooled verdict covers yet
+        self._worst: Verdict | None = None
+        self._unknown: Verdict | None = None
+        self._counts: Counter[str] = Counter()
+
+    def reset(self) -> None:
+        """Start afresh after a gap: what follows may be another machine."""
+        self._close_stretch()
+        self._judge.reset()
+
+    def add(self, samples: Floats, rate_hz: float) -> Verdict:
+        """Take in a window of channels × samples, and judge it by itself."""
+        try:
+            channels, band_hz = prepare(
+                samples, rate_hz, self.bearing, self.model.metadata.settings
+            )
+        except UnusableError as error:
+            verdict = Verdict(self.bearing.name, State.UNKNOWN, error.reason, advice=error.advice)
+            if self._unknown is None or error.reason == quality.NOT_NUMBERS:
+                self._unknown = verdict
+            self._counts["unusable"] += 1
+            return verdict
+        if len(self._stretch) == self._pool:
+            self._close_stretch()
+        self._counts["usable"] += 1
+        self._stretch.append(self._judge.window(channels, band_hz=band_hz))
+        return self._stretch[-1]
+
+    def hear(self, samples: Floats, rate_hz: float) -> Verdict:
+        """As `add`, but where one window shows nothing the last minute is consulted."""
+        alone = self.add(samples, rate_hz)
+        if alone.state is not State.OK:
+            return alone
+        together = self._judge.together(self._pool)
+        return together if together.state.flagged else alone
+
+    def summary(self) -> Verdict:
+        """The verdict on everything heard: that of its worst minute."""
+        self._close_stretch()
+        worst, unknown = self._worst, self._unknown
+        if worst is None:
+            return unknown or Verdict(self.bearing.name, State.UNKNOWN, "There was no audio.")
+        if unknown is None:
+            return worst
+        lost, total = self._counts["unusable"], self._counts.total()
+        # A quiet start or one overload is normal. Lost values mean that the file is not sound.
+        doubtful = 4 * lost > total or unknown.reason == quality.NOT_NUMBERS
+        if doubtful and not worst.state.flagged:
+            return replace(unknown, reason=f"In {lost} of {total} windows: {unknown.reason}")
+        return replace(
+            worst, reason=f"{worst.reason} Left out {lost} of {total} windows: {unknown.reason}"
+        )
+
+    def _close_stretch(self) -> None:
+        if not self._stretch:
+            return
+        verdict = self._judge.together(self._pool)
+        # Where the speed jumps about, pooling can smear what most windows show by themselves.
+        typical = sorted(self._stretch, key=_rank)[(len(self._stretch) - 1) // 2]
+        if len(self._stretch) > 2 and typical.faults and not verdict.faults:
+            verdict = typical
+        self._worst = max(verdict, self._worst or verdict, key=_rank)
+        self._stretch = []
+
+
+def _rank(verdict: Verdict) -> tuple[int, bool, float]:
+    return _SEVERITY[verdict.state], bool(verdict.faults), max(verdict.scores.values(), default=0)

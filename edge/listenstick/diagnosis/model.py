@@ -1,0 +1,90 @@
+"""The model file: one ONNX classifier, with everything else in its metadata."""
+
+import os
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.metadata import FORMAT_VERSION, METADATA_KEY, Metadata
+from listenstick.errors import InputError
+
+# onnxruntime reports to its maker unless this is set before it is imported.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+
+MAX_BYTES = 200_000_000
+SCORE_TOLERANCE = 2e-3
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+@dataclass(frozen=True)
+class Model:
+    metadata: Metadata
+    session: onnxruntime.InferenceSession
+
+    def scores(self, features: Floats) -> Floats:
+        """The classifier's score for each class (columns), for each row of features."""
+        inputs = {"features": np.asarray(features, np.float32)}
+        scores: Floats = self.session.run(["probabilities"], inputs)[0]
+        return scores
+
+
+def load_model(path: Path | None = None) -> Model:
+    """The model in `path`, or the starter model."""
+    if path is None:
+        starter = resources.files("listenstick") / "models" / "starter.onnx"
+        return parse_model(starter.read_bytes(), "the starter model")
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give --model a model file's path") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES:,} bytes; give --model a listenstick model")
+    return parse_model(content, str(path))
+
+
+def parse_model(content: bytes, name: str) -> Model:
+    """A model that has passed its self-test."""
+
+    def damaged(cause: str) -> InputError:
+        return InputError(f"{name} is damaged ({cause}); copy it again, or train it again")
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 4  # its errors reach the user through ours
+    try:
+        session = onnxruntime.InferenceSession(
+            content, options, ["CPUExecutionProvider"], enable_fallback=False
+        )
+        text = session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
+    except Exception as error:  # onnxruntime's errors share no narrower root
+        raise damaged("not a readable ONNX file") from error
+    if text is None:
+        raise InputError(f"{name} is not a listenstick model; make one with listenstick-lab train")
+    try:
+        version = msgspec.json.decode(text, type=_Version).format_version
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{name} has format {version}, newer than this listenstick's {FORMAT_VERSION}; "
+                "upgrade listenstick"
+            )
+        model = Model(msgspec.json.decode(text, type=Metadata), session)
+    except msgspec.DecodeError as error:
+        raise damaged(f"its settings: {error}") from error
+    test = model.metadata.self_test
+    try:
+        worst = np.abs(model.scores(np.array(test.features)) - np.array(test.scores)).max()
+    except Exception as error:
+        raise damaged("its self-test does not run") from error
+    if not worst <= SCORE_TOLERANCE:
+        raise damaged("it fails its self-test")
+    return model

@@ -1,0 +1,1 @@
+"""Recipes: each is one route from windows of samples to a verdict."""

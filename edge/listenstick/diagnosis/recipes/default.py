@@ -1,0 +1,152 @@
+"""The default recipe: an SVM scores each fault on the evidence at the bearing's orders."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis import combs, wording
+from listenstick.diagnosis.bearing import Bearing
+from listenstick.diagnosis.evidence import FEATURES, Evidence, Stranger, gather
+from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.model import Model
+from listenstick.diagnosis.pooling import pooled
+from listenstick.diagnosis.spectra import Spectra, measure
+from listenstick.diagnosis.speed import FASTEST, Speed, find_speed
+from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.errors import InputError
+
+TYPICAL_RPM = 1500.0  # sizes the window and the search where no speed is given
+MOST_WINDOWS = 16  # in a pool
+
+_FAINTEST_DB = 1.0  # a candidate with less is not shown to the classifier
+_STRONG_DB = 15.0  # mean height of a comb's lines over the floor, from which a fault is damage
+_STRANGER_DB = 14.0  # which three harmonics of an unexplained comb must pass
+
+# Past these the evidence is as good as it gets. An RBF kernel knows nothing outside its
+# training data, so a fault louder than any simulated one must not land there.
+_LIMITS = {"speed_support": (0, 40), "speed_margin": (-6, 20), "resolution": (0, 0.06)}
+_DB_LIMIT = 22.0
+
+
+@dataclass(frozen=True)
+class Findings:
+    """All that the classifier and the verdict are given."""
+
+    speed: Speed | None
+    candidates: list[Evidence]
+    stranger: Stranger
+    windows: int
+
+
+def window_spectra(
+    channels: Floats, bearing: Bearing, settings: Settings, *, band_hz: float
+) -> Spectra:
+    """The mean of the channels' spectra. Adding their samples could cancel the fault."""
+    shaft_hz = (bearing.rpm or TYPICAL_RPM) / 60
+    highest = max(bearing.orders.bpfi, 2 * bearing.orders.bsf) if bearing.orders else 0
+    top_order = FASTEST * max(combs.HARMONICS[-1] * highest + 1, 24)
+    top_hz = min(top_order * shaft_hz, band_hz / 2)
+    each = [
+        measure(x, settings, shaft_hz=shaft_hz, top_hz=top_hz, band_hz=band_hz) for x in channels
+    ]
+    means = {
+        name: np.mean([getattr(spectra, name) for spectra in each], axis=0)
+        for name in ("natural", "flat", "tones", "entropies")
+    }
+    return replace(each[0], **means)
+
+
+def findings(spectra: Spectra, bearing: Bearing) -> Findings:
+    if bearing.rpm is None:
+        return Findings(None, [], gather(spectra, None, None)[1], spectra.windows)
+    speed = find_speed(spectra, nominal_hz=bearing.rpm / 60, orders=bearing.orders)
+    evidence, stranger = gather(spectra, speed, bearing.orders)
+    candidates = [
+        candidate
+        for candidate in evidence
+        if candidate.features["natural_db"] + candidate.features["sidebands_db"] > _FAINTEST_DB
+    ]
+    return Findings(speed, candidates, stranger, spectra.windows)
+
+
+def feature_row(evidence: Evidence) -> Floats:
+    """The classifier's input. A decibel matters less the higher a line already stands."""
+    row = []
+    for name in FEATURES:
+        value = evidence.features[name]
+        if name.endswith("_db"):
+            value = np.log1p(min(value, _DB_LIMIT) / 3)
+        row.append(np.clip(value, *_LIMITS[name]) if name in _LIMITS else value)
+    return np.array(row, np.float32)
+
+
+def named(candidates: list[Evidence], scores: Floats, threshold: float) -> list[Evidence]:
+    """The faults that the classifier names, strongest first, less the one veto."""
+    heard = [c for c, score in zip(candidates, scores, strict=True) if score > threshold]
+    if any(c.fault == "ball" for c in heard):  # a damaged ball rides round with the cage
+        return [c for c in heard if c.fault != "cage"]
+    return heard
+
+
+class Judge:
+    """Judges one bearing, window by window and on the windows together."""
+
+    def __init__(self, bearing: Bearing, model: Model) -> None:
+        if tuple(model.metadata.features) != FEATURES:
+            raise InputError("the model needs features that this listenstick lacks; upgrade it")
+        self.bearing = bearing
+        self.model = model
+        self._recent: deque[Spectra] = deque(maxlen=MOST_WINDOWS)
+
+    def reset(self) -> None:
+        self._recent.clear()
+
+    def window(self, channels: Floats, *, band_hz: float) -> Verdict:
+        """The verdict on this window alone."""
+        settings = self.model.metadata.settings
+        spectra = window_spectra(channels, self.bearing, settings, band_hz=band_hz)
+        if (
+            self._recent
+            and (last := self._recent[-1])
+            and (last.bin_hz, last.tones.size) != (spectra.bin_hz, spectra.tones.size)
+        ):
+            self.reset()
+        self._recent.append(spectra)
+        return self._verdict(findings(spectra, self.bearing))
+
+    def together(self, windows: int) -> Verdict:
+        """The verdict on up to this many of the latest windows."""
+        return self._verdict(findings(pooled(list(self._recent)[-windows:]), self.bearing))
+
+    def _verdict(self, found: Findings) -> Verdict:
+        rows = np.array([feature_row(candidate) for candidate in found.candidates])
+        scores = self.model.scores(rows)[:, 1] if rows.size else np.zeros(0)
+        faults = named(found.candidates, scores, self.model.metadata.threshold)
+        gate_db = 10 * np.log10(combs.noise_gate(found.windows))
+        if faults:
+            strongest_db = max(fault.features["natural_db"] for fault in faults) + gate_db
+            state = State.DAMAGE if strongest_db >= _STRONG_DB else State.WARNING
+            reason = wording.faults_heard(faults, found.speed, strong=state is State.DAMAGE)
+            advice = wording.ADVICE[state]
+        elif np.sort(found.stranger.harmonics_db)[-3] + gate_db >= _STRANGER_DB:
+            state = State.WARNING
+            reason, advice = wording.stranger_heard(found.stranger, found.speed, self.bearing)
+        else:
+            state = State.OK
+            reason, advice = wording.nothing_heard(found.speed, self.bearing)
+        speed = found.speed
+        return Verdict(
+            bearing=self.bearing.name,
+            state=state,
+            reason=reason,
+            faults=tuple(fault.fault for fault in faults),
+            rpm=round(60 * speed.shaft_hz, 1) if speed and speed.measured else None,
+            lines=tuple(line for fault in faults for line in fault.lines),
+            advice=advice,
+            scores={
+                candidate.fault: round(float(score), 3)
+                for candidate, score in zip(found.candidates, scores, strict=True)
+            },
+        )

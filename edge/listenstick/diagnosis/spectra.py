@@ -1,0 +1,122 @@
+"""From a window of samples to envelope spectra, one for each view of it.
+
+SSVD splits the window, and VMD cuts what it leaves into bands. The natural views are the kept
+part and those bands. The flat views are the same bands, and their sum, with the spectrum's
+magnitude flattened: they hear impacts but not the beating of tones.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.metadata import Settings
+from listenstick.dsp import entropy, ssvd
+from listenstick.dsp.envelope import band_envelopes, over_floor
+from listenstick.dsp.frft import focused_power
+from listenstick.dsp.levelling import flattened, without_blows
+from listenstick.dsp.modes import vmd_gains
+
+PADDING = 2  # bins in each cell of resolution, 1 / (the window's length)
+_VMD_BINS = 512  # the modes are broad, so a coarse spectrum places them as well as a fine one
+_FASTEST_DRIFT_PER_S = 0.03
+_LARGEST_GLIDE = 0.12
+
+
+@dataclass(frozen=True)
+class Spectra:
+    """Powers over the local noise floor, on one frequency axis that starts at zero."""
+
+    natural: Floats  # views × bins
+    flat: Floats  # views × bins
+    tones: Floats  # bins; the spectrum of the samples themselves
+    bin_hz: float
+    entropies: Floats  # of the modes' energies, singular values and power spectrum
+    drift_per_s: float = 0.0
+    windows: int = 1  # pooled into these
+
+
+def measure(
+    x: Floats, settings: Settings, *, shaft_hz: float, top_hz: float, band_hz: float
+) -> Spectra:
+    """The spectra up to `top_hz` of `x`, which is at the model's rate and empty over `band_hz`."""
+    x = x[: fft.prev_fast_len(x.size, real=True)]
+    seconds = x.size / settings.rate_hz
+    bins = math.ceil(top_hz * seconds * PADDING)
+    size = fft.next_fast_len(2 * bins, real=True)  # four samples to the fastest cycle
+
+    x = without_blows(x, frame=round(settings.rate_hz * max(1 / shaft_hz, 0.03)))
+    split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
+    kept, rest = fft.rfft(np.stack([split.kept, split.rest]))[:, : round(band_hz * seconds)]
+    whole = kept + rest
+    # Shaft tones, hum and rumble live down here. Bearings ring higher.
+    passed = np.clip(np.linspace(0, 20, whole.size, dtype=np.float32) - 1, 0, 1)
+    gains = _mode_gains(np.abs(rest) ** 2 * passed, settings) * passed
+    flat = flattened(whole)
+    views = np.vstack([kept * passed, rest * gains, flat * passed, flat * gains])
+    envelopes = band_envelopes(views, size=size)
+    bass = fft.irfft(whole[: size // 2], size)
+
+    def spectra(rows: Floats, glide: float) -> Floats:
+        power = focused_power(rows, glide=glide, size=PADDING * size)[..., :bins]
+        turn = round(shaft_hz * seconds * PADDING)
+        return over_floor(power, narrowest=24 * PADDING, widest=max(2 * turn, 80 * PADDING))
+
+    glide = _best_glide(
+        envelopes[settings.k + 1 :].mean(axis=0),
+        expected=settings.drift_per_s * seconds,
+        largest=min(_FASTEST_DRIFT_PER_S * seconds, _LARGEST_GLIDE),
+        turns=shaft_hz * seconds,
+    )
+    ratios = spectra(np.vstack([envelopes, bass]), glide)
+    modes = fft.irfft(rest * gains, x.size)
+    return Spectra(
+        natural=ratios[: settings.k + 1],
+        flat=ratios[settings.k + 1 : -1],
+        tones=ratios[-1],
+        bin_hz=1 / (seconds * PADDING),
+        entropies=np.array(
+            [
+                entropy.energy_entropy(modes) / math.log(settings.k),
+                entropy.singular_value_entropy(modes) / math.log(settings.k),
+                entropy.power_spectrum_entropy(modes.sum(axis=0)) / math.log(whole.size),
+            ]
+        ),
+        drift_per_s=glide / seconds,
+    )
+
+
+def _mode_gains(power: Floats, settings: Settings) -> Floats:
+    """Each mode's share of each bin."""
+    edges = np.linspace(0, power.size, _VMD_BINS, endpoint=False).astype(np.intp)
+    # The square root keeps the loud low end from drawing every mode to itself.
+    coarse = np.sqrt(np.add.reduceat(power, edges))
+    gains, _, _ = vmd_gains(coarse, k=settings.k, alpha=settings.alpha, max_iter=200, tol=1e-6)
+    fine = np.repeat(gains, np.diff(edges, append=power.size), axis=1)
+    return fine.astype(np.float32)
+
+
+def _best_glide(envelope: Floats, *, expected: float, largest: float, turns: float) -> float:
+    """The change of speed across the window at which the envelope's lines are sharpest."""
+    bins = min(round(16 * turns), envelope.size // 4)
+    # Only the low orders are needed, and those need few samples.
+    size = fft.next_fast_len(3 * bins, real=True)
+    short = fft.irfft(fft.rfft(envelope)[:bins], size)
+    steady = focused_power(short, glide=0, size=size)[:bins] + 1e-30
+    floor = steady / over_floor(steady, narrowest=24, widest=max(round(2 * turns), 80))
+
+    def sharpness(glides: Floats) -> Floats:
+        ratio = focused_power(short, glide=glides, size=size)[:, :bins] / floor
+        total: Floats = np.square(np.maximum(ratio[:, round(turns / 2) :] - 6, 0)).sum(axis=1)
+        return total
+
+    step = 0.8 / turns  # half of it smears the fifth order by two cells
+    reach = math.ceil(largest / step)
+    coarse = expected + step * np.arange(-reach, reach + 1)
+    first = sharpness(coarse)
+    fine = coarse[first.argmax()] + step * np.arange(-3, 4) / 6
+    second = sharpness(fine)
+    # Among so many tries, noise alone gains a little.
+    return float(fine[second.argmax()]) if second.max() > 1.2 * first[reach] + 200 else expected

@@ -1,0 +1,28 @@
+"""Evening out a signal in time and in frequency, so that the loud does not hide the regular."""
+
+import numpy as np
+
+from listenstick.arrays import Complexes, Floats
+
+_HEADROOM = 1.5  # a frame may be this much louder than the median one
+
+
+def without_blows(x: Floats, *, frame: int) -> Floats:
+    """Turn down the frames that are much louder than most, such as those of a hammer blow."""
+    count = x.size // frame
+    if count < 3:
+        return x
+    treble = np.diff(x, prepend=x[0])  # rumble would hide a blow
+    levels = np.sqrt(np.square(treble[: count * frame]).reshape(count, frame).mean(axis=1))
+    gains = np.minimum(1, _HEADROOM * np.median(levels) / np.maximum(levels, 1e-30))
+    # The gain at a border is the lower of its two frames', so no part of a blow slips through.
+    borders = np.minimum(np.append(gains[0], gains), np.append(gains, gains[-1]))
+    gain = np.interp(np.arange(x.size), frame * np.arange(count + 1), borders)
+    levelled: Floats = x * gain.astype(x.dtype)
+    return levelled
+
+
+def flattened(spectrum: Complexes) -> Complexes:
+    """Keep the phase alone. Tones, and the beats between them, go; the timing of impacts stays."""
+    flat: Complexes = spectrum / np.maximum(np.abs(spectrum), 1e-30)
+    return flat
