@@ -12,6 +12,7 @@ T = np.arange(len(X)) / 12_800
 def small_chunks(monkeypatch):
     """So that these short files cross chunk borders as long ones do."""
     monkeypatch.setattr(text, "_CHUNK_CHARACTERS", 9000)
+    monkeypatch.setattr(text, "_SLOW_LINES", 50)
 
 
 @pytest.fixture
@@ -46,6 +47,8 @@ TIMED = {
     "pandas": {"row": "{i},{t},{x}", "head": ",time,x\n"},
     "pandas unnamed": {"head": "0,1\n"},
     "date": {"row": "2024-05-01 13:05:{t:09.6f},{x}", "head": "when,x\n"},
+    "local date": {"row": "01/05/2024 9:05:{t:09.6f};{x}", "decimal": ","},
+    "zoned date": {"row": "2024-05-01T13:05:{t:012.9f}+02:00 {x}", "times": T + 9.9},
     "epoch": {"row": "{t:.6f},{x}", "times": T + 1.7e9},
     "pre-trigger": {"times": T - 0.1},
     "text column": {"row": "{t:.7f},{x},ok"},
@@ -72,6 +75,7 @@ def test_exports_that_hold_their_rate(table, read, form):
         {"row": "{x}"},
         {"row": "{x}", "decimal": ",", "head": "Accel\n", "foot": "\n\n"},
         {"row": "{i},{x}"},
+        {"row": "{x}", "head": "Accel\n-\n"},
         {"row": "{ms:.4f},{x}", "head": "time,x\n"},
         {"row": "{x},{i}e-3", "head": "x,turns\n"},
         {"row": "13:05:09,{x}"},
@@ -164,6 +168,11 @@ def test_uneven_steps_are_reported(table, read, refusal, steps):
     recording, samples = read(path, rate_hz=8000)
     assert "uneven" in recording.notes[0]
     assert_array_equal(samples, np.float32([X]))
+
+
+def test_many_bad_cells_are_not_blamed_on_the_time_column(table, refusal):
+    edit = {i: f"{T[i]:.7f},({-x})" for i, x in enumerate(X) if x < 0}
+    assert "plain numbers" in refusal(table(head="t,x\n", edit=edit))
 
 
 def test_header_that_disagrees_with_the_time_column(table, read, refusal):

@@ -7,6 +7,10 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import NDArray
+
+from listenstick.arrays import Floats
 from listenstick.errors import InputError
 from listenstick.sources.files.contents import check_width, is_rate
 
@@ -60,6 +64,23 @@ def stamp_s(cell: str) -> float:
     return number(cell)
 
 
+def stamps_s(cells: NDArray[np.bytes_]) -> Floats:
+    """`stamp_s` of many cells at once, or a ValueError unless their hh:mm:ss all line up."""
+    match = re.search(rb"\d\d:\d\d:\d\d", cells[0])
+    if not match or match.start() + 18 > cells.itemsize:
+        raise ValueError
+    marks = np.ascontiguousarray(cells).view(np.uint8).reshape(len(cells), -1)
+    digits = marks[:, match.start() : match.start() + 18] - ord("0")  # all else wraps to over 9
+    whole = digits[:, [0, 1, 3, 4, 6, 7]]
+    if np.any(whole > 9) or np.any(digits[:, [2, 5]] != ord(":") - ord("0")):
+        raise ValueError
+    in_fraction = digits[:, 9:] <= 9
+    in_fraction[:, 0] &= np.isin(marks[:, match.end()], list(b".,"))
+    fraction = digits[:, 9:] * np.logical_and.accumulate(in_fraction, axis=1)
+    nanoseconds = fraction @ 10.0 ** np.arange(8, -1, -1)
+    return np.asarray(whole @ [36_000.0, 3600, 600, 60, 10, 1] + nanoseconds / 1e9)
+
+
 def find_layout(lines: list[str]) -> Layout:
     """Judge by the last of these first lines, which lie below any title."""
     filled = [i for i, line in enumerate(lines) if line.strip(' \t\n,;"') and line[0] != "#"]
@@ -91,7 +112,7 @@ def _first_sample(rows: list[list[str]], kinds: tuple[str, ...]) -> int:
         return [_kind(cell) in (kind, "empty") for cell, kind in padded if kind in MEASURED]
 
     # A title may be a number too, but the rows below it do not all start like samples.
-    starts = (n for n, row in enumerate(rows) if all(fits(row)))
+    starts = (n for n, row in enumerate(rows) if all(fits(row)) and "number" in map(_kind, row))
     at = next((n for n in starts if all(fits(row)[0] for row in rows[n : n + 3])), 0)
     # Faulty rows between the header and the first good one are samples, to be refused by line.
     top = at

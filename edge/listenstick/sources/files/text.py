@@ -5,6 +5,7 @@ import itertools
 import math
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,20 @@ from listenstick.arrays import Floats
 from listenstick.errors import InputError
 from listenstick.sources.files.clock import classify
 from listenstick.sources.files.contents import BLOCK_SAMPLES, Channel, Chunks, Contents
-from listenstick.sources.files.layout import MEASURED, Layout, find_layout, number, split, stamp_s
+from listenstick.sources.files.layout import (
+    MEASURED,
+    Layout,
+    find_layout,
+    number,
+    split,
+    stamp_s,
+    stamps_s,
+)
 
 _CHUNK_CHARACTERS = 1 << 20
 _MAX_LINE_CHARACTERS = 1 << 16
 _LAYOUT_LINES = 2000
+_SLOW_LINES = 512
 _MAX_FOOTER_LINES = 100
 
 
@@ -77,6 +87,13 @@ def _chunks(path: Path, skip: int) -> Generator[list[str], None, None]:
             yield lines
 
 
+def _or_nan(read: Callable[[str], float], cell: str) -> float:
+    try:
+        return read(cell)
+    except ValueError:
+        return math.nan
+
+
 class _Parser:
     """One pass over the rows: NumPy for regular chunks, and row by row for the rest."""
 
@@ -87,9 +104,6 @@ class _Parser:
         # A summary row has its word in the first column, whichever column holds the signal.
         lead = [0] if layout.kinds[0] in MEASURED else []
         self.columns = picks + [i for i in lead if i not in picks]
-        self.stamps: dict[int | str, Callable[[str], float]] = {
-            i: stamp_s for i in self.columns if layout.kinds[i] == "stamp"
-        }
         # Empty rows and text are harmless at the end of a file, so they wait for what follows.
         self.empty_rows = self.blank_lines = 0
         self.text_rows: list[str] = []
@@ -97,43 +111,56 @@ class _Parser:
     def read(self, path: Path) -> Chunks:
         line = self.layout.start + 1
         for lines in _chunks(path, self.layout.start):
-            waiting = self.empty_rows or self.blank_lines or self.text_rows
-            table = None if waiting else self._regular(lines)
-            if table is None:
-                table = np.array(list(self._rows(lines, line))).reshape(-1, len(self.columns))
+            yield self._table(lines, line).T[: len(self.picks)]
             line += len(lines)
-            yield table.T[: len(self.picks)]
         if self.text_rows:
             self.notes["footer"] = f"text below the samples was left out: {self.text_rows[0]}"
 
-    def _regular(self, lines: list[str]) -> Floats | None:
+    def _table(self, lines: list[str], first_line: int) -> Floats:
+        if not (self.empty_rows or self.blank_lines or self.text_rows):
+            with suppress(ValueError):
+                return self._regular(lines)
+        if len(lines) <= _SLOW_LINES:
+            return np.array(list(self._rows(lines, first_line))).reshape(-1, len(self.columns))
+        # One odd row must not slow the thousands around it.
+        starts = range(0, len(lines), _SLOW_LINES)
+        return np.concatenate(
+            [self._table(lines[i : i + _SLOW_LINES], first_line + i) for i in starts]
+        )
+
+    def _regular(self, lines: list[str]) -> Floats:
+        """All the lines in one call, or a ValueError if any is not a plain row."""
         delimiter, width = self.layout.delimiter, len(self.layout.kinds)
         text = "\n".join(lines)
-        if delimiter and text.count(delimiter) != (width - 1) * len(lines):
-            return None
-        if not lines[0].strip():
-            return None
+        ragged = delimiter and text.count(delimiter) != (width - 1) * len(lines)
+        if ragged or not lines[0].strip():
+            raise ValueError
         if delimiter != "," and "," in text:
             lines = text.replace(",", ".").split("\n")
         # Where blanks separate, only reading every column shows that a row has lost a cell.
-        whole = delimiter is None and set(self.layout.kinds) == {"number"}
-        with suppress(ValueError):
-            table = np.loadtxt(
-                lines,
-                delimiter=delimiter,
-                usecols=None if whole else self.columns,
-                converters=self.stamps or None,
-                comments=None,
-                quotechar='"',
-                ndmin=2,
-            )
-            if len(table) == len(lines) and (not whole or table.shape[1] == width):
-                return table[:, self.columns] if whole else table
-        return None
+        wanted = self.columns if delimiter else list(range(width))
+        types = {"number": "f8", "stamp": "S48"}
+        table = np.loadtxt(
+            lines,
+            np.dtype([(str(i), types.get(self.layout.kinds[i], "U1")) for i in wanted]),
+            delimiter=delimiter,
+            usecols=wanted if delimiter else None,
+            comments=None,
+            quotechar='"',
+            ndmin=1,
+        )
+        if len(table) != len(lines):
+            raise ValueError
+        columns = [table[str(i)] for i in self.columns]
+        return np.stack([stamps_s(c) if c.dtype.kind == "S" else c for c in columns]).T
 
     def _rows(self, lines: list[str], first_line: int) -> Iterator[list[float]]:
         layout, width = self.layout, len(self.layout.kinds)
-        readers = [(i, self.stamps.get(i, number)) for i in self.columns]
+        readers: list[tuple[int, Callable[[str], float]]] = [
+            (i, stamp_s if layout.kinds[i] == "stamp" else number) for i in self.columns
+        ]
+        if not self.strict:  # a bad cell in one column must not look like a gap in another
+            readers = [(i, partial(_or_nan, read)) for i, read in readers]
         empty = [math.nan] * len(readers)
         for line, text in enumerate(lines, first_line):
             if not text.strip():
