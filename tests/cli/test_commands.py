@@ -143,6 +143,18 @@ def test_a_hammer_blow_raises_nothing(run):
     assert heard[-1]["state"] == "ok"
 
 
+@pytest.mark.parametrize("level_db", [10, -6])
+def test_three_odd_seconds_do_not_echo_into_an_alarm(run, tmp_path, level_db):
+    orders = look_up("6205").orders
+    samples = render(Scene(1770, orders), seconds=24)
+    odd = render(Scene(1770, orders, {"inner": level_db}), seconds=24)
+    samples[72_000:120_000] = odd[72_000:120_000]  # across the second and third windows
+    soundfile.write(tmp_path / "odd.wav", samples, 16000)
+    heard = records(run("monitor", "--replay", tmp_path / "odd.wav", *MACHINE, "--json"))
+    assert runs(record["state"] for record in heard) == ["ok", "unknown", "ok"]
+    assert {record["window"]["state"] for record in heard[3:]} == {"ok"}
+
+
 def test_a_fault_raises_outlasts_silence_and_clears_after_the_repair(run):
     files = ["sound.wav", *["outer.wav"] * 3, "silent.wav", *["sound.wav"] * 3]
     heard = records(run("monitor", "--replay", *files, *MACHINE, "--json"))

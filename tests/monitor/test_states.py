@@ -46,6 +46,12 @@ def test_a_strong_fault_is_a_warning_at_15_s_and_damage_at_30_s():
     assert shown("d" * 11) == "uuuu" + "wwwww" + "dd"
 
 
+def test_a_short_last_window_counts_as_one():
+    machine = StateMachine("de", AlarmConfig())
+    states = [machine.update(HEARD["d"], seconds).shown.state for seconds in (8, 8, 4)]
+    assert states == ["unknown", "unknown", "warning"]
+
+
 def test_a_weak_fault_never_becomes_damage():
     assert shown("w" * 100)[4:] == "w" * 96
 

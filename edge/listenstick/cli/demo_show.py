@@ -29,7 +29,7 @@ from listenstick.sources.simulator import Scene, render
 _RATE_HZ = 16000
 _TRUE_RPM = 1772.0
 _BEARING = Bearing("6205", rpm=1800.0, orders=catalogue.look_up("6205").orders)
-_TITLE = "A simulated 6205 bearing, said to turn at 1800 rpm, heard by the real monitor"
+_TITLE = "A simulated 6205 bearing, rated 1800 rpm, heard by the real monitor"
 _SHOW_S = 20.0  # on a terminal; a pipe gets it all at once
 _MARKS = {State.OK: "o", State.WARNING: "W", State.DAMAGE: "D", State.UNKNOWN: "?"}
 
@@ -45,8 +45,8 @@ class _Chapter:
 _STORY = (
     _Chapter("The bearing is sound.", 5),
     _Chapter("A hammer strikes the frame, once.", 3, hammer=True),
-    _Chapter("A pit opens in the inner race, too faint to hear.", 3, fault_db=-30),
-    _Chapter("The pit grows.", 6, fault_db=-12),
+    _Chapter("A pit opens, too faint to hear.", 3, fault_db=-30),
+    _Chapter("The pit, in the inner race, grows.", 6, fault_db=-12),
     _Chapter("The race is breaking up.", 13, fault_db=-2),
 )
 
@@ -61,7 +61,7 @@ def play(config: Config) -> None:
     for line in wording.explanation(last.status):
         say_wrapped("  ", line)
     say()
-    say("Next, a recording of your own: listenstick diagnose FILE --rpm 1480 --bearing 6205")
+    say("Now try your own: listenstick diagnose FILE --rpm 1480 --bearing 6205")
 
 
 def _hear(monitor: Monitor, window_s: float) -> Iterator[tuple[str, Report]]:
@@ -84,7 +84,7 @@ def _strike(samples: Floats) -> None:
 
 
 def _log(heard: Iterable[tuple[str, Report]]) -> Report:
-    say(f"{_TITLE}. The ring is on the left.")
+    say(f"{_TITLE} (ring at left)")
     told = ""
     for caption, report in heard:
         if caption != told:

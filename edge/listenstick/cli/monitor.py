@@ -31,7 +31,7 @@ class MonitorCommand(TyperCommand):
 
 def monitor(
     config_argument: Annotated[
-        Path | None, typer.Argument(metavar="[CONFIG.toml]", help="The same as --config.")
+        Path | None, typer.Argument(metavar="CONFIG.toml", help="The same as --config.")
     ] = None,
     replay: Annotated[
         list[str] | None,

@@ -30,24 +30,32 @@ class _Level:
     def __init__(self, raise_s: float, clear_s: float) -> None:
         self.raised = False
         self._raise_s, self._clear_s = raise_s, clear_s
-        self._progress = 0.0  # towards the other side, 0 to 1
+        # What speaks for changing sides, as shares of the time and of the windows that it takes.
+        self._time = self._windows = 0.0
         self._recent: deque[Verdict] = deque(maxlen=5)
 
     def measure(self, heard: Verdict, *, reached: bool, seconds: float) -> None:
-        step = min(seconds / (self._clear_s if self.raised else self._raise_s), 1 / MIN_WINDOWS)
+        step = seconds / (self._clear_s if self.raised else self._raise_s)
         if reached:
             self._recent.append(heard)
         if reached != self.raised:
-            self._progress += step
+            self._add(step, 1 / MIN_WINDOWS)
+        elif self.raised:
+            self._time = self._windows = 0.0
         else:
-            self._progress = 0.0 if self.raised else max(0.0, self._progress - _FORGIVEN * step)
-        if self._progress >= _FULL:
-            self.raised, self._progress = not self.raised, 0.0
-        if not self.raised and self._progress == 0:
+            self._add(-_FORGIVEN * step, -_FORGIVEN / MIN_WINDOWS)
+        if min(self._time, self._windows) >= _FULL:
+            self.raised = not self.raised
+            self._time = self._windows = 0.0
+        if not self.raised and self._windows == 0:
             self._recent.clear()
 
     def wait(self, seconds: float) -> None:
-        self._progress = max(0.0, self._progress - seconds / _FADE_S)
+        self._add(-seconds / _FADE_S, -seconds / _FADE_S)
+
+    def _add(self, time: float, windows: float) -> None:
+        self._time = max(0.0, self._time + time)
+        self._windows = max(0.0, self._windows + windows)
 
     def evidence(self) -> Verdict:
         """The latest window that agrees with most, so that one odd window renames no alarm."""
