@@ -15,13 +15,14 @@ _SOUNDS = {
     "knocks": (0.6, -24, 6),
     "gears": (0.25, -15, 10),
     "mains": (0.4, -22, 3),
+    "inverter": (0.2, -22, 0),
     "whine": (0.6, -15, 12),
     "neighbour": (0.35, -22, 3),
     "impacts": (0.4, -15, 10),
     "speech": (0.12, -10, 10),
 }
 # A sound bearing ticks faintly at its own rates. Faults begin above that.
-_WHISPER_DB = (-26.0, -15.0)
+_WHISPER_DB = (-26.0, -14.0)
 _FAULT_DB = (-11.0, 14.0)
 
 
@@ -44,7 +45,7 @@ def random_case(seed: int, number: int) -> Case:
     def sometimes(share: float, low: float, high: float) -> float | None:
         return rng.uniform(low, high) if rng.random() < share else None
 
-    count = rng.choice([0, 1, 2, 3], p=[0.45, 0.45, 0.08, 0.02])
+    count = rng.choice([0, 1, 2, 3], p=[0.42, 0.47, 0.09, 0.02])
     faults = [str(f) for f in rng.choice(FAULTS, count, replace=False, p=[0.3, 0.3, 0.27, 0.13])]
     level_db = _FAULT_DB[0] + (_FAULT_DB[1] - _FAULT_DB[0]) * rng.random() ** 1.5
     levels = {
@@ -63,6 +64,9 @@ def random_case(seed: int, number: int) -> Case:
     seconds = float(np.clip(turns * 60 / rpm, 1, 30))
     if rng.random() < 0.06:
         seconds = rng.uniform(30, 50)
+    slip = float(np.clip(rng.normal(0.002, 0.006), -0.015, 0.02))
+    if faults == ["ball"] or faults == ["cage"]:  # either can drag the whole cage
+        slip += sometimes(0.25, 0, 0.1) or 0.0
     blades_db = sometimes(0.35, -18, 8)
     scene = Scene(
         rpm=float(rpm),
@@ -75,9 +79,10 @@ def random_case(seed: int, number: int) -> Case:
         },
         blades=0 if blades_db is None else int(rng.choice([2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 9, 11])),
         blades_db=blades_db or 0.0,
-        waviness_db=sometimes(0.4, -15, 10),
+        waviness_db=sometimes(0.5, -15, 14),
+        rolling_db=sometimes(0.35, -18, -6),
         exciter_db=sometimes(0.08, 10, 35),
-        slip=float(np.clip(rng.normal(0.002, 0.006), -0.015, 0.02)),
+        slip=slip,
         drift_per_s=(sometimes(0.15, -1, 1) or 0.0) * min(0.02, 0.05 / seconds),
         wander=log_uniform(rng, 5e-5, 2e-3),
         gusts_db=sometimes(0.3, 0, 3) or 0.0,

@@ -4,7 +4,8 @@ The shaft and the mains take theirs first. Then the strongest fault takes its ha
 sidebands, and the next is judged on what is left, so that one line never names two faults.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,14 +16,16 @@ from listenstick.diagnosis.spectra import PADDING, Spectra
 from listenstick.diagnosis.speed import Speed
 from listenstick.diagnosis.verdict import Line
 
-_SMEAR = 0.008  # a wandering line spreads by up to this share of its frequency, each way
+_SMEAR = 0.012  # a wandering line spreads by up to this share of its frequency, each way
 _WORTH_CLAIMING_DB = 2.5  # mean over a comb's lines; below it there is nothing to explain
 _SIDEBANDS_CLAIMED = {"inner": 5, "outer": 2, "ball": 3, "cage": 0}
+_CAGE_DRAG = 0.12  # the share by which a damaged cage or ball may hold the cage back
+_POLES, _MOTOR_SLIP = np.array([1, 2, 4, 6, 8]), 0.05
 _VISIBLE_DB = 1.0
 
 FEATURES = (
     "first_db", "second_db", "higher_db", "natural_db", "flat_db", "smeared_db", "sidebands_db",
-    "tone_db", "bands", "slip", "hidden", "parent_db", "clutter_db", "stranger_db", "stronger_db",
+    "flat_sidebands_db", "cage_db", "tone_db", "bands", "slip", "hidden", "parent_db", "clutter_db", "stranger_db", "stronger_db",
     "speed_support", "speed_margin", "speed_error", "noise", "resolution",
     "energy_entropy", "singular_value_entropy", "power_spectrum_entropy",
     *(f"is_{fault}" for fault in FAULTS),
@@ -39,7 +42,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Stranger:
-    """The strongest comb of impacts that nothing known explains."""
+    """The strongest comb of impacts that neither the shaft nor a motor explains."""
 
     rate_hz: float
     harmonics_db: Floats  # over what noise reaches, in the flat views
@@ -74,15 +77,17 @@ class _Field:
     def _smeared(self) -> Floats:
         """Humps, each as the sharp line that would be as unlikely in noise."""
         windows = self.spectra.windows
-        # The ceiling keeps one tall line from passing for a hump.
-        excess = np.minimum(self.ratio, 3 * combs.noise_gate(windows)) - 1
-        sums = np.cumsum(excess * self.free, axis=1, dtype=np.float32)
-        reach = np.maximum(_SMEAR * self.bins, PADDING)
-        low = np.maximum(self.bins - reach - 1, 0).astype(np.intp)
-        high = np.minimum(self.bins + reach, self.bins[-1]).astype(np.intp)
-        scale = (2 * PADDING * np.maximum(high - low, 1)).astype(np.float32) ** -0.5
-        hump = (sums.take(high, axis=1) - sums.take(low, axis=1)) * scale
-        return combs.strength_db(1 + hump, windows)
+        noise = math.gamma(4 / 3) if windows == 1 else 1.0  # the mean of its cube root
+        sums = np.cumsum((np.cbrt(self.ratio) - np.float32(noise)) * self.free, axis=1)
+        reach = np.maximum(_SMEAR * self.bins, 3 * PADDING)
+
+        def up_to(offset: Floats | float) -> Floats:
+            return sums.take((self.bins + offset).astype(np.intp), axis=1, mode="clip")
+
+        # A hump has two shoulders. A sharp line, however tall, lifts only one.
+        shoulder = np.minimum(up_to(-PADDING) - up_to(-reach), up_to(reach) - up_to(PADDING))
+        scale = np.sqrt(1 / (PADDING * (reach - PADDING))).astype(np.float32)
+        return combs.strength_db((1 + shoulder * scale) ** 3, windows)
 
     def best(self, by_view: Floats) -> Floats:
         """The mean of the best natural and the best flat view."""
@@ -97,29 +102,35 @@ class _Fit:
     expected: float
     fundamental: float
     spacing: float
-    score: float
+    mean_db: float  # of its lines, with credit for sidebands, less the cost of its slip
 
 
 def gather(
     spectra: Spectra, speed: Speed | None, orders: Orders | None
 ) -> tuple[list[Evidence], Stranger]:
-    """The evidence for each fault, strongest first, and what is left over."""
+    """The evidence for each fault, strongest first, and the comb to report if none is named."""
     field = _Field(spectra, speed.shaft_hz / spectra.bin_hz if speed else 0.0)
     grid = combs.search_grid(max(0.15 * field.shaft, 6 * PADDING), field.bins.size / 3)
+    stranger = _stranger(field, grid)
     if speed is None or orders is None:
-        return [], _stranger(field, grid)
+        return [], stranger
     found: list[Evidence] = []
+    cage = _fit(field, "cage", orders)
     # Every fault modulates at the cage's rate a little, so the cage comes last.
     for waiting in (["inner", "outer", "ball"], ["cage"]):
         while waiting:
-            fit = max((_fit(field, fault, orders) for fault in waiting), key=lambda f: f.score)
+            fit = max(
+                (_fit(field, fault, orders, cage) for fault in waiting), key=lambda f: f.mean_db
+            )
             waiting.remove(fit.fault)
             evidence = _evidence(field, fit)
             evidence.features["stronger_db"] = max(
                 (earlier.features["natural_db"] for earlier in found), default=0.0
             )
+            # A damaged ball rides round with the cage, and may show more there than at its own rate.
+            evidence.features["cage_db"] = cage.mean_db if fit.fault == "ball" else 0.0
             found.append(evidence)
-            if fit.score > _WORTH_CLAIMING_DB * combs.WEIGHTS.sum():
+            if fit.mean_db > _WORTH_CLAIMING_DB:
                 field.claim(_family(fit, field.bins.size))
 
     left = field.best(field.sharp_db)
@@ -140,24 +151,27 @@ def gather(
             power_spectrum_entropy=spectra.entropies[2],
             **{f"is_{fault}": float(fault == evidence.fault) for fault in FAULTS},
         )
-    return found, _stranger(field, grid)
+    return found, stranger
 
 
-def _fit(field: _Field, fault: str, orders: Orders) -> _Fit:
+def _fit(field: _Field, fault: str, orders: Orders, cage: _Fit | None = None) -> _Fit:
     """Where, within the slip allowed, this fault's lines fit best."""
     expected = orders.strike_order(fault) * field.shaft
-    deviation = combs.SLIP[fault] * expected
-    grid = combs.search_grid(expected - 3 * deviation, expected + 3 * deviation)
+    reach = 3 * combs.SLIP[fault]
+    slowest = 1 - (_CAGE_DRAG if fault == "cage" else reach)
+    grid = combs.search_grid(slowest * expected, (1 + reach) * expected)
+    cost = np.minimum(((grid / expected - 1) / combs.SLIP[fault]) ** 2, 16) / 2
     harmonics = combs.comb(field.db, grid)
+    if cage and cage.mean_db > _WORTH_CLAIMING_DB:
+        orders = replace(orders, ftf=cage.fundamental / field.shaft)
     fits = []
     for order in combs.sideband_orders(fault, orders):
         spacing = order * field.shaft
-        sidebands = combs.at(field.sharp_db, combs.sideband_bins(grid, np.array(spacing)))
-        scores = field.best(harmonics + combs.SIDEBAND_WEIGHT[fault] * sidebands.sum(axis=-1))
-        scores -= ((grid - expected) / deviation) ** 2 / 2
-        best = scores.argmax()
-        fits.append(_Fit(fault, expected, float(grid[best]), spacing, float(scores[best])))
-    return max(fits, key=lambda fit: fit.score)
+        sidebands = combs.at(field.db, combs.sideband_bins(grid, np.array(spacing))).sum(axis=-1)
+        scores = field.best(harmonics + combs.SIDEBAND_WEIGHT[fault] * sidebands) - cost
+        mean_db = float(scores.max() / combs.WEIGHTS.sum())
+        fits.append(_Fit(fault, expected, float(grid[scores.argmax()]), spacing, mean_db))
+    return max(fits, key=lambda fit: fit.mean_db)
 
 
 def _family(fit: _Fit, size: int) -> Floats:
@@ -175,7 +189,7 @@ def _evidence(field: _Field, fit: _Fit) -> Evidence:
     by_view = heights @ weights
     each = field.best(heights)
     pairs = combs.at(
-        field.sharp_db, combs.sideband_bins(np.array(fit.fundamental), np.array(fit.spacing))
+        field.db, combs.sideband_bins(np.array(fit.fundamental), np.array(fit.spacing))
     )
     pairs = pairs.reshape(-1, 2, 4)
     # Sidebands come in pairs. One alone is as likely to be some other line.
@@ -189,6 +203,7 @@ def _evidence(field: _Field, fit: _Fit) -> Evidence:
         "flat_db": by_view[field.views :].max(),
         "smeared_db": field.best(combs.at(field.smeared_db, bins) @ weights),
         "sidebands_db": field.best(paired),
+        "flat_sidebands_db": paired[field.views :].max(),
         "tone_db": combs.at(combs.strength_db(spectra.tones, spectra.windows), bins) @ weights,
         "bands": np.minimum(by_view / 3, 1).mean(),
         "slip": abs(fit.fundamental / fit.expected - 1) / combs.SLIP[fit.fault],
@@ -222,7 +237,12 @@ def _line(field: _Field, fit: _Fit, harmonic: int) -> Line:
 
 def _stranger(field: _Field, grid: Floats) -> Stranger:
     flat = field.sharp_db[field.views :].max(axis=0)
-    fundamental = np.array(grid[combs.comb(flat, grid).argmax()])
+    scores = combs.comb(flat, grid)
+    if field.shaft:
+        # A motor's field runs a little ahead of its shaft, and buzzes once for each pole.
+        ahead = grid[:, None] / (field.shaft * _POLES) - 1
+        scores[((ahead > -0.002) & (ahead < _MOTOR_SLIP)).any(axis=1)] = 0
+    fundamental = np.array(grid[scores.argmax()])
     sidebands = combs.at(flat, combs.sideband_bins(fundamental, np.array(field.shaft)))
     return Stranger(
         rate_hz=float(fundamental * field.spectra.bin_hz),

@@ -12,7 +12,7 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis import combs
-from listenstick.diagnosis.bearing import Orders
+from listenstick.diagnosis.bearing import FAULTS, Orders
 from listenstick.diagnosis.spectra import PADDING, Spectra
 
 SLOWEST, FASTEST = 0.87, 1.14  # of the nominal speed
@@ -59,7 +59,7 @@ def find_speed(spectra: Spectra, *, nominal_hz: float, orders: Orders | None) ->
         story = own + prior + combs.comb(envelope, np.array(fundamental))
         synchronous = np.abs(fundamental - speeds * np.rint(fundamental / speeds)) < PADDING / 2
         innocent = np.maximum(innocent, story - _STRANGER_COST * ~synchronous)
-        for fault in ("inner", "outer", "ball") if orders else ():
+        for fault in FAULTS if orders else ():
             assert orders
             slip = (fundamental / (orders.strike_order(fault) * speeds) - 1) / combs.SLIP[fault]
             (near,) = np.nonzero((np.abs(slip) < 3) & ~synchronous)
@@ -97,7 +97,7 @@ def _points(spectra: Spectra) -> tuple[Floats, Floats]:
 def _fundamentals(envelope: Floats, nominal: float, orders: Orders | None) -> list[float]:
     """The strongest combs of all, and the strongest near each fault's rate."""
     spans = [(1.5, 16.0)]
-    for fault in ("inner", "outer", "ball") if orders else ():
+    for fault in FAULTS if orders else ():
         assert orders
         order = orders.strike_order(fault)
         spans.append((0.975 * SLOWEST * order, 1.025 * FASTEST * order))

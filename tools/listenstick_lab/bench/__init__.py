@@ -18,7 +18,7 @@ from listenstick.cli.program import say, warn
 from listenstick.errors import InputError
 from listenstick_lab.bench.measure import Row
 
-SUITES = ("kernel",)
+SUITES = ("kernel", "pipeline")
 
 
 def bench(

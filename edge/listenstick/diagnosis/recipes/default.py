@@ -26,7 +26,12 @@ _STRANGER_DB = 14.0  # which three harmonics of an unexplained comb must pass
 
 # Past these the evidence is as good as it gets. An RBF kernel knows nothing outside its
 # training data, so a fault louder than any simulated one must not land there.
-_LIMITS = {"speed_support": (0, 40), "speed_margin": (-6, 20), "resolution": (0, 0.06)}
+_LIMITS = {
+    "slip": (0, 5),
+    "speed_support": (0, 40),
+    "speed_margin": (-6, 20),
+    "resolution": (0, 0.06),
+}
 _DB_LIMIT = 22.0
 
 
@@ -66,7 +71,7 @@ def findings(spectra: Spectra, bearing: Bearing) -> Findings:
     candidates = [
         candidate
         for candidate in evidence
-        if candidate.features["natural_db"] + candidate.features["sidebands_db"] > _FAINTEST_DB
+        if candidate.features["flat_db"] + candidate.features["sidebands_db"] > _FAINTEST_DB
     ]
     return Findings(speed, candidates, stranger, spectra.windows)
 

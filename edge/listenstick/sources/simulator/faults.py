@@ -1,4 +1,4 @@
-"""What a damaged bearing sounds like."""
+"""What a bearing sounds like, sound and damaged."""
 
 import numpy as np
 
@@ -6,11 +6,14 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.bearing import Orders
 from listenstick.sources.simulator.parts import (
     Take,
+    at_level,
     convolved,
     cosine,
     log_uniform,
+    pulsing,
     ringing,
     strikes,
+    tones,
 )
 
 
@@ -24,12 +27,30 @@ def cage_turns(take: Take, orders: Orders, slip: float) -> Floats:
 
 def load_zone(take: Take, turns: Floats) -> Floats:
     """The load on a flaw that passes through the loaded arc once in each of `turns`."""
-    clearance = take.build.uniform(-1.5, 0.4)  # negative: preloaded, so never unloaded
+    clearance = take.build.uniform(-1.3, 0.8)  # negative: preloaded, so never unloaded
     lobes = cosine(turns + take.build.random())
-    if take.build.random() < 0.3:  # an oval seat or a cocked ring pinches in two places
-        lobes = 0.4 * lobes + cosine(2 * turns + take.build.random())
+    if take.build.random() < 0.35:  # an oval seat or a cocked ring pinches in two places
+        lobes = np.float32(take.build.uniform(0.1, 0.5)) * lobes + cosine(
+            2 * turns + take.build.random()
+        )
     load: Floats = np.maximum(lobes - np.float32(clearance), 0) ** 1.5
     return load
+
+
+def waviness(take: Take, orders: Orders, cage: Floats) -> Floats:
+    """No race is quite round. That makes tones at multiples of its rate, but no impacts."""
+    elements = orders.bpfo / orders.ftf
+    total = np.zeros(cage.size, np.float32)
+    for passes in (elements * cage, elements * (take.turns - cage)):
+        multiples = 1 + take.build.permutation(50)[: take.build.integers(2, 40)]
+        swell = 1 + at_level(tones(take, take.turns, [1, 2, 3]), take.build.uniform(-25, 0))
+        total += at_level(tones(take, passes, multiples) * swell, take.build.normal(0, 5))
+    return total
+
+
+def rolling(take: Take, orders: Orders, cage: Floats) -> Floats:
+    """A sound bearing is a little stiffer, and louder, whenever an element is under the load."""
+    return pulsing(take, orders.bpfo / orders.ftf * cage, log_uniform(take.build, 0.3, 2))
 
 
 def fault_sound(take: Take, fault: str, orders: Orders, cage: Floats, *, screen: bool) -> Floats:
@@ -41,6 +62,8 @@ def fault_sound(take: Take, fault: str, orders: Orders, cage: Floats, *, screen:
         return ringing(take, _cage_rattle(take, cage))
     if fault == "ball":
         force = _ball_strikes(take, orders, jitter, scatter)
+        if build.random() < 0.3:  # a rough ball also rubs, all the way through the load
+            force = at_level(force, 0) + at_level(take.noise(), build.uniform(-5, 8))
         force *= load_zone(take, take.turns - cage if screen else cage)
     else:
         passes = elements * (cage if fault == "outer" else take.turns - cage)
@@ -61,7 +84,7 @@ def _ball_strikes(take: Take, orders: Orders, jitter: float, scatter: float) -> 
     """A ball changes its axis of spin, so its flaw comes and goes and keeps poor time."""
     build = take.build
     lag = build.normal(0.002, 0.005)
-    pace = 1 - lag + log_uniform(build, 3e-4, 1e-2) * take.wander(5 / take.shaft_hz)
+    pace = 1 - lag + log_uniform(build, 3e-4, 2.5e-2) * take.wander(5 / take.shaft_hz)
     spins = orders.bsf * np.cumsum(np.diff(take.turns, prepend=take.turns[0]) * pace)
     force = strikes(take, spins, jitter=jitter / 2, scatter=scatter)
     force += build.uniform(0.4, 1) * strikes(take, spins + 0.5, jitter=jitter / 2, scatter=scatter)

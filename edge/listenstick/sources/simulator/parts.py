@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import fft
 
 from listenstick.arrays import Floats
+
+_TABLE = 2**17
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ def at_level(x: Floats, level_db: float) -> Floats:
 
 def cosine(cycles: Floats) -> Floats:
     # Whole cycles are dropped first, so that the fast float32 cosine loses nothing.
-    return np.cos(2 * np.pi * (cycles - np.floor(cycles)).astype(np.float32))
+    wave: Floats = np.cos(2 * np.pi * (cycles - np.floor(cycles)).astype(np.float32))
+    return wave
 
 
 def strikes(take: Take, cycles: Floats, *, jitter: float = 0.0, scatter: float = 0.0) -> Floats:
@@ -60,15 +64,22 @@ def strikes(take: Take, cycles: Floats, *, jitter: float = 0.0, scatter: float =
     return np.bincount(index, force, take.time_s.size).astype(np.float32)
 
 
-def tones(take: Take, cycles: Floats, multiples: Floats) -> Floats:
-    """Tones at multiples of a rate, of uneven strength."""
-    total = np.zeros(cycles.size, np.float32)
-    base_hz = (cycles[-1] - cycles[0]) / take.time_s[-1]
-    for multiple in multiples:
-        gain, phase = take.build.lognormal(0, 1), take.build.random()
-        if multiple * base_hz < 0.48 * take.rate_hz:
-            total += np.float32(gain) * cosine(multiple * cycles + phase)
-    return total
+def tones(take: Take, cycles: Floats, multiples: ArrayLike) -> Floats:
+    """Tones at whole multiples of a rate, of uneven strength."""
+    multiples = np.asarray(multiples, np.intp)
+    gains = take.build.lognormal(0, 1, multiples.size)
+    phases = np.exp(2j * np.pi * take.build.random(multiples.size))
+    audible = multiples * (cycles[-1] - cycles[0]) / take.time_s[-1] < 0.48 * take.rate_hz
+    # One cycle is built once and then looked up, so many tones cost no more than one.
+    spectrum = np.zeros(_TABLE // 2 + 1, np.complex64)
+    spectrum[multiples[audible]] = (gains * phases)[audible]
+    table: Floats = fft.irfft(spectrum, norm="forward")
+    return table[(cycles * _TABLE).astype(np.int64) & (_TABLE - 1)]
+
+
+def pulsing(take: Take, cycles: Floats, sharpness: float) -> Floats:
+    """Noise that swells once in each cycle: gently at a sharpness of 0.3, briefly at 10."""
+    return ringing(take, np.exp(np.float32(sharpness) * (cosine(cycles) - 1)) * take.noise())
 
 
 def convolved(x: Floats, response: Floats) -> Floats:

@@ -11,6 +11,7 @@ from listenstick.sources.simulator.parts import (
     convolved,
     cosine,
     log_uniform,
+    pulsing,
     ringing,
     strikes,
     tones,
@@ -18,9 +19,7 @@ from listenstick.sources.simulator.parts import (
 
 
 def _pulsing(take: Take, cycles: Floats) -> Floats:
-    """Noise that swells once in each cycle, anywhere from gently to sharply."""
-    sharpness = np.float32(log_uniform(take.build, 0.3, 10))
-    return ringing(take, np.exp(sharpness * (cosine(cycles) - 1)) * take.noise())
+    return pulsing(take, cycles, log_uniform(take.build, 0.3, 10))
 
 
 def _knocking(take: Take, cycles: Floats) -> Floats:
@@ -33,7 +32,10 @@ def _knocking(take: Take, cycles: Floats) -> Floats:
 def shaft(take: Take) -> Floats:
     """Unbalance and misalignment."""
     first = 1 if take.build.random() < 0.7 else take.build.integers(2, 7)  # microphones lose bass
-    return tones(take, take.turns, np.arange(first, first + take.build.integers(1, 12), 1.0))
+    count = (
+        take.build.integers(1, 12) if take.build.random() < 0.7 else take.build.integers(12, 150)
+    )
+    return tones(take, take.turns, np.arange(first, first + count))
 
 
 def knocks(take: Take) -> Floats:
@@ -49,34 +51,45 @@ def blades(take: Take, count: int) -> Floats:
     passes = count * take.turns
     pulses = (_pulsing if take.build.random() < 0.75 else _knocking)(take, passes)
     pulses *= 1 + np.float32(take.build.uniform(0, 0.8) ** 2) * cosine(take.turns)
-    hum = tones(take, passes, np.arange(1.0, take.build.integers(3, 9)))
+    hum = tones(take, passes, np.arange(1, take.build.integers(3, 9)))
     return at_level(pulses, 0) + at_level(hum, take.build.uniform(-15, 10))
 
 
 def gears(take: Take) -> Floats:
     """Mesh tones, modulated by this shaft and by the one that it drives."""
     teeth, other_teeth = take.build.integers(13, 60), take.build.integers(15, 110)
-    mesh = tones(take, teeth * take.turns, np.arange(1.0, 5))
+    mesh = tones(take, teeth * take.turns, np.arange(1, 5))
     for turns in (take.turns, take.turns * teeth / other_teeth):
-        mesh *= 1 + at_level(tones(take, turns, np.arange(1.0, 4)), take.build.uniform(-25, -6))
+        mesh *= 1 + at_level(tones(take, turns, np.arange(1, 4)), take.build.uniform(-25, -6))
     return mesh
 
 
-def mains(take: Take) -> Floats:
-    """Hum, and a magnetic buzz at twice the supply's frequency."""
-    cycles = (take.build.choice([50, 60]) + take.chance.normal(0, 0.02)) * take.time_s
+def _magnetic(take: Take, cycles: Floats) -> Floats:
+    """Hum at a supply's frequency, and a buzz at twice it."""
     buzz = (_pulsing if take.build.random() < 0.5 else _knocking)(take, 2 * cycles)
-    hum = tones(take, cycles, np.arange(1.0, take.build.integers(3, 16)))
+    hum = tones(take, cycles, np.arange(1, take.build.integers(3, 16)))
     return at_level(buzz, 0) + at_level(hum, take.build.uniform(-15, 10))
+
+
+def mains(take: Take) -> Floats:
+    supply_hz = take.build.choice([50, 60]) + take.chance.normal(0, 0.02)
+    return _magnetic(take, supply_hz * take.time_s)
+
+
+def inverter(take: Take) -> Floats:
+    """A variable-speed motor, whose field runs a little ahead of its shaft."""
+    pole_pairs = take.build.choice([1, 1, 2, 2, 3])
+    return _magnetic(take, pole_pairs * take.build.uniform(1.003, 1.04) * take.turns)
 
 
 def whine(take: Take) -> Floats:
     """Steady tones from elsewhere. Any two of them beat, which puts a line in the envelope."""
-    lone_hz = take.build.uniform(20, take.build.uniform(500, 7000), take.build.integers(2, 25))
-    # An inverter's carrier has evenly spaced sidebands.
-    spacing_hz = take.build.uniform(20, 200)
-    carrier_hz = take.build.uniform(1500, 6000) + spacing_hz * np.arange(take.build.integers(0, 6))
-    return tones(take, take.time_s, np.concatenate([lone_hz, carrier_hz]))
+    build = take.build
+    lone_hz = build.uniform(20, build.uniform(500, 7000), build.integers(2, 60))
+    # A switching carrier has evenly spaced sidebands.
+    carrier_hz = build.uniform(1500, 6000) + build.uniform(20, 200) * np.arange(build.integers(6))
+    step_hz = build.uniform(1, 2)
+    return tones(take, step_hz * take.time_s, np.concatenate([lone_hz, carrier_hz]) / step_hz)
 
 
 def neighbour(take: Take) -> Floats:
@@ -84,7 +97,7 @@ def neighbour(take: Take) -> Floats:
     rate_hz = take.shaft_hz * log_uniform(take.build, 0.08, 6)
     cycles = rate_hz * take.time_s + log_uniform(take.build, 0.003, 0.2) * take.wander(2)
     beat = (_pulsing if take.build.random() < 0.6 else _knocking)(take, cycles)
-    hum = tones(take, cycles, np.arange(1.0, take.build.integers(2, 12)))
+    hum = tones(take, cycles, np.arange(1, take.build.integers(2, 12)))
     return at_level(beat, 0) + at_level(hum, take.build.uniform(-20, 10))
 
 
@@ -112,5 +125,5 @@ def speech(take: Take) -> Floats:
 
 SOUNDS: dict[str, Callable[[Take], Floats]] = {
     sound.__name__: sound
-    for sound in (shaft, knocks, gears, mains, whine, neighbour, impacts, speech)
+    for sound in (shaft, knocks, gears, mains, inverter, whine, neighbour, impacts, speech)
 }

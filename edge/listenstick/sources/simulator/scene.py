@@ -8,14 +8,13 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.diagnosis.bearing import Orders
 from listenstick.sources.simulator import plant
-from listenstick.sources.simulator.faults import cage_turns, fault_sound
+from listenstick.sources.simulator.faults import cage_turns, fault_sound, rolling, waviness
 from listenstick.sources.simulator.parts import (
     Take,
     at_level,
     coloured,
     cosine,
     reverberant,
-    tones,
 )
 
 _PEAK = 0.5  # of full scale
@@ -34,6 +33,7 @@ class Scene:
     blades: int = 0
     blades_db: float = 0.0
     waviness_db: float | None = None  # tones at the bearing's orders, which sound bearings have too
+    rolling_db: float | None = None  # their rolling noise, which swells as each element passes
     exciter_db: float | None = None  # makes it a vibrating screen; over all the rest together
     slip: float = 0.003  # the share by which the cage lags
     drift_per_s: float = 0.0  # the share by which the speed rises each second
@@ -72,7 +72,9 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
     if scene.blades:
         x += at_level(plant.blades(take("blades", turns), scene.blades), scene.blades_db)
     if scene.waviness_db is not None:
-        x += at_level(_waviness(take("waviness", turns), scene.orders, cage), scene.waviness_db)
+        x += at_level(waviness(take("waviness", turns), scene.orders, cage), scene.waviness_db)
+    if scene.rolling_db is not None:
+        x += at_level(rolling(take("rolling", turns), scene.orders, cage), scene.rolling_db)
 
     air = take("air", turns)
     if scene.direct_db is not None:
@@ -83,13 +85,3 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
         x += at_level(cosine(turns) + 0.1 * cosine(2 * turns + 0.3), scene.exciter_db)
     out: Floats = x * min(_RMS / np.std(x), _PEAK / np.abs(x).max())
     return out.astype(np.float32)
-
-
-def _waviness(take: Take, orders: Orders, cage: Floats) -> Floats:
-    """No race is quite round. That makes tones at multiples of its rate, but no impacts."""
-    elements = orders.bpfo / orders.ftf
-    total = np.zeros(cage.size, np.float32)
-    for passes in (elements * cage, elements * (take.turns - cage)):
-        multiples = take.build.permutation(np.arange(1.0, 25))[: take.build.integers(2, 12)]
-        total += tones(take, passes, multiples)
-    return total
