@@ -23,7 +23,7 @@ class Ear:
     def reset(self):
         self.calls.append("reset")
 
-    def add(self, samples, rate_hz):
+    def hear(self, samples, rate_hz):
         self.calls.append(set(samples.ravel().tolist()))
         if samples.mean() > self.level:
             return Verdict(self.name, State.DAMAGE, "Loud.", ("outer",))

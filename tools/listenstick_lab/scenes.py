@@ -22,8 +22,8 @@ _SOUNDS = {
     "speech": (0.12, -10, 10),
 }
 # A sound bearing ticks faintly at its own rates. Faults begin above that.
-_WHISPER_DB = (-26.0, -14.0)
-_FAULT_DB = (-11.0, 14.0)
+_WHISPER_DB = (-22.0, -12.5)
+_FAULT_DB = (-10.0, 18.0)
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ def random_case(seed: int, number: int) -> Case:
         fault: max(level_db - place * rng.uniform(0, 6), _FAULT_DB[0])
         for place, fault in enumerate(faults)
     }
-    for fault in ("inner", "outer"):
-        if (whisper_db := sometimes(0.3, *_WHISPER_DB)) is not None:
-            levels.setdefault(fault, whisper_db)
+    if (whisper_db := sometimes(0.45, *_WHISPER_DB)) is not None:
+        for fault in ("inner", "outer", "cage"):
+            levels.setdefault(fault, whisper_db - rng.exponential(3))
 
     rpm = log_uniform(rng, 500, 3600) if rng.random() < 0.93 else log_uniform(rng, 150, 6000)
     if rng.random() < 0.25:  # an induction motor, a little under its synchronous speed

@@ -11,7 +11,9 @@ WEIGHTS = np.array([1.0, 0.8, 0.6, 0.5, 0.4])  # higher harmonics fade and smear
 
 # The usual deviation of each rate from theory, as a share. Three times as much is searched.
 SLIP = {"inner": 0.006, "outer": 0.008, "ball": 0.009, "cage": 0.009}
-# How much sidebands speak for each fault. A fixed flaw under a fixed load has few.
+# How much harmonics and sidebands speak for each fault. Where two faults share a rate, a bare
+# comb is the fixed flaw's, and one with sidebands the moving flaw's.
+CENTRE_WEIGHT = {"inner": 0.85, "outer": 1.0, "ball": 0.8, "cage": 1.0}
 SIDEBAND_WEIGHT = {"inner": 0.4, "outer": 0.2, "ball": 0.4, "cage": 0.0}
 
 _SIDEBAND_HARMONICS, _SIDEBAND_SIDES = np.repeat([1, 2], 4), np.tile([-2, -1, 1, 2], 2)

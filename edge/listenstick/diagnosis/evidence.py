@@ -25,9 +25,9 @@ _VISIBLE_DB = 1.0
 
 FEATURES = (
     "first_db", "second_db", "higher_db", "natural_db", "flat_db", "smeared_db", "sidebands_db",
-    "flat_sidebands_db", "cage_db", "tone_db", "bands", "slip", "hidden", "parent_db", "clutter_db", "stranger_db", "stronger_db",
-    "speed_support", "speed_margin", "speed_error", "noise", "resolution",
-    "energy_entropy", "singular_value_entropy", "power_spectrum_entropy",
+    "flat_sidebands_db", "cage_db", "tone_db", "bands", "slip", "hidden", "parent_db",
+    "clutter_db", "stranger_db", "rival_db", "speed_support", "speed_margin", "speed_error",
+    "noise", "resolution", "energy_entropy", "singular_value_entropy", "power_spectrum_entropy",
     *(f"is_{fault}" for fault in FAULTS),
 )  # fmt: skip
 
@@ -86,13 +86,14 @@ class _Field:
 
         # A hump has two shoulders. A sharp line, however tall, lifts only one.
         shoulder = np.minimum(up_to(-PADDING) - up_to(-reach), up_to(reach) - up_to(PADDING))
-        scale = np.sqrt(1 / (PADDING * (reach - PADDING))).astype(np.float32)
+        scale = np.sqrt(1.6 / (PADDING * (reach - PADDING))).astype(np.float32)
         return combs.strength_db((1 + shoulder * scale) ** 3, windows)
 
     def best(self, by_view: Floats) -> Floats:
         """The mean of the best natural and the best flat view."""
         natural, flat = by_view[: self.views].max(axis=0), by_view[self.views :].max(axis=0)
-        mean: Floats = (natural + flat) / 2
+        # What stands far higher in a natural view than in any flat one is a beat between tones.
+        mean: Floats = (np.minimum(natural, 2 * flat + 2) + flat) / 2
         return mean
 
 
@@ -124,16 +125,13 @@ def gather(
             )
             waiting.remove(fit.fault)
             evidence = _evidence(field, fit)
-            evidence.features["stronger_db"] = max(
-                (earlier.features["natural_db"] for earlier in found), default=0.0
-            )
-            # A damaged ball rides round with the cage, and may show more there than at its own rate.
+            # A damaged ball rides round with the cage, and may show most at the cage's rate.
             evidence.features["cage_db"] = cage.mean_db if fit.fault == "ball" else 0.0
             found.append(evidence)
             if fit.mean_db > _WORTH_CLAIMING_DB:
                 field.claim(_family(fit, field.bins.size))
 
-    left = field.best(field.sharp_db)
+    left = field.sharp_db[field.views :].max(axis=0)
     strangers = combs.comb(left, grid) / combs.WEIGHTS.sum()
     for evidence in found:
         rate = evidence.rate_hz / spectra.bin_hz
@@ -141,6 +139,8 @@ def gather(
         evidence.features.update(
             clutter_db=float(left[around].sum() / max(around.sum(), 1)),
             stranger_db=float(strangers[(grid > rate / 3) & (grid < 2 * rate)].max(initial=0)),
+            # A worn or rough bearing ticks a little at every rate, and a flaw at its own.
+            rival_db=max(other.features["flat_db"] for other in found if other is not evidence),
             speed_support=speed.support,
             speed_margin=speed.margin,
             speed_error=abs(speed.error),
@@ -161,7 +161,7 @@ def _fit(field: _Field, fault: str, orders: Orders, cage: _Fit | None = None) ->
     slowest = 1 - (_CAGE_DRAG if fault == "cage" else reach)
     grid = combs.search_grid(slowest * expected, (1 + reach) * expected)
     cost = np.minimum(((grid / expected - 1) / combs.SLIP[fault]) ** 2, 16) / 2
-    harmonics = combs.comb(field.db, grid)
+    harmonics = combs.CENTRE_WEIGHT[fault] * combs.comb(field.db, grid)
     if cage and cage.mean_db > _WORTH_CLAIMING_DB:
         orders = replace(orders, ftf=cage.fundamental / field.shaft)
     fits = []
@@ -194,7 +194,7 @@ def _evidence(field: _Field, fit: _Fit) -> Evidence:
     pairs = pairs.reshape(-1, 2, 4)
     # Sidebands come in pairs. One alone is as likely to be some other line.
     paired = np.sqrt(pairs[..., :2] * pairs[..., :1:-1]).mean(axis=(1, 2))
-    sharp = field.best(field.sharp_db)
+    sharp = field.sharp_db[field.views :].max(axis=0)
     features = {
         "first_db": each[0],
         "second_db": each[1],
@@ -207,7 +207,8 @@ def _evidence(field: _Field, fit: _Fit) -> Evidence:
         "tone_db": combs.at(combs.strength_db(spectra.tones, spectra.windows), bins) @ weights,
         "bands": np.minimum(by_view / 3, 1).mean(),
         "slip": abs(fit.fundamental / fit.expected - 1) / combs.SLIP[fit.fault],
-        "hidden": 1 - combs.at(field.free.astype(np.float32), bins) @ weights,
+        "hidden": 1
+        - combs.at(field.free.astype(np.float32), fit.expected * combs.HARMONICS) @ weights,
         # The comb may be every n-th line of a slower one.
         "parent_db": max(
             combs.at(sharp, fit.fundamental * np.arange(1, n) / n).mean() for n in range(2, 9)

@@ -20,7 +20,7 @@ SHORTEST_S = 0.25
 
 _POOL_S = 60.0
 _USABLE_BAND = 0.47  # of a sample rate; above it the anti-alias filter has taken everything
-_SEVERITY = {State.OK: 0, State.WARNING: 1, State.DAMAGE: 2}
+_SEVERITY = {State.UNKNOWN: -1, State.OK: 0, State.WARNING: 1, State.DAMAGE: 2}
 
 
 class UnusableError(ListenstickError):
@@ -110,7 +110,8 @@ class Listener:
         alone = self.add(samples, rate_hz)
         if alone.state is not State.OK:
             return alone
-        together = self._judge.together(self._pool)
+        # Were the flagged windows pooled too, one odd window would echo for a minute.
+        together = self._judge.together(self._pool, quiet_only=True)
         return together if together.state.flagged else alone
 
     def summary(self) -> Verdict:

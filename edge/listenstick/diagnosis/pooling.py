@@ -42,6 +42,10 @@ def pooled(windows: Sequence[Spectra]) -> Spectra:
     )
 
 
+def same_axis(one: Spectra, other: Spectra) -> bool:
+    return (one.bin_hz, one.tones.size) == (other.bin_hz, other.tones.size)
+
+
 def speed_ratio(window: Spectra, later: Spectra) -> float:
     """The speed in `window` over that in `later`; one unless their lines plainly say otherwise."""
     marks, heights = _landmarks(later), _landmarks(window)

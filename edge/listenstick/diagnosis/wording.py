@@ -3,21 +3,27 @@
 from listenstick.diagnosis.bearing import Bearing
 from listenstick.diagnosis.evidence import Evidence, Stranger
 from listenstick.diagnosis.speed import Speed
-from listenstick.diagnosis.verdict import State
 
 PARTS = {"inner": "inner race", "outer": "outer race", "ball": "rolling element", "cage": "cage"}
-ADVICE = {
-    State.WARNING: "Check the lubrication, and listen again within a few days.",
-    State.DAMAGE: "Inspect the bearing, and plan to replace it at the next stop.",
-}
 _SIDEBANDS_DB = 3.0
+_SAME_RATE = 0.015  # two rates this close, as a share, are within slip of each other
 
 
-def faults_heard(faults: list[Evidence], speed: Speed | None, *, strong: bool) -> str:
+def faults_heard(
+    faults: list[Evidence], speed: Speed | None, bearing: Bearing, *, strong: bool
+) -> tuple[str, str]:
+    """The reason and the advice."""
+    assert bearing.orders
     parts = " and ".join(f"the {PARTS[f.fault]} ({f.rate_hz:.1f} Hz)" for f in faults)
-    return (
-        f"{'Strong' if strong else 'Weak'} impacts repeat at the rate of {parts}; {_speed(speed)}."
-    )
+    size = "Strong" if strong else "Weak"
+    reason = f"{size} impacts repeat at the rate of {parts}; {_speed(speed)}."
+    order = bearing.orders.strike_order
+    for twin in PARTS.keys() - {f.fault for f in faults}:
+        if abs(order(twin) / order(faults[0].fault) - 1) < _SAME_RATE:
+            reason += f" The {PARTS[twin]} has the same rate, and only sidebands tell them apart."
+    if strong:
+        return reason, "Inspect the bearing, and plan to replace it at the next stop."
+    return reason, "Check the lubrication, and listen again within a few days."
 
 
 def stranger_heard(stranger: Stranger, speed: Speed | None, bearing: Bearing) -> tuple[str, str]:
@@ -32,13 +38,21 @@ def stranger_heard(stranger: Stranger, speed: Speed | None, bearing: Bearing) ->
     return f"{reason}; {_speed(speed)}.", _ask(bearing) or advice
 
 
-def nothing_heard(speed: Speed | None, bearing: Bearing) -> tuple[str, str]:
+def nothing_heard(
+    speed: Speed | None, bearing: Bearing, hidden: tuple[str, ...]
+) -> tuple[str, str]:
     """The reason and the advice."""
     if speed and bearing.orders:
         checked = "No fault heard at the inner race, outer race, rolling element or cage rates"
     else:
         checked = "No strong regular impacts heard, but no part's own rate could be checked"
-    return f"{checked}; {_speed(speed)}.", _ask(bearing)
+    reason = f"{checked}; {_speed(speed)}."
+    if hidden:
+        reason += (
+            f" The lines of the {' and '.join(PARTS[fault] for fault in hidden)} cannot be told "
+            "apart from shaft or mains harmonics here, so a fault there could be missed."
+        )
+    return reason, _ask(bearing)
 
 
 def _speed(speed: Speed | None) -> str:

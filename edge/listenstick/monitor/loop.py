@@ -16,7 +16,7 @@ class Hearing(Protocol):
 
     @property
     def window_s(self) -> float: ...
-    def add(self, samples: Floats, rate_hz: float) -> Verdict: ...
+    def hear(self, samples: Floats, rate_hz: float) -> Verdict: ...
     def reset(self) -> None: ...
 
 
@@ -87,9 +87,7 @@ class Monitor:
         # A stretch's last window overlaps the one before, and that sound must not count twice.
         new_s = min(window.samples.shape[-1] / window.rate_hz, self._time_s - watch.until_s)
         watch.until_s += new_s
-        # Persistence needs each window judged alone. In a verdict pooled over the last minute,
-        # one loud window is heard again and again, and passes for something that lasts.
-        return _report(watch, watch.listener.add(window.samples, window.rate_hz), new_s)
+        return _report(watch, watch.listener.hear(window.samples, window.rate_hz), new_s)
 
 
 def _report(watch: _Watch, heard: Verdict, seconds: float) -> Report:

@@ -1,5 +1,6 @@
 """The default recipe: an SVM scores each fault on the evidence at the bearing's orders."""
 
+import math
 from collections import deque
 from dataclasses import dataclass, replace
 
@@ -11,7 +12,7 @@ from listenstick.diagnosis.bearing import Bearing
 from listenstick.diagnosis.evidence import FEATURES, Evidence, Stranger, gather
 from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.model import Model
-from listenstick.diagnosis.pooling import pooled
+from listenstick.diagnosis.pooling import pooled, same_axis
 from listenstick.diagnosis.spectra import Spectra, measure
 from listenstick.diagnosis.speed import FASTEST, Speed, find_speed
 from listenstick.diagnosis.verdict import State, Verdict
@@ -21,16 +22,19 @@ TYPICAL_RPM = 1500.0  # sizes the window and the search where no speed is given
 MOST_WINDOWS = 16  # in a pool
 
 _FAINTEST_DB = 1.0  # a candidate with less is not shown to the classifier
-_STRONG_DB = 15.0  # mean height of a comb's lines over the floor, from which a fault is damage
+_HIDDEN_SHARE = 0.5
+_STRONG_DB = 14.0  # mean height of a comb's lines over the floor, from which a fault is damage
 _STRANGER_DB = 14.0  # which three harmonics of an unexplained comb must pass
+_BLIND_STRANGER_DB = 12.0  # lower where no part can be checked, as every fault is then a stranger
 
 # Past these the evidence is as good as it gets. An RBF kernel knows nothing outside its
 # training data, so a fault louder than any simulated one must not land there.
 _LIMITS = {
-    "slip": (0, 5),
-    "speed_support": (0, 40),
-    "speed_margin": (-6, 20),
+    "clutter_db": (0, 1),
     "resolution": (0, 0.06),
+    "slip": (0, 5),
+    "speed_margin": (-6, 20),
+    "speed_support": (0, 40),
 }
 _DB_LIMIT = 22.0
 
@@ -43,6 +47,7 @@ class Findings:
     candidates: list[Evidence]
     stranger: Stranger
     windows: int
+    hidden: tuple[str, ...] = ()  # faults whose lines lie under the shaft's or the mains'
 
 
 def window_spectra(
@@ -73,7 +78,8 @@ def findings(spectra: Spectra, bearing: Bearing) -> Findings:
         for candidate in evidence
         if candidate.features["flat_db"] + candidate.features["sidebands_db"] > _FAINTEST_DB
     ]
-    return Findings(speed, candidates, stranger, spectra.windows)
+    hidden = tuple(e.fault for e in evidence if e.features["hidden"] > _HIDDEN_SHARE)
+    return Findings(speed, candidates, stranger, spectra.windows, hidden)
 
 
 def feature_row(evidence: Evidence) -> Floats:
@@ -81,9 +87,9 @@ def feature_row(evidence: Evidence) -> Floats:
     row = []
     for name in FEATURES:
         value = evidence.features[name]
-        if name.endswith("_db"):
-            value = np.log1p(min(value, _DB_LIMIT) / 3)
-        row.append(np.clip(value, *_LIMITS[name]) if name in _LIMITS else value)
+        low, high = _LIMITS.get(name, (0, _DB_LIMIT))
+        value = min(max(value, low), high)
+        row.append(math.log1p(value / 3) if name.endswith("_db") else value)
     return np.array(row, np.float32)
 
 
@@ -103,7 +109,7 @@ class Judge:
             raise InputError("the model needs features that this listenstick lacks; upgrade it")
         self.bearing = bearing
         self.model = model
-        self._recent: deque[Spectra] = deque(maxlen=MOST_WINDOWS)
+        self._recent: deque[tuple[Spectra, State]] = deque(maxlen=MOST_WINDOWS)
 
     def reset(self) -> None:
         self._recent.clear()
@@ -112,38 +118,37 @@ class Judge:
         """The verdict on this window alone."""
         settings = self.model.metadata.settings
         spectra = window_spectra(channels, self.bearing, settings, band_hz=band_hz)
-        if (
-            self._recent
-            and (last := self._recent[-1])
-            and (last.bin_hz, last.tones.size) != (spectra.bin_hz, spectra.tones.size)
-        ):
+        if self._recent and not same_axis(self._recent[-1][0], spectra):
             self.reset()
-        self._recent.append(spectra)
-        return self._verdict(findings(spectra, self.bearing))
+        verdict = self._verdict(findings(spectra, self.bearing))
+        self._recent.append((spectra, verdict.state))
+        return verdict
 
-    def together(self, windows: int) -> Verdict:
-        """The verdict on up to this many of the latest windows."""
-        return self._verdict(findings(pooled(list(self._recent)[-windows:]), self.bearing))
+    def together(self, windows: int, *, quiet_only: bool = False) -> Verdict:
+        """The verdict on the latest windows, or on those of them that showed nothing alone."""
+        latest = list(self._recent)[-windows:]
+        chosen = [spectra for spectra, state in latest if not (quiet_only and state.flagged)]
+        return self._verdict(findings(pooled(chosen), self.bearing))
 
     def _verdict(self, found: Findings) -> Verdict:
+        bearing, speed = self.bearing, found.speed
         rows = np.array([feature_row(candidate) for candidate in found.candidates])
         scores = self.model.scores(rows)[:, 1] if rows.size else np.zeros(0)
         faults = named(found.candidates, scores, self.model.metadata.threshold)
         gate_db = 10 * np.log10(combs.noise_gate(found.windows))
+        stranger_db = np.sort(found.stranger.harmonics_db)[-3] + gate_db
         if faults:
-            strongest_db = max(fault.features["natural_db"] for fault in faults) + gate_db
-            state = State.DAMAGE if strongest_db >= _STRONG_DB else State.WARNING
-            reason = wording.faults_heard(faults, found.speed, strong=state is State.DAMAGE)
-            advice = wording.ADVICE[state]
-        elif np.sort(found.stranger.harmonics_db)[-3] + gate_db >= _STRANGER_DB:
+            strong = max(fault.features["flat_db"] for fault in faults) + gate_db >= _STRONG_DB
+            state = State.DAMAGE if strong else State.WARNING
+            reason, advice = wording.faults_heard(faults, speed, bearing, strong=strong)
+        elif stranger_db >= (_STRANGER_DB if bearing.orders and speed else _BLIND_STRANGER_DB):
             state = State.WARNING
-            reason, advice = wording.stranger_heard(found.stranger, found.speed, self.bearing)
+            reason, advice = wording.stranger_heard(found.stranger, speed, bearing)
         else:
-            state = State.OK
-            reason, advice = wording.nothing_heard(found.speed, self.bearing)
-        speed = found.speed
+            state = State.OK if speed else State.UNKNOWN
+            reason, advice = wording.nothing_heard(speed, bearing, found.hidden)
         return Verdict(
-            bearing=self.bearing.name,
+            bearing=bearing.name,
             state=state,
             reason=reason,
             faults=tuple(fault.fault for fault in faults),

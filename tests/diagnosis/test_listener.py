@@ -1,0 +1,156 @@
+"""Samples in, verdict out, with the starter model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.signal
+
+from listenstick.diagnosis.bearing import FAULTS, Bearing, orders_from_geometry
+from listenstick.diagnosis.listener import Listener
+from listenstick.diagnosis.model import load_model
+from listenstick.sources.blocks import Block, windows
+from listenstick.sources.simulator import Scene, render
+
+ORDERS = orders_from_geometry(9, 7.94, 39.04)
+BEARING = Bearing(rpm=1500, orders=ORDERS)
+MODEL = load_model()
+
+
+def diagnose(samples, bearing=BEARING, rate_hz=16000):
+    listener = Listener(bearing, MODEL)
+    block = Block(np.atleast_2d(samples).astype(np.float32), rate_hz)
+    for window in windows([block], window_s=listener.window_s):
+        listener.add(window.samples, rate_hz)
+    return listener.summary()
+
+
+def sound(faults, rpm=1500, orders=ORDERS, seconds=7, **more):
+    return render(Scene(rpm, orders, faults, **more), seconds=seconds)
+
+
+def noise(seconds=4, seed=0):
+    return np.random.default_rng(seed).standard_normal(round(16000 * seconds))
+
+
+def test_a_fault_that_owes_nothing_to_the_simulator():
+    """Clicks at the textbook rate through one resonance."""
+    clicks = np.zeros(5 * 44100)
+    clicks[(np.arange(0, 5, 1 / (24.1 * 3.5848)) * 44100).astype(int)] = 1
+    x = scipy.signal.lfilter(*scipy.signal.iirpeak(3100, 8, 44100), clicks)
+    x += x.std() * np.random.default_rng(0).standard_normal(x.size)
+    verdict = diagnose(x, rate_hz=44100)
+    assert (verdict.state, verdict.faults) == ("damage", ("outer",))
+    assert [line.found_hz for line in verdict.lines[:2]] == pytest.approx([86.4, 172.8], abs=0.3)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+def test_each_fault_is_named_at_any_scale(fault, scale):
+    assert diagnose(scale * sound({fault: 3})).faults == (fault,)
+
+
+def test_two_faults_at_once():
+    assert set(diagnose(sound({"inner": 3, "outer": 3})).faults) == {"inner", "outer"}
+
+
+@pytest.mark.parametrize("error", [-0.12, -0.05, 0.05, 0.12])
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+def test_the_stated_speed_may_be_off(fault, error):
+    verdict = diagnose(sound({fault: 0}, rpm=1430), replace(BEARING, rpm=1430 * (1 + error)))
+    assert verdict.faults == (fault,)
+    assert verdict.rpm == pytest.approx(1430, rel=0.003)
+
+
+def test_a_third_of_the_outer_rate_is_not_taken_for_the_speed():
+    orders = orders_from_geometry(8, 6.75, 33)  # 3.18 a turn
+    x = sound({"outer": 5}, orders=orders, sounds={})
+    assert diagnose(x, Bearing(rpm=1500, orders=orders)).faults == ("outer",)
+
+
+@pytest.mark.parametrize("blades", [3, 4, 5, 6])
+def test_blade_pass_and_mains_buzz_are_no_fault(blades):
+    x = sound({}, rpm=1470, blades=blades, blades_db=3, sounds={"shaft": -5, "mains": 0})
+    assert diagnose(x).state == "ok"
+
+
+def test_a_screens_fault_is_heard_under_an_exciter_twenty_times_its_size():
+    x = sound({"outer": 0}, rpm=910, exciter_db=26)
+    assert diagnose(x, replace(BEARING, rpm=910)).faults == ("outer",)
+
+
+@pytest.mark.parametrize("drift_per_s", [-0.02, 0.02])
+def test_a_fault_is_named_on_a_ramp(drift_per_s):
+    assert diagnose(sound({"inner": -3}, drift_per_s=drift_per_s)).faults == ("inner",)
+
+
+def test_at_most_one_of_200_noises_is_flagged():
+    states = []
+    for seed in range(200):
+        x = noise(2 + seed % 5, seed)
+        if seed % 2:
+            x = np.fft.irfft(np.fft.rfft(x) / np.sqrt(np.arange(1, x.size // 2 + 2)))
+        states.append(diagnose(x, replace(BEARING, rpm=600 + 12 * seed)).state)
+    assert states.count("ok") >= 199
+
+
+def test_noise_has_no_measured_speed():
+    verdict = diagnose(noise())
+    assert verdict.rpm is None
+    assert "assumed" in verdict.reason
+
+
+def test_a_dead_or_inverted_second_channel_hides_nothing():
+    x = sound({"outer": 0})
+    for second in (np.zeros_like(x), -x):
+        assert diagnose(np.stack([second, x])).faults == ("outer",)
+
+
+def test_the_worst_minute_speaks_for_a_long_file():
+    x = np.concatenate(
+        [sound({}, seconds=60), sound({"outer": 0}, seconds=20), sound({}, seconds=60)]
+    )
+    assert diagnose(x).faults == ("outer",)
+
+
+@pytest.mark.parametrize("bearing", [Bearing(), Bearing(rpm=1500), Bearing(orders=ORDERS)])
+def test_with_fewer_facts_it_gives_the_rate_of_the_impacts(bearing):
+    verdict = diagnose(sound({"outer": 0}, slip=0), bearing)
+    assert (verdict.state, verdict.faults) == ("warning", ())
+    assert "89.6 Hz" in verdict.reason
+    assert "Give the" in verdict.advice
+
+
+def test_without_a_speed_nothing_is_ok():
+    assert diagnose(noise(), Bearing()).state == "unknown"
+
+
+def test_a_line_that_a_shaft_harmonic_hides_is_owned_up_to():
+    orders = orders_from_geometry(10, 8, 40)  # exactly 4 and 6 a turn
+    reason = diagnose(sound({}, orders=orders), Bearing(rpm=1500, orders=orders)).reason
+    assert "outer race" in reason.partition("The lines of")[2]
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [
+        (np.zeros(64000), "silence"),
+        (np.full(64000, 0.3), "constant"),
+        (np.sign(noise()) * (abs(noise()) > 1) / 32768, "silence"),
+        (noise() * (np.arange(64000) < 20000), "silence"),
+        (np.where(np.arange(320000) == 200_000, np.nan, noise(20)), "NaN"),
+        (np.where(np.arange(64000) == 5, np.inf, noise()), "infinity"),
+        (np.clip(noise(), -1, 1), "clipping"),
+        (np.minimum(noise(), 1), "clipping"),
+        (noise(0.3), "7.5 shaft turns"),
+        (np.zeros(0), "no audio"),
+    ],
+)
+def test_what_cannot_be_judged_is_unknown(samples, cause):
+    verdict = diagnose(samples)
+    assert verdict.state == "unknown"
+    assert cause in verdict.reason
+
+
+def test_a_rate_too_low_for_the_impacts_is_unknown():
+    assert "cannot be followed" in diagnose(noise(0.2), rate_hz=500).reason

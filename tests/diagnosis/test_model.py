@@ -1,0 +1,61 @@
+import json
+from importlib import resources
+
+import onnx
+import pytest
+
+from listenstick.diagnosis.model import load_model
+from listenstick.errors import InputError
+
+STARTER = (resources.files("listenstick") / "models/starter.onnx").read_bytes()
+
+
+def with_metadata(change):
+    graph = onnx.load_from_string(STARTER)
+    values = json.loads(graph.metadata_props[0].value)
+    change(values)
+    graph.metadata_props[0].value = json.dumps(values)
+    return graph.SerializeToString()
+
+
+def with_a_changed_weight():
+    graph = onnx.load_from_string(STARTER)
+    (svm,) = (node for node in graph.graph.node if node.op_type == "SVMClassifier")
+    next(field for field in svm.attribute if field.name == "coefficients").floats[0] += 1
+    return graph.SerializeToString()
+
+
+def without_metadata():
+    graph = onnx.load_from_string(STARTER)
+    del graph.metadata_props[:]
+    return graph.SerializeToString()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        pytest.param(b"", "damaged", id="empty"),
+        pytest.param(STARTER[:5000], "damaged", id="cut short"),
+        pytest.param(with_a_changed_weight(), "self-test", id="changed weight"),
+        pytest.param(without_metadata(), "not a listenstick model", id="foreign"),
+        pytest.param(
+            with_metadata(lambda m: m.update(format_version=9, x=1)), "upgrade", id="newer"
+        ),
+        pytest.param(with_metadata(lambda m: m["settings"].update(k=10**6)), "settings.k", id="k"),
+    ],
+)
+def test_a_bad_model_gets_one_line(tmp_path, capfd, content, message):
+    (tmp_path / "m.onnx").write_bytes(content)
+    with pytest.raises(InputError, match=message) as caught:
+        load_model(tmp_path / "m.onnx")
+    assert "\n" not in str(caught.value)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_missing_model_is_named(tmp_path):
+    with pytest.raises(InputError, match=r"absent\.onnx: No such file"):
+        load_model(tmp_path / "absent.onnx")
+
+
+def test_the_starter_has_heard_only_simulations():
+    assert load_model().metadata.training["rigs"] == ["simulated"]
