@@ -54,7 +54,13 @@ def test_a_blow_is_turned_down_and_the_rest_is_left():
     np.testing.assert_array_equal(levelled[:7400], x[:7400])
 
 
-def test_flattening_undoes_any_colouring_that_keeps_the_phase():
-    spectrum = np.fft.rfft(np.random.default_rng(3).standard_normal(100))
-    np.testing.assert_allclose(flattened(spectrum * np.arange(1, 52) ** 3), flattened(spectrum))
-    assert flattened(np.zeros(3, complex)).tolist() == [0, 0, 0]
+def test_flattening_levels_the_noise_cuts_a_tone_and_keeps_the_phase():
+    spectrum = np.fft.rfft(np.random.default_rng(3).standard_normal(20_000))
+    spectrum *= np.geomspace(1, 1e-3, spectrum.size)
+    spectrum[7000] *= 1000
+    flat = flattened(spectrum, width=200, ceiling=2)
+    np.testing.assert_allclose(np.angle(flat), np.angle(spectrum), atol=1e-9)
+    assert abs(flat[7000]) == pytest.approx(2)
+    for part in (flat[:2000], flat[-2000:]):
+        assert np.median(abs(part)) == pytest.approx(1, rel=0.05)
+    assert not flattened(np.zeros(3, complex), width=9, ceiling=2).any()

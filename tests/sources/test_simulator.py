@@ -11,7 +11,7 @@ from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.plant import SOUNDS
 
 ORDERS = orders_from_geometry(9, 7.94, 39.04)
-BARE = Scene(1200, ORDERS, sounds={}, slip=0, wander=0, tilt_db=0, ripple_db=0)
+BARE = Scene(1200, ORDERS, sounds={}, slip=0, unsteadiness=0.2, wander=0, tilt_db=0, ripple_db=0)
 
 
 def envelope_line(scene):

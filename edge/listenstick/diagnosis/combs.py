@@ -73,11 +73,13 @@ def line_width(bins: Floats) -> Floats:
 
 
 def near_multiple(bins: Floats, spacing: Floats | float) -> Flags:
-    return np.less(np.abs(bins - spacing * np.rint(bins / spacing)), line_width(bins))
+    near: Flags = np.abs(bins - spacing * np.rint(bins / spacing)) < line_width(bins)
+    return near
 
 
 def mains_bins(size: int, bin_hz: float, *, multiple: int) -> Flags:
     """The bins at harmonics of `multiple` times the frequency of either supply."""
     bins = np.arange(size, dtype=np.float64)
     fifty, sixty = (near_multiple(bins, multiple * hz / bin_hz) for hz in _MAINS_HZ)
-    return fifty | sixty
+    either: Flags = fifty | sixty
+    return either

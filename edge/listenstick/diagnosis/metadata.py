@@ -17,7 +17,7 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     rate_hz: Annotated[int, Meta(ge=2000, le=192_000)] = 16000
     window_turns: Annotated[float, Meta(ge=20, le=1000)] = 80.0
     shortest_window_s: Annotated[float, Meta(ge=0.5, le=60)] = 3.0
-    longest_window_s: Annotated[float, Meta(ge=0.5, le=60)] = 30.0
+    longest_window_s: Annotated[float, Meta(ge=0.5, le=60)] = 20.0
     ssvd_rows: Annotated[int, Meta(ge=2, le=1024)] = 64
     ssvd_rank: RankRule | Annotated[int, Meta(ge=1)] = "cumulative"
     k: Annotated[int, Meta(ge=2, le=16)] = 4

@@ -21,6 +21,9 @@ from listenstick.dsp.modes import vmd_gains
 
 PADDING = 2  # bins in each cell of resolution, 1 / (the window's length)
 _VMD_BINS = 512  # the modes are broad, so a coarse spectrum places them as well as a fine one
+_FLOOR_HZ = 50.0  # narrow enough to follow a resonance
+_TONE_CEILING = 2.0
+_BATCHED_BINS = 60_000
 _FASTEST_DRIFT_PER_S = 0.03
 _LARGEST_GLIDE = 0.12
 
@@ -48,44 +51,54 @@ def measure(
     size = fft.next_fast_len(2 * bins, real=True)  # four samples to the fastest cycle
 
     x = without_blows(x, frame=round(settings.rate_hz * max(1 / shaft_hz, 0.03)))
-    split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
-    kept, rest = fft.rfft(np.stack([split.kept, split.rest]))[:, : round(band_hz * seconds)]
-    whole = kept + rest
-    # Shaft tones, hum and rumble live down here. Bearings ring higher.
-    passed = np.clip(np.linspace(0, 20, whole.size, dtype=np.float32) - 1, 0, 1)
-    gains = _mode_gains(np.abs(rest) ** 2 * passed, settings) * passed
-    flat = flattened(whole)
-    views = np.vstack([kept * passed, rest * gains, flat * passed, flat * gains])
-    envelopes = band_envelopes(views, size=size)
-    bass = fft.irfft(whole[: size // 2], size)
-
-    def spectra(rows: Floats, glide: float) -> Floats:
-        power = focused_power(rows, glide=glide, size=PADDING * size)[..., :bins]
-        turn = round(shaft_hz * seconds * PADDING)
-        return over_floor(power, narrowest=24 * PADDING, widest=max(2 * turn, 80 * PADDING))
-
+    envelopes, entropies = _views(x, settings, band=round(band_hz * seconds), size=size)
     glide = _best_glide(
-        envelopes[settings.k + 1 :].mean(axis=0),
+        envelopes[settings.k + 1 : -1].mean(axis=0),
         expected=settings.drift_per_s * seconds,
         largest=min(_FASTEST_DRIFT_PER_S * seconds, _LARGEST_GLIDE),
         turns=shaft_hz * seconds,
     )
-    ratios = spectra(np.vstack([envelopes, bass]), glide)
-    modes = fft.irfft(rest * gains, x.size)
+    power = focused_power(envelopes, glide=glide, size=PADDING * size)[:, :bins]
+    two_orders = round(2 * shaft_hz * seconds * PADDING)
+    ratios = over_floor(power, narrowest=24 * PADDING, widest=max(two_orders, 80 * PADDING))
     return Spectra(
         natural=ratios[: settings.k + 1],
         flat=ratios[settings.k + 1 : -1],
         tones=ratios[-1],
         bin_hz=1 / (seconds * PADDING),
-        entropies=np.array(
-            [
-                entropy.energy_entropy(modes) / math.log(settings.k),
-                entropy.singular_value_entropy(modes) / math.log(settings.k),
-                entropy.power_spectrum_entropy(modes.sum(axis=0)) / math.log(whole.size),
-            ]
-        ),
+        entropies=entropies,
         drift_per_s=glide / seconds,
     )
+
+
+def _views(x: Floats, settings: Settings, *, band: int, size: int) -> tuple[Floats, Floats]:
+    """The natural envelopes, the flat ones and the bass, at `size` samples; and the entropies."""
+    split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
+    kept, rest = fft.rfft(split.kept)[:band], fft.rfft(split.rest)[:band]
+    del split
+    whole = kept + rest
+    flat = flattened(
+        whole, width=round(_FLOOR_HZ * x.size / settings.rate_hz), ceiling=_TONE_CEILING
+    )
+    # Shaft tones, hum and rumble live down here. Bearings ring higher.
+    passed = np.clip(np.linspace(0, 20, band, dtype=np.float32) - 1, 0, 1)
+    magnitude = np.abs(rest)
+    gains = _mode_gains(magnitude**2 * passed, settings) * passed
+    views = [(kept, passed), *((rest, g) for g in gains), *((flat, g) for g in (passed, *gains))]
+    # Four transforms at a time fill a vector register, and a long window's few fit in memory.
+    batch = 4 if band < _BATCHED_BINS else 1
+    envelopes = [
+        band_envelopes(np.stack([part * gain for part, gain in views[at : at + batch]]), size=size)
+        for at in range(0, len(views), batch)
+    ]
+    # By Parseval's theorem, the modes' magnitudes have the modes' energies and singular values.
+    modes = gains * magnitude
+    entropies = [
+        entropy.energy_entropy(modes) / math.log(settings.k),
+        entropy.singular_value_entropy(modes) / math.log(settings.k),
+        entropy.entropy(modes.sum(axis=0) ** 2) / math.log(band),
+    ]
+    return np.vstack([*envelopes, fft.irfft(whole[: size // 2], size)]), np.array(entropies)
 
 
 def _mode_gains(power: Floats, settings: Settings) -> Floats:

@@ -22,7 +22,18 @@ def without_blows(x: Floats, *, frame: int) -> Floats:
     return levelled
 
 
-def flattened(spectrum: Complexes) -> Complexes:
-    """Keep the phase alone. Tones, and the beats between them, go; the timing of impacts stays."""
-    flat: Complexes = spectrum / np.maximum(np.abs(spectrum), 1e-30)
+def flattened(spectrum: Complexes, *, width: int, ceiling: float) -> Complexes:
+    """Level the noise floor, taken over `width` bins, and cut tones down to `ceiling` times it.
+
+    A few tones then beat too weakly to be heard. Impacts survive, even perfectly regular ones,
+    which are nothing but tones: theirs are many and in step.
+    """
+    magnitude = np.abs(spectrum)
+    count = max(magnitude.size // width, 1)
+    stretches = magnitude[: count * width].reshape(count, -1)
+    middle = stretches.shape[1] // 2
+    medians = np.partition(stretches, middle)[:, middle]
+    floor = np.interp(np.arange(magnitude.size), width * np.arange(count) + middle, medians)
+    limit = np.maximum(floor.astype(magnitude.dtype), magnitude / ceiling)
+    flat: Complexes = spectrum / np.maximum(limit, 1e-30)
     return flat

@@ -6,6 +6,7 @@ import sysconfig
 import tempfile
 import time
 from collections.abc import Iterator
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -37,19 +38,20 @@ def peak_megabytes(*arguments: str) -> float:
 def run(sound: Sound) -> Iterator[Row]:
     model = load_model()
     bearing = Bearing(rpm=1800, orders=checked_geometry(9, 7.94, 39.04))
+    by_second = sound.samples[: sound.samples.size // RATE_HZ * RATE_HZ].reshape(-1, 1, RATE_HZ)
 
     def listen(seconds: int, *, each_window: bool = False) -> None:
-        samples = np.resize(sound.samples, (1, seconds * RATE_HZ))
+        blocks = (Block(second, RATE_HZ) for second in islice(cycle(by_second), seconds))
         listener = Listener(bearing, model)
-        for window in windows([Block(samples, RATE_HZ)], window_s=listener.window_s):
+        for window in windows(blocks, window_s=listener.window_s):
             (listener.hear if each_window else listener.add)(window.samples, RATE_HZ)
         listener.summary()
 
     short_s, long_s, monitor_s = cpu_seconds(
         lambda: listen(30), lambda: listen(300), lambda: listen(300, each_window=True), rounds=3
     )
-    yield ratio("diagnose, times real time", 300, long_s, at_least=50)
-    yield ratio("monitor, times real time", 300, monitor_s, at_least=50)
+    yield Row("diagnose, times real time", 300 / long_s, "x", at_least=50)
+    yield Row("monitor, times real time", 300 / monitor_s, "x", at_least=50)
     yield ratio("ten times the audio takes", long_s, short_s, at_most=11)
 
     if sys.platform != "win32":

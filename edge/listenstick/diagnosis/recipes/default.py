@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,7 +24,7 @@ MOST_WINDOWS = 16  # in a pool
 
 _FAINTEST_DB = 1.0  # a candidate with less is not shown to the classifier
 _HIDDEN_SHARE = 0.5
-_STRONG_DB = 14.0  # mean height of a comb's lines over the floor, from which a fault is damage
+_STRONG_DB = 20.0  # over the floor: a fault with a line this tall is damage
 _STRANGER_DB = 14.0  # which three harmonics of an unexplained comb must pass
 _BLIND_STRANGER_DB = 12.0  # lower where no part can be checked, as every fault is then a stranger
 
@@ -82,10 +83,10 @@ def findings(spectra: Spectra, bearing: Bearing) -> Findings:
     return Findings(speed, candidates, stranger, spectra.windows, hidden)
 
 
-def feature_row(evidence: Evidence) -> Floats:
+def feature_row(evidence: Evidence, names: Sequence[str] = FEATURES) -> Floats:
     """The classifier's input. A decibel matters less the higher a line already stands."""
     row = []
-    for name in FEATURES:
+    for name in names:
         value = evidence.features[name]
         low, high = _LIMITS.get(name, (0, _DB_LIMIT))
         value = min(max(value, low), high)
@@ -105,7 +106,7 @@ class Judge:
     """Judges one bearing, window by window and on the windows together."""
 
     def __init__(self, bearing: Bearing, model: Model) -> None:
-        if tuple(model.metadata.features) != FEATURES:
+        if not set(model.metadata.features) <= set(FEATURES):
             raise InputError("the model needs features that this listenstick lacks; upgrade it")
         self.bearing = bearing
         self.model = model
@@ -132,13 +133,15 @@ class Judge:
 
     def _verdict(self, found: Findings) -> Verdict:
         bearing, speed = self.bearing, found.speed
-        rows = np.array([feature_row(candidate) for candidate in found.candidates])
+        names = self.model.metadata.features
+        rows = np.array([feature_row(candidate, names) for candidate in found.candidates])
         scores = self.model.scores(rows)[:, 1] if rows.size else np.zeros(0)
         faults = named(found.candidates, scores, self.model.metadata.threshold)
         gate_db = 10 * np.log10(combs.noise_gate(found.windows))
         stranger_db = np.sort(found.stranger.harmonics_db)[-3] + gate_db
         if faults:
-            strong = max(fault.features["flat_db"] for fault in faults) + gate_db >= _STRONG_DB
+            tallest_db = max(f.features[n] for f in faults for n in ("first_db", "second_db"))
+            strong = tallest_db + gate_db >= _STRONG_DB
             state = State.DAMAGE if strong else State.WARNING
             reason, advice = wording.faults_heard(faults, speed, bearing, strong=strong)
         elif stranger_db >= (_STRANGER_DB if bearing.orders and speed else _BLIND_STRANGER_DB):

@@ -17,9 +17,9 @@ from listenstick.sources.simulator.parts import (
 )
 
 
-def cage_turns(take: Take, orders: Orders, slip: float) -> Floats:
+def cage_turns(take: Take, orders: Orders, slip: float, unsteadiness: float) -> Floats:
     """The cage's angle. It runs `slip` (a share) slower than in theory, and not quite evenly."""
-    unevenness = log_uniform(take.build, 1e-4, 3e-3) * take.wander(8 / take.shaft_hz)
+    unevenness = unsteadiness * log_uniform(take.build, 1e-4, 3e-3) * take.wander(8 / take.shaft_hz)
     steps = np.diff(take.turns, prepend=take.turns[0]) * (1 - slip + unevenness)
     angle: Floats = orders.ftf * np.cumsum(steps) + take.chance.random()
     return angle
@@ -53,15 +53,18 @@ def rolling(take: Take, orders: Orders, cage: Floats) -> Floats:
     return pulsing(take, orders.bpfo / orders.ftf * cage, log_uniform(take.build, 0.3, 2))
 
 
-def fault_sound(take: Take, fault: str, orders: Orders, cage: Floats, *, screen: bool) -> Floats:
+def fault_sound(
+    take: Take, fault: str, orders: Orders, cage: Floats, *, screen: bool, unsteadiness: float
+) -> Floats:
     """One fault, at any level. On a `screen` the load turns with the shaft."""
     build = take.build
     elements = orders.bpfo / orders.ftf
     jitter, scatter = log_uniform(build, 0.002, 0.04), build.uniform(0.05, 0.6)
+    jitter, scatter = unsteadiness * jitter, unsteadiness**0.5 * scatter
     if fault == "cage":
         return ringing(take, _cage_rattle(take, cage))
     if fault == "ball":
-        force = _ball_strikes(take, orders, jitter, scatter)
+        force = _ball_strikes(take, orders, jitter, scatter, unsteadiness)
         if build.random() < 0.3:  # a rough ball also rubs, all the way through the load
             force = at_level(force, 0) + at_level(take.noise(), build.uniform(-5, 8))
         force *= load_zone(take, take.turns - cage if screen else cage)
@@ -80,15 +83,21 @@ def fault_sound(take: Take, fault: str, orders: Orders, cage: Floats, *, screen:
     return ringing(take, force)
 
 
-def _ball_strikes(take: Take, orders: Orders, jitter: float, scatter: float) -> Floats:
+def _ball_strikes(
+    take: Take, orders: Orders, jitter: float, scatter: float, unsteadiness: float
+) -> Floats:
     """A ball changes its axis of spin, so its flaw comes and goes and keeps poor time."""
     build = take.build
     lag = build.normal(0.002, 0.005)
-    pace = 1 - lag + log_uniform(build, 3e-4, 2.5e-2) * take.wander(5 / take.shaft_hz)
+    pace = (
+        1 - lag + unsteadiness * log_uniform(build, 3e-4, 2.5e-2) * take.wander(5 / take.shaft_hz)
+    )
     spins = orders.bsf * np.cumsum(np.diff(take.turns, prepend=take.turns[0]) * pace)
     force = strikes(take, spins, jitter=jitter / 2, scatter=scatter)
     force += build.uniform(0.4, 1) * strikes(take, spins + 0.5, jitter=jitter / 2, scatter=scatter)
-    presence = np.exp(build.uniform(0, 1) * take.wander(build.uniform(3, 20) / take.shaft_hz))
+    presence = np.exp(
+        unsteadiness * build.uniform(0, 1) * take.wander(build.uniform(3, 20) / take.shaft_hz)
+    )
     present: Floats = (force * presence).astype(np.float32)
     return present
 

@@ -74,7 +74,8 @@ def tones(take: Take, cycles: Floats, multiples: ArrayLike) -> Floats:
     spectrum = np.zeros(_TABLE // 2 + 1, np.complex64)
     spectrum[multiples[audible]] = (gains * phases)[audible]
     table: Floats = fft.irfft(spectrum, norm="forward")
-    return table[(cycles * _TABLE).astype(np.int64) & (_TABLE - 1)]
+    wave: Floats = table[(cycles * _TABLE).astype(np.int64) & (_TABLE - 1)]
+    return wave
 
 
 def pulsing(take: Take, cycles: Floats, sharpness: float) -> Floats:

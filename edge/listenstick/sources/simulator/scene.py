@@ -36,6 +36,7 @@ class Scene:
     rolling_db: float | None = None  # their rolling noise, which swells as each element passes
     exciter_db: float | None = None  # makes it a vibrating screen; over all the rest together
     slip: float = 0.003  # the share by which the cage lags
+    unsteadiness: float = 1.0  # scales the bearing's jitter; at zero it strikes like a clock
     drift_per_s: float = 0.0  # the share by which the speed rises each second
     wander: float = 0.0002  # the speed's random deviation, as a share
     gusts_db: float = 0.0  # the deviation of the background's level
@@ -60,12 +61,19 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
     pace = 1 + scene.drift_per_s * (time_s - seconds / 2)
     pace += scene.wander * take("speed", time_s).wander(1.5)
     turns = np.cumsum(pace) * (scene.rpm / 60 / rate_hz)
-    cage = cage_turns(take("slip", turns), scene.orders, scene.slip)
+    cage = cage_turns(take("slip", turns), scene.orders, scene.slip, scene.unsteadiness)
     screen = scene.exciter_db is not None
 
     x = np.zeros(time_s.size, np.float32)
     for fault, level_db in scene.faults.items():
-        sound = fault_sound(take(fault, turns), fault, scene.orders, cage, screen=screen)
+        sound = fault_sound(
+            take(fault, turns),
+            fault,
+            scene.orders,
+            cage,
+            screen=screen,
+            unsteadiness=scene.unsteadiness,
+        )
         x += at_level(sound, level_db)
     for name, level_db in scene.sounds.items():
         x += at_level(plant.SOUNDS[name](take(name, turns)), level_db)
