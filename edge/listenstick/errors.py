@@ -4,6 +4,10 @@
 class ListenstickError(Exception):
     """Root of every error that a command prints without a traceback."""
 
+    def lines(self) -> list[str]:
+        """One for each problem."""
+        return [str(self)]
+
 
 class InputError(ListenstickError, ValueError):
     """A file, flag or setting that cannot be used as given."""

@@ -4,7 +4,7 @@ import scipy.signal
 import scipy.stats
 
 from listenstick.dsp import entropy
-from listenstick.dsp.envelope import analytic, band_envelopes, over_floor
+from listenstick.dsp.envelope import analytic, band_envelopes, beats, over_floor
 from listenstick.dsp.levelling import flattened, without_blows
 
 
@@ -64,3 +64,13 @@ def test_flattening_levels_the_noise_cuts_a_tone_and_keeps_the_phase():
     for part in (flat[:2000], flat[-2000:]):
         assert np.median(abs(part)) == pytest.approx(1, rel=0.05)
     assert not flattened(np.zeros(3, complex), width=9, ceiling=2).any()
+
+
+def test_beats_are_the_mean_envelope_spectrum_over_random_phases():
+    magnitude = np.full(300, 0.05)
+    magnitude[[40, 90, 140, 163]] = [1, 2, 3, 4]
+    phases = np.exp(2j * np.pi * np.random.default_rng(4).random((3000, 300)))
+    squared = np.abs(np.fft.ifft(magnitude * phases, 1024, norm="forward")) ** 2
+    mean = (np.abs(np.fft.rfft(squared, norm="forward")) ** 2).mean(axis=0)
+    lags = [23, 50, 73, 100]
+    np.testing.assert_allclose(beats(magnitude + 0j, bins=110)[lags], mean[lags], rtol=0.05)

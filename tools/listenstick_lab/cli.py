@@ -51,13 +51,13 @@ def train(
     """Fit a classifier, and write it with all its settings as one model file."""
     _need_lab()
     from listenstick.diagnosis.manifest import read_manifest
-    from listenstick_lab.export import write_model
+    from listenstick.storing import write_whole
     from listenstick_lab.plan import read_plan
     from listenstick_lab.train import train_default
 
     plan = read_plan(plan_file, seed=seed)
     content, score = train_default(read_manifest(manifest), plan, jobs=jobs)
-    write_model(output, content)
+    write_whole(output, content)
     say("Cross-validated, with each bearing left out of the model that scores it:")
     for line in score.lines():
         say(line)

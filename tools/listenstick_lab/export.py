@@ -1,8 +1,6 @@
 """From a fitted classifier to one model file that the device has been shown to agree with."""
 
-import os
 import warnings
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -13,7 +11,7 @@ from skl2onnx.common.data_types import FloatTensorType
 from listenstick.arrays import Floats
 from listenstick.diagnosis.metadata import FORMAT_VERSION, METADATA_KEY, Metadata, SelfTest
 from listenstick.diagnosis.model import SCORE_TOLERANCE, parse_model
-from listenstick.errors import InputError, ListenstickError
+from listenstick.errors import ListenstickError
 
 _SELF_TEST_ROWS = 12
 
@@ -42,19 +40,3 @@ def export(classifier: Any, rows: Floats, **fields: Any) -> bytes:
     if np.abs(parse_model(content, "the new model").scores(rows) - scores).max() > SCORE_TOLERANCE:
         raise ListenstickError("the exported model disagrees with the fitted one; try a smaller C")
     return content
-
-
-def write_model(path: Path, content: bytes) -> None:
-    """An old file stays whole until the new one is complete."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise InputError(
-            f"{path}: cannot be written ({error.strerror}); check the folder"
-        ) from error

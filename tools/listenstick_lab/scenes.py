@@ -22,7 +22,7 @@ _SOUNDS = {
     "speech": (0.12, -10, 10),
 }
 # A sound bearing ticks faintly at its own rates. Faults begin above that.
-_WHISPER_DB = (-22.0, -12.5)
+_WHISPER_DB = (-19.0, -12.0)
 _FAULT_DB = (-10.0, 18.0)
 
 
@@ -52,7 +52,7 @@ def random_case(seed: int, number: int) -> Case:
         fault: max(level_db - place * rng.uniform(0, 6), _FAULT_DB[0])
         for place, fault in enumerate(faults)
     }
-    if (whisper_db := sometimes(0.45, *_WHISPER_DB)) is not None:
+    if (whisper_db := sometimes(0.6, *_WHISPER_DB)) is not None:
         for fault in ("inner", "outer", "cage"):
             levels.setdefault(fault, whisper_db - rng.exponential(3))
 

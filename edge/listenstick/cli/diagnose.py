@@ -10,7 +10,7 @@ from listenstick.cli.program import Failures, printable, say, say_wrapped
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from listenstick.diagnosis.listener import Listener
+    from listenstick.diagnosis.hearing import Hearing
     from listenstick.diagnosis.verdict import Verdict
     from listenstick.monitor.config import BearingConfig
     from listenstick.sources.files import Recording
@@ -28,27 +28,33 @@ def diagnose(
     channel: options.Channel = None,
     array: options.Array = None,
     model_file: options.ModelFile = None,
+    baseline: options.BaselineFile = None,
     config_file: options.ConfigFile = None,
     as_json: options.Json = False,
 ) -> None:
     """Give a verdict on each recording, with its evidence."""
+    from msgspec.structs import replace
+
     from listenstick.cli import settings, wording
-    from listenstick.diagnosis.listener import Listener
     from listenstick.diagnosis.model import load_model
+    from listenstick.monitor.ears import listeners_for
     from listenstick.monitor.records import verdict_record
 
     config = settings.read_config(config_file, model=model_file)
     bearings = settings.choose_bearings(
         config, rpm=rpm, designation=designation, geometry=geometry, orders=orders
     )
-    source = settings.choose_array(config, rate_hz=rate_hz, channel=channel, array=array)
+    config = replace(config, bearings=bearings)
+    source = settings.choose_array(
+        config, rate_hz=rate_hz, channel=channel, array=array, baseline=baseline
+    )
     model = load_model(config.model)
 
     failures = Failures()
     for path in settings.each_path(files, failures):
         with failures.noted():
             recording = settings.open_recording(path, source)
-            listeners = [Listener(bearing.resolve(), model) for bearing in bearings]
+            listeners = list(listeners_for(config, source, model).values())
             length_s = _listen(recording, listeners)
             for bearing, listener in zip(bearings, listeners, strict=True):
                 verdict = listener.summary()
@@ -66,11 +72,11 @@ def diagnose(
     failures.exit_if_any()
 
 
-def _listen(recording: "Recording", listeners: "Sequence[Listener]") -> float:
+def _listen(recording: "Recording", listeners: "Sequence[Hearing]") -> float:
     """Read the file once for all listeners, and return its length in seconds."""
     from listenstick.sources.blocks import Block, Windower
 
-    def add(listener: "Listener", windows: list[Block]) -> None:
+    def add(listener: "Hearing", windows: list[Block]) -> None:
         for window in windows:
             listener.add(window.samples, window.rate_hz)
 

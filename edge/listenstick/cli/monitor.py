@@ -45,6 +45,7 @@ def monitor(
     channel: options.Channel = None,
     array: options.Array = None,
     model_file: options.ModelFile = None,
+    baseline: options.BaselineFile = None,
     config_file: options.ConfigFile = None,
     as_json: options.Json = False,
 ) -> None:
@@ -54,9 +55,11 @@ def monitor(
     if not replay:
         raise InputError("there is nothing to listen to; give recordings with --replay FILE...")
 
+    from msgspec.structs import replace
+
     from listenstick.cli import settings, wording
-    from listenstick.diagnosis.listener import Listener
     from listenstick.diagnosis.model import load_model
+    from listenstick.monitor.ears import listeners_for
     from listenstick.monitor.loop import Monitor
     from listenstick.monitor.records import report_record
 
@@ -64,9 +67,12 @@ def monitor(
     bearings = settings.choose_bearings(
         config, rpm=rpm, designation=designation, geometry=geometry, orders=orders
     )
-    source = settings.choose_array(config, rate_hz=rate_hz, channel=channel, array=array)
+    config = replace(config, bearings=bearings)
+    source = settings.choose_array(
+        config, rate_hz=rate_hz, channel=channel, array=array, baseline=baseline
+    )
     model = load_model(config.model)
-    loop = Monitor({each.name: Listener(each.resolve(), model) for each in bearings}, config.alarm)
+    loop = Monitor(listeners_for(config, source, model), config.alarm)
 
     printer = _Printer(config.machine)
     failures = Failures()

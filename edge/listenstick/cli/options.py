@@ -58,4 +58,8 @@ ModelFile = Annotated[
     Path | None,
     Option("--model", metavar="M.onnx", help="A trained model in place of the starter."),
 ]
+BaselineFile = Annotated[
+    Path | None,
+    Option("--baseline", metavar="B.json", help="The healthy machine, from `listenstick learn`."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]

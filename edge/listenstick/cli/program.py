@@ -85,7 +85,8 @@ class Failures:
             yield
         except ListenstickError as error:
             self.count += 1
-            warn(f"error: {error}")
+            for line in error.lines():
+                warn(f"error: {line}")
 
     def exit_if_any(self) -> None:
         if self.count:

@@ -43,7 +43,7 @@ def choose_bearings(
     else:
         bearing = BearingConfig()
     if rpm is not None:
-        bearing = replace(bearing, rpm=rpm)
+        bearing = replace(bearing, rpm=rpm, ratio=1.0)
     if described:
         bearing = replace(
             bearing,
@@ -61,6 +61,7 @@ def choose_array(
     rate_hz: float | None = None,
     channel: str | None = None,
     array: str | None = None,
+    baseline: Path | None = None,
 ) -> ArrayConfig:
     """How to read the files of this call."""
     named = {each.name: each for each in config.arrays}
@@ -75,9 +76,10 @@ def choose_array(
         )
     else:
         chosen = config.arrays[0] if named else ArrayConfig()
-        if array is not None:
-            return _with_rate(replace(chosen, type="respeaker", channel=channel), rate_hz)
-    if channel is not None:
+    chosen = replace(chosen, baseline=baseline or chosen.baseline)
+    if array is not None and array not in named:
+        chosen = replace(chosen, type="respeaker", channel=channel)
+    elif channel is not None:
         chosen = replace(chosen, type=None, channel=channel)
     return _with_rate(chosen, rate_hz)
 

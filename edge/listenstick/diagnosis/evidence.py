@@ -21,13 +21,14 @@ _WORTH_CLAIMING_DB = 2.5  # mean over a comb's lines; below it there is nothing 
 _SIDEBANDS_CLAIMED = {"inner": 5, "outer": 2, "ball": 3, "cage": 0}
 _CAGE_DRAG = 0.12  # the share by which a damaged cage or ball may hold the cage back
 _POLES, _MOTOR_SLIP = np.array([1, 2, 4, 6, 8]), 0.05
+_RACES = {"inner", "outer"}
 _VISIBLE_DB = 1.0
 
 FEATURES = (
-    "first_db", "second_db", "higher_db", "natural_db", "flat_db", "smeared_db", "sidebands_db",
-    "flat_sidebands_db", "cage_db", "tone_db", "bands", "slip", "hidden", "parent_db",
-    "clutter_db", "stranger_db", "rival_db", "speed_support", "speed_margin", "speed_error",
-    "noise", "resolution", "energy_entropy", "singular_value_entropy", "power_spectrum_entropy",
+    "first_db", "second_db", "higher_db", "flat_db", "bands", "smeared_db",
+    "sidebands_db", "cage_db", "slip", "hidden",
+    "lattice_db", "parent_db", "stranger_db", "rival_db", "speed_margin", "noise", "resolution",
+    "energy_entropy", "singular_value_entropy", "power_spectrum_entropy",
     *(f"is_{fault}" for fault in FAULTS),
 )  # fmt: skip
 
@@ -116,6 +117,7 @@ def gather(
     if speed is None or orders is None:
         return [], stranger
     found: list[Evidence] = []
+    claimed: set[str] = set()
     cage = _fit(field, "cage", orders)
     # Every fault modulates at the cage's rate a little, so the cage comes last.
     for waiting in (["inner", "outer", "ball"], ["cage"]):
@@ -127,23 +129,25 @@ def gather(
             evidence = _evidence(field, fit)
             # A damaged ball rides round with the cage, and may show most at the cage's rate.
             evidence.features["cage_db"] = cage.mean_db if fit.fault == "ball" else 0.0
+            # The two races' orders add up to a whole number, so far sidebands of one fall on the
+            # other's line and on its sidebands. After the one, those speak against the other.
+            echo = fit.fault in _RACES and bool(claimed & _RACES)
+            evidence.features["lattice_db"] = evidence.features["sidebands_db"] * echo
+            evidence.features["sidebands_db"] *= not echo
             found.append(evidence)
             if fit.mean_db > _WORTH_CLAIMING_DB:
+                claimed.add(fit.fault)
                 field.claim(_family(fit, field.bins.size))
 
     left = field.sharp_db[field.views :].max(axis=0)
     strangers = combs.comb(left, grid) / combs.WEIGHTS.sum()
     for evidence in found:
         rate = evidence.rate_hz / spectra.bin_hz
-        around = (field.bins > 0.5 * rate) & (field.bins < 3.5 * rate) & field.free
         evidence.features.update(
-            clutter_db=float(left[around].sum() / max(around.sum(), 1)),
             stranger_db=float(strangers[(grid > rate / 3) & (grid < 2 * rate)].max(initial=0)),
             # A worn or rough bearing ticks a little at every rate, and a flaw at its own.
             rival_db=max(other.features["flat_db"] for other in found if other is not evidence),
-            speed_support=speed.support,
             speed_margin=speed.margin,
-            speed_error=abs(speed.error),
             noise=spectra.windows**-0.5,
             resolution=PADDING / field.shaft,
             energy_entropy=spectra.entropies[0],
@@ -199,12 +203,9 @@ def _evidence(field: _Field, fit: _Fit) -> Evidence:
         "first_db": each[0],
         "second_db": each[1],
         "higher_db": each[2:].mean(),
-        "natural_db": by_view[: field.views].max(),
         "flat_db": by_view[field.views :].max(),
         "smeared_db": field.best(combs.at(field.smeared_db, bins) @ weights),
-        "sidebands_db": field.best(paired),
-        "flat_sidebands_db": paired[field.views :].max(),
-        "tone_db": combs.at(combs.strength_db(spectra.tones, spectra.windows), bins) @ weights,
+        "sidebands_db": paired[field.views :].max(),
         "bands": np.minimum(by_view / 3, 1).mean(),
         "slip": abs(fit.fundamental / fit.expected - 1) / combs.SLIP[fit.fault],
         "hidden": 1

@@ -6,7 +6,6 @@ import io
 import math
 import os
 import re
-import shutil
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ import msgspec
 
 from listenstick.diagnosis.bearing import Orders, checked_orders
 from listenstick.errors import InputError
+from listenstick.storing import write_whole
 
 HEALTHY = "healthy"
 ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
@@ -57,8 +57,11 @@ class ManifestError(InputError):
         super().__init__(path, problems)
         self.path, self.problems = path, problems
 
+    def lines(self) -> list[str]:
+        return [f"{self.path}, line {line}: {cause}" for line, cause in self.problems]
+
     def __str__(self) -> str:
-        return "\n".join(f"{self.path}, line {line}: {cause}" for line, cause in self.problems)
+        return "\n".join(self.lines())
 
 
 @dataclass(frozen=True)
@@ -310,19 +313,4 @@ def _render(table: list[list[str]], delimiter: str, ending: str) -> str:
 
 
 def _replace(path: Path, text: str) -> None:
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
-    try:
-        with draft.open("wb") as file:
-            file.write(text.encode(errors="surrogateescape"))
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, draft)
-        draft.replace(target)
-    except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise InputError(
-            f"{path}: cannot be written ({error.strerror}); close it in other programs, "
-            "and check the folder"
-        ) from error
+    write_whole(path, text.encode(errors="surrogateescape"))

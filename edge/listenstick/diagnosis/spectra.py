@@ -6,15 +6,16 @@ magnitude flattened: they hear impacts but not the beating of tones.
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import fft
 
-from listenstick.arrays import Floats
+from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.metadata import Settings
 from listenstick.dsp import entropy, ssvd
-from listenstick.dsp.envelope import band_envelopes, over_floor
+from listenstick.dsp.envelope import STEADY, band_envelopes, beats, over_floor
 from listenstick.dsp.frft import focused_power
 from listenstick.dsp.levelling import flattened, without_blows
 from listenstick.dsp.modes import vmd_gains
@@ -22,7 +23,8 @@ from listenstick.dsp.modes import vmd_gains
 PADDING = 2  # bins in each cell of resolution, 1 / (the window's length)
 _VMD_BINS = 512  # the modes are broad, so a coarse spectrum places them as well as a fine one
 _FLOOR_HZ = 50.0  # narrow enough to follow a resonance
-_TONE_CEILING = 2.0
+_TONE_CEILING = 5.0
+_BEAT_MARGIN = 1.05  # the beats of plain noise ripple by less
 _BATCHED_BINS = 60_000
 _FASTEST_DRIFT_PER_S = 0.03
 _LARGEST_GLIDE = 0.12
@@ -51,7 +53,7 @@ def measure(
     size = fft.next_fast_len(2 * bins, real=True)  # four samples to the fastest cycle
 
     x = without_blows(x, frame=round(settings.rate_hz * max(1 / shaft_hz, 0.03)))
-    envelopes, entropies = _views(x, settings, band=round(band_hz * seconds), size=size)
+    envelopes, beating, entropies = _views(x, settings, band=round(band_hz * seconds), size=size)
     glide = _best_glide(
         envelopes[settings.k + 1 : -1].mean(axis=0),
         expected=settings.drift_per_s * seconds,
@@ -61,9 +63,12 @@ def measure(
     power = focused_power(envelopes, glide=glide, size=PADDING * size)[:, :bins]
     two_orders = round(2 * shaft_hz * seconds * PADDING)
     ratios = over_floor(power, narrowest=24 * PADDING, widest=max(two_orders, 80 * PADDING))
+    # Flat views are measured against their own beats where those rise above the floor.
+    beating = over_floor(beating, narrowest=24, widest=max(two_orders // PADDING, 80)) / STEADY
+    beating = np.maximum(beating / _BEAT_MARGIN, 1).repeat(PADDING, axis=1)[:, :bins]
     return Spectra(
         natural=ratios[: settings.k + 1],
-        flat=ratios[settings.k + 1 : -1],
+        flat=ratios[settings.k + 1 : -1] / beating,
         tones=ratios[-1],
         bin_hz=1 / (seconds * PADDING),
         entropies=entropies,
@@ -71,8 +76,8 @@ def measure(
     )
 
 
-def _views(x: Floats, settings: Settings, *, band: int, size: int) -> tuple[Floats, Floats]:
-    """The natural envelopes, the flat ones and the bass, at `size` samples; and the entropies."""
+def _views(x: Floats, settings: Settings, *, band: int, size: int) -> tuple[Floats, Floats, Floats]:
+    """Envelopes of `size` samples (natural, flat, the bass), the flat views' beats, entropies."""
     split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
     kept, rest = fft.rfft(split.kept)[:band], fft.rfft(split.rest)[:band]
     del split
@@ -84,13 +89,10 @@ def _views(x: Floats, settings: Settings, *, band: int, size: int) -> tuple[Floa
     passed = np.clip(np.linspace(0, 20, band, dtype=np.float32) - 1, 0, 1)
     magnitude = np.abs(rest)
     gains = _mode_gains(magnitude**2 * passed, settings) * passed
-    views = [(kept, passed), *((rest, g) for g in gains), *((flat, g) for g in (passed, *gains))]
-    # Four transforms at a time fill a vector register, and a long window's few fit in memory.
-    batch = 4 if band < _BATCHED_BINS else 1
-    envelopes = [
-        band_envelopes(np.stack([part * gain for part, gain in views[at : at + batch]]), size=size)
-        for at in range(0, len(views), batch)
-    ]
+    natural = [(kept, passed), *((rest, gain) for gain in gains)]
+    flats = [(flat, gain) for gain in (passed, *gains)]
+    envelopes = [band_envelopes(batch, size=size) for batch in _batches(natural + flats)]
+    beating = np.vstack([beats(batch, bins=size // 4 + 1) for batch in _batches(flats)])
     # By Parseval's theorem, the modes' magnitudes have the modes' energies and singular values.
     modes = gains * magnitude
     entropies = [
@@ -98,7 +100,15 @@ def _views(x: Floats, settings: Settings, *, band: int, size: int) -> tuple[Floa
         entropy.singular_value_entropy(modes) / math.log(settings.k),
         entropy.entropy(modes.sum(axis=0) ** 2) / math.log(band),
     ]
-    return np.vstack([*envelopes, fft.irfft(whole[: size // 2], size)]), np.array(entropies)
+    bass = fft.irfft(whole[: size // 2], size)
+    return np.vstack([*envelopes, bass]), beating, np.array(entropies)
+
+
+def _batches(views: list[tuple[Complexes, Floats]]) -> Iterator[Complexes]:
+    """Four transforms at a time fill a vector register, but a long window's go one by one."""
+    count = 4 if views[0][0].size < _BATCHED_BINS else 1
+    for at in range(0, len(views), count):
+        yield np.stack([spectrum * gain for spectrum, gain in views[at : at + count]])
 
 
 def _mode_gains(power: Floats, settings: Settings) -> Floats:

@@ -7,6 +7,8 @@ from listenstick.arrays import Complexes, Floats
 
 # Low enough to stay under a forest of sidebands, high enough to be a steady estimate.
 _FLOOR_QUANTILE = 0.4
+# That quantile of a periodogram of unit noise, and so what `over_floor` makes of a level line.
+STEADY = float(-np.log1p(-_FLOOR_QUANTILE))
 
 
 def analytic(x: Floats) -> Complexes:
@@ -35,6 +37,19 @@ def band_envelopes(spectra: Complexes, *, size: int) -> Floats:
     return short
 
 
+def beats(spectra: Complexes, *, bins: int) -> Floats:
+    """The envelope spectrum, in shape, that the rows would have if their phases were random.
+
+    Tones that merely beat reach this much. Impacts, whose tones are in step, stand far above it.
+    """
+    size = fft.next_fast_len(spectra.shape[-1] + bins, real=True)
+    lags = fft.irfft(np.abs(fft.rfft(np.abs(spectra) ** 2, size)) ** 2, size)[..., 1 : bins + 2]
+    # The spacing of two tones falls between bins. Lag zero is no beat, so lag one stands for it.
+    lags = np.concatenate([lags[..., :1], lags[..., :1], lags], axis=-1)
+    widened: Floats = np.maximum.reduce([lags[..., at : at + bins] for at in range(3)])
+    return widened
+
+
 def over_floor(power: Floats, *, narrowest: int, widest: int) -> Floats:
     """Divide periodograms by their local noise floor, so that noise alone averages one.
 
@@ -54,6 +69,6 @@ def over_floor(power: Floats, *, narrowest: int, widest: int) -> Floats:
         start += max(width // 2, 1)
     log_floors = np.log(np.maximum(np.stack(floors, axis=-1), 1e-30)).reshape(-1, len(centres))
     floor = np.exp([np.interp(np.arange(bins), centres, row) for row in log_floors])
-    floor /= -np.log1p(-_FLOOR_QUANTILE)  # that quantile of an exponential distribution
+    floor /= STEADY
     ratio: Floats = (power / floor.reshape(power.shape)).astype(np.float32)
     return ratio

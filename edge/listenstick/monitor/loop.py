@@ -2,22 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Protocol
 
-from listenstick.arrays import Floats
+from listenstick.diagnosis.hearing import Hearing
 from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.monitor.config import AlarmConfig
 from listenstick.monitor.states import StateMachine, Status
 from listenstick.sources.blocks import Block, Windower
-
-
-class Hearing(Protocol):
-    """What the loop needs of a `Listener`."""
-
-    @property
-    def window_s(self) -> float: ...
-    def hear(self, samples: Floats, rate_hz: float) -> Verdict: ...
-    def reset(self) -> None: ...
 
 
 @dataclass(frozen=True)

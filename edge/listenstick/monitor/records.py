@@ -9,9 +9,10 @@ from listenstick.monitor.loop import Report
 
 
 def verdict_record(verdict: Verdict) -> dict[str, Any]:
-    """Every field of the verdict, as built-in types."""
+    """The verdict without its spectrum, as built-in types."""
+    fields = {name: value for name, value in vars(verdict).items() if name != "spectrum"}
     # Through JSON, where NaN and infinity become null; the hook unwraps NumPy's scalars.
-    encoded = msgspec.json.encode(verdict, enc_hook=lambda number: number.item())
+    encoded = msgspec.json.encode(fields, enc_hook=lambda number: number.item())
     return msgspec.json.decode(encoded, type=dict[str, Any])
 
 

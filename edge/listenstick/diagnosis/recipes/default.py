@@ -16,7 +16,7 @@ from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.pooling import pooled, same_axis
 from listenstick.diagnosis.spectra import Spectra, measure
 from listenstick.diagnosis.speed import FASTEST, Speed, find_speed
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.diagnosis.verdict import Spectrum, State, Verdict
 from listenstick.errors import InputError
 
 TYPICAL_RPM = 1500.0  # sizes the window and the search where no speed is given
@@ -30,13 +30,7 @@ _BLIND_STRANGER_DB = 12.0  # lower where no part can be checked, as every fault 
 
 # Past these the evidence is as good as it gets. An RBF kernel knows nothing outside its
 # training data, so a fault louder than any simulated one must not land there.
-_LIMITS = {
-    "clutter_db": (0, 1),
-    "resolution": (0, 0.06),
-    "slip": (0, 5),
-    "speed_margin": (-6, 20),
-    "speed_support": (0, 40),
-}
+_LIMITS = {"resolution": (0, 0.06), "slip": (0, 5), "speed_margin": (-6, 20)}
 _DB_LIMIT = 22.0
 
 
@@ -121,7 +115,7 @@ class Judge:
         spectra = window_spectra(channels, self.bearing, settings, band_hz=band_hz)
         if self._recent and not same_axis(self._recent[-1][0], spectra):
             self.reset()
-        verdict = self._verdict(findings(spectra, self.bearing))
+        verdict = self._verdict(spectra)
         self._recent.append((spectra, verdict.state))
         return verdict
 
@@ -129,9 +123,10 @@ class Judge:
         """The verdict on the latest windows, or on those of them that showed nothing alone."""
         latest = list(self._recent)[-windows:]
         chosen = [spectra for spectra, state in latest if not (quiet_only and state.flagged)]
-        return self._verdict(findings(pooled(chosen), self.bearing))
+        return self._verdict(pooled(chosen))
 
-    def _verdict(self, found: Findings) -> Verdict:
+    def _verdict(self, spectra: Spectra) -> Verdict:
+        found = findings(spectra, self.bearing)
         bearing, speed = self.bearing, found.speed
         names = self.model.metadata.features
         rows = np.array([feature_row(candidate, names) for candidate in found.candidates])
@@ -162,4 +157,12 @@ class Judge:
                 candidate.fault: round(float(score), 3)
                 for candidate, score in zip(found.candidates, scores, strict=True)
             },
+            impacts_hz=round(found.stranger.rate_hz, 2) if state.flagged and not faults else None,
+            spectrum=_shown(spectra),
         )
+
+
+def _shown(spectra: Spectra) -> Spectrum:
+    # The flat views alone, since a natural one also shows the beating of harmless tones.
+    db = 10 * np.log10(np.maximum(spectra.flat.max(axis=0), 0.1))
+    return Spectrum(spectra.bin_hz, db, spectra.windows)

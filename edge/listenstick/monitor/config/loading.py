@@ -1,85 +1,22 @@
-"""The settings file: one machine, its arrays and its bearings."""
+"""Reading and checking the config file."""
 
 import difflib
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta
 
-from listenstick.diagnosis import catalogue
-from listenstick.diagnosis.bearing import Bearing, checked_geometry, checked_orders, checked_rpm
 from listenstick.errors import InputError
+from listenstick.monitor.config.bearings import BearingConfig
+from listenstick.monitor.config.machine import AlarmConfig, ArrayConfig, Config
+from listenstick.monitor.config.table import Table
 
 FORMAT = 1
 MAX_BYTES = 1_000_000
 
-Name = Annotated[str, Meta(min_length=1, max_length=100)]
-Seconds = Annotated[float, Meta(gt=0, le=86_400)]
 
-
-class _Table(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    pass
-
-
-class ArrayConfig(_Table, frozen=True, kw_only=True):
-    """One source of sound: an array, a microphone or an accelerometer."""
-
-    name: Name = "array"
-    type: Literal["respeaker"] | None = None
-    channel: int | str | None = None
-    rate_hz: Annotated[float, Meta(gt=0)] | None = None
-
-
-class BearingConfig(_Table, frozen=True, kw_only=True):
-    """One bearing as the user described it, in the file or in flags."""
-
-    name: Name = "bearing"
-    rpm: float | None = None
-    designation: int | str | None = None
-    geometry: tuple[float, ...] | None = None
-    orders: tuple[float, ...] | None = None
-
-    def resolve(self) -> Bearing:
-        """The bearing that the diagnosis takes, or an InputError."""
-        if sum(x is not None for x in (self.designation, self.geometry, self.orders)) > 1:
-            raise InputError(
-                "the bearing is described twice; give only one of its designation, "
-                "its geometry and its orders"
-            )
-        orders = None
-        if self.designation is not None:
-            orders = catalogue.look_up(str(self.designation)).orders
-        elif self.geometry is not None:
-            _count(self.geometry, (3, 4), "the geometry", "N,d,D or N,d,D,angle")
-            orders = checked_geometry(*self.geometry)
-        elif self.orders is not None:
-            _count(self.orders, (4,), "the list of orders", "BPFO,BPFI,BSF,FTF")
-            orders = checked_orders(*self.orders)
-        return Bearing(self.name, None if self.rpm is None else checked_rpm(self.rpm), orders)
-
-
-class AlarmConfig(_Table, frozen=True, kw_only=True):
-    """How long a finding must last, in seconds of sound."""
-
-    # Longer than a burst of hammering or a passing truck, and short against any bearing's decline.
-    warning_after_s: Seconds = 15.0
-    damage_after_s: Seconds = 30.0
-    clear_after_s: Seconds = 30.0
-
-
-class Config(_Table, frozen=True, kw_only=True):
-    format: Annotated[int, Meta(ge=1)] = 1  # a file without the key is format 1 in every release
-    machine: Name | None = None
-    model: Path | None = None
-    arrays: tuple[ArrayConfig, ...] = msgspec.field(default=(), name="array")
-    bearings: tuple[BearingConfig, ...] = msgspec.field(default=(), name="bearing")
-    alarm: AlarmConfig = AlarmConfig()
-
-
-_TABLES: dict[str, type[_Table]] = {
+_TABLES: dict[str, type[Table]] = {
     "": Config,
     "array": ArrayConfig,
     "bearing": BearingConfig,
@@ -154,8 +91,3 @@ def _distinct(table: str, names: list[str]) -> None:
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"two [[{table}]] tables are named {name!r}; give each its own name")
-
-
-def _count(numbers: tuple[float, ...], allowed: tuple[int, ...], what: str, form: str) -> None:
-    if len(numbers) not in allowed:
-        raise InputError(f"{what} has {len(numbers)} numbers; give {form}, with decimal points")
