@@ -11,9 +11,9 @@ def place(led):
     return next((n, row.index("●")) for n, row in enumerate(rows) if "●" in row)
 
 
-def test_each_led_has_its_own_place_clockwise_from_the_top():
+def test_each_led_has_its_own_place_at_its_azimuth():
     assert len({place(led) for led in range(LEDS)}) == LEDS
-    assert [place(led) for led in (0, 3, 6, 9)] == [(0, 8), (4, 16), (8, 8), (4, 0)]
+    assert [place(led) for led in (0, 3, 6, 9)] == [(4, 16), (0, 8), (4, 0), (8, 8)]
 
 
 def test_a_lit_led_has_its_colour():

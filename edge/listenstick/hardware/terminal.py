@@ -10,12 +10,12 @@ _RADIUS = 4  # in rows; a character is about twice as tall as it is wide
 
 
 def draw_ring(frame: Frame, *, ascii_only: bool = False) -> Text:
-    """A circle with the first LED at the top, counting clockwise."""
+    """The ring as seen with the USB socket at the bottom: azimuth 0 right, and 90 on top."""
     rows = [[Text(" ")] * (4 * _RADIUS + 1) for _ in range(2 * _RADIUS + 1)]
     for led, colour in enumerate(frame):
         angle = 2 * math.pi * led / len(frame)
-        row = _RADIUS - round(_RADIUS * math.cos(angle))
-        column = 2 * _RADIUS + round(2 * _RADIUS * math.sin(angle))
+        row = _RADIUS - round(_RADIUS * math.sin(angle))
+        column = 2 * _RADIUS + round(2 * _RADIUS * math.cos(angle))
         rows[row][column] = _led(colour, ascii_only)
     return Text("\n").join(Text().join(row) for row in rows)
 
