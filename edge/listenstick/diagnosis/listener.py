@@ -9,9 +9,10 @@ import soxr
 from listenstick.arrays import Floats
 from listenstick.diagnosis import quality
 from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.metadata import USABLE_BAND, Settings
 from listenstick.diagnosis.model import Model
-from listenstick.diagnosis.recipes.default import MOST_WINDOWS, TYPICAL_RPM, Judge
+from listenstick.diagnosis.recipes.default import MOST_WINDOWS, TYPICAL_RPM
+from listenstick.diagnosis.recipes.judges import judge_for
 from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.errors import ListenstickError
 
@@ -19,7 +20,6 @@ FEWEST_TURNS = 15  # with fewer, a fault's line merges with a shaft harmonic's
 SHORTEST_S = 0.25
 
 _POOL_S = 60.0
-_USABLE_BAND = 0.47  # of a sample rate; above it the anti-alias filter has taken everything
 _SEVERITY = {State.UNKNOWN: -1, State.OK: 0, State.WARNING: 1, State.DAMAGE: 2}
 
 
@@ -49,7 +49,7 @@ def prepare(
             f"Too short: {seconds:.2g} s{turns}, where {needed_s:.2g} s is the least.",
             f"Record {window_seconds(bearing, settings):.0f} s or more.",
         )
-    band_hz = _USABLE_BAND * min(rate_hz, settings.rate_hz)
+    band_hz = USABLE_BAND * min(rate_hz, settings.rate_hz)
     order = max(bearing.orders.bpfi, 2 * bearing.orders.bsf) if bearing.orders else 5
     strike_hz = order * (bearing.rpm or TYPICAL_RPM) / 60
     if band_hz < 2.5 * strike_hz:
@@ -57,15 +57,36 @@ def prepare(
             f"Impacts at {strike_hz:.0f} Hz cannot be followed in a band of {band_hz:.0f} Hz.",
             "Check the speed and the sample rate given, or record at a higher rate.",
         )
+    usable = _usable(samples)
+    usable -= usable.mean(axis=1, keepdims=True)
+    return _resampled(usable / usable.std(axis=1, keepdims=True), rate_hz, settings), band_hz
+
+
+def prepare_frames(samples: Floats, rate_hz: float, settings: Settings) -> tuple[Floats, float]:
+    """As `prepare`, for a model that votes: the speed is not needed, and the scale is kept."""
+    seconds, needed_s = samples.shape[-1] / rate_hz, settings.frame / settings.rate_hz
+    if seconds < needed_s:
+        raise UnusableError(
+            f"Too short: {seconds:.2g} s, where {needed_s:.2g} s is the least.",
+            f"Record {settings.shortest_window_s:.0f} s or more.",
+        )
+    band_hz = USABLE_BAND * min(rate_hz, settings.rate_hz)
+    return _resampled(_usable(samples), rate_hz, settings), band_hz
+
+
+def _usable(samples: Floats) -> Floats:
     defects = [quality.defect(x) for x in samples]
-    usable = samples[[defect is None for defect in defects]].astype(np.float64)
+    usable: Floats = samples[[defect is None for defect in defects]].astype(np.float64)
     if not usable.size:
         raise UnusableError(str(defects[0]), "Check the sensor, its cable and its gain.")
-    usable -= usable.mean(axis=1, keepdims=True)
-    channels = (usable / usable.std(axis=1, keepdims=True)).astype(np.float32)
+    return usable
+
+
+def _resampled(channels: Floats, rate_hz: float, settings: Settings) -> Floats:
+    channels = channels.astype(np.float32)
     if rate_hz != settings.rate_hz:
         channels = soxr.resample(channels.T, rate_hz, settings.rate_hz).T
-    return channels, band_hz
+    return channels
 
 
 class Listener:
@@ -74,8 +95,9 @@ class Listener:
     def __init__(self, bearing: Bearing, model: Model) -> None:
         self.bearing = bearing
         self.model = model
-        self.window_s = window_seconds(bearing, model.metadata.settings)
-        self._judge = Judge(bearing, model)
+        settings, votes = model.metadata.settings, model.metadata.votes
+        self.window_s = settings.shortest_window_s if votes else window_seconds(bearing, settings)
+        self._judge = judge_for(bearing, model)
         self._pool = min(max(round(_POOL_S / self.window_s), 2), MOST_WINDOWS)
         self._stretch: list[Verdict] = []  # the windows that no pooled verdict covers yet
         self._worst: Verdict | None = None
@@ -89,10 +111,12 @@ class Listener:
 
     def add(self, samples: Floats, rate_hz: float) -> Verdict:
         """Take in a window of channels × samples, and judge it by itself."""
+        settings = self.model.metadata.settings
         try:
-            channels, band_hz = prepare(
-                samples, rate_hz, self.bearing, self.model.metadata.settings
-            )
+            if self.model.metadata.votes:
+                channels, band_hz = prepare_frames(samples, rate_hz, settings)
+            else:
+                channels, band_hz = prepare(samples, rate_hz, self.bearing, settings)
         except UnusableError as error:
             verdict = Verdict(self.bearing.name, State.UNKNOWN, error.reason, advice=error.advice)
             if self._unknown is None or error.reason == quality.NOT_NUMBERS:

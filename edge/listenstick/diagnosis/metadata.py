@@ -7,8 +7,10 @@ from msgspec import Meta
 
 FORMAT_VERSION = 1
 METADATA_KEY = "listenstick"
+USABLE_BAND = 0.47  # of a sample rate; above it the anti-alias filter has taken everything
 
 RankRule = Literal["cumulative", "literal", "first-rise", "record", "median"]
+RecipeName = Literal["default", "paper-a", "paper-b"]
 
 
 class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
@@ -25,6 +27,28 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     # The FRFT's setting, as the share by which the speed changes each second. The device
     # searches around it. An order alone would mean nothing without its window, rate and line.
     drift_per_s: Annotated[float, Meta(ge=-0.03, le=0.03)] = 0.0
+    # For models that vote: the samples in a frame, and how many frames of a window are examined.
+    frame: Annotated[int, Meta(ge=64, le=1_000_000)] = 16000
+    most_frames: Annotated[int, Meta(ge=1, le=10_000)] = 64
+    # They hear no higher than their narrowest training recording, or they would learn its rate.
+    band_hz: Annotated[float, Meta(gt=0)] | None = None
+
+
+class Frft(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """`Settings.drift_per_s` as the FRFT order that it amounts to for one line in one window."""
+
+    order: float
+    line_hz: float
+    window_s: float
+    rate_hz: int
+
+
+class Familiar(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """The region that the training frames fill: within `reach` of one of the `examples`."""
+
+    examples: list[list[float]]  # feature rows
+    scale: list[Annotated[float, Meta(gt=0)]]  # the unit of distance along each feature
+    reach: float
 
 
 class SelfTest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -36,10 +60,20 @@ class SelfTest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 class Metadata(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     format_version: int
-    recipe: Literal["default"]
+    recipe: RecipeName
     settings: Settings
     features: list[str]
-    labels: list[str]
-    threshold: Annotated[float, Meta(gt=0, lt=1)]  # a fault is named above this score
+    labels: list[str]  # the faults that can be named; if frames vote, one class for each score
+    threshold: Annotated[float, Meta(gt=0, lt=1)]  # a score, or share of the votes, must pass this
     training: dict[str, Any]  # how it was trained and scored; for people, never read by code
     self_test: SelfTest
+    frft: Frft | None = None
+    familiar: Familiar | None = None
+    # Beside a classifier of the four faults, a whole model file that votes on the user's labels.
+    own_labels: bytes | None = None
+    heard: bytes = b""  # 64-bit fingerprints of the training recordings and their bearings
+
+    @property
+    def votes(self) -> bool:
+        """Whether frames vote on a class, which needs neither speed nor geometry."""
+        return self.familiar is not None

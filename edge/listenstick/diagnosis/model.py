@@ -29,6 +29,7 @@ class _Version(msgspec.Struct):
 class Model:
     metadata: Metadata
     session: onnxruntime.InferenceSession
+    own_labels: "Model | None" = None
 
     def scores(self, features: Floats) -> Floats:
         """The classifier's score for each class (columns), for each row of features."""
@@ -77,10 +78,14 @@ def parse_model(content: bytes, name: str) -> Model:
                 f"{name} has format {version}, newer than this listenstick's {FORMAT_VERSION}; "
                 "upgrade listenstick"
             )
-        model = Model(msgspec.json.decode(text, type=Metadata), session)
+        metadata = msgspec.json.decode(text, type=Metadata)
     except msgspec.DecodeError as error:
         raise damaged(f"its settings: {error}") from error
-    test = model.metadata.self_test
+    if not _consistent(metadata):
+        raise damaged("its features, labels and examples do not match")
+    own_labels = parse_model(metadata.own_labels, name) if metadata.own_labels else None
+    model = Model(metadata, session, own_labels)
+    test = metadata.self_test
     try:
         worst = np.abs(model.scores(np.array(test.features)) - np.array(test.scores)).max()
     except Exception as error:
@@ -88,3 +93,15 @@ def parse_model(content: bytes, name: str) -> Model:
     if not worst <= SCORE_TOLERANCE:
         raise damaged("it fails its self-test")
     return model
+
+
+def _consistent(metadata: Metadata) -> bool:
+    test, familiar = metadata.self_test, metadata.familiar
+    if familiar is None:
+        return metadata.recipe == "default"
+    rows = [*test.features, *familiar.examples, familiar.scale]
+    return (
+        bool(familiar.examples)
+        and all(len(row) == len(metadata.features) for row in rows)
+        and all(len(row) == len(metadata.labels) for row in test.scores)
+    )
