@@ -3,7 +3,7 @@
 from collections import Counter, deque
 from dataclasses import dataclass, replace
 
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.diagnosis.verdict import Direction, State, Verdict
 from listenstick.monitor.config import AlarmConfig
 
 # One blow can straddle two windows, so nothing changes on fewer than three, however long they are.
@@ -22,6 +22,10 @@ class Status:
 
     shown: Verdict  # the lasting state, with the evidence for it
     heard: Verdict  # the latest window alone
+    acknowledged: bool = False  # an operator has seen this alarm
+    latched: bool = False  # the alarm is no longer heard, and stands until acknowledged
+    shelved: bool = False  # for the time being, an alarm here operates no pin
+    directions: tuple[Direction, ...] = ()  # of an alarm's fault, from each array that found it
 
 
 class _Level:
@@ -80,7 +84,8 @@ class StateMachine:
         else:
             self._warning.measure(heard, reached=heard.state.flagged, seconds=seconds)
             self._damage.measure(heard, reached=heard.state is State.DAMAGE, seconds=seconds)
-        self.status = Status(self._shown(heard), heard)
+        shown = self._shown(heard)
+        self.status = Status(shown, heard, directions=(shown.direction,) if shown.direction else ())
         return self.status
 
     def _shown(self, heard: Verdict) -> Verdict:

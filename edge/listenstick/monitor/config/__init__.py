@@ -2,6 +2,15 @@
 
 from listenstick.monitor.config.bearings import BearingConfig
 from listenstick.monitor.config.loading import load_config
-from listenstick.monitor.config.machine import AlarmConfig, ArrayConfig, Config
+from listenstick.monitor.config.machine import AlarmConfig, ArrayConfig, Config, HistoryConfig
+from listenstick.monitor.config.pins import GpioConfig
 
-__all__ = ["AlarmConfig", "ArrayConfig", "BearingConfig", "Config", "load_config"]
+__all__ = [
+    "AlarmConfig",
+    "ArrayConfig",
+    "BearingConfig",
+    "Config",
+    "GpioConfig",
+    "HistoryConfig",
+    "load_config",
+]

@@ -4,24 +4,15 @@ import difflib
 import re
 import tomllib
 from pathlib import Path
+from typing import Any, get_args
 
 import msgspec
 
 from listenstick.errors import InputError
-from listenstick.monitor.config.bearings import BearingConfig
-from listenstick.monitor.config.machine import AlarmConfig, ArrayConfig, Config
-from listenstick.monitor.config.table import Table
+from listenstick.monitor.config.machine import ArrayConfig, Config
 
 FORMAT = 1
 MAX_BYTES = 1_000_000
-
-
-_TABLES: dict[str, type[Table]] = {
-    "": Config,
-    "array": ArrayConfig,
-    "bearing": BearingConfig,
-    "alarm": AlarmConfig,
-}
 
 
 def load_config(path: Path) -> Config:
@@ -59,6 +50,7 @@ def _load(path: Path) -> Config:
     config = msgspec.convert(raw, Config, dec_hook=beside_config)
     _distinct("array", [array.name for array in config.arrays])
     _distinct("bearing", [bearing.name for bearing in config.bearings])
+    _check_sources(config.arrays)
     for bearing in config.bearings:
         try:
             bearing.resolve()
@@ -66,6 +58,7 @@ def _load(path: Path) -> Config:
             raise InputError(f"[[bearing]] {bearing.name!r}: {error}") from None
     if config.alarm.damage_after_s < config.alarm.warning_after_s:
         raise InputError("[alarm] damage_after_s is below warning_after_s; raise it")
+    config.gpio.check()
     return config
 
 
@@ -76,15 +69,43 @@ def _explain(message: str) -> str:
     where = re.sub(r"^(\w+)\[(\d+)\]", lambda m: f"[[{m[1]}]] number {int(m[2]) + 1}", at)
     where = where.replace(".", ", key ")
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
-        table = _TABLES[at.partition("[")[0]]
-        keys = [field.encode_name for field in msgspec.structs.fields(table)]
+        keys = list(_fields(at))
         close = difflib.get_close_matches(unknown[1].lower(), keys, n=1)
         remedy = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(keys)}"
         return f"unknown key {unknown[1]!r} {f'in {where}' if at else 'at the top'}; {remedy}"
     if at in ("array", "bearing"):
         return f"{at!r} must be a list of tables; head each one [[{at}]], in double brackets"
+    if "matching regex" in problem and at.endswith(".port"):
+        return f'{where}: give a USB port such as "1-1.2"; `listenstick doctor` lists them'
     problem = problem.replace(" | null", "")  # TOML has no null
     return f"{where}: {problem}; correct the value (text goes in quotes, numbers do not)"
+
+
+def _fields(at: str) -> dict[str, Any]:
+    """The keys, with their types, of the table at a place such as `bearing[1]`."""
+    kinds: list[Any] = [Config]
+    for step in [*re.findall(r"(\w+)(?:\[\d+\])?", at), None]:
+        while not (isinstance(kinds[0], type) and issubclass(kinds[0], msgspec.Struct)):
+            kinds = [*get_args(kinds[0]), *kinds[1:]]  # look inside lists and unions
+        fields = {field.encode_name: field.type for field in msgspec.structs.fields(kinds[0])}
+        kinds = [fields.get(step or "")]
+    return fields
+
+
+def _check_sources(arrays: tuple[ArrayConfig, ...]) -> None:
+    users: dict[tuple[str | None, str | None], str] = {}
+    for array in arrays:
+        if array.device and (array.port or array.type):
+            raise InputError(
+                f"[[array]] {array.name!r} has a device, which is a plain microphone, "
+                "and a port or type, which is a ReSpeaker; keep one"
+            )
+        source = array.port or array.device
+        if source and users.setdefault((array.port, array.device), array.name) != array.name:
+            raise InputError(
+                f"[[array]] {users[array.port, array.device]!r} and {array.name!r} "
+                f"both use {source!r}; give each its own port or device"
+            )
 
 
 def _distinct(table: str, names: list[str]) -> None:

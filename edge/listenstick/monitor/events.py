@@ -1,0 +1,49 @@
+"""What happens to a bearing or to the instrument, and what is measured between times."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from listenstick.diagnosis.verdict import State, Verdict
+
+
+class Kind(StrEnum):
+    RAISED = "raised"  # an alarm began, or rose from warning to damage
+    CHANGED = "changed"  # an alarm stepped down to a warning, or names another fault
+    CLEARED = "cleared"
+    ACKNOWLEDGED = "acknowledged"
+    SHELVED = "shelved"
+    UNSHELVED = "unshelved"
+    FALSE = "false"  # an operator marked the alarm as false
+    REPLACED = "replaced"  # an operator recorded a new bearing
+    STATE = "state"  # a change among ok, stopped and unknown
+    INSTRUMENT = "instrument"  # the monitor's own life: starts, problems, reloads
+
+    @property
+    def of_alarm(self) -> bool:
+        """Such events are stored before they are shown, and go to every outbox."""
+        return self not in (Kind.STATE, Kind.INSTRUMENT)
+
+
+@dataclass(frozen=True)
+class Event:
+    id: int  # rises through one history, whatever the clock does
+    time: float  # seconds since 1970, UTC
+    kind: Kind
+    bearing: str  # empty for the instrument
+    text: str  # a sentence for a person
+    verdict: Verdict | None = None  # what the bearing showed afterwards, without its spectrum
+    by: str = ""  # the operator, or "button"
+    clock_set: bool = True  # false where no time server has confirmed the time
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The typical window of a stretch, a minute unless the config says otherwise."""
+
+    time: float
+    bearing: str
+    state: State  # as shown at the stretch's end
+    rpm: float | None = None
+    health_db: float | None = None
+    changes: tuple[str, ...] = ()
+    scores: dict[str, float] = field(default_factory=dict)

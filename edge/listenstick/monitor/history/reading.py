@@ -1,0 +1,135 @@
+"""Reading a history, be it a running monitor's or a copy."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import soundfile
+
+from listenstick.diagnosis.verdict import State
+from listenstick.errors import InputError
+from listenstick.monitor.events import Event, Kind, Measurement
+from listenstick.monitor.history import format
+from listenstick.monitor.history.format import FILE_NAME, DamagedError, Evidence, Standing
+from listenstick.monitor.trend import SPAN_S, Trend, trend_of
+
+OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in Kind if kind.of_alarm))
+
+
+class History:
+    """Lists come oldest first. No method holds the file for longer than its own query."""
+
+    def __init__(self, db: sqlite3.Connection) -> None:
+        self._db = db
+
+    def fact(self, name: str) -> Any:
+        rows = self._rows("SELECT value FROM facts WHERE name = ?", name)
+        return rows[0][0] if rows else None
+
+    @property
+    def machine(self) -> str | None:
+        name: str | None = self.fact("machine")
+        return name
+
+    def standings(self) -> dict[str, Standing]:
+        """The bearings that the monitor last watched, each with its alarm if one stands."""
+        rows = self._rows("SELECT name, standing FROM bearings ORDER BY rowid")
+        return {name: format.standing_from(text) for name, text in rows}
+
+    def events(
+        self,
+        *,
+        bearing: str | None = None,
+        alarms_only: bool = False,
+        after: int = 0,
+        last: int = -1,
+    ) -> list[Event]:
+        """Those with an id above `after`, or only the `last` so many of them."""
+        rows = self._rows(
+            "SELECT id, time, kind, bearing, text, verdict, operator, unsure_boot IS NULL "
+            f"FROM events WHERE id > ? AND bearing = coalesce(?, bearing) AND (? OR {OF_ALARM}) "
+            "ORDER BY id DESC LIMIT ?",
+            *(after, bearing, not alarms_only, last),
+        )
+        return [
+            Event(
+                id, time, Kind(kind), name, text, said and format.verdict_from(said), by, sure > 0
+            )
+            for id, time, kind, name, text, said, by, sure in reversed(rows)
+        ]
+
+    def measurements(self, bearing: str, *, since: float = 0, last: int = -1) -> list[Measurement]:
+        rows = self._rows(
+            "SELECT time, state, rpm, health_db, changes, scores FROM measurements "
+            "WHERE bearing = ? AND time >= ? ORDER BY id DESC LIMIT ?",
+            *(bearing, since, last),
+        )
+        return [
+            Measurement(
+                time,
+                bearing,
+                State(state),
+                rpm,
+                health_db,
+                msgspec.json.decode(changes, type=tuple[str, ...]),
+                msgspec.json.decode(scores, type=dict[str, float]),
+            )
+            for time, state, rpm, health_db, changes, scores in reversed(rows)
+        ]
+
+    def for_trend(self, bearing: str) -> list[Measurement]:
+        """The last week's measurements since the bearing or its baseline was replaced."""
+        since = self.standings().get(bearing, Standing()).trend_since
+        latest = self.measurements(bearing, since=since, last=1)
+        return latest and self.measurements(bearing, since=max(since, latest[0].time - SPAN_S))
+
+    def trend(self, bearing: str) -> Trend:
+        return trend_of(self.for_trend(bearing))
+
+    def evidence(self, event: Event) -> Evidence:
+        """Of a `raised` event. It is empty once the size cap has taken it."""
+        rows = self._rows(
+            "SELECT peak, bin_hz, spectrum, clip FROM evidence WHERE event = ?", event.id
+        )
+        return format.evidence_from(*rows[0]) if rows else Evidence()
+
+    def last_time(self) -> float:
+        """That of the latest entry, or 0."""
+        rows = self._rows(
+            "SELECT time FROM events WHERE id = (SELECT max(id) FROM events) UNION "
+            "SELECT time FROM measurements WHERE id = (SELECT max(id) FROM measurements)"
+        )
+        return max((float(time) for (time,) in rows), default=0.0)
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        return self._db.execute(query, values).fetchall()
+
+
+@contextmanager
+def open_history(path: Path) -> Iterator[History]:
+    """The history in a file or a state folder. Damage, found now or later, is an InputError."""
+    try:
+        if path.is_dir():
+            path = path / FILE_NAME
+        path.open("rb").close()  # SQLite's own errors do not tell a missing file from a locked one
+    except PermissionError:
+        raise InputError(f"{path} may not be read; use sudo, or join the monitor's group") from None
+    except OSError as error:
+        raise InputError(
+            f"{path}: {error.strerror}; give a monitor's state folder or its {FILE_NAME}"
+        ) from None
+    try:
+        # Not mode=ro: after a power cut, SQLite must undo the write that was under way.
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True)) as db:
+            db.execute("PRAGMA query_only = ON")
+            format.check_format(db, path)
+            yield History(db)
+    except (sqlite3.Error, msgspec.DecodeError, soundfile.LibsndfileError) as error:
+        if isinstance(error, sqlite3.OperationalError) and not format.is_damage(error):
+            raise InputError(f"{path} cannot be read now ({error}); try a copy of it") from error
+        raise DamagedError(
+            f"{path} is damaged or is no history ({error}); copy it again"
+        ) from error
