@@ -1,0 +1,99 @@
+"""Live sound for commands: from the running monitor if it holds the device, and else directly."""
+
+import queue
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from listenstick.cli import settings
+from listenstick.errors import InputError
+from listenstick.hardware import errors, respeaker
+from listenstick.monitor.config import ArrayConfig, Config
+from listenstick.monitor.folder import SYSTEM_CONFIG, state_folder
+from listenstick.sources import alsa, sharing
+from listenstick.sources.blocks import Block
+
+_QUEUED_BLOCKS = 600  # a minute; a caller that is further behind gets a gap
+
+
+def read_config(path: Path | None, *, model: Path | None = None) -> Config:
+    """The config that was given, or else the one that `setup` installed, if any."""
+    installed = SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None
+    return settings.read_config(path or installed, model=model)
+
+
+def as_live(array: ArrayConfig) -> ArrayConfig:
+    """Live sound with no ALSA device named is a ReSpeaker's four microphones."""
+    return array if array.device else replace(array, type="respeaker", channel=None, rate_hz=None)
+
+
+def blocks(config: Config, array: ArrayConfig, *, seconds: float) -> Generator[Block, None, None]:
+    """This much sound in all. A thread captures it, so the caller may work between blocks."""
+    if not seconds > 0:
+        raise InputError(f"{seconds:g} s is no time to listen; give more seconds")
+    with _opened(config, as_live(array)) as source, closing(_captured(source)) as captured:
+        heard = 0
+        for block in captured:
+            missing = round(seconds * block.rate_hz) - heard
+            yield Block(block.samples[:, :missing], block.rate_hz, block.gap)
+            if block.samples.shape[-1] >= missing:
+                return
+            heard += block.samples.shape[-1]
+
+
+@contextmanager
+def _opened(config: Config, array: ArrayConfig) -> Iterator[alsa.Stream | sharing.Tap]:
+    device = array.device or _array_device(array)
+    folder = state_folder(config)
+    with ExitStack() as opened:
+        if tap := sharing.tap(folder, device, array.channel):
+            yield opened.enter_context(closing(tap))
+            return
+        try:
+            if array.device:
+                stream = alsa.open_device(device, channel=array.channel, rate_hz=array.rate_hz)
+            else:
+                usb = opened.enter_context(respeaker.ReSpeaker(array.port))
+                stream = alsa.open_array(usb.plugged)
+        except errors.Held:
+            raise errors.Held(
+                "another listenstick process holds the array, and shares no sound with you in "
+                f"{folder}; give the monitor's --config, join the group listenstick, or stop it"
+            ) from None
+        yield opened.enter_context(stream)
+
+
+def _array_device(array: ArrayConfig) -> str:
+    plugged = respeaker.find(array.port)
+    plugged.check_firmware()
+    return plugged.alsa_device()
+
+
+def _captured(source: alsa.Stream | sharing.Tap) -> Generator[Block, None, None]:
+    waiting: queue.Queue[Block | Exception] = queue.Queue(_QUEUED_BLOCKS)
+    done = threading.Event()
+
+    def hand_over(item: Block | Exception) -> None:
+        while not done.is_set():
+            with suppress(queue.Full):
+                return waiting.put(item, timeout=0.1)
+
+    def capture() -> None:
+        try:
+            while not done.is_set():
+                hand_over(source.read())
+        except Exception as error:
+            hand_over(error)
+
+    thread = threading.Thread(target=capture, daemon=True)
+    thread.start()
+    try:
+        while isinstance(item := waiting.get(), Block):
+            yield item
+        raise item
+    finally:
+        done.set()
+        thread.join()
