@@ -1,0 +1,147 @@
+"""The baseline file: its schema, and reading and writing it."""
+
+import itertools
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+
+from listenstick.diagnosis.baseline.signature import (
+    EDGES_HZ,
+    HIGHEST_LINE_HZ,
+    RINGING_EDGES_HZ,
+    bands_at,
+)
+from listenstick.errors import InputError
+from listenstick.storing import write_whole
+
+FORMAT_VERSION = 1
+MAX_BYTES = 5_000_000
+MOST_CONDITIONS = 32
+FEWEST_BANDS = 6
+
+# A slower recording may lack the top bands, as one at 12 kHz does, but not those below this rate's.
+_ENOUGH_RATE_HZ = 10_000
+_REMEDY = "copy it again, or make one with `listenstick learn`"
+
+_Decibels = Annotated[float, Meta(ge=-1000, le=1000)]
+_Spread = Annotated[float, Meta(ge=0, le=200)]
+_Positive = Annotated[float, Meta(gt=0, le=1e9)]
+
+
+class _Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    pass
+
+
+class Layout(_Record, frozen=True, kw_only=True):
+    """Which sensors were heard."""
+
+    array: str | None = None
+    channel: Annotated[int, Meta(ge=0)] | None = None  # where it was chosen by number
+    channels: Annotated[int, Meta(ge=1)] = 1
+
+    def fits(self, other: "Layout") -> bool:
+        numbers = {self.channel, other.channel} - {None}
+        return (self.array, self.channels) == (other.array, other.channels) and len(numbers) < 2
+
+    def __str__(self) -> str:
+        if self.array:
+            return f"a {self.array} array"
+        if self.channel is not None:
+            return f"channel {self.channel}"
+        return "one channel" if self.channels == 1 else f"{self.channels} channels"
+
+
+class KnownLine(_Record, frozen=True, kw_only=True):
+    hz: Annotated[float, Meta(gt=0, lt=HIGHEST_LINE_HZ)]
+    db: tuple[Annotated[float, Meta(ge=-200, le=200)], ...]  # over the floor, by ringing band
+
+
+class Condition(_Record, frozen=True, kw_only=True):
+    """The healthy machine at one speed and load. A spread is a robust standard deviation."""
+
+    learned: str  # ISO 8601
+    seconds: _Positive
+    rpm: tuple[_Positive, ...] = ()  # of each bearing whose speed was known
+    levels_db: tuple[_Decibels, ...]
+    levels_spread_db: tuple[_Spread, ...]
+    # The rest are empty where it was learned from snapshots.
+    impulsiveness_db: tuple[_Decibels, ...] = ()
+    impulsiveness_spread_db: tuple[_Spread, ...] = ()
+    lines: Annotated[tuple[KnownLine, ...], Meta(max_length=1000)] = ()
+
+    def __post_init__(self) -> None:
+        bands, ringing = len(self.levels_db), len(self.impulsiveness_db)
+        if not FEWEST_BANDS <= bands == len(self.levels_spread_db) < EDGES_HZ.size:
+            raise ValueError("the band levels are incomplete")
+        lengths = {ringing, len(self.impulsiveness_spread_db), *(len(x.db) for x in self.lines)}
+        if len(lengths) > 1 or ringing >= RINGING_EDGES_HZ.size or (self.lines and not ringing):
+            raise ValueError("the impulsiveness and the lines do not fit together")
+
+
+class Baseline(_Record, frozen=True, kw_only=True):
+    format_version: Annotated[int, Meta(ge=1)] = FORMAT_VERSION
+    machine: str | None = None
+    layout: Layout
+    conditions: Annotated[tuple[Condition, ...], Meta(min_length=1, max_length=MOST_CONDITIONS)]
+
+
+class _Version(msgspec.Struct):
+    format_version: int
+
+
+def layout_of(*, array: str | None, channel: int | str | None, channels: int) -> Layout:
+    """A channel's name is not kept, since loggers name the same sensor anew in every file."""
+    number = int(str(channel)) if str(channel).isdecimal() else None
+    return Layout(array=array, channel=number, channels=channels)
+
+
+def mismatch(baseline: Baseline, layout: Layout, rate_hz: float) -> str | None:
+    """Why this input cannot be set against the baseline, if it cannot."""
+    if not layout.fits(baseline.layout):
+        return f"was learned from {baseline.layout}, and this is {layout}, whose levels differ"
+    bands = max(len(condition.levels_db) for condition in baseline.conditions)
+    if bands_at(rate_hz) < min(bands, bands_at(_ENOUGH_RATE_HZ)):
+        return (
+            f"was learned at a sample rate that reaches {EDGES_HZ[bands]:.0f} Hz, "
+            f"and this one of {rate_hz:g} Hz lacks that treble"
+        )
+    return None
+
+
+def load(path: Path) -> Baseline:
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; {_REMEDY}") from error
+    if len(content) > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is no baseline; {_REMEDY}")
+    try:
+        text = content.decode("utf-8-sig")
+        version = msgspec.json.decode(text, type=_Version).format_version
+        if version <= FORMAT_VERSION:
+            return msgspec.json.decode(text, type=Baseline)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text, as a baseline is; {_REMEDY}") from error
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise InputError(f"{path} is damaged or is no baseline ({error}); {_REMEDY}") from error
+    raise InputError(
+        f"{path} has format {version}, newer than this listenstick's {FORMAT_VERSION}; "
+        "upgrade listenstick"
+    )
+
+
+def save(baseline: Baseline, path: Path) -> Path | None:
+    """Write the baseline. Whatever was there is kept, under the name returned."""
+    kept = None
+    if path.exists():
+        names = (path.with_name(f"{path.stem}.{n}{path.suffix}") for n in itertools.count(1))
+        kept = next(name for name in names if not name.exists())
+        try:
+            write_whole(kept, path.read_bytes())
+        except OSError as error:
+            raise InputError(f"{path}: {error.strerror}; give -o another name") from error
+    write_whole(path, msgspec.json.format(msgspec.json.encode(baseline)) + b"\n")
+    return kept

@@ -1,0 +1,231 @@
+"""From the sound of a healthy machine to the conditions of a baseline."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis import quality
+from listenstick.diagnosis.baseline.comparing import IMPULSIVE_DB, compare, distance_db
+from listenstick.diagnosis.baseline.file import FEWEST_BANDS, Condition, KnownLine
+from listenstick.diagnosis.baseline.lines import lasting_lines, rates_in
+from listenstick.diagnosis.baseline.signature import Signature, bands_at, measure
+from listenstick.diagnosis.bearing import Bearing
+from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.errors import InputError
+
+LEAST_S = 2.0
+FEWEST_SNAPSHOTS = 6
+ENOUGH_S = 60.0  # with less, the user is cautioned
+
+_PIECE_S = 3.0
+_MOST_PIECES = 400  # kept of one take or condition, evenly spread
+_FEWEST_FOR_SPREAD = 5
+_MAD_TO_DEVIATION = 1.4826
+_SAME_CONDITION_DB = 3.0
+_SAME_SPEED = 1.1
+_MINOR_SHARE = 0.25  # of the longest condition; a sound heard for less is a stray
+_UNSTEADY_DB = 5.0  # with this spread in most bands, no fault would stand out
+
+
+class Take:
+    """One recording, or one live stretch, in bounded memory."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.pieces: list[Signature] = []
+        self.seconds = 0.0  # of usable sound
+        self.verdicts: list[tuple[Bearing, Verdict]] = []  # on the whole take, without a baseline
+        self.defects: Counter[str] = Counter()
+        self._count, self._every = 0, 1
+
+    def add(self, samples: Floats, rate_hz: float) -> None:
+        if bands_at(rate_hz) < FEWEST_BANDS:
+            raise InputError(f"{self.name}: {rate_hz:g} Hz is too slow; record at 1 kHz or more")
+        count = max(round(samples.shape[-1] / rate_hz / _PIECE_S), 1)
+        for piece in np.array_split(samples, count, axis=-1):
+            if (heard := measure(piece, rate_hz)) is None:
+                self.defects[quality.defect(piece[0]) or "It is too short to measure."] += 1
+                continue
+            self.seconds += heard.seconds
+            if self._count % self._every == 0:
+                self.pieces.append(heard)
+            self._count += 1
+            if len(self.pieces) > _MOST_PIECES:
+                self.pieces, self._every = self.pieces[::2], 2 * self._every
+
+    @property
+    def rpm(self) -> float | None:
+        """As measured at the first bearing."""
+        return self.verdicts[0][1].rpm if self.verdicts else None
+
+
+@dataclass(frozen=True)
+class Lesson:
+    conditions: list[Condition]
+    cautions: list[str]
+
+
+def learn(takes: Sequence[Take], *, force: bool = False) -> Lesson:
+    """One condition for each distinct sound among the takes, or an InputError."""
+    usable = [take for take in takes if take.pieces]
+    seconds = sum(take.seconds for take in usable)
+    defects = sum((take.defects for take in takes), Counter[str]())
+    cause = f" {defects.most_common(1)[0][0]}" if defects else ""
+    if seconds < LEAST_S and len(usable) < FEWEST_SNAPSHOTS:
+        raise InputError(
+            f"too little was heard: {seconds:.2g} s of usable sound.{cause} Give a minute or "
+            f"more; the least is {LEAST_S:g} s, or {FEWEST_SNAPSHOTS} snapshots"
+        )
+    conditions, cautions = [], []
+    if defects:
+        cautions.append(f"Left out {defects.total()} unusable stretches.{cause}")
+    for group in _grouped(usable):
+        cautions += _check_health(group, force=force)
+        condition, stray_share = _condition(group)
+        if np.median(condition.levels_spread_db) > _UNSTEADY_DB and not force:
+            raise InputError(
+                f"{group[0].name}: the sound changes too much for a fault to stand out; learn one "
+                "steady speed and load at a time with --add, or give --force if it always does"
+            )
+        if stray_share:
+            cautions.append(
+                f"Left out {stray_share:.0%} of the sound as stray noise or a stop. "
+                "If that was another speed or load, learn it by itself with --add."
+            )
+        conditions.append(condition)
+    if (least_s := min(condition.seconds for condition in conditions)) < ENOUGH_S:
+        cautions.append(
+            f"Only {least_s:.3g} s were heard, too short to show how the machine varies. "
+            "Learn for some minutes when you can, with the machine warm."
+        )
+    return Lesson(conditions, cautions)
+
+
+def _grouped(takes: Sequence[Take]) -> list[list[Take]]:
+    """The takes that sound alike. Snapshots are too short to tell, and stay together."""
+    snapshots = [take for take in takes if take.seconds < LEAST_S]
+    groups: list[tuple[Floats, list[Take]]] = []
+    for members in ([take] for take in takes if take.seconds >= LEAST_S):
+        levels_db, rpm = _typical(_levels_db(members[0].pieces)), members[0].rpm
+        for group_db, group in groups:
+            ratio = rpm / group[0].rpm if rpm and group[0].rpm else 1
+            alike = distance_db(levels_db, group_db) < _SAME_CONDITION_DB
+            if alike and 1 / _SAME_SPEED < ratio < _SAME_SPEED:
+                group += members
+                break
+        else:
+            groups.append((levels_db, members))
+    if snapshots:
+        groups.append((_typical(_levels_db(_pieces(snapshots))), snapshots))
+    groups.sort(key=lambda group: -_seconds(group[1]))
+    least_s = _MINOR_SHARE * _seconds(groups[0][1])
+    major = [group for group in groups if _seconds(group[1]) >= least_s]
+    for levels_db, members in groups[len(major) :]:
+        min(major, key=lambda group: distance_db(levels_db, group[0]))[1].extend(members)
+    return [members for _, members in major]
+
+
+def _check_health(takes: Sequence[Take], *, force: bool) -> list[str]:
+    """Cautions about what the diagnosis heard, or a refusal if that is a fault."""
+    for take in takes:
+        for bearing, verdict in take.verdicts:
+            # Impacts that no part explains are normal for many machines. Where the parts are not
+            # known they may be anything, and sharp ones are likelier to be a fault.
+            blind = bearing.rpm is None or bearing.orders is None
+            if not (verdict.faults or (verdict.state.flagged and blind and _impulsive(take))):
+                continue
+            found = f"{take.name}: {bearing.name} already sounds faulty. {verdict.reason}"
+            if force:
+                return [f"{found} A strong fault pattern will still be reported."]
+            check = "Give the speed and the bearing to check" if blind else "Mend it first"
+            raise InputError(f"{found} {check}, or give --force to learn it as it is")
+    rates = [v.impacts_hz for take in takes for _, v in take.verdicts if v.impacts_hz]
+    if 2 * len(rates) > len(takes):
+        return [f"Regular impacts at {rates[0]:.1f} Hz will count as normal unless they grow."]
+    return []
+
+
+def _impulsive(take: Take) -> bool:
+    each = [p.impulsiveness_db.max() for p in take.pieces if p.impulsiveness_db is not None]
+    return bool(each and np.median(each) >= IMPULSIVE_DB)
+
+
+def _condition(takes: Sequence[Take]) -> tuple[Condition, float]:
+    """Fitted twice, the second time without what departs from the first. And the share left out."""
+    pieces = _pieces(takes)
+    rough = _fit(takes, pieces, _seconds(takes))
+    kept = [piece for piece in pieces if compare(piece, [rough]).state is State.OK]
+    if len(kept) in (0, len(pieces)):
+        return rough, 0.0
+    share = len(kept) / len(pieces)
+    return _fit(takes, kept, share * _seconds(takes)), 1 - share
+
+
+def _fit(takes: Sequence[Take], pieces: Sequence[Signature], seconds: float) -> Condition:
+    levels_db = _levels_db(pieces)
+    sharpness = [p.impulsiveness_db for p in pieces if p.impulsiveness_db is not None]
+    envelopes = [p.envelope for p in pieces if p.envelope is not None]
+    impulsiveness_db = _common(sharpness) if sharpness else np.zeros((1, 0))
+    lines: tuple[KnownLine, ...] = ()
+    if envelopes:
+        lines = lasting_lines(
+            _common(envelopes),
+            segments=float(np.median([piece.segments for piece in pieces if piece.segments])),
+            found_hz=_found_hz(takes),
+        )
+    speeds = [[v.rpm or bearing.rpm or np.nan for bearing, v in take.verdicts] for take in takes]
+    return Condition(
+        learned=datetime.now(UTC).isoformat(timespec="seconds"),
+        seconds=round(seconds, 2),
+        rpm=_rounded(np.array([rpm for rpm in np.median(speeds, axis=0) if rpm > 0])),
+        levels_db=_rounded(_typical(levels_db)),
+        levels_spread_db=_rounded(_spread(levels_db)),
+        impulsiveness_db=_rounded(_typical(impulsiveness_db)),
+        impulsiveness_spread_db=_rounded(_spread(impulsiveness_db)),
+        lines=lines,
+    )
+
+
+def _found_hz(takes: Sequence[Take]) -> list[float]:
+    """The lines that the diagnosis found, unless it did so in only a few of the takes."""
+    each = [[hz for _, v in take.verdicts for hzs in rates_in(v) for hz in hzs] for take in takes]
+    return max(each, key=len) if 2 * sum(map(bool, each)) >= len(each) else []
+
+
+def _seconds(takes: Sequence[Take]) -> float:
+    return sum(take.seconds for take in takes)
+
+
+def _pieces(takes: Sequence[Take]) -> list[Signature]:
+    pieces = [piece for take in takes for piece in take.pieces]
+    return pieces[:: len(pieces) // _MOST_PIECES + 1]
+
+
+def _levels_db(pieces: Sequence[Signature]) -> Floats:
+    return _common([piece.levels_db[0] for piece in pieces])
+
+
+def _common(rows: Sequence[Floats]) -> Floats:
+    """Stacked, in the bands that all of them have."""
+    bands = min(map(len, rows))
+    return np.stack([row[:bands] for row in rows])
+
+
+def _typical(rows: Floats) -> Floats:
+    """The median; of two, the lower, since a stray noise only ever adds."""
+    typical: Floats = np.quantile(rows, 0.5, axis=0, method="lower")
+    return typical
+
+
+def _spread(rows: Floats) -> Floats:
+    deviations = np.abs(rows - np.median(rows, axis=0)) * (len(rows) >= _FEWEST_FOR_SPREAD)
+    spread: Floats = _MAD_TO_DEVIATION * np.median(deviations, axis=0)
+    return spread
+
+
+def _rounded(values: Floats) -> tuple[float, ...]:
+    return tuple(round(float(value), 2) for value in values)
