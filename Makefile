@@ -8,7 +8,7 @@ demo: .venv/device
 	$(BIN)/listenstick demo
 
 test: .venv/dev
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """`listenstick diagnose`: one verdict for each file and bearing."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -24,6 +25,7 @@ def diagnose(
     designation: options.Designation = None,
     geometry: options.Geometry = None,
     orders: options.Orders = None,
+    direction: options.Direction = None,
     rate_hz: options.Rate = None,
     channel: options.Channel = None,
     array: options.Array = None,
@@ -31,18 +33,27 @@ def diagnose(
     baseline: options.BaselineFile = None,
     config_file: options.ConfigFile = None,
     as_json: options.Json = False,
+    csv_file: Annotated[
+        Path | None,
+        typer.Option("--csv", metavar="OUT.csv", help="Also write the results as a spreadsheet."),
+    ] = None,
 ) -> None:
     """Give a verdict on each recording, with its evidence."""
     from msgspec.structs import replace
 
-    from listenstick.cli import settings, wording
+    from listenstick.cli import settings, sheet, wording
     from listenstick.diagnosis.model import load_model
     from listenstick.monitor.ears import listeners_for
     from listenstick.monitor.records import verdict_record
 
     config = settings.read_config(config_file, model=model_file)
     bearings = settings.choose_bearings(
-        config, rpm=rpm, designation=designation, geometry=geometry, orders=orders
+        config,
+        rpm=rpm,
+        designation=designation,
+        geometry=geometry,
+        orders=orders,
+        direction=direction,
     )
     config = replace(config, bearings=bearings)
     source = settings.choose_array(
@@ -50,29 +61,38 @@ def diagnose(
     )
     model = load_model(config.model)
 
-    failures = Failures()
+    if csv_file:
+        sheet.check_replaceable(csv_file)
+
+    failures, records = Failures(), []
     for path in settings.each_path(files, failures):
-        with failures.noted():
+        if csv_file and path.resolve() == csv_file.resolve():
+            continue
+        listeners = list(listeners_for(config, source, model).values())
+        origin = {"file": str(path), "machine": config.machine}
+        with failures.noted() as errors:
             recording = settings.open_recording(path, source)
-            listeners = list(listeners_for(config, source, model).values())
-            length_s = _listen(recording, listeners)
+            length_s = listen(recording, listeners)
+            read = {
+                "channel": recording.channel,
+                "rate_hz": float(recording.rate_hz),
+                "length_s": round(length_s, 3),
+                "notes": list(recording.notes),
+            }
             for bearing, listener in zip(bearings, listeners, strict=True):
                 verdict = listener.summary()
-                if not as_json:
+                records.append(origin | verdict_record(verdict) | read)
+                if as_json:
+                    say(wording.json_line(records[-1]))
+                else:
                     _print(verdict, config.machine, bearing, recording, length_s)
-                    continue
-                read = {
-                    "channel": recording.channel,
-                    "rate_hz": float(recording.rate_hz),
-                    "length_s": round(length_s, 3),
-                    "notes": list(recording.notes),
-                }
-                origin = {"file": str(path), "machine": config.machine}
-                say(wording.json_line(origin | verdict_record(verdict) | read))
+        records += [origin | {"state": "unknown", "reason": f"Not read: {e}"} for e in errors]
+    if csv_file:
+        sheet.write_results(csv_file, records)
     failures.exit_if_any()
 
 
-def _listen(recording: "Recording", listeners: "Sequence[Hearing]") -> float:
+def listen(recording: "Recording", listeners: "Sequence[Hearing]") -> float:
     """Read the file once for all listeners, and return its length in seconds."""
     from listenstick.sources.blocks import Block, Windower
 
@@ -107,7 +127,8 @@ def _print(
         "Finding": [verdict.reason],
         "Advice": [verdict.advice],
         "Evidence": wording.evidence_table(verdict),
-        "Speed": [wording.describe_speed(verdict, bearing.rpm)],
+        "Health": wording.describe_health(verdict),
+        "Speed": [wording.describe_speed(verdict, bearing)],
         "Bearing": [wording.describe_bearing(bearing)],
         "Read": [f"{recording.channel}, {recording.rate_hz:g} Hz, {length_s:.1f} s"],
         "Note": list(recording.notes),

@@ -7,12 +7,21 @@ from typer import Option
 
 # MACHINE
 Rpm = Annotated[
-    float | None,
-    Option("--rpm", metavar="R", help="Shaft speed in turns a minute; may be 12% off."),
+    str | None,
+    Option(
+        "--rpm",
+        metavar="R|LOW-HIGH",
+        help="Shaft speed in turns a minute, which may be 12% off; or a drive's range.",
+    ),
 ]
 Designation = Annotated[
     str | None,
-    Option("--bearing", metavar="NUMBER", help="A catalogued bearing, such as 6205-2Z/C3."),
+    Option(
+        "--bearing",
+        metavar="NUMBER|SIZE",
+        help="A catalogued bearing, as 6205-2Z/C3. Of any other, bore and outside diameter, as "
+        "25x52, or 25x52/9 with 9 balls; its orders are then estimated.",
+    ),
 ]
 Geometry = Annotated[
     str | None,
@@ -28,6 +37,14 @@ Orders = Annotated[
         "--orders",
         metavar="BPFO,BPFI,BSF,FTF",
         help="The fault frequencies as multiples of shaft speed.",
+    ),
+]
+Direction = Annotated[
+    str | None,
+    Option(
+        "--direction",
+        metavar="AZ[,EL]",
+        help="Where the bearing lies from the array, in degrees; found by itself if left out.",
     ),
 ]
 

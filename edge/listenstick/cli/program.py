@@ -80,10 +80,13 @@ class Failures:
         self.count = 0
 
     @contextmanager
-    def noted(self) -> Iterator[None]:
+    def noted(self) -> Iterator[list[ListenstickError]]:
+        """Gives a list that afterwards holds the error, if there was one."""
+        errors: list[ListenstickError] = []
         try:
-            yield
+            yield errors
         except ListenstickError as error:
+            errors.append(error)
             self.count += 1
             for line in error.lines():
                 warn(f"error: {line}")

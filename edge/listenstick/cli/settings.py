@@ -1,6 +1,7 @@
 """Merges the MACHINE and INPUT flags into the config, and opens what they name."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from msgspec.structs import replace
 from listenstick.cli.program import Failures
 from listenstick.diagnosis import catalogue
 from listenstick.diagnosis.bearing import checked_geometry
+from listenstick.diagnosis.suspects import estimate_from
 from listenstick.errors import InputError
 from listenstick.monitor.config import ArrayConfig, BearingConfig, Config, load_config
 from listenstick.sources import files
@@ -22,28 +24,31 @@ def read_config(path: Path | None, *, model: Path | None = None) -> Config:
 def choose_bearings(
     config: Config,
     *,
-    rpm: float | None = None,
+    rpm: str | None = None,
     designation: str | None = None,
     geometry: str | None = None,
     orders: str | None = None,
+    direction: str | None = None,
 ) -> tuple[BearingConfig, ...]:
     """The bearings to listen to, checked: at least one, however little is known of it."""
     described = any(flag is not None for flag in (designation, geometry, orders))
     if len(config.bearings) > 1:
-        if described or rpm is not None:
+        if described or rpm is not None or direction is not None:
             raise InputError(
-                f"the config has {len(config.bearings)} bearings, so --rpm, --bearing, --geometry "
-                "and --orders are ambiguous; change the config instead"
+                f"the config has {len(config.bearings)} bearings, so --rpm, --bearing, --geometry, "
+                "--orders and --direction are ambiguous; change the config instead"
             )
         return config.bearings
     if config.bearings:
         bearing = config.bearings[0]
-    elif designation is not None:
+    elif designation is not None and estimate_from(designation) is None:
         bearing = BearingConfig(name=catalogue.look_up(designation).designation)
     else:
         bearing = BearingConfig()
     if rpm is not None:
-        bearing = replace(bearing, rpm=rpm, ratio=1.0)
+        bearing = replace(bearing, rpm=parse_rpm(rpm), ratio=1.0)
+    if direction is not None:
+        bearing = replace(bearing, direction=_direction(direction))
     if described:
         bearing = replace(
             bearing,
@@ -96,6 +101,30 @@ def each_path(arguments: Iterable[str], failures: Failures) -> Iterator[Path]:
 def open_recording(path: Path, array: ArrayConfig) -> files.Recording:
     channel = None if array.channel is None else str(array.channel)
     return files.open_recording(path, rate_hz=array.rate_hz, channel=channel, array=array.type)
+
+
+def parse_rpm(text: str) -> float | tuple[float, float]:
+    """One speed, or the two ends of a range."""
+    ends = re.split(r"(?<=\d)\s*(?:[-–:]|\.\.|to)\s*", text.lower().removesuffix("rpm").strip())
+    try:
+        if len(ends) > 2 or any(re.fullmatch(r"[1-9]\d?[.,]\d{3}", end) for end in ends):
+            raise ValueError  # 1,480 and 1.480 may each be a thousand times the other
+        low, *high = (float(re.sub(r",(?=\d\d?$)", ".", end)) for end in ends)
+    except ValueError:
+        raise InputError(
+            f"--rpm {text!r} is not clear; give turns a minute with no thousands mark, as 1480, "
+            "or a range, as 600-1800"
+        ) from None
+    return (low, high[0]) if high else low
+
+
+def _direction(text: str) -> float | tuple[float, float]:
+    match _numbers("--direction", text):
+        case (azimuth_deg,):
+            return azimuth_deg
+        case (azimuth_deg, elevation_deg):
+            return azimuth_deg, elevation_deg
+    raise InputError(f"--direction {text!r} is not an azimuth and elevation; give them as 90,20")
 
 
 def _with_rate(array: ArrayConfig, rate_hz: float | None) -> ArrayConfig:

@@ -33,25 +33,31 @@ def subject(machine: str | None, bearing: str) -> str:
 
 def describe_bearing(bearing: BearingConfig) -> str:
     """What was taken for the bearing, so that a reader can see a wrong one."""
-    orders = bearing.resolve().orders
+    resolved = bearing.resolve()
+    orders = resolved.orders
     if orders is None:
         return "not described; --bearing, --geometry or --orders lets the part be named"
     listed = (
         f"BPFO {orders.bpfo:.3f}, BPFI {orders.bpfi:.3f}, "
         f"BSF {orders.bsf:.3f}, FTF {orders.ftf:.3f}"
     )
+    if resolved.estimate:
+        return f"{bearing.designation}, orders estimated from its size: near {listed}"
     if bearing.designation is not None:
         return f"{catalogue.look_up(str(bearing.designation))}; {listed}"
     return listed
 
 
-def describe_speed(verdict: Verdict, stated_rpm: float | None) -> str:
+def describe_speed(verdict: Verdict, bearing: BearingConfig) -> str:
+    known = bearing.resolve()
+    stated = " to ".join(f"{rpm:g}" for rpm in (known.rpm, known.top_rpm) if rpm)
     if verdict.rpm is not None:
-        stated = "" if stated_rpm is None else f" ({stated_rpm:g} stated)"
-        return f"{verdict.rpm:.0f} rpm measured{stated}"
-    if stated_rpm is None:
-        return "not known; give --rpm"
-    return f"{stated_rpm:g} rpm assumed, not measured"
+        return f"{verdict.rpm:.0f} rpm measured" + (stated and f" ({stated} stated)")
+    return f"{stated} rpm assumed, not measured" if stated else "not known; give --rpm"
+
+
+def describe_health(verdict: Verdict) -> list[str]:
+    return [] if verdict.health_db is None else [f"{verdict.health_db:+.1f} dB over the baseline"]
 
 
 def evidence_table(verdict: Verdict) -> list[str]:

@@ -41,12 +41,22 @@ class Orders:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """What a bearing's outside says of its inside."""
+
+    ratio: float  # element over pitch diameter
+    elements: int | None = None  # where the user has counted them
+
+
+@dataclass(frozen=True)
 class Bearing:
     """What the user knows of one bearing. With less, the verdict says what it still can."""
 
     name: str = "bearing"
-    rpm: float | None = None  # nominal; may be 12% off
+    rpm: float | None = None  # nominal, and may be 12% off; or the bottom of a range
     orders: Orders | None = None
+    top_rpm: float | None = None  # of a variable-speed drive's range
+    estimate: Estimate | None = None  # where `orders` are only the likeliest
 
 
 def orders_from_geometry(

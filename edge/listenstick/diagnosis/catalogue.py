@@ -60,6 +60,7 @@ def look_up(stamp: str) -> Entry:
     if not match or match["number"] not in CATALOGUE:
         raise InputError(
             f"bearing {stamp!r} is not in the catalogue ({', '.join(CATALOGUE)}); "
-            "give its geometry (N,d,D) or its orders (BPFO,BPFI,BSF,FTF) from the maker's table"
+            "give its geometry (N,d,D) or its orders (BPFO,BPFI,BSF,FTF) from the maker's table, "
+            "or in place of the number its bore and outside diameter, as 25x52"
         )
     return CATALOGUE[match["number"]]

@@ -67,6 +67,13 @@ def sideband_bins(fundamental: Floats, spacing: Floats) -> Floats:
     return np.asarray(centres + np.multiply.outer(spacing, _SIDEBAND_SIDES))
 
 
+def paired(sidebands: Floats) -> Floats:
+    """The mean height of what was read at `sideband_bins`. A lone one may be any other line."""
+    pairs = sidebands.reshape(*sidebands.shape[:-1], 2, 4)
+    height: Floats = np.sqrt(pairs[..., :2] * pairs[..., :1:-1]).mean(axis=(-2, -1))
+    return height
+
+
 def line_width(bins: Floats) -> Floats:
     """How far a steady line spreads each way: the taper's lobe, and the speed's unsteadiness."""
     return 1.5 * PADDING + 0.001 * bins

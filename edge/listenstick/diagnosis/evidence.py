@@ -21,6 +21,8 @@ _WORTH_CLAIMING_DB = 2.5  # mean over a comb's lines; below it there is nothing 
 _SIDEBANDS_CLAIMED = {"inner": 5, "outer": 2, "ball": 3, "cage": 0}
 _CAGE_DRAG = 0.12  # the share by which a damaged cage or ball may hold the cage back
 _POLES, _MOTOR_SLIP = np.array([1, 2, 4, 6, 8]), 0.05
+_CAGE_ORDERS = (0.33, 0.47)  # of any usual bearing
+_FEWEST_STRIKES = 2.2  # in a turn, of any race or element
 _RACES = {"inner", "outer"}
 _VISIBLE_DB = 1.0
 
@@ -47,7 +49,7 @@ class Stranger:
 
     rate_hz: float
     harmonics_db: Floats  # over what noise reaches, in the flat views
-    sidebands_db: float  # at the shaft's rate
+    suggests: str | None  # the part whose flaw would make such sidebands, or none at all
 
 
 class _Field:
@@ -60,6 +62,8 @@ class _Field:
         self.views = len(spectra.natural)
         self.bins = np.arange(self.ratio.shape[1], dtype=np.float64)
         self.all_db = combs.strength_db(self.ratio, spectra.windows)
+        lasting = spectra.flat.max(axis=0) if spectra.lasting is None else spectra.lasting
+        self.lasting_db = combs.strength_db(lasting, 1)
         self.free: Flags = ~combs.mains_bins(self.bins.size, spectra.bin_hz, multiple=2)
         self.claim(shaft * np.arange(self.bins.size / shaft) if shaft else np.zeros(1))
 
@@ -107,14 +111,12 @@ class _Fit:
     mean_db: float  # of its lines, with credit for sidebands, less the cost of its slip
 
 
-def gather(
-    spectra: Spectra, speed: Speed | None, orders: Orders | None
-) -> tuple[list[Evidence], Stranger]:
+def gather(spectra: Spectra, speed: Speed | None) -> tuple[list[Evidence], Stranger]:
     """The evidence for each fault, strongest first, and the comb to report if none is named."""
     field = _Field(spectra, speed.shaft_hz / spectra.bin_hz if speed else 0.0)
     grid = combs.search_grid(max(0.15 * field.shaft, 6 * PADDING), field.bins.size / 3)
     stranger = _stranger(field, grid)
-    if speed is None or orders is None:
+    if speed is None or (orders := speed.orders) is None:
         return [], stranger
     found: list[Evidence] = []
     claimed: set[str] = set()
@@ -192,12 +194,8 @@ def _evidence(field: _Field, fit: _Fit) -> Evidence:
     heights = combs.at(field.db, bins)  # views × harmonics
     by_view = heights @ weights
     each = field.best(heights)
-    pairs = combs.at(
-        field.db, combs.sideband_bins(np.array(fit.fundamental), np.array(fit.spacing))
-    )
-    pairs = pairs.reshape(-1, 2, 4)
-    # Sidebands come in pairs. One alone is as likely to be some other line.
-    paired = np.sqrt(pairs[..., :2] * pairs[..., :1:-1]).mean(axis=(1, 2))
+    sidebands = combs.sideband_bins(np.array(fit.fundamental), np.array(fit.spacing))
+    paired = combs.paired(combs.at(field.db, sidebands))
     sharp = field.sharp_db[field.views :].max(axis=0)
     features = {
         "first_db": each[0],
@@ -206,6 +204,7 @@ def _evidence(field: _Field, fit: _Fit) -> Evidence:
         "flat_db": by_view[field.views :].max(),
         "smeared_db": field.best(combs.at(field.smeared_db, bins) @ weights),
         "sidebands_db": paired[field.views :].max(),
+        "lasting_db": combs.at(field.lasting_db * field.free, bins) @ weights,
         "bands": np.minimum(by_view / 3, 1).mean(),
         "slip": abs(fit.fundamental / fit.expected - 1) / combs.SLIP[fit.fault],
         "hidden": 1
@@ -245,9 +244,24 @@ def _stranger(field: _Field, grid: Floats) -> Stranger:
         ahead = grid[:, None] / (field.shaft * _POLES) - 1
         scores[((ahead > -0.002) & (ahead < _MOTOR_SLIP)).any(axis=1)] = 0
     fundamental = np.array(grid[scores.argmax()])
-    sidebands = combs.at(flat, combs.sideband_bins(fundamental, np.array(field.shaft)))
     return Stranger(
         rate_hz=float(fundamental * field.spectra.bin_hz),
         harmonics_db=combs.at(flat, fundamental * combs.HARMONICS),
-        sidebands_db=float(sidebands.mean()),
+        suggests=_suggestion(flat, fundamental, field.shaft) if field.shaft else None,
     )
+
+
+def _suggestion(heights_db: Floats, fundamental: Floats, shaft: float) -> str | None:
+    """A flaw that moves through the load leaves sidebands at the rate at which it does so."""
+    order = fundamental / shaft
+    if order < _FEWEST_STRIKES:
+        return "cage" if _CAGE_ORDERS[0] <= order <= _CAGE_ORDERS[1] else None
+
+    def paired_db(spacing: Floats) -> Floats:
+        return combs.paired(combs.at(heights_db, combs.sideband_bins(fundamental, spacing)))
+
+    cages = combs.search_grid(_CAGE_ORDERS[0] * shaft, _CAGE_ORDERS[1] * shaft)
+    moving = {"inner": float(paired_db(np.array(shaft))), "ball": float(paired_db(cages).max())}
+    # A fixed flaw has weak sidebands too, from unbalance and unequal elements.
+    moving["outer"] = 0.35 * float(combs.at(heights_db, fundamental * combs.HARMONICS[:2]).mean())
+    return max(moving, key=lambda fault: moving[fault])

@@ -23,13 +23,16 @@ def pooled(windows: Sequence[Spectra]) -> Spectra:
         return last
     total = np.zeros((len(last.natural) + len(last.flat) + 1, last.tones.size), np.float32)
     bins = np.arange(last.tones.size)
-    stretch = 1.0
+    stretch, speeds, flats = 1.0, [], []
     for window, later in zip(windows[::-1], [None, *windows[:0:-1]], strict=True):
         if later is not None:
             stretch *= speed_ratio(window, later)
         source = np.rint(bins * stretch).astype(np.intp)
         rows = np.vstack([window.natural, window.flat, window.tones])
-        total += np.cbrt(np.where(source < bins.size, rows.take(source, axis=1, mode="clip"), 0.7))
+        rows = np.where(source < bins.size, rows.take(source, axis=1, mode="clip"), 0.7)
+        total += np.cbrt(rows)
+        speeds += [stretch * speed for speed in window.speeds]
+        flats.append(rows[len(window.natural) : -1].max(axis=0))
     mean = (total / (len(windows) * math.gamma(4 / 3))) ** 3  # so that noise stays near one
     views = len(last.natural)
     return replace(
@@ -38,6 +41,8 @@ def pooled(windows: Sequence[Spectra]) -> Spectra:
         flat=mean[views:-1],
         tones=mean[-1],
         entropies=np.mean([window.entropies for window in windows], axis=0),
+        speeds=(min(speeds), max(speeds)),
+        lasting=np.sort(flats, axis=0)[(len(flats) - 1) // 3],
         windows=len(windows),
     )
 
@@ -57,7 +62,7 @@ def speed_ratio(window: Spectra, later: Spectra) -> float:
     weights = marks[rows, at]
     top = np.argsort(weights)[-40:]
     rows, at, weights = rows[top], at[top], weights[top]
-    reach = int(_LARGEST_SHIFT * at.max()) + 1
+    reach = int((_LARGEST_SHIFT + abs(later.glide)) * at.max()) + 1
     ratios = 1 + np.arange(-reach, reach + 1) / max(at.max(), 1)
     found = heights[
         rows, np.minimum(np.rint(np.outer(ratios, at)).astype(np.intp), heights.shape[1] - 1)

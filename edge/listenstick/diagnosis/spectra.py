@@ -14,6 +14,7 @@ from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.ramps import best_glide, runaway_per_s
 from listenstick.dsp import entropy, ssvd
 from listenstick.dsp.envelope import STEADY, band_envelopes, beats, over_floor
 from listenstick.dsp.frft import focused_power
@@ -26,8 +27,6 @@ _FLOOR_HZ = 50.0  # narrow enough to follow a resonance
 _TONE_CEILING = 5.0
 _BEAT_MARGIN = 1.05  # the beats of plain noise ripple by less
 _BATCHED_BINS = 60_000
-_FASTEST_DRIFT_PER_S = 0.03
-_LARGEST_GLIDE = 0.12
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,10 @@ class Spectra:
     tones: Floats  # bins; the spectrum of the samples themselves
     bin_hz: float
     entropies: Floats  # of the modes' energies, singular values and power spectrum
-    drift_per_s: float = 0.0
+    glide: float = 0.0  # that was followed, across the window
+    speeds: tuple[float, float] = (1.0, 1.0)  # the slowest and fastest heard, over the axis's own
+    runaway_per_s: float = 0.0  # a drift too fast to follow
+    lasting: Floats | None = None  # bins; what the flat views show in most of the pooled windows
     windows: int = 1  # pooled into these
 
 
@@ -54,14 +56,10 @@ def measure(
 
     x = without_blows(x, frame=round(settings.rate_hz * max(1 / shaft_hz, 0.03)))
     envelopes, beating, entropies = _views(x, settings, band=round(band_hz * seconds), size=size)
-    glide = _best_glide(
-        envelopes[settings.k + 1 : -1].mean(axis=0),
-        expected=settings.drift_per_s * seconds,
-        largest=min(_FASTEST_DRIFT_PER_S * seconds, _LARGEST_GLIDE),
-        turns=shaft_hz * seconds,
-    )
+    turns, flat = shaft_hz * seconds, envelopes[settings.k + 1 : -1].mean(axis=0)
+    glide = best_glide(flat, expected_per_s=settings.drift_per_s, seconds=seconds, turns=turns)
     power = focused_power(envelopes, glide=glide, size=PADDING * size)[:, :bins]
-    two_orders = round(2 * shaft_hz * seconds * PADDING)
+    two_orders = round(2 * turns * PADDING)
     ratios = over_floor(power, narrowest=24 * PADDING, widest=max(two_orders, 80 * PADDING))
     # Flat views are measured against their own beats where those rise above the floor.
     beating = over_floor(beating, narrowest=24, widest=max(two_orders // PADDING, 80)) / STEADY
@@ -72,7 +70,9 @@ def measure(
         tones=ratios[-1],
         bin_hz=1 / (seconds * PADDING),
         entropies=entropies,
-        drift_per_s=glide / seconds,
+        glide=glide,
+        speeds=(1 - abs(glide) / 2, 1 + abs(glide) / 2),
+        runaway_per_s=runaway_per_s(np.stack([flat, envelopes[-1]]), seconds=seconds, turns=turns),
     )
 
 
@@ -85,16 +85,13 @@ def _views(x: Floats, settings: Settings, *, band: int, size: int) -> tuple[Floa
     flat = flattened(
         whole, width=round(_FLOOR_HZ * x.size / settings.rate_hz), ceiling=_TONE_CEILING
     )
-    # Shaft tones, hum and rumble live down here. Bearings ring higher.
-    passed = np.clip(np.linspace(0, 20, band, dtype=np.float32) - 1, 0, 1)
-    magnitude = np.abs(rest)
-    gains = _mode_gains(magnitude**2 * passed, settings) * passed
+    passed, gains = _passed(band), mode_gains(rest, settings)
     natural = [(kept, passed), *((rest, gain) for gain in gains)]
     flats = [(flat, gain) for gain in (passed, *gains)]
     envelopes = [band_envelopes(batch, size=size) for batch in _batches(natural + flats)]
     beating = np.vstack([beats(batch, bins=size // 4 + 1) for batch in _batches(flats)])
     # By Parseval's theorem, the modes' magnitudes have the modes' energies and singular values.
-    modes = gains * magnitude
+    modes = gains * np.abs(rest)
     entropies = [
         entropy.energy_entropy(modes) / math.log(settings.k),
         entropy.singular_value_entropy(modes) / math.log(settings.k),
@@ -111,35 +108,18 @@ def _batches(views: list[tuple[Complexes, Floats]]) -> Iterator[Complexes]:
         yield np.stack([spectrum * gain for spectrum, gain in views[at : at + count]])
 
 
-def _mode_gains(power: Floats, settings: Settings) -> Floats:
-    """Each mode's share of each bin."""
+def _passed(bins: int) -> Floats:
+    """Shaft tones, hum and rumble live in the lowest tenth of the band. Bearings ring higher."""
+    return np.clip(np.linspace(0, 20, bins, dtype=np.float32) - 1, 0, 1)
+
+
+def mode_gains(rest: Complexes, settings: Settings) -> Floats:
+    """Each mode's share of each bin of the spectrum that SSVD leaves."""
+    passed = _passed(rest.size)
+    power = np.abs(rest) ** 2 * passed
     edges = np.linspace(0, power.size, _VMD_BINS, endpoint=False).astype(np.intp)
     # The square root keeps the loud low end from drawing every mode to itself.
     coarse = np.sqrt(np.add.reduceat(power, edges))
     gains, _, _ = vmd_gains(coarse, k=settings.k, alpha=settings.alpha, max_iter=200, tol=1e-6)
     fine = np.repeat(gains, np.diff(edges, append=power.size), axis=1)
-    return fine.astype(np.float32)
-
-
-def _best_glide(envelope: Floats, *, expected: float, largest: float, turns: float) -> float:
-    """The change of speed across the window at which the envelope's lines are sharpest."""
-    bins = min(round(16 * turns), envelope.size // 4)
-    # Only the low orders are needed, and those need few samples.
-    size = fft.next_fast_len(3 * bins, real=True)
-    short = fft.irfft(fft.rfft(envelope)[:bins], size)
-    steady = focused_power(short, glide=0, size=size)[:bins] + 1e-30
-    floor = steady / over_floor(steady, narrowest=24, widest=max(round(2 * turns), 80))
-
-    def sharpness(glides: Floats) -> Floats:
-        ratio = focused_power(short, glide=glides, size=size)[:, :bins] / floor
-        total: Floats = np.square(np.maximum(ratio[:, round(turns / 2) :] - 6, 0)).sum(axis=1)
-        return total
-
-    step = 0.8 / turns  # half of it smears the fifth order by two cells
-    reach = math.ceil(largest / step)
-    coarse = expected + step * np.arange(-reach, reach + 1)
-    first = sharpness(coarse)
-    fine = coarse[first.argmax()] + step * np.arange(-3, 4) / 6
-    second = sharpness(fine)
-    # Among so many tries, noise alone gains a little.
-    return float(fine[second.argmax()]) if second.max() > 1.2 * first[reach] + 200 else expected
+    return fine.astype(np.float32) * passed

@@ -1,4 +1,4 @@
-"""The true shaft speed, from a nominal one that may be 12% off.
+"""The true shaft speed, from a nominal one that may be 12% off, or from a range.
 
 The shaft's own harmonics are not enough. A fault's comb also looks like every third or fourth
 harmonic of some nearby speed, and blade pass looks like a fault at another. So each speed is
@@ -6,14 +6,15 @@ scored on the whole story that it tells: its harmonics, and what it makes of the
 whose lines are counted once whoever claims them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis import combs
-from listenstick.diagnosis.bearing import FAULTS, Orders
+from listenstick.diagnosis.bearing import Bearing, Orders
 from listenstick.diagnosis.spectra import PADDING, Spectra
+from listenstick.diagnosis.suspects import Suspect, suspects_of
 
 SLOWEST, FASTEST = 0.87, 1.14  # of the nominal speed
 
@@ -22,6 +23,7 @@ _SHAFT_WEIGHTS = np.where(_MULTIPLES <= 8, _MULTIPLES**-0.5, 2.8 / _MULTIPLES)
 # All scores are in points; one plain line is worth about seven.
 _POINTS_PER_ERROR = 50.0  # most stated speeds are nearly right
 _STRANGER_COST = 9.0  # of putting a comb down to some other machine
+_BLIND_STRANGER_COST = 2.0
 _BENEFIT_OF_DOUBT = 2.0  # a fault this close behind goes to the classifier, which sees the margin
 _MEASURED = 9.0
 
@@ -31,55 +33,56 @@ class Speed:
     shaft_hz: float
     support: float  # points from the shaft's own lines and from sidebands
     margin: float  # points by which the best story with a fault beats the best without
-    error: float  # of the nominal speed, as a share
+    orders: Orders | None  # the bearing's own; of estimated ones, those that fit the story
 
     @property
     def measured(self) -> bool:
         return self.support >= _MEASURED
 
 
-def find_speed(spectra: Spectra, *, nominal_hz: float, orders: Orders | None) -> Speed:
-    nominal = nominal_hz / spectra.bin_hz
-    speeds = nominal + np.arange(
-        round((SLOWEST - 1) * nominal * 16), round((FASTEST - 1) * nominal * 16)
-    ) / 16  # fmt: skip
+def find_speed(spectra: Spectra, bearing: Bearing) -> Speed:
+    assert bearing.rpm
+    # On a ramp, the stated speed may be that of any moment heard.
+    low = bearing.rpm / 60 / spectra.bin_hz / spectra.speeds[1]
+    high = (bearing.top_rpm or bearing.rpm) / 60 / spectra.bin_hz / spectra.speeds[0]
+    speeds = low + np.arange(round((SLOWEST - 1) * low * 16), (FASTEST * high - low) * 16) / 16
+    suspects = suspects_of(bearing)
     envelope, both = _points(spectra)
     shaft_bins = np.outer(speeds, _MULTIPLES).astype(np.float32)
     shaft_lines = combs.at(both, shaft_bins) * _SHAFT_WEIGHTS.astype(np.float32)
     shaft = shaft_lines.sum(axis=1)
-    prior = -_POINTS_PER_ERROR * np.abs(speeds / nominal - 1)
+    prior = -_POINTS_PER_ERROR * np.abs(speeds / np.clip(speeds, low, high) - 1)
 
     innocent = shaft + prior
-    guilty = np.full(speeds.size, -np.inf)
-    support = shaft.copy()
-    for fundamental in _fundamentals(envelope, nominal, orders):
+    # Where no part's rate is known, a fault is a stranger too.
+    stranger_cost = _STRANGER_COST if suspects else _BLIND_STRANGER_COST
+    guilty = Speed(0.0, 0.0, -np.inf, None)  # its margin holds its score until the end
+    for fundamental in _fundamentals(envelope, low, high, suspects):
         # The comb's lines are taken from the shaft's, so that they are counted once.
         shared = combs.near_multiple(shaft_bins, fundamental)
         own = (shaft_lines * ~shared).sum(axis=1)
         story = own + prior + combs.comb(envelope, np.array(fundamental))
         synchronous = np.abs(fundamental - speeds * np.rint(fundamental / speeds)) < PADDING / 2
-        innocent = np.maximum(innocent, story - _STRANGER_COST * ~synchronous)
-        for fault in FAULTS if orders else ():
-            assert orders
-            slip = (fundamental / (orders.strike_order(fault) * speeds) - 1) / combs.SLIP[fault]
+        innocent = np.maximum(innocent, story - stranger_cost * ~synchronous)
+        for suspect in suspects:
+            slip = (fundamental / (suspect.order * speeds) - 1) / suspect.deviation
             (near,) = np.nonzero((np.abs(slip) < 3) & ~synchronous)
             if not near.size:
                 continue
-            sidebands = _sidebands(envelope, fault, orders, fundamental, speeds[near])
-            score = story[near] + sidebands - slip[near] ** 2 / 2
-            better = score > guilty[near]
-            guilty[near[better]] = score[better]
-            support[near[better]] = (own[near] + sidebands)[better]
+            sidebands = _sidebands(envelope, suspect, fundamental, speeds[near])
+            scores = story[near] + sidebands - slip[near] ** 2 / 2 - suspect.cost
+            best = scores.argmax()
+            if scores[best] > guilty.margin:
+                speed = float(speeds[near[best]])
+                orders = suspect.fitted(fundamental / speed) if bearing.estimate else bearing.orders
+                support = float(own[near[best]] + sidebands[best])
+                guilty = Speed(speed * spectra.bin_hz, support, float(scores[best]), orders)
 
-    margin = float(guilty.max() - innocent.max())
-    with_fault = margin > -_BENEFIT_OF_DOUBT
-    best = int((guilty if with_fault else innocent).argmax())
-    return Speed(
-        shaft_hz=float(speeds[best] * spectra.bin_hz),
-        support=float((support if with_fault else shaft)[best]),
-        margin=margin,
-        error=float(speeds[best] / nominal - 1),
-    )
+    margin = guilty.margin - float(innocent.max())
+    if margin > -_BENEFIT_OF_DOUBT:
+        return replace(guilty, margin=margin)
+    best = innocent.argmax()
+    return Speed(float(speeds[best] * spectra.bin_hz), float(shaft[best]), margin, bearing.orders)
 
 
 def _points(spectra: Spectra) -> tuple[Floats, Floats]:
@@ -94,31 +97,36 @@ def _points(spectra: Spectra) -> tuple[Floats, Floats]:
     return envelope, envelope + 0.6 * tones * np.where(hum, 0.15, 1)
 
 
-def _fundamentals(envelope: Floats, nominal: float, orders: Orders | None) -> list[float]:
+def _fundamentals(
+    envelope: Floats, low: float, high: float, suspects: list[Suspect]
+) -> list[float]:
     """The strongest combs of all, and the strongest near each fault's rate."""
     spans = [(1.5, 16.0)]
-    for fault in FAULTS if orders else ():
-        assert orders
-        order = orders.strike_order(fault)
-        spans.append((0.975 * SLOWEST * order, 1.025 * FASTEST * order))
-    found = []
-    for low, high in spans:
-        grid = combs.search_grid(low * nominal, high * nominal)
+    for fault in dict.fromkeys(suspect.fault for suspect in suspects):
+        own = [suspect for suspect in suspects if suspect.fault == fault]
+        spans.append(
+            (
+                SLOWEST * min(suspect.order * (1 - 3 * suspect.deviation) for suspect in own),
+                FASTEST * max(suspect.order * (1 + 3 * suspect.deviation) for suspect in own),
+            )
+        )
+    found: list[float] = []
+    for lowest, highest in spans:
+        grid = combs.search_grid(lowest * low, highest * high)
         scores = combs.comb(envelope, grid)
         for _ in range(3):
-            best = grid[scores.argmax()]
-            found.append(float(best))
+            best = float(grid[scores.argmax()])
+            if all(abs(best - other) > 0.2 for other in found):
+                found.append(best)
             scores[np.abs(grid - best) < 2 * PADDING] = -1
     return found
 
 
-def _sidebands(
-    envelope: Floats, fault: str, orders: Orders, fundamental: float, speeds: Floats
-) -> Floats:
+def _sidebands(envelope: Floats, suspect: Suspect, fundamental: float, speeds: Floats) -> Floats:
     totals = []
-    for order in combs.sideband_orders(fault, orders):
+    for order in combs.sideband_orders(suspect.fault, suspect.orders):
         bins = combs.sideband_bins(np.array(fundamental), order * speeds)
         lines = combs.at(envelope, bins) * ~combs.near_multiple(bins, speeds[:, None])
         totals.append(lines.sum(axis=1))
-    points: Floats = combs.SIDEBAND_WEIGHT[fault] * np.max(totals, axis=0)
+    points: Floats = combs.SIDEBAND_WEIGHT[suspect.fault] * np.max(totals, axis=0)
     return points

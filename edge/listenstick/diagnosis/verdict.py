@@ -59,6 +59,7 @@ class Verdict:
     advice: str = ""
     scores: dict[str, float] = field(default_factory=dict)  # the classifier's, 0 to 1, by label
     impacts_hz: float | None = None  # the rate of regular impacts that no known part explains
+    suggests: str | None = None  # the part that their sidebands point to; a hint, not a finding
     direction: Direction | None = None  # of the first fault
     position_m: tuple[float, float, float] | None = None  # where two arrays' directions cross
     health_db: float | None = None  # over the baseline

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -49,10 +50,12 @@ def window_spectra(
     channels: Floats, bearing: Bearing, settings: Settings, *, band_hz: float
 ) -> Spectra:
     """The mean of the channels' spectra. Adding their samples could cancel the fault."""
-    shaft_hz = (bearing.rpm or TYPICAL_RPM) / 60
+    slowest_hz = (bearing.rpm or TYPICAL_RPM) / 60
+    fastest_hz = (bearing.top_rpm or bearing.rpm or TYPICAL_RPM) / 60
+    shaft_hz = math.sqrt(slowest_hz * fastest_hz)
     highest = max(bearing.orders.bpfi, 2 * bearing.orders.bsf) if bearing.orders else 0
     top_order = FASTEST * max(combs.HARMONICS[-1] * highest + 1, 24)
-    top_hz = min(top_order * shaft_hz, band_hz / 2)
+    top_hz = min(top_order * fastest_hz, band_hz / 2)
     each = [
         measure(x, settings, shaft_hz=shaft_hz, top_hz=top_hz, band_hz=band_hz) for x in channels
     ]
@@ -65,9 +68,9 @@ def window_spectra(
 
 def findings(spectra: Spectra, bearing: Bearing) -> Findings:
     if bearing.rpm is None:
-        return Findings(None, [], gather(spectra, None, None)[1], spectra.windows)
-    speed = find_speed(spectra, nominal_hz=bearing.rpm / 60, orders=bearing.orders)
-    evidence, stranger = gather(spectra, speed, bearing.orders)
+        return Findings(None, [], gather(spectra, None)[1], spectra.windows)
+    speed = find_speed(spectra, bearing)
+    evidence, stranger = gather(spectra, speed)
     candidates = [
         candidate
         for candidate in evidence
@@ -104,7 +107,7 @@ class Judge:
             raise InputError("the model needs features that this listenstick lacks; upgrade it")
         self.bearing = bearing
         self.model = model
-        self._recent: deque[tuple[Spectra, State]] = deque(maxlen=MOST_WINDOWS)
+        self._recent: deque[tuple[Spectra, Verdict]] = deque(maxlen=MOST_WINDOWS)
 
     def reset(self) -> None:
         self._recent.clear()
@@ -115,54 +118,75 @@ class Judge:
         spectra = window_spectra(channels, self.bearing, settings, band_hz=band_hz)
         if self._recent and not same_axis(self._recent[-1][0], spectra):
             self.reset()
-        verdict = self._verdict(spectra)
-        self._recent.append((spectra, verdict.state))
+        verdict = judge(spectra, self.bearing, self.model)
+        self._recent.append((spectra, verdict))
         return verdict
 
     def together(self, windows: int, *, quiet_only: bool = False) -> Verdict:
         """The verdict on the latest windows, or on those of them that showed nothing alone."""
         latest = list(self._recent)[-windows:]
-        chosen = [spectra for spectra, state in latest if not (quiet_only and state.flagged)]
-        return self._verdict(pooled(chosen))
+        chosen = [
+            spectra
+            for spectra, alone in latest
+            if not (spectra.runaway_per_s or (quiet_only and alone.state.flagged))
+        ]
+        if not chosen:
+            return latest[-1][1]
+        if len(chosen) == 1:
+            return next(alone for spectra, alone in latest if spectra is chosen[0])
+        return judge(pooled(chosen), self.bearing, self.model)
 
-    def _verdict(self, spectra: Spectra) -> Verdict:
-        found = findings(spectra, self.bearing)
-        bearing, speed = self.bearing, found.speed
-        names = self.model.metadata.features
-        rows = np.array([feature_row(candidate, names) for candidate in found.candidates])
-        scores = self.model.scores(rows)[:, 1] if rows.size else np.zeros(0)
-        faults = named(found.candidates, scores, self.model.metadata.threshold)
-        gate_db = 10 * np.log10(combs.noise_gate(found.windows))
-        stranger_db = np.sort(found.stranger.harmonics_db)[-3] + gate_db
-        if faults:
-            tallest_db = max(f.features[n] for f in faults for n in ("first_db", "second_db"))
-            strong = tallest_db + gate_db >= _STRONG_DB
-            state = State.DAMAGE if strong else State.WARNING
-            reason, advice = wording.faults_heard(faults, speed, bearing, strong=strong)
-        elif stranger_db >= (_STRANGER_DB if bearing.orders and speed else _BLIND_STRANGER_DB):
-            state = State.WARNING
-            reason, advice = wording.stranger_heard(found.stranger, speed, bearing)
-        else:
-            state = State.OK if speed else State.UNKNOWN
-            reason, advice = wording.nothing_heard(speed, bearing, found.hidden)
-        return Verdict(
-            bearing=bearing.name,
-            state=state,
-            reason=reason,
+
+def judge(spectra: Spectra, bearing: Bearing, model: Model) -> Verdict:
+    if spectra.runaway_per_s:
+        reason, advice = wording.runaway(spectra.runaway_per_s)
+        return Verdict(bearing.name, State.UNKNOWN, reason, advice=advice)
+    found = findings(spectra, bearing)
+    rows = np.array([feature_row(c, model.metadata.features) for c in found.candidates])
+    scores = model.scores(rows)[:, 1] if rows.size else np.zeros(0)
+    faults = named(found.candidates, scores, model.metadata.threshold)
+    speed = found.speed
+    return replace(
+        conclusion(faults, found, bearing),
+        rpm=round(60 * speed.shaft_hz, 1) if speed and speed.measured else None,
+        scores={c.fault: round(float(s), 3) for c, s in zip(found.candidates, scores, strict=True)},
+        # The flat views alone, since a natural one also shows the beating of harmless tones.
+        spectrum=Spectrum(
+            spectra.bin_hz, 10 * np.log10(np.maximum(spectra.flat.max(axis=0), 0.1)), found.windows
+        ),
+    )
+
+
+def conclusion(faults: list[Evidence], found: Findings, bearing: Bearing) -> Verdict:
+    """The state and its words, given the faults that the classifier has named."""
+
+    def verdict(state: State, words: tuple[str, str], **more: Any) -> Verdict:
+        return Verdict(bearing.name, state, words[0], advice=words[1], **more)
+
+    speed, stranger = found.speed, found.stranger
+    gate_db = 10 * np.log10(combs.noise_gate(found.windows))
+    gate_passed = np.sort(stranger.harmonics_db)[-3] + gate_db >= (
+        _STRANGER_DB if bearing.orders and speed else _BLIND_STRANGER_DB
+    )
+    # Anywhere in a wide range, some speed would make a fault of any comb.
+    if bearing.top_rpm and speed and not speed.measured and (faults or gate_passed):
+        rate_hz = round(faults[0].rate_hz if faults else stranger.rate_hz, 2)
+        return verdict(State.WARNING, wording.speedless(rate_hz, bearing), impacts_hz=rate_hz)
+    if faults and speed:
+        tallest_db = max(f.features[n] for f in faults for n in ("first_db", "second_db"))
+        strong = tallest_db + gate_db >= _STRONG_DB
+        return verdict(
+            State.DAMAGE if strong else State.WARNING,
+            wording.faults_heard(faults, speed, bearing, strong=strong),
             faults=tuple(fault.fault for fault in faults),
-            rpm=round(60 * speed.shaft_hz, 1) if speed and speed.measured else None,
             lines=tuple(line for fault in faults for line in fault.lines),
-            advice=advice,
-            scores={
-                candidate.fault: round(float(score), 3)
-                for candidate, score in zip(found.candidates, scores, strict=True)
-            },
-            impacts_hz=round(found.stranger.rate_hz, 2) if state.flagged and not faults else None,
-            spectrum=_shown(spectra),
         )
-
-
-def _shown(spectra: Spectra) -> Spectrum:
-    # The flat views alone, since a natural one also shows the beating of harmless tones.
-    db = 10 * np.log10(np.maximum(spectra.flat.max(axis=0), 0.1))
-    return Spectrum(spectra.bin_hz, db, spectra.windows)
+    if gate_passed:
+        return verdict(
+            State.WARNING,
+            wording.stranger_heard(stranger, speed, bearing),
+            impacts_hz=round(stranger.rate_hz, 2),
+            suggests=stranger.suggests,
+        )
+    words = wording.nothing_heard(speed, bearing, found.hidden)
+    return verdict(State.OK if speed else State.UNKNOWN, words)

@@ -39,7 +39,14 @@ def describe(contents: Contents, picks: list[int]) -> str:
 def refuse_copies(samples: Floats) -> None:
     """Dead microphones are alike too, but those are for the diagnosis to report."""
     live = [row for row in samples if np.ptp(row) > 0]
-    if any(np.array_equal(a, b) for a, b in itertools.combinations(live, 2)):
+    copies = any(np.array_equal(a, b) for a, b in itertools.combinations(live, 2))
+    if len(live) > 2 and samples.shape[-1] > 100 and np.isfinite(live).all():
+        # Copies at other gains, or dithered, are still one signal. Real microphones differ most
+        # in the treble.
+        steps = np.diff(np.array(live, np.float64))
+        spread = np.linalg.eigvalsh(np.corrcoef(steps))
+        copies |= spread[-2] < 1e-5 * spread[-1]
+    if copies:
         raise InputError(
             "its channels are copies of each other, not an array's raw microphones; record all "
             "6 channels from the array's hw: device, or give --channel in place of --array"

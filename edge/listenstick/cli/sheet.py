@@ -1,0 +1,50 @@
+"""The results of `diagnose` as a spreadsheet."""
+
+import csv
+import io
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from listenstick.errors import InputError
+from listenstick.storing import write_whole
+
+_COLUMNS = (
+    "file", "machine", "bearing", "state", "faults", "rpm", "impacts_hz", "health_db",
+    "azimuth_deg", "reason", "advice", "channel", "rate_hz", "length_s", "notes",
+)  # fmt: skip
+_ENCODING = "utf-8-sig"  # without the mark, Excel takes it for a local code page
+
+
+def check_replaceable(path: Path) -> None:
+    """Earlier results may be written over. A recording or a manifest is a CSV file too."""
+    start = ",".join(_COLUMNS[:4]).encode(_ENCODING)
+    if not path.parent.is_dir():
+        raise InputError(f"{path}: its folder does not exist; give --csv another path")
+    try:
+        with path.open("rb") as file:
+            ours = file.read(len(start)) in (start, b"")
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; give --csv another path") from error
+    if not ours:
+        raise InputError(f"{path} exists and holds no results of ours; give --csv a new name")
+
+
+def write_results(path: Path, records: Iterable[dict[str, Any]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(_COLUMNS)
+    for record in records:
+        cells = record | (record.get("direction") or {})
+        cells["faults"] = "+".join(record.get("faults", ()))
+        cells["notes"] = "; ".join(record.get("notes", ()))
+        writer.writerow(_inert(cells.get(column)) for column in _COLUMNS)
+    write_whole(path, text.getvalue().encode(_ENCODING, errors="backslashreplace"))
+
+
+def _inert(cell: object) -> object:
+    """Text that a spreadsheet would run as a formula, marked as text."""
+    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{cell}" if risky else cell
