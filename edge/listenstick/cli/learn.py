@@ -136,10 +136,9 @@ class _Pupil:
 
         window_s = max(listener.window_s for listener in listeners.values())
         for window in windows(map(timed, blocks), window_s=window_s):
-            count = len(window.samples)
-            layout = layout_of(array=array.type, channel=array.channel, channels=count)
+            layout = layout_of(window.samples, array=array.type, channel=array.channel)
             self._layout = self._layout or layout
-            if not layout.fits(self._layout):
+            if layout and self._layout and not layout.fits(self._layout):
                 raise InputError(
                     f"{name} is {layout}, and the rest of the baseline {self._layout}; "
                     "learn a baseline for each"

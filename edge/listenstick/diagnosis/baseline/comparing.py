@@ -9,7 +9,8 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
 from listenstick.diagnosis.baseline.signature import EDGES_HZ, Signature
-from listenstick.diagnosis.verdict import State
+from listenstick.diagnosis.bearing import Bearing
+from listenstick.diagnosis.verdict import State, Verdict
 
 # The floors stand for what a short learning cannot show.
 RISE_DB = 5.0  # temperature and load move a band by a few dB
@@ -23,9 +24,11 @@ _NEIGHBOUR = 0.2
 _FAINT_DB = 12.0
 
 _QUIET_DB, _SILENT_DB = 10.0, 20.0
-_SAME_SHAPE_DB = 1.5
+# The deviation of the bands' changes: under the first it is the same sound, over the second not.
+_SAME_SHAPE_DB, _OTHER_SHAPE_DB = 1.5, 3.0
 _DULL_DB = 8.0
-_OTHER_SPEED = 1.3  # two measurements of one speed can differ by less
+SAME_SPEED = 1.1  # flow noise grows by 2 dB over this ratio
+_SAME_FIXED_SPEED = 1.3  # two estimates of a speed that is said to be fixed differ by less
 
 
 @dataclass(frozen=True)
@@ -40,14 +43,22 @@ class Comparison:
     lines: LineChanges | None  # None where only levels could be compared
 
 
-def at_speed(conditions: Sequence[Condition], rpm: float | None) -> list[Condition]:
+def speed_of(bearing: Bearing, verdict: Verdict) -> float | None:
+    """In rpm: as measured, or else as stated, unless that is a range."""
+    return verdict.rpm or (None if bearing.top_rpm else bearing.rpm)
+
+
+def at_speed(
+    conditions: Sequence[Condition], rpm: float | None, *, variable: bool
+) -> list[Condition]:
     """The conditions that were learned at this speed, or may have been."""
+    ratio = SAME_SPEED if variable else _SAME_FIXED_SPEED
     return [
         condition
         for condition in conditions
         if rpm is None
         or not condition.rpm
-        or any(1 / _OTHER_SPEED < rpm / learned < _OTHER_SPEED for learned in condition.rpm)
+        or any(1 / ratio < rpm / learned < ratio for learned in condition.rpm)
     ]
 
 
@@ -83,15 +94,19 @@ def compare(
         sharper_db = heard.impulsiveness_db[:count] - usual.impulsiveness_db[:count]
         allowed_db = _beyond(np.array(usual.impulsiveness_spread_db[:count]), IMPULSIVE_DB)
         lines = line_changes(usual.lines, heard.envelope, heard.segments)
-        struck = (sharper_db - allowed_db).max() >= IMPULSIVE_DB or lines.rise_db >= GROWN_DB
-        health_db = max(health_db, sharper_db.max(), lines.rise_db)
+        beyond_db = (sharper_db - allowed_db).max()
+        # A faint neighbour puts tall lines in a quiet band. Those of a fault bring more with them.
+        lines_db = lines.rise_db if beyond_db >= IMPULSIVE_DB / 2 or rise_db >= RISE_DB / 2 else 0
+        struck = beyond_db >= IMPULSIVE_DB or lines_db >= GROWN_DB
+        health_db = max(health_db, sharper_db.max(), lines_db)
         changes += _impact_changes(float(sharper_db.max()), lines)
 
+    only_louder = not (reshaped or struck) and change_db.std() < _OTHER_SHAPE_DB
     running = turning or (lines and lines.still_there) or change_db.std() < _SAME_SHAPE_DB
     fall_db = -max(float(np.median(change_db)), loudness_db)
     if fall_db >= (_SILENT_DB if running else _QUIET_DB):
         state = State.STOPPED
-    elif rise_db >= LARGE_DB and (reshaped or struck):
+    elif rise_db >= LARGE_DB and not only_louder:
         state = State.DAMAGE
     elif rise_db >= LOUDER_DB or reshaped or struck:
         state = State.WARNING
@@ -104,7 +119,7 @@ def compare(
         health_db=round(float(health_db), 1),
         changes=tuple(text for _, text in sorted(changes, reverse=True)),
         loudness_db=loudness_db,
-        only_louder=not (reshaped or struck),
+        only_louder=bool(only_louder),
         treble_lost_db=treble_lost_db,
         top_hz=float(EDGES_HZ[bands]),
         lines=lines,

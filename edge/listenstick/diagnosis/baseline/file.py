@@ -7,6 +7,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
+from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.signature import (
     EDGES_HZ,
     HIGHEST_LINE_HZ,
@@ -91,8 +92,12 @@ class _Version(msgspec.Struct):
     format_version: int
 
 
-def layout_of(*, array: str | None, channel: int | str | None, channels: int) -> Layout:
-    """A channel's name is not kept, since loggers name the same sensor anew in every file."""
+def layout_of(samples: Floats, *, array: str | None, channel: int | str | None) -> Layout | None:
+    """That of channels × samples, or None for silence, which shows none."""
+    if (samples == samples[:, :1]).all():
+        return None
+    channels = 1 if (samples == samples[0]).all() else len(samples)  # mono, saved as stereo
+    # A channel's name is not kept, since loggers name the same sensor anew in every file.
     number = int(str(channel)) if str(channel).isdecimal() else None
     return Layout(array=array, channel=number, channels=channels)
 

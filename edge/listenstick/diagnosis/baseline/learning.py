@@ -9,9 +9,15 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis import quality
-from listenstick.diagnosis.baseline.comparing import IMPULSIVE_DB, compare, distance_db
+from listenstick.diagnosis.baseline.comparing import (
+    IMPULSIVE_DB,
+    SAME_SPEED,
+    compare,
+    distance_db,
+    speed_of,
+)
 from listenstick.diagnosis.baseline.file import FEWEST_BANDS, Condition, KnownLine
-from listenstick.diagnosis.baseline.lines import lasting_lines, rates_in
+from listenstick.diagnosis.baseline.lines import lasting_lines, lines_hz
 from listenstick.diagnosis.baseline.signature import Signature, bands_at, measure
 from listenstick.diagnosis.bearing import Bearing
 from listenstick.diagnosis.verdict import State, Verdict
@@ -26,7 +32,6 @@ _MOST_PIECES = 400  # kept of one take or condition, evenly spread
 _FEWEST_FOR_SPREAD = 5
 _MAD_TO_DEVIATION = 1.4826
 _SAME_CONDITION_DB = 3.0
-_SAME_SPEED = 1.1
 _MINOR_SHARE = 0.25  # of the longest condition; a sound heard for less is a stray
 _UNSTEADY_DB = 5.0  # with this spread in most bands, no fault would stand out
 
@@ -114,7 +119,7 @@ def _grouped(takes: Sequence[Take]) -> list[list[Take]]:
         for group_db, group in groups:
             ratio = rpm / group[0].rpm if rpm and group[0].rpm else 1
             alike = distance_db(levels_db, group_db) < _SAME_CONDITION_DB
-            if alike and 1 / _SAME_SPEED < ratio < _SAME_SPEED:
+            if alike and 1 / SAME_SPEED < ratio < SAME_SPEED:
                 group += members
                 break
         else:
@@ -135,7 +140,7 @@ def _check_health(takes: Sequence[Take], *, force: bool) -> list[str]:
         for bearing, verdict in take.verdicts:
             # Impacts that no part explains are normal for many machines. Where the parts are not
             # known they may be anything, and sharp ones are likelier to be a fault.
-            blind = bearing.rpm is None or bearing.orders is None
+            blind = speed_of(bearing, verdict) is None or bearing.orders is None
             if not (verdict.faults or (verdict.state.flagged and blind and _impulsive(take))):
                 continue
             found = f"{take.name}: {bearing.name} already sounds faulty. {verdict.reason}"
@@ -177,7 +182,7 @@ def _fit(takes: Sequence[Take], pieces: Sequence[Signature], seconds: float) -> 
             segments=float(np.median([piece.segments for piece in pieces if piece.segments])),
             found_hz=_found_hz(takes),
         )
-    speeds = [[v.rpm or bearing.rpm or np.nan for bearing, v in take.verdicts] for take in takes]
+    speeds = [[speed_of(*each) or np.nan for each in take.verdicts] for take in takes]
     return Condition(
         learned=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(seconds, 2),
@@ -192,7 +197,7 @@ def _fit(takes: Sequence[Take], pieces: Sequence[Signature], seconds: float) -> 
 
 def _found_hz(takes: Sequence[Take]) -> list[float]:
     """The lines that the diagnosis found, unless it did so in only a few of the takes."""
-    each = [[hz for _, v in take.verdicts for hzs in rates_in(v) for hz in hzs] for take in takes]
+    each = [[hz for _, v in take.verdicts for hz in lines_hz(v)] for take in takes]
     return max(each, key=len) if 2 * sum(map(bool, each)) >= len(each) else []
 
 

@@ -9,10 +9,8 @@ from numpy.typing import NDArray
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.baseline.file import KnownLine
 from listenstick.diagnosis.baseline.signature import (
-    HIGHEST_LINE_HZ,
     LINE_BIN_HZ,
     LINE_BINS,
-    SHIFTS,
     averaged,
 )
 from listenstick.diagnosis.combs import highest_peaks, mains_bins
@@ -22,9 +20,10 @@ GROWN_DB = 5.0
 
 _LOWEST_BIN = round(3 / LINE_BIN_HZ)  # under it are gusts and syllables
 _MOST_LINES = 200
+_FAINTEST_DB = 3.0  # the floor itself ripples by less
 _SAME_LINE = 0.01  # of its frequency, once the speed is allowed for: a bearing's slip
 _WANDER = 0.025  # a line may stray so far before it counts as a new one
-_SPEEDS = np.geomspace(SHIFTS.min(), SHIFTS.max(), 101)
+_SPEEDS = np.geomspace(1 / 1.1, 1.1, 201)
 _SPEEDS = _SPEEDS[np.argsort(np.abs(_SPEEDS - 1))]  # of equals, the first is the least change
 
 
@@ -48,24 +47,27 @@ def noise_db(segments: float) -> float:
     return float(30 * np.log10(1 + 1.35 / np.sqrt(segments)))
 
 
-def rates_in(verdict: Verdict) -> list[list[float]]:
-    """For each finding of the verdict, its lines in Hz, tallest first."""
-    tallest_first = sorted(verdict.lines, key=lambda line: -line.db)
-    families = [
-        [line.found_hz for line in tallest_first if line.fault == fault] for fault in verdict.faults
-    ]
-    if not families and verdict.impacts_hz:
-        families = [[harmonic * verdict.impacts_hz for harmonic in (1, 2, 3)]]
-    return [[hz for hz in family if hz < HIGHEST_LINE_HZ - 1] for family in families]
+def lines_hz(verdict: Verdict) -> list[float]:
+    """The lines on which a verdict's findings rest."""
+    if verdict.impacts_hz and not verdict.faults:
+        return [harmonic * verdict.impacts_hz for harmonic in (1, 2, 3)]
+    return [line.found_hz for line in verdict.lines]
 
 
 def were_there(verdict: Verdict, *, known: Flags, grown: Flags) -> bool:
     """Whether all that the verdict heard was heard while learning, and is no taller now."""
-    families = [_bins(family) for family in rates_in(verdict)]
-    return bool(families) and all(
-        bins.size and known[bins[0]] and known[bins].mean() >= 0.5 and not grown[bins].any()
-        for bins in families
-    )
+    if grown[_bins(lines_hz(verdict))].any():
+        return False
+    if verdict.impacts_hz and not verdict.faults:
+        # Which line of a comb passes for its first is partly chance.
+        there = known[_bins(verdict.impacts_hz * np.array([1, 2, 3, 0.5]))]
+        return bool(there[0] or there.sum() >= 2)
+    tallest_first = sorted(verdict.lines, key=lambda line: -line.db)
+    each = [
+        known[_bins(line.found_hz for line in tallest_first if line.fault == fault)]
+        for fault in verdict.faults
+    ]
+    return bool(each) and all(there.size and there[0] and there.mean() >= 0.5 for there in each)
 
 
 def lasting_lines(
@@ -74,12 +76,16 @@ def lasting_lines(
     """The lines in most of windows × bands × bins, and those that the diagnosis found there."""
     nearby_db = np.stack([_db(_widened(envelope, _SAME_LINE)) for envelope in envelopes])
     # A faint line shows when the windows are pooled; one that moves with the speed, in each.
-    pooled = _db(np.median(envelopes, axis=0)) > max(noise_db(segments * len(envelopes) / 1.6), 3)
+    means, faintest_db = averaged(envelopes), max(noise_db(segments * len(envelopes)), _FAINTEST_DB)
+    pooled = (_db(means) > faintest_db) & (_db(np.median(envelopes, axis=0)) > faintest_db - 1)
     in_each = np.median(nearby_db, axis=0) > noise_db(segments)
-    mean = averaged(envelopes).max(axis=0)
+    mean = means.max(axis=0)
     lasting = (pooled | in_each).any(axis=0) & (mean >= _widened(mean, _SAME_LINE))
     lasting[:_LOWEST_BIN] = False
-    bins = {*highest_peaks(mean * lasting, _MOST_LINES), *_bins(found_hz).tolist()} - {0}
+    bins = {*highest_peaks(mean * lasting, _MOST_LINES), *_bins(found_hz).tolist()} - {
+        0,
+        LINE_BINS - 1,
+    }
     return tuple(
         KnownLine(
             hz=at * LINE_BIN_HZ,
@@ -110,8 +116,10 @@ def line_changes(lines: Sequence[KnownLine], envelope: Floats, segments: int) ->
     rise_db[:_LOWEST_BIN] = 0
     rise_db[mains_bins(LINE_BINS, LINE_BIN_HZ, multiple=2)] = 0  # any motor or lamp may start
     rise_db[tallest_db < _widened(tallest_db, _WANDER)] = 0
+    known = _widened(usual_db, _SAME_LINE) > 0
+    known[-1] = grown[-1] = False  # the last bin stands for all that lies beyond it
     return LineChanges(
-        known=_widened(usual_db, _SAME_LINE) > 0,
+        known=known,
         grown=grown,
         risen=tuple((at * LINE_BIN_HZ, float(rise_db[at])) for at in highest_peaks(rise_db, 3)),
         still_there=bool(clear > 3 * gate_db and matches[best] > clear / 2),

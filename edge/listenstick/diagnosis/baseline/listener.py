@@ -9,11 +9,12 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline import file, verdicts
-from listenstick.diagnosis.baseline.comparing import Comparison, at_speed, compare
+from listenstick.diagnosis.baseline.comparing import Comparison, at_speed, compare, speed_of
 from listenstick.diagnosis.baseline.lines import were_there
 from listenstick.diagnosis.baseline.signature import LINE_BINS, Meter, Signature
 from listenstick.diagnosis.bearing import Bearing
 from listenstick.diagnosis.hearing import Hearing
+from listenstick.diagnosis.listener import FEWEST_TURNS, SHORTEST_S
 from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.errors import InputError
 
@@ -53,8 +54,8 @@ class _Machine:
         self._meter = Meter()
 
     def measure(self, samples: Floats, rate_hz: float) -> Signature | None:
-        layout = file.layout_of(array=self._array, channel=self._channel, channels=len(samples))
-        if cause := file.mismatch(self.baseline, layout, rate_hz):
+        layout = file.layout_of(samples, array=self._array, channel=self._channel)
+        if layout and (cause := file.mismatch(self.baseline, layout, rate_hz)):
             raise InputError(
                 f"the baseline {self._path} {cause}; record as it was learned, or learn another"
             )
@@ -119,8 +120,9 @@ class BaselineListener:
         machine.at_fault = machine.at_fault - {name} | ({name} if _damaged(verdict) else set())
         if heard is None:
             return verdict
-        rpm = verdict.rpm or self._bearing.rpm
-        conditions = at_speed(machine.baseline.conditions, rpm)
+        rpm = speed_of(self._bearing, verdict)
+        variable = self._bearing.top_rpm is not None
+        conditions = at_speed(machine.baseline.conditions, rpm, variable=variable)
         if rpm and not conditions:
             self._other_rpm = rpm
             return verdicts.at_other_speed(verdict, rpm)
@@ -128,8 +130,10 @@ class BaselineListener:
         if found.state is not State.STOPPED:
             step_s = heard.seconds if found.treble_lost_db else -heard.seconds
             self._dull_s = min(max(self._dull_s + step_s, 0), 1.5 * DULL_S)
-        too_short = heard.seconds < 0.9 * self.window_s and verdict.spectrum is None
-        undecided = self._bearing.rpm is None or too_short
+        stated_rpm = self._bearing.rpm
+        undecided = not stated_rpm or heard.seconds < max(
+            60 * FEWEST_TURNS / stated_rpm, SHORTEST_S
+        )
         self._undecided &= undecided
         self._stretch.append(found)
         self._unclosed += 1
@@ -153,7 +157,9 @@ class BaselineListener:
         familiar: bool,
         at_fault: set[str],
     ) -> Verdict:
-        if verdict.state is State.WARNING and familiar:
+        # In a range of speeds, a strong fault is only a warning until the speed is found.
+        speedless = self._bearing.top_rpm and not verdict.rpm
+        if verdict.state is State.WARNING and familiar and not speedless:
             verdict = verdicts.excused(verdict)
         if found.state is State.STOPPED and not verdict.faults:
             return verdicts.stopped(verdict, found)

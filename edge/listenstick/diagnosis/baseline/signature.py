@@ -13,7 +13,7 @@ from scipy import fft
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis import quality
 from listenstick.dsp.envelope import band_envelopes, over_floor
-from listenstick.dsp.levelling import flattened
+from listenstick.dsp.levelling import flattened, without_blows
 
 # Third octaves from 100 Hz to 6.3 kHz: all that the array hears above the rumble.
 EDGES_HZ = 1000 * 2 ** (np.arange(-10.5, 9) / 3)
@@ -68,7 +68,8 @@ def measure(samples: Floats, rate_hz: float) -> Signature | None:
     levels_db = _levels_db(spectra, fade, rate_hz) + 20 * math.log10(scale)
     if frames.shape[1] < _FEWEST_FRAMES or not bands_at(rate_hz, RINGING_EDGES_HZ):
         return Signature(seconds, levels_db, None, None)
-    segments = _pieces(x[:_LINE_CHANNELS], min(round(SEGMENT_S * rate_hz), x.shape[-1]))
+    levelled = np.stack([without_blows(each, frame=fade.size) for each in x[:_LINE_CHANNELS]])
+    segments = _pieces(levelled, min(round(SEGMENT_S * rate_hz), x.shape[-1]))
     envelope = averaged(_envelope_spectra(segments.reshape(-1, segments.shape[-1]), rate_hz))
     impulsiveness_db = _impulsiveness_db(spectra[:_LINE_CHANNELS], fade, rate_hz)
     return Signature(seconds, levels_db, impulsiveness_db, envelope, segments.shape[1])

@@ -12,6 +12,8 @@ def matching(verdict: Verdict, found: Comparison) -> Verdict:
     checked = f"band levels up to {found.top_hz / 1000:.1f} kHz"
     checked = f"{checked}, impulsiveness and envelope lines" if found.lines else f"{checked} alone"
     reason = f"No departure from the baseline in {checked}."
+    if found.changes:
+        reason += f" Within its tolerance: {'; '.join(found.changes)}."
     if verdict.state is State.UNKNOWN:
         reason += " No part's own rate could be checked, and the speed was not measured."
         return replace(verdict, state=State.OK, reason=reason)
