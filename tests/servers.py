@@ -1,0 +1,54 @@
+"""Real peers for the tests of outputs and reports, all on loopback."""
+
+import os
+import shutil
+import socket
+import time
+from contextlib import contextmanager
+
+from selenium import webdriver
+
+# The last keeps the browser from asking a name server for its maker's hosts.
+_QUIET = (
+    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update", "--disable-dev-shm-usage"),
+    "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1",
+)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def until(condition, *, seconds=30, pause_s=0.03):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(pause_s)
+    return value
+
+
+def accepts(port, host="127.0.0.1"):
+    with socket.socket() as probe:
+        return probe.connect_ex((host, port)) == 0
+
+
+def program(name, lacking):
+    path = shutil.which(name, path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
+    return path or lacking(f"install {name}")
+
+
+@contextmanager
+def chromium(lacking):
+    options = webdriver.ChromeOptions()
+    options.binary_location = program("chromium", lacking)
+    as_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for flag in (*_QUIET, *(["--no-sandbox"] if as_root else [])):
+        options.add_argument(flag)
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    # Given the driver's path, selenium fetches nothing.
+    service = webdriver.ChromeService(program("chromedriver", lacking))
+    with webdriver.Chrome(options, service) as browser:
+        yield browser
