@@ -4,15 +4,24 @@
 inside their functions.
 """
 
+from listenstick.cli.alarm import alarm
 from listenstick.cli.demo import demo
 from listenstick.cli.diagnose import diagnose
+from listenstick.cli.doctor import doctor
+from listenstick.cli.learn import learn
+from listenstick.cli.locate import locate
 from listenstick.cli.monitor import MonitorCommand, monitor
 from listenstick.cli.program import new_app, run
+from listenstick.cli.record import record
+from listenstick.cli.setup import setup
+from listenstick.cli.status import status
 
 app = new_app("Listen to a machine and say whether a rolling bearing is failing, and which part.")
 app.command()(demo)
 app.command()(diagnose)
 app.command(cls=MonitorCommand)(monitor)
+for command in (learn, locate, setup, doctor, status, alarm, record):
+    app.command()(command)
 
 
 def main() -> None:
