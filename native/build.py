@@ -18,7 +18,7 @@ ffi.set_source(
     "listenstick._kernel",
     '#include "kernel.h"',
     sources=["native/kernel.c"],
-    depends=["native/kernel.h", "native/loops.h"],
+    depends=["native/kernel.h", "native/curves.h", "native/loops.h", "native/spline.h"],
     include_dirs=["native"],
     libraries=[] if windows else ["m"],
     extra_compile_args=[] if windows else ["-O3", "-ffp-contract=fast"],

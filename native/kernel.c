@@ -5,12 +5,20 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "curves.h"
+
 /* The widest vector to use, in bytes. Tests lower it to reach the other loops; 0 is plain C. */
 #ifndef LS_WIDEST
 #define LS_WIDEST 64
 #endif
 
 #define CHAINS 8 /* independent sums, to hide the latency of a multiply-add */
+
+#ifdef __GNUC__
+#define UNROLLED _Pragma("GCC unroll 32")
+#else
+#define UNROLLED
+#endif
 
 /* Sums over one mode's power spectrum. */
 struct mode_sums {
@@ -37,6 +45,7 @@ struct mode_sums {
 #define NAME(f) f##_f32
 #include "loops.h"
 #define real double
+#define WITH_SPLINE
 #define NAME(f) f##_f64
 #include "loops.h"
 
@@ -49,6 +58,7 @@ struct mode_sums {
 #define NAME(f) f##_f32_avx2
 #include "loops.h"
 #define real double
+#define WITH_SPLINE
 #define NAME(f) f##_f64_avx2
 #include "loops.h"
 
@@ -60,6 +70,7 @@ struct mode_sums {
 #define NAME(f) f##_f32_avx512
 #include "loops.h"
 #define real double
+#define WITH_SPLINE
 #define NAME(f) f##_f64_avx512
 #include "loops.h"
 
@@ -179,6 +190,37 @@ int ls_hankel_project_f64(const double *x, size_t n, size_t rows, const double *
         return LS_REFUSED;
     const uint64_t mode = flush_denormals();
     FASTEST(project_f64)(x, n, rows, projector, taps, kept);
+    set_mode(mode);
+    return 0;
+}
+
+int ls_extrema(const double *x, size_t n, int32_t *at)
+{
+    return n <= LS_MAX_SAMPLES ? extrema(x, n, at) : LS_REFUSED;
+}
+
+int ls_pchip(const double *x, size_t n, const int32_t *at, size_t count, double *curve)
+{
+    if (!positions_fit(n, at, count))
+        return LS_REFUSED;
+    const uint64_t mode = flush_denormals();
+    pchip(x, n, at, count, curve);
+    set_mode(mode);
+    return 0;
+}
+
+size_t ls_spline_scratch(size_t n, size_t count)
+{
+    return n <= LS_MAX_SAMPLES && count >= 2 && count <= n ? spline_scratch(n, count - 1) : 0;
+}
+
+int ls_spline_fit(const double *x, size_t n, const int32_t *knots, size_t count, double *scratch,
+                  double *fit)
+{
+    if (!positions_fit(n, knots, count))
+        return LS_REFUSED;
+    const uint64_t mode = flush_denormals();
+    FASTEST(spline_fit_f64)(x, n, knots, count, scratch, fit);
     set_mode(mode);
     return 0;
 }

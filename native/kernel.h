@@ -1,19 +1,21 @@
-/* The numerical kernel: VMD iterations and Hankel truncation.
+/* The numerical kernel: VMD iterations, Hankel truncation and the hot loops of TVF-EMD.
  *
  * The caller owns every buffer, of the size stated here; buffers must not overlap and matrices
  * are row-major. Nothing is allocated and nothing is kept, so any thread may call at any time.
  * Denormals are flushed to zero during a call: scale the input to a peak near 1.
- * A size or setting outside its range returns LS_REFUSED before any buffer is touched.
+ * A size or setting outside its range returns LS_REFUSED before anything is written.
  */
 #ifndef LISTENSTICK_KERNEL_H
 #define LISTENSTICK_KERNEL_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #define LS_REFUSED -1
 #define LS_MAX_MODES 64
 #define LS_MAX_ROWS 4096
 #define LS_BIN_MULTIPLE 16
+#define LS_MAX_SAMPLES 1048576 /* for the functions that take or give positions */
 
 /* The loops that this processor runs: "avx512", "avx2", "sse2", "neon" or "scalar". */
 const char *ls_instruction_set(void);
@@ -55,5 +57,39 @@ int ls_hankel_project_f32(const float *x, size_t n, size_t rows, const float *pr
                           float *taps, float *kept);
 int ls_hankel_project_f64(const double *x, size_t n, size_t rows, const double *projector,
                           double *taps, double *kept);
+
+/* The interior maxima and minima, which alternate. A plateau counts once, at its middle,
+ * or at the even one of its two middles.
+ *
+ * x   in, n
+ * at  out, n: their positions, ascending
+ *
+ * Returns how many there are.
+ */
+int ls_extrema(const double *x, size_t n, int32_t *at);
+
+/* The shape-preserving cubic (PCHIP) through x at some of its positions, extrapolated to all.
+ *
+ * x      in, n
+ * at     in, count: at least 2 positions, strictly ascending, from 0 to n - 1
+ * curve  out, n
+ *
+ * Returns 0.
+ */
+int ls_pchip(const double *x, size_t n, const int32_t *at, size_t count, double *curve);
+
+/* The least-squares fit of a periodic spline of degree 25. Its period runs from the first knot to
+ * the last, and samples outside wrap into it.
+ *
+ * x        in, n
+ * knots    in, count: as `at` above
+ * scratch  scratch, ls_spline_scratch(n, count), which is 0 for sizes that would be refused
+ * fit      out, n
+ *
+ * Returns 0.
+ */
+size_t ls_spline_scratch(size_t n, size_t count);
+int ls_spline_fit(const double *x, size_t n, const int32_t *knots, size_t count, double *scratch,
+                  double *fit);
 
 #endif

@@ -5,6 +5,7 @@
  *   NAME(f)       the name of f in this copy
  *   VECTOR_BYTES  the width of a vector register, or 0 for plain C
  *   TARGET        the attribute that enables the instruction set
+ *   WITH_SPLINE   where this copy should have spline.h as well
  */
 
 #define vec NAME(vec)
@@ -145,6 +146,11 @@ TARGET static void NAME(project)(const real *x, size_t n, size_t rows, const rea
         taps[j] /= (real)rows;
     NAME(correlate)(x, taps, n_taps, kept + edge, n - 2 * edge);
 }
+
+#ifdef WITH_SPLINE
+#include "spline.h"
+#undef WITH_SPLINE
+#endif
 
 #undef BLOCK
 #undef LANES

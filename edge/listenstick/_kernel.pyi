@@ -9,7 +9,7 @@ _Buffer = NewType("_Buffer", object)
 _Text = NewType("_Text", object)
 
 class _Ffi:
-    def from_buffer(self, ctype: str, array: NDArray[np.floating[Any]], /) -> _Buffer: ...
+    def from_buffer(self, ctype: str, array: NDArray[np.number[Any]], /) -> _Buffer: ...
     def string(self, text: _Text, /) -> bytes: ...
 
 class _Lib:
@@ -17,6 +17,7 @@ class _Lib:
     LS_MAX_MODES: int
     LS_MAX_ROWS: int
     LS_BIN_MULTIPLE: int
+    LS_MAX_SAMPLES: int
     def ls_instruction_set(self) -> _Text: ...
     def ls_vmd_f32(
         self,
@@ -38,6 +39,12 @@ class _Lib:
         self, x: _Buffer, n: int, rows: int, projector: _Buffer, taps: _Buffer, kept: _Buffer, /
     ) -> int: ...
     ls_hankel_project_f64 = ls_hankel_project_f32
+    def ls_extrema(self, x: _Buffer, n: int, at: _Buffer, /) -> int: ...
+    def ls_pchip(self, x: _Buffer, n: int, at: _Buffer, count: int, curve: _Buffer, /) -> int: ...
+    def ls_spline_scratch(self, n: int, count: int, /) -> int: ...
+    def ls_spline_fit(
+        self, x: _Buffer, n: int, knots: _Buffer, count: int, scratch: _Buffer, fit: _Buffer, /
+    ) -> int: ...
 
 ffi: _Ffi
 lib: _Lib

@@ -99,6 +99,70 @@ static void check_hankel(size_t n, size_t rows)
     free(x32), free(p32), free(taps32), free(kept32);
 }
 
+/* Ascending positions from `first`, up to `widest` apart, in a buffer of exactly their number. */
+static int32_t *positions(size_t count, int first, int widest)
+{
+    int32_t *at = malloc(count * sizeof *at);
+    for (size_t i = 0; i < count; i++)
+        at[i] = i ? at[i - 1] + 1 + rand() % widest : first;
+    return at;
+}
+
+static void check_extrema(size_t n)
+{
+    double *x = noise(n);
+    int32_t *at = malloc(n * sizeof *at);
+    int count = ls_extrema(x, n, at), seen = 0;
+    for (size_t i = 1; i + 1 < n; i++) {
+        if ((x[i] - x[i - 1]) * (x[i] - x[i + 1]) > 0)
+            CHECK(seen < count && at[seen++] == (int32_t)i);
+    }
+    CHECK(seen == count);
+    for (size_t i = 0; i < n; i++)
+        x[i] = i % 5 == 4 ? NAN : (double)(i % 2); /* as many as there can be, and no order */
+    CHECK(ls_extrema(x, n, at) <= (int)n);
+    free(x), free(at);
+}
+
+/* The curve meets its points and never leaves the range of two neighbours. */
+static void check_pchip(size_t count, int margin)
+{
+    int32_t *at = positions(count, margin, 6);
+    const size_t n = (size_t)(at[count - 1] + 1 + margin);
+    double *x = noise(n), *curve = noise(n);
+    CHECK(ls_pchip(x, n, at, count, curve) == 0);
+    for (size_t k = 0; k + 1 < count; k++) {
+        const double a = x[at[k]], b = x[at[k + 1]];
+        CHECK(curve[at[k]] == a && fabs(curve[at[k + 1]] - b) < 1e-12);
+        for (int32_t i = at[k]; i < at[k + 1]; i++)
+            CHECK(curve[i] > fmin(a, b) - 1e-12 && curve[i] < fmax(a, b) + 1e-12);
+    }
+    free(at), free(x), free(curve);
+}
+
+/* A least-squares fit is a projection: it keeps a constant, what it leaves is at right angles to
+ * it, and fitting it again changes nothing. It also follows a wave far slower than its knots. */
+static void check_spline(size_t count, int margin, int widest)
+{
+    int32_t *knots = positions(count, margin, widest);
+    const size_t n = (size_t)(knots[count - 1] + 1 + margin);
+    const double period = knots[count - 1] - knots[0];
+    double *x = noise(n), *fit = noise(n), *again = noise(n);
+    double *scratch = noise(ls_spline_scratch(n, count)), left = 0, across = 0;
+    CHECK(ls_spline_fit(x, n, knots, count, scratch, fit) == 0);
+    CHECK(ls_spline_fit(fit, n, knots, count, scratch, again) == 0);
+    for (size_t i = 0; i < n; i++) {
+        CHECK(fabs(again[i] - fit[i]) < 1e-5);
+        left += x[i] - fit[i], across += (x[i] - fit[i]) * fit[i];
+        x[i] = cos(2 * acos(-1) * (double)i / period);
+    }
+    CHECK(fabs(left) < 1e-5 && fabs(across) < 1e-5);
+    CHECK(ls_spline_fit(x, n, knots, count, scratch, fit) == 0);
+    for (size_t i = 0; i < n && count > 8; i++)
+        CHECK(fabs(fit[i] - x[i]) < 1e-5);
+    free(knots), free(x), free(fit), free(again), free(scratch);
+}
+
 /* With null buffers, any access would crash. */
 static void check_refusals(void)
 {
@@ -117,6 +181,19 @@ static void check_refusals(void)
         CHECK(ls_hankel_project_f32(0, hankel[i][0], hankel[i][1], 0, 0, 0) == LS_REFUSED);
         CHECK(ls_hankel_project_f64(0, hankel[i][0], hankel[i][1], 0, 0, 0) == LS_REFUSED);
     }
+
+    const int32_t at[][3] = {{-1, 2, 3}, {1, 1, 3}, {1, 3, 2}, {1, 2, 9}, {INT32_MIN, 0, INT32_MAX}};
+    for (size_t i = 0; i < sizeof at / sizeof *at; i++) {
+        CHECK(ls_pchip(0, 9, at[i], 3, 0) == LS_REFUSED);
+        CHECK(ls_spline_fit(0, 9, at[i], 3, 0, 0) == LS_REFUSED);
+    }
+    const size_t curves[][2] = {{0, 2}, {9, 0}, {9, 1}, {9, 10}, {LS_MAX_SAMPLES + 1, 2}};
+    for (size_t i = 0; i < sizeof curves / sizeof *curves; i++) {
+        CHECK(ls_pchip(0, curves[i][0], 0, curves[i][1], 0) == LS_REFUSED);
+        CHECK(ls_spline_fit(0, curves[i][0], 0, curves[i][1], 0, 0) == LS_REFUSED);
+        CHECK(ls_spline_scratch(curves[i][0], curves[i][1]) == 0);
+    }
+    CHECK(ls_extrema(0, LS_MAX_SAMPLES + 1, 0) == LS_REFUSED && ls_extrema(0, 0, 0) == 0);
 }
 
 /* Each call is given work whose exact answer, or whose only weight, is a denormal. */
@@ -146,6 +223,11 @@ int main(void)
             check_hankel(n, rows);
     for (size_t rows = 5; rows <= 66; rows++)
         check_hankel(2 * rows - 1 + rows % 3 * 37, rows);
+    for (size_t count = 2; count <= 110; count += count < 56 ? 1 : 9) { /* the band is 51 wide */
+        check_extrema(count);
+        check_pchip(count, (int)count % 3);
+        check_spline(count, (int)count % 4 * 7, 1 + (int)count % 5);
+    }
     check_refusals();
     check_denormals_are_flushed();
     puts(ls_instruction_set());

@@ -2,5 +2,6 @@
 
 from listenstick.dsp.hankel import ssvd
 from listenstick.dsp.modes import vmd
+from listenstick.dsp.sifting import tvfemd
 
-__all__ = ["ssvd", "vmd"]
+__all__ = ["ssvd", "tvfemd", "vmd"]

@@ -2,10 +2,10 @@
 
 import math
 from numbers import Integral
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from listenstick._kernel import ffi, lib
 from listenstick.arrays import Floats
@@ -14,9 +14,13 @@ from listenstick.errors import InputError
 if TYPE_CHECKING:
     from listenstick._kernel import _Buffer
 
+Positions: TypeAlias = NDArray[np.int32]
+
 MAX_MODES = lib.LS_MAX_MODES
 MAX_ROWS = lib.LS_MAX_ROWS
+MAX_SAMPLES = lib.LS_MAX_SAMPLES
 _CACHE_LINE_BYTES = 64
+_C_TYPES = {np.float32: "float[]", np.float64: "double[]", np.int32: "int32_t[]"}
 
 
 def instruction_set() -> str:
@@ -62,9 +66,9 @@ def iterate_vmd(
 ) -> tuple[Floats, Floats, int]:
     """Gains, centres and the number of iterations, with the modes in their starting order."""
     bins = power.size + -power.size % lib.LS_BIN_MULTIPLE
-    table = _aligned_zeros(k + 2, bins, like=power)
+    table = _aligned((k + 2) * bins, power.dtype).reshape(k + 2, bins)
     padded, remainder, gains, centres = table[0], table[1], table[2:], np.empty(k)
-    padded[: power.size] = power
+    padded[: power.size], padded[power.size :] = power, 0
     run = lib.ls_vmd_f32 if power.dtype == np.float32 else lib.ls_vmd_f64
     outputs = _c(gains), _c(remainder), _c(centres)
     iterations = run(_c(padded), bins, 0.5 / power.size, k, alpha, max_iter, tol, *outputs)
@@ -89,16 +93,39 @@ def hankel_project(x: Floats, basis: Floats) -> Floats:
     return kept
 
 
-def _aligned_zeros(rows: int, columns: int, *, like: Floats) -> Floats:
-    """NumPy aligns to 16 bytes, which would split wide vectors across cache lines."""
-    spare = np.zeros(rows * columns + _CACHE_LINE_BYTES // like.itemsize, like.dtype)
-    start = -spare.ctypes.data % _CACHE_LINE_BYTES // like.itemsize
-    return spare[start : start + rows * columns].reshape(rows, columns)
+def extrema(x: Floats) -> Positions:
+    """Where float64 `x` turns: maxima and minima by turns. A plateau counts once, at its middle."""
+    at = np.empty(x.size, np.int32)
+    count = lib.ls_extrema(_c(x), x.size, _c(at))
+    _check(count)
+    return at[:count]
 
 
-def _c(array: Floats) -> "_Buffer":
+def pchip(x: Floats, at: Positions) -> Floats:
+    """The shape-preserving cubic through float64 x[at], at every position of `x`."""
+    at, curve = np.ascontiguousarray(at), np.empty(x.size)
+    _check(lib.ls_pchip(_c(x), x.size, _c(at), at.size, _c(curve)))
+    return curve
+
+
+def spline_fit(x: Floats, knots: Positions) -> Floats:
+    """The periodic spline of degree 25 on these knots that is nearest to float64 `x`."""
+    scratch = _aligned(lib.ls_spline_scratch(x.size, knots.size), np.float64)
+    fit = np.empty(x.size)
+    _check(lib.ls_spline_fit(_c(x), x.size, _c(knots), knots.size, _c(scratch), _c(fit)))
+    return fit
+
+
+def _aligned(size: int, dtype: DTypeLike) -> Floats:
+    """Not cleared. NumPy aligns to 16 bytes, which would split wide vectors across cache lines."""
+    spare: Floats = np.empty(size + _CACHE_LINE_BYTES, dtype)
+    start = -spare.ctypes.data % _CACHE_LINE_BYTES // spare.itemsize
+    return spare[start : start + size]
+
+
+def _c(array: Floats | Positions) -> "_Buffer":
     """cffi refuses an array with gaps, and one whose type is not the parameter's."""
-    return ffi.from_buffer({"f": "float[]", "d": "double[]"}[array.dtype.char], array)
+    return ffi.from_buffer(_C_TYPES[array.dtype.type], array)
 
 
 def _check(status: int) -> None:
