@@ -94,7 +94,8 @@ class Arena:
         return self.per_member() < share
 
     def anywhere(self) -> Floats:
-        return self.low + self.span * self.per_coordinate()
+        points: Floats = self.low + self.span * self.per_coordinate()
+        return points
 
     def anyone(self) -> Floats:
         """A random member for each member."""

@@ -17,7 +17,7 @@ def genetic(arena: Arena) -> None:
 
     def winners() -> Floats:
         one, other = arena.rng.integers(arena.size, size=(2, arena.size))
-        return arena.points[np.where(arena.values[one] <= arena.values[other], one, other)]
+        return arena.points.take(np.where(arena.values[one] <= arena.values[other], one, other), 0)
 
     for _ in arena.generations():
         mothers, fathers = winners(), winners()

@@ -1,0 +1,1 @@
+"""The workstation's half of the two papers: their searches, classifiers and rivals."""
