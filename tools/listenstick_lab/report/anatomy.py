@@ -1,0 +1,70 @@
+"""One window taken apart as the model does it: its singular values and its modes."""
+
+import numpy as np
+from scipy import fft
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.spectra import mode_gains
+from listenstick.dsp import ssvd
+from listenstick_lab.report import canvas
+from listenstick_lab.report.pages import Chart
+
+_TURNS = 6  # few enough for single impacts to show
+
+
+def anatomy_charts(x: Floats, settings: Settings, *, band_hz: float, rpm: float) -> list[Chart]:
+    """`x` is one channel as the model gets it."""
+    split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
+    rest = fft.rfft(split.rest)[: round(band_hz * x.size / settings.rate_hz)]
+    modes = mode_gains(rest, settings) * rest
+    return [
+        _modes(fft.irfft(modes, x.size), modes, settings.rate_hz, 60 / rpm),
+        _singular_values(split.singular_values, split.rank),
+    ]
+
+
+def _singular_values(values: Floats, rank: int) -> Chart:
+    db = 20 * np.log10(np.maximum(values / values[0], 1e-5))
+    number = 1 + np.arange(values.size)
+    with canvas.canvas(2.4, wide=False) as figure:
+        axes = figure.subplots()
+        axes.plot(number[:rank], db[:rank], "s", ms=3, color=canvas.SERIES[1], label="kept")
+        axes.plot(number[rank:], db[rank:], "o", ms=2.2, color=canvas.GREY, label="remainder")
+        axes.axvline(rank + 0.5, color=canvas.GREY, linewidth=0.6, linestyle="--")
+        axes.set(xlabel="Singular value", ylabel="dB below the largest")
+        axes.grid(axis="y")
+        axes.legend(loc="upper right")
+        caption = (
+            f"The first {rank} of {values.size} hold the loudest, steadiest sound, which is set "
+            "apart so that it cannot drown a fault. Both parts are searched."
+        )
+        return canvas.chart(figure, "Singular values", caption)
+
+
+def _modes(waves: Floats, spectra: Floats, rate_hz: float, turn_s: float) -> Chart:
+    count = min(round(_TURNS * turn_s * rate_hz), waves.shape[1])
+    start = (waves.shape[1] - count) // 2
+    power = np.abs(spectra) ** 2
+    bin_hz = rate_hz / waves.shape[1]
+    centres_hz = bin_hz * (power @ np.arange(power.shape[1])) / (power.sum(axis=1) + 1e-30)
+    ms = 1000 * np.arange(count) / rate_hz
+    with canvas.canvas(0.55 + 0.42 * len(waves)) as figure:
+        axes = figure.subplots()
+        for number, wave in enumerate(waves[:, start : start + count]):
+            scaled = 0.46 * wave / (np.abs(wave).max() or 1)
+            (up_ms, up), (down_ms, down) = canvas.peaks(ms, scaled), canvas.peaks(ms, -scaled)
+            order = np.argsort(at := np.concatenate([up_ms, down_ms]), kind="stable")
+            trace = number + np.concatenate([up, -down])[order]
+            axes.plot(at[order], trace, color=canvas.TRACE, linewidth=0.35)
+        axes.set_yticks(range(len(waves)), [f"{hz:.0f} Hz" for hz in centres_hz])
+        for turn in range(1, _TURNS):
+            axes.axvline(1000 * turn * turn_s, color=canvas.FAINT, linewidth=0.8, zorder=0)
+        axes.set(xlim=(0, ms[-1]), xlabel="Time, ms")
+        axes.spines["left"].set_visible(False)
+        axes.tick_params(axis="y", length=0)
+        caption = (
+            f"The remainder, split into {len(waves)} bands, each scaled to its own peak. Impacts "
+            "show as bursts in the band where the machine rings. Grey lines are a shaft turn apart."
+        )
+        return canvas.chart(figure, "Modes", caption)

@@ -1,0 +1,155 @@
+"""The report on histories copied from devices, worst machine first."""
+
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from listenstick.cli.program import Failures
+from listenstick.diagnosis.bearing import Bearing, Orders
+from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.errors import InputError
+from listenstick.monitor.events import Event, Kind, Measurement
+from listenstick.monitor.history import Evidence, History, Standing, open_history
+from listenstick.monitor.trend import DAY_S, Trend
+from listenstick_lab.report import pages
+from listenstick_lab.report.direction import describe_direction, direction_chart
+from listenstick_lab.report.pages import Finding, utc
+from listenstick_lab.report.spectrum import spectrum_chart
+from listenstick_lab.report.trend import Point, trend_chart
+
+OLDEST_GOOD_NEWS_S = 7 * DAY_S
+_MOST_EVENTS = 12
+
+
+def histories_page(paths: list[Path], failures: Failures, *, clips: bool) -> str:
+    machines: list[list[Finding]] = []
+    unread: list[str] = []
+    for path in paths:
+        with pages.listed(unread, failures), _copy_of(path) as history:
+            if not (standings := history.standings()):
+                raise InputError(f"{path} holds no bearing yet; copy it once the monitor has run")
+            found = [_finding(history, path, *each, clips=clips) for each in standings.items()]
+            machines.append(sorted(found, key=lambda finding: pages.urgency(finding.verdict)))
+    machines.sort(key=lambda findings: pages.urgency(findings[0].verdict))
+    return pages.findings_page([each for found in machines for each in found], unread, failures)
+
+
+@contextmanager
+def _copy_of(path: Path) -> Iterator[History]:
+    """SQLite mends a file that was copied in mid-write as it opens it, so it gets a copy."""
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, path.name)
+        try:
+            shutil.copyfile(path, copy)
+            with suppress(FileNotFoundError):
+                shutil.copyfile(f"{path}-journal", f"{copy}-journal")
+        except OSError as error:
+            raise InputError(
+                f"{path}: {error.strerror}; give a history that you may read"
+            ) from None
+        try:
+            with open_history(copy) as history:
+                yield history
+        except InputError as error:
+            raise InputError(str(error).replace(str(copy), str(path))) from error
+
+
+def _finding(
+    history: History, path: Path, name: str, standing: Standing, *, clips: bool
+) -> Finding:
+    measurements, events = history.measurements(name), history.events(bearing=name)
+    alarms = [event for event in events if event.kind.of_alarm]
+    raised = [event for event in alarms if event.kind is Kind.RAISED]
+    trend = history.trend(name)
+    verdict = standing.alarm or _without_alarm(name, measurements, events)
+    if trend.health_db is not None and verdict.state is not State.UNKNOWN:
+        verdict = replace(verdict, health_db=trend.health_db, changes=trend.changes)
+    # The evidence of an alarm that has passed would contradict the verdict above it.
+    cause = raised[-1] if standing.alarm and raised else None
+    evidence = history.evidence(cause) if cause else Evidence()
+    spectrum = clip = None
+    if cause and cause.verdict:
+        when = f"when the alarm was raised, {utc(cause.time)} UTC"
+        bearing = Bearing(name, standing.rpm, Orders(*standing.orders) if standing.orders else None)
+        then = replace(cause.verdict, spectrum=evidence.spectrum)
+        spectrum = spectrum_chart(then, bearing, when=f" {when}")
+        if clips and evidence.clip:
+            clip = pages.clip(evidence.clip.samples, evidence.clip.rate_hz, f"heard {when}")
+    points = [Point(m.time, m.state, m.health_db, m.scores) for m in measurements]
+    points.sort(key=lambda point: point.time_s)
+    charts = [trend_chart(points, dated=True), direction_chart(verdict)]
+    return Finding(
+        subject=pages.subject(history.machine, name),
+        origin=f"{pages.short_name(path)}, as of {utc(history.last_time())} UTC",
+        verdict=verdict,
+        facts={
+            "Alarm": _describe_alarm(standing),
+            "Speed": "" if verdict.rpm is None else f"{verdict.rpm:.0f} rpm measured",
+            "Direction": describe_direction(verdict),
+            "Trend": _describe_trend(trend),
+            "Record": _describe_record(points),
+            "Alarms": f"{len(raised)} raised, "
+            f"{sum(event.kind is Kind.FALSE for event in alarms)} marked false",
+        },
+        notes=_doubts(events),
+        spectrum=spectrum,
+        charts=tuple(filter(None, charts)),
+        clip=clip,
+        log=tuple(reversed(alarms[-_MOST_EVENTS:])),
+    )
+
+
+def _without_alarm(name: str, measurements: list[Measurement], events: list[Event]) -> Verdict:
+    """The last that was known, unless that is too old to reassure anyone."""
+    known = [(event.time, event.verdict) for event in events[-1:] if event.verdict]
+    for last in measurements[-1:]:
+        reason = f"The last measurement, at {utc(last.time)} UTC, was “{last.state}”."
+        if known and known[0][1].state is last.state:
+            reason = f"{known[0][1].reason} Last measured at {utc(last.time)} UTC."
+        known.append((last.time, Verdict(name, last.state, reason, rpm=last.rpm)))
+    if not known:
+        return Verdict(name, State.UNKNOWN, "Nothing has been measured yet.")
+    at, verdict = max(known, key=lambda pair: pair[0])
+    if time.time() - at > OLDEST_GOOD_NEWS_S:
+        reason = f"Nothing is on record since {utc(at)} UTC, when the state was “{verdict.state}”."
+        return Verdict(name, State.UNKNOWN, reason, advice="Check the monitor, and copy it again.")
+    return verdict
+
+
+def _doubts(events: list[Event]) -> tuple[str, ...]:
+    if events and not events[-1].clock_set:
+        return ("No time server had set the device's clock, so its latest dates may be wrong.",)
+    return ()
+
+
+def _describe_alarm(standing: Standing) -> str:
+    if standing.alarm is None:
+        return ""
+    words = [f"since {utc(standing.since)} UTC"] if standing.since else []
+    words.append("acknowledged" if standing.acknowledged else "not acknowledged")
+    if standing.latched:
+        words.append("latched, and no longer heard")
+    if standing.shelved_until:
+        words.append(f"shelved until {utc(standing.shelved_until)} UTC")
+    return "; ".join(words)
+
+
+def _describe_trend(trend: Trend) -> str:
+    # Over a few minutes, a slope by the day is noise multiplied.
+    if trend.slope_db_per_day is None or trend.span_s < DAY_S:
+        return ""
+    return f"{trend.slope_db_per_day:+.2f} dB a day over the last {trend.span_s / DAY_S:.1f} days"
+
+
+def _describe_record(points: list[Point]) -> str:
+    if not points:
+        return ""
+    unheard = sum(point.state is State.UNKNOWN for point in points) / len(points)
+    return (
+        f"{len(points):,} measurements from {utc(points[0].time_s)} to {utc(points[-1].time_s)} "
+        f"UTC, {unheard:.0%} of them unknown"
+    )

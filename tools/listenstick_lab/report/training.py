@@ -1,0 +1,147 @@
+"""The report on a training run, from what the model file says of itself."""
+
+from pathlib import Path
+
+import msgspec
+
+from listenstick.diagnosis.metadata import Metadata
+from listenstick.diagnosis.model import load_model
+from listenstick.errors import InputError
+from listenstick_lab.record import Assessment, Rate, Searched, Training
+from listenstick_lab.report import canvas, pages
+from listenstick_lab.report.pages import Chart
+
+LEAST_RIGHT, MOST_FALSE_ALARMS = 0.8, 0.1  # past these shares, the report advises against the model
+
+_RATES = {
+    "right": "Fault named rightly",
+    "wrong": "Wrong fault named",
+    "missed": "Fault missed",
+    "false_alarms": "Healthy but flagged",
+}
+
+
+def training_page(path: Path) -> str:
+    metadata = load_model(path).metadata
+    try:
+        training = msgspec.convert(metadata.training, Training)
+    except msgspec.ValidationError:
+        raise InputError(
+            f"{path} does not say how it was trained; score it with listenstick-lab evaluate"
+        ) from None
+    assessment = training.assessment
+    tone, badge, advice = _judgement(assessment)
+    return pages.render(
+        "training.html",
+        name=path.name,
+        assessment=assessment,
+        tone=tone,
+        badge=badge,
+        headline=_headline(assessment),
+        advice=advice,
+        rates=_rates_chart(assessment.rates) if assessment and assessment.rates else None,
+        searches=[_search_chart(search) for search in training.searches if search.history],
+        data=_data(training),
+        model=_model(metadata, training),
+    )
+
+
+def _share(rate: Rate | None) -> float | None:
+    return rate.count / rate.total if rate and rate.total else None
+
+
+def _judgement(assessment: Assessment | None) -> tuple[str, str, str]:
+    """The colour, the word and the advice."""
+    trial = "Score it on other bearings with listenstick-lab evaluate"
+    if assessment is None:
+        return "unknown", "unscored", f"{trial} before relying on it."
+    right, alarms = (_share(assessment.rates.get(name)) for name in ("right", "false_alarms"))
+    if alarms is not None and alarms > MOST_FALSE_ALARMS:
+        return (
+            "damage",
+            "weak",
+            "It raises too many false alarms. Add healthy recordings, and train again.",
+        )
+    if right is not None and right < LEAST_RIGHT:
+        return (
+            "damage",
+            "weak",
+            "Too many faults escape it. Add recordings of them, and train again.",
+        )
+    if assessment.warnings or assessment.split == "recording" or None in (right, alarms):
+        return "warning", "caution", f"These figures may flatter it. {trial} before relying on it."
+    return "ok", "scored", "Try it on recordings of the machine, then copy it to the device."
+
+
+def _headline(assessment: Assessment | None) -> str:
+    if assessment is None:
+        return "Too few recordings to leave any out for a test"
+    rates, words = assessment.rates, []
+    if right := rates.get("right"):
+        words.append(f"{right.count} of {right.total} faults named rightly")
+    if alarms := rates.get("false_alarms"):
+        words.append(f"{alarms.count} of {alarms.total} healthy flagged")
+    return "; ".join(words)
+
+
+def _data(training: Training) -> dict[str, str]:
+    return {
+        "Recordings": str(training.recordings),
+        "Labels": ", ".join(f"{label} ({count})" for label, count in training.labels.items()),
+        "Rigs": ", ".join(training.rigs),
+        "Added": ", ".join(
+            f"{n} {what.replace('_', ' ')}" for what, n in training.added.items() if n
+        ),
+        "Seed": str(training.plan.get("seed", "")),
+    }
+
+
+def _model(metadata: Metadata, training: Training) -> dict[str, str]:
+    fixed = metadata.settings
+    decomposed = metadata.recipe != "paper-b"
+    frft = metadata.frft
+    return {
+        "Recipe": f"{metadata.recipe}, at {fixed.rate_hz} Hz, {len(metadata.features)} features",
+        "Names": ", ".join(metadata.labels),
+        "SSVD": f"{fixed.ssvd_rows} rows, rank: {fixed.ssvd_rank}" if decomposed else "",
+        "VMD": f"K = {fixed.k}, α = {fixed.alpha:.0f}" if decomposed else "",
+        "FRFT": f"order {frft.order:.4f} at {frft.line_hz:.0f} Hz" if frft else "",
+        "Classifier": _settings(training.chosen),
+        "Threshold": f"{metadata.threshold:.2f}",
+    }
+
+
+def _settings(chosen: dict[str, float]) -> str:
+    return ", ".join(
+        f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value}"
+        for name, value in chosen.items()
+    )
+
+
+def _rates_chart(rates: dict[str, Rate]) -> Chart:
+    with canvas.canvas(0.6 + 0.3 * len(rates)) as figure:
+        axes = figure.subplots()
+        for row, (name, rate) in enumerate(rates.items()):
+            colour = canvas.SERIES[1 if name == "right" else 0]
+            axes.hlines(row, 100 * rate.low, 100 * rate.high, colour, linewidth=7, alpha=0.3)
+            axes.plot(100 * (_share(rate) or 0), row, "o", color=colour, clip_on=False)
+            beside = axes.get_yaxis_transform()
+            axes.text(1.02, row, f"{rate.count} of {rate.total}", va="center", transform=beside)
+        axes.set_yticks(range(len(rates)), [_RATES.get(name, name) for name in rates])
+        axes.set(xlim=(0, 100), ylim=(len(rates) - 0.5, -0.5), xlabel="Share of recordings, %")
+        axes.tick_params(axis="y", length=0, pad=8)
+        axes.grid(axis="x")
+        caption = "Each bar is a 95% interval: with few recordings, the true share may lie far off."
+        return canvas.chart(figure, "On recordings left out of training", caption)
+
+
+def _search_chart(search: Searched) -> Chart:
+    with canvas.canvas(2.0, wide=False) as figure:
+        axes = figure.subplots()
+        axes.plot(search.history, ".-", drawstyle="steps-post", color=canvas.SERIES[1])
+        axes.set(xlabel="Generation", ylabel="Best so far")
+        axes.locator_params(axis="x", integer=True)
+        axes.ticklabel_format(axis="y", useOffset=False)
+        axes.grid(axis="y")
+        caption = f"Minimised: {search.goal}. Chosen: {_settings(search.chosen)}."
+        return canvas.chart(figure, f"Search by {search.optimiser}", caption)
