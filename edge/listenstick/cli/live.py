@@ -6,28 +6,30 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from listenstick.cli import settings
 from listenstick.errors import InputError
 from listenstick.hardware import errors, respeaker
 from listenstick.monitor.config import ArrayConfig, Config
 from listenstick.monitor.folder import SYSTEM_CONFIG, state_folder
+from listenstick.monitor.live import as_live
 from listenstick.sources import alsa, sharing
 from listenstick.sources.blocks import Block
+
+__all__ = ["as_live", "blocks", "read_config"]
 
 _QUEUED_BLOCKS = 600  # a minute; a caller that is further behind gets a gap
 
 
 def read_config(path: Path | None, *, model: Path | None = None) -> Config:
     """The config that was given, or else the one that `setup` installed, if any."""
-    installed = SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None
-    return settings.read_config(path or installed, model=model)
-
-
-def as_live(array: ArrayConfig) -> ArrayConfig:
-    """Live sound with no ALSA device named is a ReSpeaker's four microphones."""
-    return array if array.device else replace(array, type="respeaker", channel=None, rate_hz=None)
+    try:
+        path = path or (SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None)
+    except PermissionError:
+        raise InputError(
+            f"this user may not read {SYSTEM_CONFIG}; join the group listenstick and log in again, "
+            "or use sudo"
+        ) from None
+    return settings.read_config(path, model=model)
 
 
 def blocks(config: Config, array: ArrayConfig, *, seconds: float) -> Generator[Block, None, None]:

@@ -45,7 +45,7 @@ class Sharer:
         self._server = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
         try:
             self._path.unlink(missing_ok=True)  # left by a monitor that was killed
-            with _address(self._path) as address:
+            with socket_address(self._path) as address:
                 self._server.bind(address)
             self._path.chmod(0o660)  # before listening, so that nobody slips in
             self._server.listen()
@@ -134,7 +134,7 @@ def tap(folder: Path, device: str, channel: int | str | None = None) -> Tap | No
     connection = socket.socket(socket.AF_UNIX, socket.SOCK_STREAM)
     connection.settimeout(STALL_S)
     try:
-        with _address(_socket_path(folder, device, channel)) as address:
+        with socket_address(_socket_path(folder, device, channel)) as address:
             connection.connect(address)
     except OSError:
         connection.close()
@@ -148,10 +148,13 @@ def _socket_path(folder: Path, device: str, channel: int | str | None) -> Path:
 
 
 @contextmanager
-def _address(path: Path) -> Iterator[str]:
+def socket_address(path: Path) -> Iterator[str]:
     """A socket's address holds 107 bytes, so reach its folder through a descriptor."""
     folder = os.open(path.parent, os.O_PATH)
     try:
         yield f"/proc/self/fd/{folder}/{path.name}"
     finally:
         os.close(folder)
+
+
+_address = socket_address

@@ -1,0 +1,214 @@
+"""The system's side of `setup`: the service's user, folders, udev rule and systemd unit."""
+
+import os
+import shlex
+import subprocess
+import sysconfig
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from listenstick.errors import InputError, ListenstickError
+from listenstick.hardware.respeaker import PRODUCT, VENDOR
+from listenstick.monitor.config import Config
+from listenstick.monitor.folder import SYSTEM_CONFIG, SYSTEM_FOLDER
+from listenstick.storing import write_whole
+
+USER = "listenstick"
+UNIT = Path("/etc/systemd/system/listenstick.service")
+RULE = Path("/etc/udev/rules.d/70-listenstick.rules")
+USERS = Path("/etc/sysusers.d/listenstick.conf")
+FOLDERS = Path("/etc/tmpfiles.d/listenstick.conf")
+_ENABLED = UNIT.parent / "multi-user.target.wants" / UNIT.name
+_HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
+_HEADER = "# Written by `listenstick setup`, which replaces it.\n"
+
+_RULE = f"""\
+SUBSYSTEM=="usb", ATTR{{idVendor}}=="{VENDOR:04x}", ATTR{{idProduct}}=="{PRODUCT:04x}", \
+MODE="0660", GROUP="plugdev"
+# Keep a desktop's sound server off the array.
+SUBSYSTEM=="sound", ATTRS{{idVendor}}=="{VENDOR:04x}", ATTRS{{idProduct}}=="{PRODUCT:04x}", \
+ENV{{PULSE_IGNORE}}="1", ENV{{ACP_IGNORE}}="1"
+"""
+
+_USERS = f"""\
+u {USER} - "Bearing monitor" {SYSTEM_FOLDER}
+m {USER} audio
+m {USER} plugdev
+m {USER} gpio
+"""
+
+_UNIT = """\
+# Put changes in a drop-in: sudo systemctl edit listenstick
+[Unit]
+Description=listenstick bearing monitor
+# DeviceAllow= knows ALSA's devices only once its module is loaded.
+Wants=modprobe@snd_usb_audio.service
+After=modprobe@snd_usb_audio.service
+StartLimitIntervalSec=0
+
+[Service]
+Type=notify
+ExecStart={command}
+# The ring and the pins keep what a killed process left on them.
+ExecStopPost=-{command} --off
+Restart=always
+RestartSec=5
+WatchdogSec=30
+
+User={user}
+UMask=0007
+StateDirectory=listenstick
+StateDirectoryMode=2770
+ReadWritePaths={state}
+# lgpio makes a pipe in the working folder.
+RuntimeDirectory=listenstick
+WorkingDirectory=/run/listenstick
+Environment=GPIOZERO_PIN_FACTORY=lgpio
+
+DevicePolicy=closed
+DeviceAllow=char-usb_device rw
+DeviceAllow=char-alsa rw
+DeviceAllow=char-gpiochip rw
+# For Modbus on port 502.
+CapabilityBoundingSet=CAP_NET_BIND_SERVICE
+AmbientCapabilities=CAP_NET_BIND_SERVICE
+# libusb learns of a replugged array over netlink.
+RestrictAddressFamilies=AF_UNIX AF_NETLINK AF_INET AF_INET6
+# With no CAP_SYS_TIME, the last two can only ask whether the clock is set.
+SystemCallFilter=@system-service adjtimex clock_adjtime
+SystemCallErrorNumber=EPERM
+SystemCallArchitectures=native
+NoNewPrivileges=yes
+ProtectSystem=strict
+ProtectHome=yes
+PrivateTmp=yes
+ProtectProc=invisible
+ProtectHostname=yes
+ProtectKernelTunables=yes
+ProtectKernelModules=yes
+ProtectKernelLogs=yes
+ProtectControlGroups=yes
+RestrictNamespaces=yes
+RestrictRealtime=yes
+RestrictSUIDSGID=yes
+LockPersonality=yes
+
+[Install]
+WantedBy=multi-user.target
+"""
+
+
+class System:
+    """This computer, or the tree of another. Paths are as the service will see them."""
+
+    def __init__(self, root: Path, config_file: Path | None, program: Path | None) -> None:
+        self._root = root.resolve()
+        self.is_this_computer = self._root == Path("/")
+        self.config_file = _absolute(config_file or SYSTEM_CONFIG)
+        self._program = _absolute(program or Path(sysconfig.get_path("scripts"), "listenstick"))
+        if set(str(self._program)) & set("\"'\\$"):
+            raise InputError(
+                f"systemd runs no program with a quote, \\ or $ in its path, as {self._program} "
+                "has; install listenstick in /opt/listenstick"
+            )
+        _check_visible(self.config_file, f"keep it in {SYSTEM_CONFIG.parent}")
+        if self.is_this_computer:
+            if not os.access(UNIT.parent, os.W_OK):
+                raise InputError(
+                    f"setup must write in {UNIT.parent}; run it with sudo, or give --root DIR"
+                )
+            _check_visible(self._program, "install listenstick in /opt/listenstick")
+
+    def under_root(self, path: Path) -> Path:
+        return self._root / path.relative_to(path.anchor)
+
+    def files(self, config: Config) -> dict[Path, str]:
+        state = self._seen(config.state_dir or SYSTEM_FOLDER)
+        _check_visible(state, "leave state_dir out of the config")
+        named: list[Path] = []
+        msgspec.to_builtins(config, enc_hook=named.append)  # which is called with every path
+        for path in named:
+            _check_visible(self._seen(path), f"move it to {SYSTEM_CONFIG.parent}")
+        arguments = f"monitor {_quoted(self.config_file).replace('$', '$$')}"
+        unit = _UNIT.format(
+            command=f"{_quoted(self._program)} {arguments}", user=USER, state=_quoted(state)
+        )
+        # A config can hold a password, and a clip speech. A state folder that is there already
+        # may be shared with other things, and keeps its owner.
+        folders = f"d {SYSTEM_CONFIG.parent} 2750 root {USER}\n"
+        folders += f"d {_quoted(state)} :2770 :{USER} :{USER}\n"
+        return {UNIT: unit, RULE: _RULE, USERS: _USERS, FOLDERS: folders}
+
+    def make_folders(self) -> None:
+        with _writing():
+            for path in (_ENABLED, RULE, USERS, FOLDERS):
+                self.under_root(path.parent).mkdir(parents=True, exist_ok=True)
+            self.under_root(SYSTEM_CONFIG.parent).mkdir(0o750, exist_ok=True)
+            self.under_root(self.config_file.parent).mkdir(parents=True, exist_ok=True)
+
+    def install(self, files: dict[Path, str]) -> list[Path]:
+        """Write the files, and enable the unit for the next boot."""
+        for path, text in files.items():
+            write_whole(self.under_root(path), (_HEADER + text).encode())
+        if not self.under_root(_ENABLED).is_symlink():
+            with _writing():
+                self.under_root(_ENABLED).symlink_to(UNIT)
+        return [self.under_root(path) for path in files]
+
+    def start(self) -> None:
+        _run("systemd-sysusers", str(USERS))
+        _run("systemd-tmpfiles", "--create", str(FOLDERS))
+        if fitter := os.environ.get("SUDO_USER"):
+            _run("usermod", "--append", "--groups", f"{USER},audio,plugdev,gpio", "--", fitter)
+        _run("udevadm", "control", "--reload")
+        _run("udevadm", "trigger", "--settle", "--subsystem-match=usb", "--subsystem-match=sound")
+        _run("systemctl", "daemon-reload")
+        _run("systemctl", "restart", UNIT.name)
+
+    def _seen(self, path: Path) -> Path:
+        """A relative path in the config was taken from the config's place under the root."""
+        path = _absolute(path)
+        return "/" / path.relative_to(self._root) if path.is_relative_to(self._root) else path
+
+
+def _absolute(path: Path) -> Path:
+    return Path(os.path.normpath(path.absolute()))
+
+
+def _check_visible(path: Path, remedy: str) -> None:
+    if any(path.is_relative_to(hidden) for hidden in _HIDDEN):
+        raise InputError(
+            f"the service sees no home or temporary folder, and would miss {path}; {remedy}"
+        )
+
+
+def _quoted(path: Path) -> str:
+    if not str(path).isprintable():
+        raise InputError(f"the path {path} holds a control character; rename it")
+    return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"{error.filename}: cannot be made ({error.strerror}); check --root, or use sudo"
+        ) from error
+
+
+def _run(*command: str) -> None:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        failure = (done.stderr.strip() or f"status {done.returncode}") if done.returncode else ""
+    except OSError as error:
+        failure = str(error.strerror)
+    if failure:
+        raise ListenstickError(
+            f"the files are written, but `{shlex.join(command)}` failed ({failure}); "
+            "see `journalctl -u listenstick`, and run setup again"
+        )

@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+import soundfile
+from typer.testing import CliRunner
+
+from listenstick.cli import app
+from listenstick.cli.record_take import save_take
+from listenstick.sources.blocks import Block
+
+
+def test_takes_in_the_same_second_get_their_own_files_and_full_scale_does_not_wrap(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr("time.strftime", lambda _: "19700101-000000")
+    sound = np.random.default_rng(0).uniform(-1, 1, (3, 1, 16000)).astype(np.float32)
+    sound[:, 0, :2] = [1, -1]
+    files = [save_take([Block(x, 16000)], tmp_path, "healthy")[0] for x in sound]
+    for file, x in zip(files, sound, strict=True):
+        np.testing.assert_allclose(soundfile.read(file)[0], x[0], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "remedy"),
+    [
+        (["healthy+inner"], "faults joined by +"),
+        ([" "], "faults joined by +"),
+        (["inner", "--seconds", "nan"], "give 1 to 600"),
+        (["inner", "--seconds", "1e9"], "give 1 to 600"),
+        (["inner"], "--name motor or fan"),
+        (["inner", "--name", "pump"], "--name motor or fan"),
+        (["inner", "--name", "fan"], "give its shaft's speed"),
+        (["inner", "--name", "motor", "-o", "take.wav"], "is no manifest"),
+    ],
+)
+def test_bad_input_is_refused_before_any_recording(tmp_path, monkeypatch, arguments, remedy):
+    monkeypatch.chdir(tmp_path)
+    bearings = '[[bearing]]\nname = "motor"\n[[bearing]]\nname = "fan"\nrpm = [600, 1800]\n'
+    (tmp_path / "c.toml").write_text(bearings)
+    result = CliRunner().invoke(app, ["record", *arguments, "--config", "c.toml"])
+    assert result.exit_code == 1
+    assert remedy in result.output
+    assert [path.name for path in tmp_path.iterdir()] == ["c.toml"]

@@ -1,0 +1,214 @@
+"""`setup` under another root, with no hardware. tests/rig/test_commands.py has it with an array."""
+
+import os
+import shutil
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from listenstick.cli import app, setup_system
+from listenstick.errors import ListenstickError
+from listenstick.monitor.config import load_config
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets up a Linux service")
+
+CONFIG, UNIT = "etc/listenstick/config.toml", "etc/systemd/system/listenstick.service"
+MACHINE = ("--rpm", "1480", "--bearing", "6205")
+EDITED = """\
+# Checked with a tachometer.
+machine = "Fan 3"
+
+[[bearing]]
+name = "motor"
+rpm = 1480  # on the plate
+designation = 6205
+
+[[array]]
+baseline = "healthy.json"
+running_dbfs = -31.0
+
+[alarm]
+latch = true
+"""
+
+
+@pytest.fixture
+def setup(tmp_path, monkeypatch):
+    monkeypatch.setattr("listenstick.hardware.respeaker.plugged_in", list)
+
+    def setup(*flags, typed=None, status=0):
+        arguments = ["setup", "--root", str(tmp_path), "--no-listen", *flags]
+        result = CliRunner().invoke(app, arguments, input=typed, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    return setup
+
+
+@pytest.fixture
+def edited(tmp_path):
+    path = tmp_path / CONFIG
+    path.parent.mkdir(parents=True)
+    path.write_text(EDITED)
+    return path
+
+
+@pytest.fixture
+def systemd(lacking):
+    def run(*command):
+        if not shutil.which(command[0]):
+            lacking("install systemd")
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    return run
+
+
+def test_flags_become_a_config_that_the_monitor_reads(setup, tmp_path):
+    output = setup("--machine", "Fan 3", *MACHINE, "--ratio", "120/300", "--pins")
+    assert "Fan 3, bearing: its shaft turns at 592 rpm" in output
+    config = load_config(tmp_path / CONFIG)
+    (bearing,), (array,) = config.bearings, config.arrays
+    assert (bearing.rpm, bearing.ratio, bearing.designation) == (1480, 0.4, "6205")
+    assert (array.type, array.port, config.gpio.relay) == ("respeaker", None, 23)
+    assert config.gpio.running is None
+    assert stat.S_IMODE((tmp_path / CONFIG).parent.stat().st_mode) & 0o007 == 0
+    assert 'ATTR{idVendor}=="2886", ATTR{idProduct}=="0018", MODE="0660", GROUP="plugdev"' in (
+        (tmp_path / "etc/udev/rules.d/70-listenstick.rules").read_text()
+    )
+
+
+def test_questions_are_asked_again_until_the_answer_can_be_used(setup, tmp_path):
+    answers = ["Pump 7", "1,480", "600-1800", "3:1", "0,5", "9999", "", "9,7.94,39.04"]
+    output = setup("--ask", typed="\n".join(answers) + "\n")
+    assert "thousands" in output
+    assert "either way" in output
+    config = load_config(tmp_path / CONFIG)
+    (bearing,) = config.bearings
+    assert (config.machine, bearing.rpm, bearing.ratio) == ("Pump 7", (600, 1800), 0.5)
+    assert bearing.geometry == (9, 7.94, 39.04)
+
+    before = (tmp_path / CONFIG).read_bytes()
+    setup("--ask", typed="\n" * 6)
+    assert (tmp_path / CONFIG).read_bytes() == before
+    assert not list((tmp_path / CONFIG).parent.glob("*.toml.*"))
+
+
+@pytest.mark.parametrize("saved", [EDITED, "\ufeff" + EDITED.replace("\n", "\r\n")])
+def test_an_existing_config_keeps_all_else_and_every_earlier_version(setup, edited, saved):
+    edited.write_bytes(saved.encode())
+    edited.chmod(0o600)
+    setup("--rpm", "990")
+    assert edited.read_text() == EDITED.replace("1480 ", "990.0 ")
+    setup("--name", "fan", "--rpm", "990", "--ratio", "2", "--orders", "3.58,5.42,2.36,0.398")
+    config = load_config(edited)
+    assert [(each.name, each.resolve().rpm) for each in config.bearings] == [
+        ("motor", 990),
+        ("fan", 1980),
+    ]
+    assert config.alarm.latch
+    assert config.arrays[0].running_dbfs == -31
+    first, second = sorted(edited.parent.glob("config.toml.*"))
+    assert first.read_bytes() == saved.encode()
+    assert load_config(second).bearings[0].rpm == 990
+    assert {stat.S_IMODE(path.stat().st_mode) for path in (edited, first)} == {0o600}
+    assert "--name motor or fan" in setup("--rpm", "1000", status=1)
+
+
+def test_another_sensor_loses_the_old_ones_level_and_two_arrays_need_ports(setup, edited):
+    assert "each needs its port" in setup("--array", "radial", "--port", "1-1.3", status=1)
+    setup("--device", "hw:CARD=Sensor", "--channel", "1")
+    (array,) = load_config(edited).arrays
+    assert (array.device, array.channel, array.running_dbfs) == ("hw:CARD=Sensor", 1, None)
+    setup("--array", "radial", "--port", "1-1.3")
+    assert [array.port for array in load_config(edited).arrays] == [None, "1-1.3"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "remedy"),
+    [
+        (["--rpm", "fast"], "give turns a minute"),
+        (["--ratio", "1/0"], "above zero"),
+        (["--ratio", "nan"], "above zero"),
+        (["--bearing", "6205", "--geometry", "9,7.94,39"], "give only one"),
+        (["--port", "left"], "USB port such as"),
+        (["--port", "1-1", "--device", "hw:1"], "give one"),
+        (["--channel", "1"], "--device too"),
+        (["--machine", "a\n[Service]\nUser=root"], "one line"),
+        (["--config", "/home/pi/config.toml"], "keep it in /etc/listenstick"),
+        (["--config", "/etc/a\nUser=root"], "control character"),
+    ],
+)
+def test_bad_facts_write_nothing(setup, tmp_path, edited, flags, remedy):
+    before = set(tmp_path.rglob("*"))
+    assert remedy in setup(*flags, status=1)
+    assert set(tmp_path.rglob("*")) == before
+    assert edited.read_text() == EDITED
+
+
+@pytest.mark.parametrize(
+    ("text", "remedy"),
+    [
+        ("[[bearing]]\nrmp = 1480\n", "did you mean 'rpm'"),
+        ("format = 99\n", "upgrade"),
+        ('model = "/home/pi/m.onnx"\n', "move it to /etc/listenstick"),
+    ],
+)
+def test_a_config_that_the_service_could_not_use_is_left_alone(setup, edited, text, remedy):
+    edited.write_text(text)
+    assert remedy in setup(*MACHINE, status=1)
+    assert edited.read_text() == text
+
+
+def test_names_and_paths_stay_text_and_systemd_accepts_the_unit(setup, tmp_path, systemd):
+    name, config = 'Lüfter "3" %h $HOME \\ # ]]', '/srv/a "b" %h $HOME\\/c.toml'
+    setup("--machine", name, "--name", name, *MACHINE, "--config", config)
+    written = load_config(tmp_path / config[1:])
+    assert written.machine == written.bearings[0].name == name
+    unit = tmp_path / UNIT
+    assert "Lüfter" not in unit.read_text()
+    assert r'monitor "/srv/a \"b\" %%h $$HOME\\/c.toml"' + "\n" in unit.read_text()
+    assert "listenstick" not in systemd("systemd-analyze", "verify", "--man=no", unit)
+
+
+def test_the_unit_is_hardened_enabled_and_watched(setup, tmp_path, systemd):
+    setup(*MACHINE)
+    unit = tmp_path / UNIT
+    assert {"Type=notify", "WatchdogSec=30", "Restart=always"} <= set(unit.read_text().split("\n"))
+    assert "listenstick" not in systemd("systemd-analyze", "verify", "--man=no", unit)
+    systemd("systemd-analyze", "security", "--offline=yes", "--threshold=25", unit)
+    assert systemd("systemctl", "--root", tmp_path, "is-enabled", unit.name) == "enabled\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="changes files' owners")
+def test_systemds_own_tools_make_the_user_and_its_folders(setup, tmp_path, systemd):
+    setup(*MACHINE)
+    systemd("systemd-sysusers", "--root", tmp_path)
+    systemd("systemd-tmpfiles", "--root", tmp_path, "--create")
+    rows = [line.split(":") for line in (tmp_path / "etc/group").read_text().splitlines()]
+    assert {row[0] for row in rows if row[3] == "listenstick"} == {"audio", "plugdev", "gpio"}
+    (group,) = (int(row[2]) for row in rows if row[0] == "listenstick")
+    for folder, mode in {"etc/listenstick": 0o2750, "var/lib/listenstick": 0o2770}.items():
+        found = (tmp_path / folder).stat()
+        assert (stat.S_IMODE(found.st_mode), found.st_gid) == (mode, group)
+
+
+def test_starting_makes_the_user_before_the_service_and_reports_a_failure(tmp_path, monkeypatch):
+    log = tmp_path / "log"
+    for tool in ("systemd-sysusers", "systemd-tmpfiles", "usermod", "udevadm", "systemctl"):
+        script = f'#!/bin/sh\necho {tool} "$@" >> "{log}"\n'
+        (tmp_path / tool).write_text(script + '[ "$1" != restart ] || { echo no >&2; exit 1; }\n')
+        (tmp_path / tool).chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("SUDO_USER", "pi")
+    with pytest.raises(ListenstickError, match=r"restart listenstick\.service` failed \(no\)"):
+        setup_system.System(tmp_path, None, Path("/usr/bin/listenstick")).start()
+    calls = log.read_text().splitlines()
+    assert calls[0] == "systemd-sysusers /etc/sysusers.d/listenstick.conf"
+    assert "usermod --append --groups listenstick,audio,plugdev,gpio -- pi" in calls
+    assert calls[-2:] == ["systemctl daemon-reload", "systemctl restart listenstick.service"]
