@@ -3,7 +3,7 @@
 import importlib.util
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -11,16 +11,40 @@ from listenstick.cli import options
 from listenstick.cli.program import new_app, run, say
 from listenstick.errors import InputError
 from listenstick_lab.bench import bench
+from listenstick_lab.report import report
+from listenstick_lab.reproduce import reproduce
+
+if TYPE_CHECKING:
+    from listenstick_lab import plan as plans
 
 app = new_app("Simulate, train, evaluate and benchmark on a workstation.")
 
 Manifest = Annotated[Path, typer.Argument(metavar="MANIFEST.csv", help="Labelled recordings.")]
 Plan = Annotated[
     Path | None,
-    typer.Option("--config", metavar="PLAN.toml", help="Lab settings; the starter's by default."),
+    typer.Option("--config", metavar="PLAN.toml", help="The lab's settings."),
 ]
 Seed = Annotated[int | None, typer.Option(min=0, help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes; one a core by default.")]
+Recipe = Annotated[
+    str | None, typer.Option("--recipe", metavar="R", help="default, paper-a or paper-b.")
+]
+Healthy = Annotated[
+    list[str] | None,
+    typer.Option(metavar="LABEL", help="A label that means a sound bearing; may be repeated."),
+]
+NoGeometry = Annotated[
+    bool, typer.Option("--no-geometry", help="Learn the labels' sound, and ignore the orders.")
+]
+Split = Annotated[
+    str | None,
+    typer.Option(
+        metavar="bearing|recording|rig", help="What a fold leaves out; by default bearings."
+    ),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")
+]
 
 
 @app.command()
@@ -44,22 +68,37 @@ def simulate(
 def train(
     manifest: Manifest,
     output: Annotated[Path, typer.Option("-o", "--output", metavar="M.onnx")],
+    recipe: Recipe = None,
+    healthy: Healthy = None,
+    no_geometry: NoGeometry = False,
+    split: Split = None,
     seed: Seed = None,
     plan_file: Plan = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Fit a classifier, and write it with all its settings as one model file."""
+    """Search, fit and score a recipe, and write it with all its settings as one model file."""
     _need_lab()
-    from listenstick.diagnosis.manifest import read_manifest
-    from listenstick.storing import write_whole
-    from listenstick_lab.plan import read_plan
-    from listenstick_lab.train import train_default
+    from listenstick_lab import assessment
+    from listenstick_lab.parallel import cluster
+    from listenstick_lab.train import train as train_model
 
-    plan = read_plan(plan_file, seed=seed)
-    content, score = train_default(read_manifest(manifest), plan, jobs=jobs)
-    write_whole(output, content)
-    say("Cross-validated, with each bearing left out of the model that scores it:")
-    for line in score.lines():
+    plan = _plan(plan_file, recipe, healthy, no_geometry, seed)
+    with cluster(scheduler):
+        training = train_model(manifest, output, plan, split=split, jobs=jobs)
+    labels = ", ".join(f"{count} {label}" for label, count in training.labels.items())
+    say(f"Wrote {output}: recipe {plan.recipe}, from {training.recordings} recordings ({labels}).")
+    if any(training.added.values()):
+        say(
+            "Added {mixtures} mixtures of simulated faults with the healthy ones, "
+            "and {simulated} simulated machines.".format(**training.added)
+        )
+    chosen = {k: v for search in training.searches for k, v in search.chosen.items()}
+    say("Chosen: " + ", ".join(f"{k} = {v}" for k, v in (chosen | training.chosen).items()))
+    if training.assessment is None:
+        say("Not scored: too few recordings to leave any out. Give each label two or more.")
+        return
+    for line in assessment.lines(training.assessment):
         say(line)
 
 
@@ -67,36 +106,73 @@ def train(
 def evaluate(
     manifest: Manifest,
     model_file: options.ModelFile = None,
+    recipe: Recipe = None,
+    healthy: Healthy = None,
+    no_geometry: NoGeometry = False,
+    split: Split = None,
+    seed: Seed = None,
     as_json: options.Json = False,
     plan_file: Plan = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
-    """Score a model, the starter by default, on labelled recordings."""
+    """Score a model, the starter by default, or with --recipe cross-validate a recipe."""
     _need_lab()
-    from listenstick.diagnosis.manifest import read_manifest
-    from listenstick_lab.evaluate import diagnose_rows
-    from listenstick_lab.scoring import Score, outcome
+    import msgspec
 
-    rows = read_manifest(manifest)
-    verdicts = diagnose_rows(rows, model_file, jobs=jobs)
-    score = Score.of(rows, verdicts)
+    from listenstick_lab import assessment
+    from listenstick_lab.parallel import cluster
+
+    if model_file and recipe:
+        raise InputError("--model scores a fixed model and --recipe trains new ones; give only one")
+    if recipe is None and (split or no_geometry):
+        raise InputError("--split and --no-geometry are for cross-validation; add --recipe")
+    plan = _plan(plan_file, recipe, healthy, no_geometry, seed)
+    with cluster(scheduler):
+        if recipe is None:
+            result = assessment.score_model(manifest, model_file, plan, jobs=jobs)
+        else:
+            from listenstick_lab.train import score_recipe
+            from listenstick_lab.training.checks import checked_recordings
+
+            recordings, plan = checked_recordings(manifest, plan, jobs=jobs)
+            result = score_recipe(recordings, plan, split=split, jobs=jobs)
+    each = list(zip(result.rows, result.verdicts, result.outcomes, strict=True))
     if as_json:
-        results = [
-            {"file": str(r.file), "label": r.label, "state": v.state, "faults": v.faults}
-            | {"outcome": outcome(r, v)}
-            for r, v in zip(rows, verdicts, strict=True)
+        summary = msgspec.to_builtins(result.assessment)
+        listed = [
+            {"file": str(row.file), "line": row.line, "label": row.label, "outcome": outcome}
+            | {"state": verdict.state, "faults": verdict.faults}
+            for row, verdict, outcome in each
         ]
-        say(json.dumps(score.counts() | {"recordings": results}))
+        say(json.dumps(summary.pop("counts") | summary | {"recordings": listed}))
         return
-    for row, verdict in zip(rows, verdicts, strict=True):
-        if (result := outcome(row, verdict)) not in ("right", "ok"):
+    for row, verdict, outcome in each:
+        if outcome not in ("right", "ok"):
             heard = " ".join((verdict.state, *verdict.faults))
-            say(f"{result:<12} {row.file.parent.name}/{row.file.name} ({row.label}): {heard}")
-    for line in score.lines():
+            say(f"{outcome:<12} {row.file.parent.name}/{row.file.name} ({row.label}): {heard}")
+    for line in assessment.lines(result.assessment):
         say(line)
 
 
+app.command()(report)
+app.command()(reproduce)
 app.command()(bench)
+
+
+def _plan(
+    path: Path | None,
+    recipe: str | None,
+    healthy: list[str] | None,
+    no_geometry: bool,
+    seed: int | None,
+) -> "plans.Plan":
+    from listenstick_lab.plan import LEARNERS, read_plan
+
+    if recipe is not None and recipe not in LEARNERS:
+        raise InputError(f"no recipe is named {recipe!r}; choose from {', '.join(LEARNERS)}")
+    geometry = False if no_geometry else None
+    return read_plan(path, recipe=recipe, healthy=healthy or None, geometry=geometry, seed=seed)
 
 
 def _need_lab() -> None:

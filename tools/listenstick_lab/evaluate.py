@@ -1,17 +1,21 @@
 """Running the device's own diagnosis over a manifest."""
 
 from collections.abc import Iterator
-from functools import partial
+from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 
 from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.listener import Listener
 from listenstick.diagnosis.manifest import Row
-from listenstick.diagnosis.model import load_model
+from listenstick.diagnosis.model import model_content, parse_model
 from listenstick.diagnosis.verdict import Verdict
+from listenstick.monitor.config import ArrayConfig, BearingConfig, Config
+from listenstick.monitor.ears import listeners_for
 from listenstick.sources.blocks import Block, windows
 from listenstick.sources.files import open_recording
 from listenstick_lab.parallel import each
+
+_parsed = lru_cache(maxsize=2)(parse_model)
 
 
 def row_bearing(row: Row) -> Bearing:
@@ -24,12 +28,17 @@ def row_windows(row: Row, window_s: float) -> Iterator[Block]:
 
 
 def diagnose_rows(rows: list[Row], model_file: Path | None, *, jobs: int | None) -> list[Verdict]:
-    load_model(model_file)  # a bad model is refused before any work
-    return each(partial(_diagnose, model_file), rows, doing="Diagnosing", jobs=jobs)
+    content, name = model_content(model_file)
+    parse_model(content, name)  # a bad model is refused before any work
+    return each(partial(diagnose_row, content), rows, doing="Diagnosing", jobs=jobs)
 
 
-def _diagnose(model_file: Path | None, row: Row) -> Verdict:
-    listener = Listener(row_bearing(row), load_model(model_file))
+def diagnose_row(model: bytes, row: Row) -> Verdict:
+    """What `listenstick diagnose` would say, given the row's facts as flags."""
+    known = row.orders and (row.orders.bpfo, row.orders.bpfi, row.orders.bsf, row.orders.ftf)
+    config = Config(bearings=(BearingConfig(rpm=row.rpm, orders=known),))
+    array = ArrayConfig(type="respeaker" if row.array else None)
+    (listener,) = listeners_for(config, array, _parsed(model, "the model")).values()
     for window in row_windows(row, listener.window_s):
         listener.add(window.samples, window.rate_hz)
-    return listener.summary()
+    return replace(listener.summary(), spectrum=None)

@@ -1,20 +1,82 @@
-"""Work spread over processes, with progress on standard error."""
+"""Work spread over processes or a Dask cluster, with progress on standard error."""
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
 
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from rich.console import Console
 from rich.progress import track
 
+from listenstick.cli.program import warn
+from listenstick.errors import InputError
+from listenstick_lab.version import code_version
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_CONNECT_S = 10
 
 
 def each(
     work: Callable[[Item], Result], items: Sequence[Item], *, doing: str, jobs: int | None
 ) -> list[Result]:
     """`work` done on every item, in order."""
-    results = Parallel(jobs or -1, return_as="generator")(delayed(work)(item) for item in items)
+    results = dict(as_finished(work, items, doing=doing, jobs=jobs))
+    return [results[index] for index in range(len(items))]
+
+
+def as_finished(
+    work: Callable[[Item], Result], items: Sequence[Item], *, doing: str, jobs: int | None
+) -> Iterator[tuple[int, Result]]:
+    """Each item's index and result, as soon as it is ready."""
+    if not items:
+        return
+    calls = (delayed(_numbered)(work, index, item) for index, item in enumerate(items))
+    results = Parallel(jobs or -1, return_as="generator_unordered", max_nbytes=None)(calls)
     console = Console(stderr=True)
-    return list(track(results, doing, total=len(items), console=console, transient=True))
+    if console.is_terminal:
+        results = track(results, doing, total=len(items), console=console, transient=True)
+    else:
+        warn(f"{doing} ({len(items)})")
+    yield from results
+
+
+def _numbered(work: Callable[[Any], Any], index: int, item: Any) -> tuple[int, Any]:
+    return index, work(item)
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Within this, work goes to the Dask scheduler at `address`, if there is one."""
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ModuleNotFoundError as error:
+        raise InputError("--scheduler needs Dask; install listenstick's dask extra") from error
+    try:
+        client = Client(address, timeout=_CONNECT_S)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address}; give the address that `dask scheduler` prints"
+        ) from error
+    with client:
+        _check_workers(client)
+        with parallel_config(backend="dask"):
+            yield
+
+
+def _check_workers(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, timeout=_CONNECT_S)
+    except TimeoutError as error:
+        raise InputError("the Dask scheduler has no workers; start `dask worker`") from error
+    remedy = "install this listenstick, with its lab extra, on every worker"
+    try:
+        versions = client.run(code_version)
+    except ImportError as error:
+        raise InputError(f"a Dask worker lacks {error.name}; {remedy}") from error
+    if others := [worker for worker, version in versions.items() if version != code_version()]:
+        raise InputError(f"the Dask worker at {others[0]} runs other code or libraries; {remedy}")

@@ -1,31 +1,42 @@
-"""The settings of a simulation and a training run. The starter model's are the defaults."""
+"""The settings of a simulation and a training run."""
 
 import tomllib
-from importlib import resources
+from importlib import import_module
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
-from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.manifest import HEALTHY
+from listenstick.diagnosis.metadata import RecipeName, Settings
 from listenstick.errors import InputError
+
+LEARNERS = {
+    "default": "listenstick_lab.training.texture",
+    "paper-a": "listenstick_lab.papers.learn_a",
+    "paper-b": "listenstick_lab.papers.learn_b",
+}
+_SEARCHED_SETTINGS = ("k", "alpha", "drift_per_s")
 
 Positive = Annotated[float, Meta(gt=0, le=1e6)]
 Modes = Annotated[int, Meta(ge=2, le=16)]
 Drift = Annotated[float, Meta(ge=-0.03, le=0.03)]
+# msgspec 0.23 crashes on a union of a bounded number and a tuple of fixed length.
+_PAIR = Meta(min_length=2, max_length=2)
 
 
 class Search(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """For each quantity its bounds, or one value that fixes it; the recipe's own if left out."""
 
-    k: Modes | tuple[Modes, Modes] | None = None
-    alpha: Positive | tuple[Positive, Positive] | None = None
-    drift_per_s: Drift | tuple[Drift, Drift] | None = None
-    c: Positive | tuple[Positive, Positive] | None = None
-    gamma: Positive | tuple[Positive, Positive] | None = None
+    k: Modes | Annotated[tuple[Modes, ...], _PAIR] | None = None
+    alpha: Positive | Annotated[tuple[Positive, ...], _PAIR] | None = None
+    drift_per_s: Drift | Annotated[tuple[Drift, ...], _PAIR] | None = None
+    c: Positive | Annotated[tuple[Positive, ...], _PAIR] | None = None
+    gamma: Positive | Annotated[tuple[Positive, ...], _PAIR] | None = None
     population: Annotated[int, Meta(ge=4, le=1000)] | None = None
     iterations: Annotated[int, Meta(ge=2, le=1000)] | None = None
+    recordings: Annotated[int, Meta(ge=12)] = 48  # on which `default` tries each K and α
 
     def bounds(self, name: str, usual: tuple[float, float]) -> tuple[float, float]:
         """The lowest and the highest value to try. They are equal where the value is fixed."""
@@ -35,23 +46,41 @@ class Search(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return (min(given), max(given)) if isinstance(given, tuple) else (given, given)
 
 
-class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    seed: Annotated[int, Meta(ge=0)]
-    count: Annotated[int, Meta(ge=1)]
-    c: Annotated[float, Meta(gt=0)]
-    gamma: Annotated[float, Meta(gt=0)]
-    false_alarm_share: Annotated[float, Meta(gt=0, lt=1)]
-    settings: Settings
+class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    """docs/training.md describes each key."""
+
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    count: Annotated[int, Meta(ge=1)] = 4000
+    recipe: RecipeName = "default"
+    geometry: bool | None = None  # whether to use the manifest's orders; None: if it has any
+    healthy: tuple[str, ...] = (HEALTHY, "normal", "good", "ok")
+    folds: Annotated[int, Meta(ge=2, le=100)] = 5
+    seconds: Annotated[float, Meta(ge=1, le=3600)] | None = None
+    mixtures: Annotated[int, Meta(ge=0, le=100_000)] = 100
+    simulated: Annotated[int, Meta(ge=0, le=100_000)] = 150
+    false_alarm_share: Annotated[float, Meta(gt=0, lt=1)] = 0.015
+    settings: Settings = Settings()
     search: Search = Search()
 
 
-def read_plan(path: Path | None, **flags: int | None) -> Plan:
-    """The starter's plan, overridden by the file and then by the flags that were given."""
-    starter = resources.files("listenstick") / "models" / "starter.toml"
-    values = tomllib.loads(starter.read_text("utf-8"))
+def read_plan(path: Path | None, **flags: Any) -> Plan:
+    """The defaults, overridden by the file and then by the flags that were given."""
     try:
-        own = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
-        given = {name: value for name, value in flags.items() if value is not None}
-        return msgspec.convert(values | own | given, Plan)
-    except (OSError, ValueError, msgspec.ValidationError) as error:
-        raise InputError(f"{path}: {error}; compare it with models/starter.toml") from error
+        values = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+        values |= {name: value for name, value in flags.items() if value is not None}
+        plan = msgspec.convert(values, Plan)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+    except (ValueError, msgspec.ValidationError) as error:
+        raise InputError(f"{path or 'a flag'}: {error}; docs/training.md lists the keys") from error
+    given = values.get("settings", {})
+    # A setting that the user wrote down is not searched.
+    fixed = {name: getattr(plan.settings, name) for name in _SEARCHED_SETTINGS if name in given}
+    if twice := [name for name in fixed if getattr(plan.search, name) is not None]:
+        raise InputError(f"{path}: {twice[0]} is in both [settings] and [search]; delete one")
+    usual = {} if plan.recipe == "default" else import_module(LEARNERS[plan.recipe]).SETTINGS
+    return msgspec.structs.replace(
+        plan,
+        settings=msgspec.convert(usual | given, Settings),
+        search=msgspec.structs.replace(plan.search, **fixed),
+    )

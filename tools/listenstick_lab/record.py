@@ -21,7 +21,7 @@ class Confusion(msgspec.Struct, frozen=True):
 
 
 class Assessment(msgspec.Struct, frozen=True, kw_only=True):
-    split: str  # bearing, recording or rig; none for a fixed model
+    split: str  # bearing, recording or rig; for a fixed model none, or "trained on"
     method: str  # a sentence or two that say how far the figures can be trusted
     counts: dict[str, dict[str, int]]  # outcomes for faults, clear_faults and healthy
     rates: dict[str, Rate]  # right, wrong, missed and false_alarms, where any could occur
@@ -32,7 +32,7 @@ class Assessment(msgspec.Struct, frozen=True, kw_only=True):
 class Searched(msgspec.Struct, frozen=True, kw_only=True):
     optimiser: str
     goal: str  # what was minimised
-    chosen: dict[str, float]
+    chosen: dict[str, int | float]
     history: list[float]  # the best value so far, generation by generation
 
 

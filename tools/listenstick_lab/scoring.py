@@ -1,7 +1,7 @@
 """Setting verdicts against labels."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from listenstick.diagnosis.bearing import FAULTS
@@ -9,13 +9,16 @@ from listenstick.diagnosis.manifest import Row
 from listenstick.diagnosis.verdict import State, Verdict
 
 
-def outcome(row: Row, verdict: Verdict) -> str:
-    """right, wrong or missed for a fault; ok, false alarm or not judged for a healthy bearing."""
+def outcome(row: Row, verdict: Verdict, known: Collection[str] = FAULTS) -> str:
+    """right, wrong or missed for a fault; ok, false alarm or not judged for a healthy bearing.
+
+    `known` are the faults that the model can name.
+    """
     if not row.faults:
         if verdict.state.flagged:
             return "false alarm"
         return "ok" if verdict.state is State.OK else "not judged"
-    if not set(row.faults) & set(FAULTS):
+    if not set(row.faults) & set(known):
         return "not scored"
     first = verdict.faults[0] if verdict.faults else None
     if first in row.faults:
@@ -31,8 +34,10 @@ class Score:
     extra: int  # right, but with a further fault that is not in the label
 
     @classmethod
-    def of(cls, rows: Sequence[Row], verdicts: Sequence[Verdict]) -> "Score":
-        results = [(row, v, outcome(row, v)) for row, v in zip(rows, verdicts, strict=True)]
+    def of(
+        cls, rows: Sequence[Row], verdicts: Sequence[Verdict], known: Collection[str] = FAULTS
+    ) -> "Score":
+        results = [(row, v, outcome(row, v, known)) for row, v in zip(rows, verdicts, strict=True)]
         return cls(
             Counter(result for _, _, result in results),
             Counter(result for row, _, result in results if row.clear),
@@ -51,9 +56,13 @@ class Score:
         }
 
     def lines(self) -> list[str]:
-        return [
-            f"{name} ({counts.pop('total')}): {', '.join(f'{n} {k}' for k, n in counts.items())}"
-            .replace("_", " ").capitalize()
-            for name, counts in self.counts().items()
-            if counts["total"]
-        ]  # fmt: skip
+        return count_lines(self.counts())
+
+
+def count_lines(groups: dict[str, dict[str, int]]) -> list[str]:
+    lines = []
+    for name, counts in groups.items():
+        parts = ", ".join(f"{n} {result}" for result, n in counts.items() if result != "total")
+        if counts["total"]:
+            lines.append(f"{name} ({counts['total']}): {parts}".replace("_", " ").capitalize())
+    return lines

@@ -1,111 +1,163 @@
-"""Fitting the default recipe's SVM: one binary classifier that scores every candidate fault."""
+"""Training and cross-validation. A fold's model is built by the very code that builds the last."""
 
-from functools import partial
-from itertools import islice
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
-import numpy as np
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.model_selection import GroupKFold, cross_val_predict
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from msgspec.structs import replace
 
-from listenstick.arrays import Floats
 from listenstick.diagnosis.bearing import FAULTS
-from listenstick.diagnosis.evidence import FEATURES
-from listenstick.diagnosis.listener import UnusableError, prepare, window_seconds
-from listenstick.diagnosis.manifest import Row
-from listenstick.diagnosis.metadata import Settings
-from listenstick.diagnosis.pooling import pooled
-from listenstick.diagnosis.recipes import default
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.diagnosis.manifest import HEALTHY, Row
+from listenstick.diagnosis.model import parse_model
 from listenstick.errors import InputError
-from listenstick_lab.evaluate import row_bearing, row_windows
-from listenstick_lab.export import export
-from listenstick_lab.parallel import each
-from listenstick_lab.plan import Plan
-from listenstick_lab.scoring import Score
+from listenstick.storing import write_whole
+from listenstick_lab.assessment import Evaluation, assess, loudness_warnings
+from listenstick_lab.evaluate import diagnose_row
+from listenstick_lab.export import amended
+from listenstick_lab.fingerprints import remembered
+from listenstick_lab.plan import Plan, Search
+from listenstick_lab.record import Training
+from listenstick_lab.survey import Recording, survey
+from listenstick_lab.training import by_orders, by_votes, checks
+from listenstick_lab.training.built import Built, Job
+from listenstick_lab.training.design import Design, design
+from listenstick_lab.training.work import Work, open_work
 
-_FOLDS = 5
+
+@dataclass(frozen=True)
+class _Models:
+    """The model of each job, and those that vote on the user's own labels beside them."""
+
+    main: list[Built]
+    own_labels: dict[int, tuple[Job, Built]]
+
+    def content(self, at: int) -> bytes:
+        if at not in self.own_labels:
+            return self.main[at].content
+        return amended(self.main[at].content, own_labels=self.own_labels[at][1].content)
 
 
-def train_default(rows: list[Row], plan: Plan, *, jobs: int | None) -> tuple[bytes, Score]:
-    """The model file's content, and its cross-validated score."""
-    rows = [row for row in rows if set(row.faults) <= set(FAULTS)]
-    if lacking := [str(row.line) for row in rows if row.rpm is None or row.orders is None]:
-        raise InputError(f"lines {', '.join(lacking)} of the manifest lack rpm or orders; add them")
-    measured = each(partial(_findings, plan.settings), rows, doing="Measuring", jobs=jobs)
-    looks = [(row, found) for row, both in zip(rows, measured, strict=True) for found in both]
-    pairs = [(row, candidate) for row, found in looks for candidate in found.candidates]
-    features = np.array([default.feature_row(candidate) for _, candidate in pairs])
-    truth = np.array([candidate.fault in row.faults for row, candidate in pairs], int)
-    units = np.array([row.unit or str(row.file) for row, _ in pairs])
-    if min(len(set(units[truth == side])) for side in (0, 1)) < 2 * _FOLDS or all(
-        r.faults for r in rows
-    ):
-        raise InputError(f"too few bearings; give healthy ones, and {2 * _FOLDS} faulty or more")
+def train(
+    manifest: Path, output: Path, plan: Plan, *, split: str | None = None, jobs: int | None = None
+) -> Training:
+    """Write a model of the manifest's recordings, and return the account that it holds."""
+    kept = _place_for_work(output, manifest)
+    recordings, plan = checks.checked_recordings(manifest, plan, jobs=jobs)
+    rows = [recording.row for recording in recordings]
+    if any(row.file == output.resolve() for row in rows):
+        raise InputError(f"{output} is one of the recordings; give -o another name")
+    layout = design(rows, plan, split)
+    with open_work(kept, jobs=jobs) as work:
+        models = _build([layout.whole, *layout.jobs], recordings, plan, work)
+        final = models.main[0]
+        checks.confirm(final, rows, work)
+        if 0 in models.own_labels:
+            checks.confirm(models.own_labels[0][1], models.own_labels[0][0].rows, work)
+        contents = [models.content(at) for at in range(len(models.main))]
+        scored = _score(layout, contents[1:], recordings, plan, work) if layout.jobs else None
+        training = Training(
+            recordings=len(rows),
+            labels=dict(sorted(Counter(row.label for row in rows).items())),
+            rigs=sorted({row.rig or "unnamed" for row in rows}),
+            added=final.added,
+            plan=msgspec.to_builtins(plan),
+            searches=final.searches,
+            chosen=final.chosen,
+            assessment=scored.assessment if scored else None,
+        )
+        heard = remembered(rows, [recording.marks for recording in recordings])
+        write_whole(
+            output, amended(contents[0], training=msgspec.to_builtins(training), heard=heard)
+        )
+    return training
 
-    folds = GroupKFold(_FOLDS, shuffle=True, random_state=plan.seed)
-    unseen = cross_val_predict(
-        _classifier(plan),
-        features,
-        truth,
-        groups=units,
-        cv=folds,
-        method="predict_proba",
-        n_jobs=jobs or -1,
-    )[:, 1]
-    scores = np.split(unseen, np.cumsum([len(found.candidates) for _, found in looks])[:-1])
-    healthy = [
-        s.max(initial=0) for (row, _), s in zip(looks, scores, strict=True) if not row.faults
-    ]
-    threshold = float(np.clip(np.quantile(healthy, 1 - plan.false_alarm_share), 0.5, 0.99))
-    # A recording's last look is the pooled one, which is what `diagnose` reports.
-    final = {
-        row: _verdict(found, s, threshold) for (row, found), s in zip(looks, scores, strict=True)
-    }
-    score = Score.of(list(final), list(final.values()))
 
-    training = {
-        "recordings": len(rows),
-        "rigs": sorted({row.rig or "unnamed" for row in rows}),
-        "plan": msgspec.to_builtins(plan),
-        "split": f"{_FOLDS} folds by bearing; the threshold was set on the same folds",
-        "score": score.counts(),
-    }
-    content = export(
-        _classifier(plan).fit(features, truth),
-        features,
-        recipe="default",
-        settings=plan.settings,
-        features=list(FEATURES),
-        labels=list(FAULTS),
-        threshold=round(threshold, 4),
-        training=training,
+def cross_validate(
+    rows: list[Row], plan: Plan, *, split: str | None = None, jobs: int | None = None
+) -> Evaluation:
+    """The score of the plan's recipe on rows that are known to be fit for training."""
+    recordings = survey(Path("manifest"), rows, [], jobs=jobs)
+    return score_recipe(
+        recordings, checks.with_geometry_settled(plan, rows), split=split, jobs=jobs
     )
-    return content, score
 
 
-def _classifier(plan: Plan) -> Pipeline:
-    svm = SVC(C=plan.c, gamma=plan.gamma)
-    return make_pipeline(StandardScaler(), CalibratedClassifierCV(svm, cv=3, ensemble=False))
+def score_recipe(
+    recordings: list[Recording], plan: Plan, *, split: str | None, jobs: int | None
+) -> Evaluation:
+    layout = design([recording.row for recording in recordings], plan, split)
+    if not layout.jobs:
+        raise InputError(f"no {layout.split} can be left out; give each label two or more")
+    with open_work(None, jobs=jobs) as work:
+        models = _build(layout.jobs, recordings, plan, work)
+        contents = [models.content(at) for at in range(len(layout.jobs))]
+        return _score(layout, contents, recordings, plan, work)
 
 
-def _findings(settings: Settings, row: Row) -> list[default.Findings]:
-    """The recording as the device may meet it: its first window alone, then all pooled."""
-    bearing = row_bearing(row)
-    spectra = []
-    for window in islice(row_windows(row, window_seconds(bearing, settings)), default.MOST_WINDOWS):
-        try:
-            channels, band_hz = prepare(window.samples, window.rate_hz, bearing, settings)
-        except UnusableError:
-            continue
-        spectra.append(default.window_spectra(channels, bearing, settings, band_hz=band_hz))
-    looks = [spectra[0], pooled(spectra)] if len(spectra) > 1 else spectra
-    return [default.findings(look, bearing) for look in looks]
+def _place_for_work(output: Path, manifest: Path) -> Path:
+    """A file beside the output, once it is clear that the output can be written."""
+    target = output.resolve()
+    if target == manifest.resolve() or (target.exists() and not target.is_file()):
+        raise InputError(f"{output} is the manifest or a folder; give -o a name such as site.onnx")
+    probe = target.with_name(f".{target.name}.probe")
+    try:
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise InputError(
+            f"{output}: cannot be written ({error.strerror}); give -o another folder"
+        ) from error
+    return target.with_name(f".{target.name}.work")
 
 
-def _verdict(found: default.Findings, scores: Floats, threshold: float) -> Verdict:
-    faults = tuple(c.fault for c in default.named(found.candidates, scores, threshold))
-    return Verdict("", State.WARNING if faults else State.OK, "", faults)
+def _build(jobs: Sequence[Job], recordings: list[Recording], plan: Plan, work: Work) -> _Models:
+    if not plan.geometry:
+        return _Models(by_votes.build(jobs, by_votes.fitted_to(recordings, plan), work), {})
+    main = by_orders.build(jobs, [recording.row for recording in recordings], plan, work)
+    others = {
+        at: Job(_own(job.rows), _own(job.tuning))
+        for at, job in enumerate(jobs)
+        if checks.own_labels(job.rows)
+    }
+    # The plan's bounds are meant for the classifier of the four faults.
+    usual = plan.settings
+    search = Search(k=usual.k, alpha=usual.alpha, drift_per_s=usual.drift_per_s)
+    voted = by_votes.fitted_to(recordings, replace(plan, search=search))
+    built = by_votes.build(list(others.values()), voted, work)
+    return _Models(
+        main, {at: (job, one) for (at, job), one in zip(others.items(), built, strict=True)}
+    )
+
+
+def _own(rows: list[Row]) -> list[Row]:
+    """The rows with only the user's own labels; to that vote, one without any is healthy."""
+    return [
+        replace(row, label="+".join(sorted(checks.own_labels([row]))) or HEALTHY) for row in rows
+    ]
+
+
+def _score(
+    layout: Design, contents: list[bytes], recordings: list[Recording], plan: Plan, work: Work
+) -> Evaluation:
+    folds = list(zip(contents, layout.tests, strict=True))
+    method = layout.method
+    if plan.geometry:
+        calls = [(content, row) for content, test in folds for row in test]
+        verdicts = work.each(diagnose_row, calls, doing="Diagnosing what each fold left out")
+    else:
+        verdicts = []
+        for content, test in folds:
+            verdicts += by_votes.verdicts(test, parse_model(content, "a fold's model"), plan, work)
+        method += f" Each recording's first {by_votes.seconds(plan):g} s were judged."
+    rows = [row for _, test in folds for row in test]
+    order = sorted(range(len(rows)), key=lambda at: rows[at].line)
+    return assess(
+        [rows[at] for at in order],
+        [verdicts[at] for at in order],
+        {*FAULTS, *checks.own_labels(rows)},
+        split=layout.split,
+        method=method,
+        warnings=loudness_warnings(recordings),
+    )

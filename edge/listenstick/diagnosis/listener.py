@@ -11,6 +11,7 @@ from listenstick.diagnosis import quality
 from listenstick.diagnosis.bearing import Bearing
 from listenstick.diagnosis.metadata import USABLE_BAND, Settings
 from listenstick.diagnosis.model import Model
+from listenstick.diagnosis.recipes import voting
 from listenstick.diagnosis.recipes.default import MOST_WINDOWS, TYPICAL_RPM
 from listenstick.diagnosis.recipes.judges import judge_for
 from listenstick.diagnosis.verdict import State, Verdict
@@ -131,6 +132,8 @@ class Listener:
 
     def hear(self, samples: Floats, rate_hz: float) -> Verdict:
         """As `add`, but where one window shows nothing the last minute is consulted."""
+        if isinstance(self._judge, voting.Judge):
+            self._judge.keep_pace()
         alone = self.add(samples, rate_hz)
         if alone.state is not State.OK:
             return alone

@@ -75,6 +75,14 @@ class _Sheet:
 
 def read_manifest(path: Path) -> list[Row]:
     """All the rows, or an InputError that lists every bad one with its line."""
+    rows, problems = sift_manifest(path)
+    if problems:
+        raise ManifestError(path, problems)
+    return rows
+
+
+def sift_manifest(path: Path) -> tuple[list[Row], list[tuple[int, str]]]:
+    """The good rows, and the line and cause of each problem with the others."""
     sheet = _load(path)
     rows: list[Row] = []
     problems: list[tuple[int, str]] = []
@@ -90,12 +98,11 @@ def read_manifest(path: Path) -> list[Row]:
             clash = f" as {first.label!r}, not {label!r}" if first.label != label else ""
             causes.append(f"line {first.line} lists the same recording{clash}; delete one of them")
         problems += [(line, cause) for cause in causes]
-        rows.append(row)
-    if problems:
-        raise ManifestError(path, problems)
-    if not rows:
+        if not causes:
+            rows.append(row)
+    if not sheet.records:
         raise InputError(f"{path}: lists no recordings; add a row for each, below the header")
-    return rows
+    return rows, problems
 
 
 def write_manifest(path: Path, rows: Iterable[Row]) -> None:

@@ -30,7 +30,10 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     # For models that vote: the samples in a frame, and how many frames of a window are examined.
     frame: Annotated[int, Meta(ge=64, le=1_000_000)] = 16000
     most_frames: Annotated[int, Meta(ge=1, le=10_000)] = 64
-    # They hear no higher than their narrowest training recording, or they would learn its rate.
+    most_live_frames: Annotated[int, Meta(ge=1, le=10_000)] | None = None  # so that a Pi keeps up
+    # paper-a leaves out the modes centred below this, such as a screen's exciter.
+    lowest_mode_hz: Annotated[float, Meta(ge=0)] = 0.0
+    # A vote hears no higher than the narrowest training recording, or it would learn its rate.
     band_hz: Annotated[float, Meta(gt=0)] | None = None
 
 

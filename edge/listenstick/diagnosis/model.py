@@ -40,9 +40,14 @@ class Model:
 
 def load_model(path: Path | None = None) -> Model:
     """The model in `path`, or the starter model."""
+    return parse_model(*model_content(path))
+
+
+def model_content(path: Path | None) -> tuple[bytes, str]:
+    """The file's bytes, and its name for messages."""
     if path is None:
         starter = resources.files("listenstick") / "models" / "starter.onnx"
-        return parse_model(starter.read_bytes(), "the starter model")
+        return starter.read_bytes(), "the starter model"
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -50,7 +55,7 @@ def load_model(path: Path | None = None) -> Model:
         raise InputError(f"{path}: {error.strerror}; give --model a model file's path") from error
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is over {MAX_BYTES:,} bytes; give --model a listenstick model")
-    return parse_model(content, str(path))
+    return content, str(path)
 
 
 def parse_model(content: bytes, name: str) -> Model:

@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import Protocol, cast
 
 import numpy as np
+from msgspec import structs
 from scipy import fft
 
 from listenstick.arrays import Floats
@@ -61,10 +62,15 @@ def window_features(recipe: RecipeName, channels: Floats, settings: Settings) ->
 
 
 def strangeness(features: Floats, familiar: Familiar) -> Floats:
-    """Each row's distance from the nearest example, as a root mean square over the features."""
+    """Each row's distance from the nearest example, in units of the features' scales."""
     examples = np.array(familiar.examples) / familiar.scale
-    squares = [np.square(examples - row).mean(axis=1).min() for row in features / familiar.scale]
-    return np.sqrt(squares)
+    return np.array([distances(row, examples).min() for row in features / familiar.scale])
+
+
+def distances(row: Floats, others: Floats) -> Floats:
+    # The fourth power keeps a few features that are far out from being averaged away.
+    means: Floats = np.square(np.square(others - row)).mean(axis=1)
+    return means**0.25
 
 
 def ballots(features: Floats, model: Model) -> Floats:
@@ -118,12 +124,18 @@ class Judge:
             raise InputError("the model needs features that this listenstick lacks; upgrade it")
         self.bearing = bearing
         self.model = model
+        self._settings = model.metadata.settings
         self._columns = [known.index(name) for name in model.metadata.features]
         self._recent: deque[tuple[Floats, Verdict]] = deque(maxlen=MOST_WINDOWS)
         self._examined = 1.0  # the share of a window that its frames cover
 
     def reset(self) -> None:
         self._recent.clear()
+
+    def keep_pace(self) -> None:
+        """From now on, examine no more frames than a Pi can while the next window comes in."""
+        if live := self._settings.most_live_frames:
+            self._settings = structs.replace(self._settings, most_frames=live)
 
     def window(self, channels: Floats, *, band_hz: float) -> Verdict:
         metadata, name = self.model.metadata, self.bearing.name
@@ -134,7 +146,7 @@ class Judge:
             votes = np.zeros(len(metadata.labels) + 1)
             verdict = Verdict(name, State.UNKNOWN, reason, advice=advice)
         else:
-            features = window_features(metadata.recipe, channels, metadata.settings)
+            features = window_features(metadata.recipe, channels, self._settings)
             votes = ballots(features[:, self._columns], self.model)
             self._examined = len(features) * metadata.settings.frame / channels.shape[-1]
             verdict = self._verdict(votes)

@@ -1,0 +1,1 @@
+"""The parts of training. `listenstick_lab.train` puts them together."""

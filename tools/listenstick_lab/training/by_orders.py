@@ -1,0 +1,269 @@
+"""The default recipe with geometry: one binary SVM that scores every candidate fault."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from msgspec.structs import replace
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.metrics import average_precision_score, roc_auc_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from listenstick.arrays import Flags, Floats
+from listenstick.diagnosis.bearing import FAULTS
+from listenstick.diagnosis.evidence import FEATURES
+from listenstick.diagnosis.listener import UnusableError, prepare
+from listenstick.diagnosis.manifest import Row
+from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.pooling import pooled, same_axis
+from listenstick.diagnosis.recipes import default
+from listenstick.errors import InputError
+from listenstick_lab.export import export
+from listenstick_lab.fitting import Folds, Indices
+from listenstick_lab.plan import Plan
+from listenstick_lab.record import Searched
+from listenstick_lab.training import splits, takes
+from listenstick_lab.training.built import CHECKED, Answer, Built, Job
+from listenstick_lab.training.svm import smoothest_svm
+from listenstick_lab.training.takes import Take
+from listenstick_lab.training.tuning import search_settings
+from listenstick_lab.training.work import Work
+
+# A larger g always looks as good on the training set, but carries over badly to other machines.
+_C, _GAMMA = (3.0, 30.0), (0.001, 0.004)
+_SEARCHED_CANDIDATES = 1500  # an SVM's cost grows with the square of its rows
+_FEWEST_CANDIDATES = 6  # true ones, and false ones: the folds have folds of their own
+_MARGIN = 3
+_UNSEEN = -1e3  # the score of a fault that left too little trace to be a candidate
+
+
+@dataclass(frozen=True)
+class Look:
+    """The candidate faults in one window, or in several pooled."""
+
+    window: int  # the first of them
+    faults: list[str]
+    features: Floats
+    rpm: float | None
+
+
+@dataclass(frozen=True)
+class Table:
+    """The candidates of all looks, one to a row."""
+
+    features: Floats
+    truth: Flags
+    groups: Indices
+    looks: Indices  # the number of the look that each came from
+
+    @classmethod
+    def of(cls, chosen: Sequence[Take], looks: Sequence[list[Look]]) -> "Table":
+        rows = list(dict.fromkeys(take.row for take in chosen if take.row))
+        number = dict(zip(rows, splits.group_numbers(rows).tolist(), strict=True))
+        groups = [number[take.row] if take.row else -1 - at for at, take in enumerate(chosen)]
+        flat = [
+            (t, g, look) for t, g, own in zip(chosen, groups, looks, strict=True) for look in own
+        ]
+        sizes = [len(look.faults) for _, _, look in flat]
+        return cls(
+            np.vstack([look.features for _, _, look in flat]),
+            np.array(
+                [fault in take.faults for take, _, look in flat for fault in look.faults], bool
+            ),
+            np.repeat([group for _, group, _ in flat], sizes),
+            np.repeat(np.arange(len(flat)), sizes),
+        )
+
+    def part(self, rows: Flags) -> "Table":
+        return Table(self.features[rows], self.truth[rows], self.groups[rows], self.looks[rows])
+
+    def folds(self, seed: int) -> Folds:
+        return splits.inner_folds(self.groups, self.truth.astype(np.intp), seed)
+
+    def margins(self, c: float, gamma: float, seed: int) -> Floats:
+        """Each candidate's score from an SVM that has not heard its recording."""
+        svm = make_pipeline(StandardScaler(), SVC(C=c, gamma=gamma))
+        unseen: Floats = cross_val_predict(
+            svm, self.features, self.truth, cv=self.folds(seed), method="decision_function"
+        )
+        return unseen
+
+    def enough(self) -> bool:
+        sides = (self.groups[self.truth], self.groups[~self.truth])
+        return min(side.size for side in sides) >= _FEWEST_CANDIDATES
+
+
+def build(jobs: Sequence[Job], every: Sequence[Row], plan: Plan, work: Work) -> list[Built]:
+    """A model for each job. A mixture goes wherever its recording goes."""
+    healthy = [row for row in every if not row.faults] if plan.mixtures else []
+    healthy = [healthy[at] for at in splits.spread(healthy, plan.mixtures, plan.seed)]
+    firsts = _measured([takes.recorded(row) for row in healthy], plan.settings, 1, work)
+    rpms = [
+        (own and own[0].rpm) or row.rpm or 0.0 for row, own in zip(healthy, firsts, strict=True)
+    ]
+    added = takes.mixtures(healthy, rpms, plan.mixtures, plan.seed)
+    added += takes.machines(plan.simulated, plan.seed)
+
+    def takes_of(rows: list[Row]) -> list[Take]:
+        # A label of the user's own says nothing of the four faults, for or against.
+        recorded = [takes.recorded(r) for r in rows if not r.faults or set(r.faults) & set(FAULTS)]
+        own = set(rows)
+        return recorded + [take for take in added if take.row is None or take.row in own]
+
+    calls = []
+    for job in jobs:
+        loss = partial(_detection_loss, _sample(takes_of(job.tuning), plan), plan, work)
+        goal = "the chance that a false candidate outscores a true fault, in unseen recordings"
+        settings, searches = search_settings(loss, job.tuning, plan, work, goal=goal)
+        chosen = takes_of(job.rows)
+        looks = _measured(chosen, settings, _most_windows(plan), work)
+        calls.append((job.rows, chosen, looks, replace(plan, settings=settings), searches))
+    return work.each(_fit, calls, doing="Fitting the SVM")
+
+
+def _most_windows(plan: Plan) -> int:
+    if plan.seconds is None:
+        return default.MOST_WINDOWS
+    return int(
+        np.clip(np.ceil(plan.seconds / plan.settings.shortest_window_s), 1, default.MOST_WINDOWS)
+    )
+
+
+def _sample(chosen: list[Take], plan: Plan) -> list[Take]:
+    """Recordings, mixtures and simulations in like numbers; much the same ones in every fold."""
+    kinds: dict[tuple[bool, bool], list[Take]] = {}
+    for take in sorted(
+        chosen, key=lambda t: splits.shuffled((t.row and t.row.line, t.case), plan.seed)
+    ):
+        kinds.setdefault((take.row is None, take.case is None), []).append(take)
+    ranked = [(at, kind, take) for kind, own in kinds.items() for at, take in enumerate(own)]
+    return [take for *_, take in sorted(ranked, key=lambda r: r[:2])[: plan.search.recordings]]
+
+
+def _measured(
+    chosen: Sequence[Take], settings: Settings, most: int, work: Work
+) -> list[list[Look]]:
+    doing = f"Measuring with K = {settings.k}, alpha = {settings.alpha:g}"
+    return work.each(_looks, [(take, settings, most) for take in chosen], doing=doing)
+
+
+def _looks(take: Take, settings: Settings, most: int) -> list[Look]:
+    """The take as the device may meet it: its first window alone, then all pooled."""
+    bearing = take.bearing()
+    spectra = {}
+    for number, window in enumerate(take.windows(settings, most)):
+        try:
+            channels, band_hz = prepare(window.samples, window.rate_hz, bearing, settings)
+        except UnusableError:
+            continue
+        one = default.window_spectra(channels, bearing, settings, band_hz=band_hz)
+        if not one.runaway_per_s:  # which the device does not judge
+            spectra[number] = one
+    if not spectra:
+        return []
+    first = min(spectra)
+    alike = [one for one in spectra.values() if same_axis(one, spectra[first])]
+    looks = []
+    for one in [alike[0], pooled(alike)] if len(alike) > 1 else alike:
+        found = default.findings(one, bearing)
+        rows = np.array([default.feature_row(c) for c in found.candidates], np.float32)
+        rpm = 60 * found.speed.shaft_hz if found.speed and found.speed.measured else None
+        faults = [candidate.fault for candidate in found.candidates]
+        looks.append(Look(first, faults, rows.reshape(-1, len(FEATURES)), rpm))
+    return looks
+
+
+def _detection_loss(chosen: list[Take], plan: Plan, work: Work, settings: Settings) -> float:
+    looks = _measured(chosen, settings, 1, work)
+    if not any(looks) or not (table := Table.of(chosen, looks)).enough():
+        return 1.0
+    c, gamma = plan.search.bounds("c", _C), plan.search.bounds("gamma", _GAMMA)
+    margins = table.margins(np.sqrt(np.prod(c)), np.sqrt(np.prod(gamma)), plan.seed)
+    # Every fault and every take counts, so that settings gain nothing by finding fewer candidates.
+    true = np.full(max(sum(len(take.faults) for take in chosen), table.truth.sum()), _UNSEEN)
+    true[: table.truth.sum()] = margins[table.truth]
+    false = np.full(len(chosen), _UNSEEN)
+    np.maximum.at(false, table.looks[~table.truth], margins[~table.truth])
+    return 1 - float(roc_auc_score([1] * true.size + [0] * false.size, np.r_[true, false]))
+
+
+def _fit(
+    rows: list[Row],
+    chosen: list[Take],
+    looks: list[list[Look]],
+    plan: Plan,
+    searches: list[Searched],
+) -> Built:
+    if not any(looks) or not (table := Table.of(chosen, looks)).enough():
+        raise InputError(
+            "too few faults can be heard to train on; add recordings, or raise the plan's "
+            "mixtures and simulated"
+        )
+    groups = np.random.default_rng(plan.seed).permutation(np.unique(table.groups))
+    share = min(_SEARCHED_CANDIDATES / table.truth.size, 1)
+    few = table.part(np.isin(table.groups, groups[: int(np.ceil(share * groups.size))]))
+    few = few if few.enough() else table
+    found = smoothest_svm(
+        lambda c, g: 1 - average_precision_score(few.truth, few.margins(c, g, plan.seed)),
+        plan,
+        c=_C,
+        gamma=_GAMMA,
+        goal="one less the average precision, in unseen recordings",
+    )
+    c, gamma = found.chosen["c"], found.chosen["gamma"]
+    svm = CalibratedClassifierCV(SVC(C=c, gamma=gamma), cv=table.folds(plan.seed), ensemble=False)
+    classifier = make_pipeline(StandardScaler(), svm).fit(table.features, table.truth.astype(int))
+    unseen = (
+        svm.calibrated_classifiers_[0].calibrators[0].predict(table.margins(c, gamma, plan.seed))
+    )
+    sources = [take for take, own in zip(chosen, looks, strict=True) for _ in own]
+    highest = np.zeros(len(sources))
+    np.maximum.at(highest, table.looks, unseen)
+    threshold = _threshold(highest, sources, plan.false_alarm_share)
+
+    firsts = {t.row: own[0] for t, own in zip(chosen, looks, strict=True) if own and not t.case}
+    answers = {}
+    for at in splits.spread(rows, CHECKED, plan.seed):
+        if look := firsts.get(rows[at]):
+            scores = classifier.predict_proba(look.features)[:, 1] if look.faults else []
+            answers[at] = Answer(look.window, dict(zip(look.faults, scores, strict=True)))
+    content = export(
+        classifier,
+        table.features,
+        recipe="default",
+        settings=plan.settings,
+        features=list(FEATURES),
+        labels=list(FAULTS),
+        threshold=threshold,
+    )
+    return Built(
+        content=content,
+        searches=[*searches, found],
+        chosen=dict(found.chosen),
+        answers=answers,
+        added={
+            "mixtures": sum(bool(take.row and take.case) for take in chosen),
+            "simulated": sum(take.row is None for take in chosen),
+        },
+    )
+
+
+def _threshold(highest: Floats, sources: list[Take], share: float) -> float:
+    """The score that `share` of healthy looks pass: the site's, or the simulated if higher."""
+    healthy = np.array([not take.faults for take in sources])
+    site = np.array([take.row is not None for take in sources])
+    kinds = [highest[healthy & kind] for kind in (site, ~site)]
+    levels = [_passed_by(share, scores) for scores in kinds if scores.size]
+    return round(float(np.clip(max(levels), 0.5, 0.99)), 4)
+
+
+def _passed_by(share: float, scores: Floats) -> float:
+    level = float(np.quantile(scores, 1 - share, method="higher"))
+    # The next look passes the highest of n once in n + 1 times. Where that is too often, the odds
+    # must be this many times as high again.
+    odds = _MARGIN if share * (scores.size + 1) < 1 else 1
+    return odds * level / (1 + (odds - 1) * level)
