@@ -12,7 +12,6 @@ from listenstick.cli.program import new_app, run, say
 from listenstick.errors import InputError
 from listenstick_lab.bench import bench
 from listenstick_lab.report import report
-from listenstick_lab.reproduce import reproduce
 
 if TYPE_CHECKING:
     from listenstick_lab import plan as plans
@@ -156,7 +155,6 @@ def evaluate(
 
 
 app.command()(report)
-app.command()(reproduce)
 app.command()(bench)
 
 

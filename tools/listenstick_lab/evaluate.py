@@ -1,7 +1,7 @@
 """Running the device's own diagnosis over a manifest."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import astuple, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -35,7 +35,7 @@ def diagnose_rows(rows: list[Row], model_file: Path | None, *, jobs: int | None)
 
 def diagnose_row(model: bytes, row: Row) -> Verdict:
     """What `listenstick diagnose` would say, given the row's facts as flags."""
-    known = row.orders and (row.orders.bpfo, row.orders.bpfi, row.orders.bsf, row.orders.ftf)
+    known = astuple(row.orders) if row.orders else None
     config = Config(bearings=(BearingConfig(rpm=row.rpm, orders=known),))
     array = ArrayConfig(type="respeaker" if row.array else None)
     (listener,) = listeners_for(config, array, _parsed(model, "the model")).values()

@@ -57,7 +57,7 @@ def cluster(address: str | None) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise InputError("--scheduler needs Dask; install listenstick's dask extra") from error
     try:
-        client = Client(address, timeout=_CONNECT_S)
+        client = Client(address, timeout=_CONNECT_S)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
         raise InputError(
             f"no Dask scheduler answers at {address}; give the address that `dask scheduler` prints"

@@ -90,4 +90,4 @@ def _drift(row: Row, settings: Settings) -> float:
     except UnusableError:
         return 0.0
     spectra = default.window_spectra(channels[:1], bearing, settings, band_hz=band_hz)
-    return spectra.glide * settings.rate_hz / channels.shape[-1]
+    return float(spectra.glide * settings.rate_hz / channels.shape[-1])

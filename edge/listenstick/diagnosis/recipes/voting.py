@@ -143,7 +143,7 @@ class Judge:
         if band_hz < _BAND_TOLERANCE * needed_hz:
             reason = f"The sound ends at {band_hz:.0f} Hz, and the model needs {needed_hz:.0f} Hz."
             advice = f"Record at {needed_hz / USABLE_BAND:.0f} Hz or more, or train at this rate."
-            votes = np.zeros(len(metadata.labels) + 1)
+            votes: Floats = np.zeros(len(metadata.labels) + 1)
             verdict = Verdict(name, State.UNKNOWN, reason, advice=advice)
         else:
             features = window_features(metadata.recipe, channels, self._settings)
