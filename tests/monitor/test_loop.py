@@ -64,18 +64,6 @@ def test_an_alarm_builds_across_files_and_overlapping_tails_count_once():
     assert [report.time_s for report in reports if report.changed] == [15]
 
 
-def test_a_lost_source_is_never_green_and_keeps_an_alarm():
-    quiet = Ear("quiet", 3, level=2)
-    monitor = monitor_of(quiet, Ear("loud", 3))
-    monitor.push(block(1, 32))
-    assert monitor.statuses["quiet"].shown.state is State.OK
-    reports = monitor.lose("No audio.", seconds=3600)
-    assert [report.status.shown.state for report in reports] == ["unknown", "damage"]
-    assert {report.status.heard.reason for report in reports} == {"No audio."}
-    monitor.push(block(0, 3))
-    assert quiet.calls[-2:] == ["reset", {0}]
-
-
 def test_records_are_strict_json():
     line = Line("inner", np.int64(1), np.float32(0.5), math.inf, np.float64("nan"))
     record = verdict_record(Verdict("de", State.OK, "Quiet.", rpm=math.nan, lines=(line,)))

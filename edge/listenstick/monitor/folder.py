@@ -1,13 +1,19 @@
 """The state folder: one monitor's history, and the socket on which it answers."""
 
+import errno
 import os
+import stat
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from listenstick.errors import InputError
 from listenstick.monitor.config import Config
+
+if TYPE_CHECKING:
+    from listenstick.monitor.history.recorder import Recorder
 
 SYSTEM_CONFIG = Path("/etc/listenstick/config.toml")
 SYSTEM_FOLDER = Path("/var/lib/listenstick")
@@ -55,6 +61,37 @@ def held(folder: Path, *, patience_s: float = _PATIENCE_S) -> Iterator[None]:
         yield
     finally:
         os.close(handle)
+
+
+@contextmanager
+def recording_in(folder: Path, max_mb: float, *, patient: bool = False) -> Iterator["Recorder"]:
+    """Make and hold the folder, and keep its history. A failing disk is no reason to refuse.
+
+    Where nobody waits for an alarm to show, be `patient`: every write is then waited for.
+    """
+    from listenstick.monitor.history.recorder import PATIENCE_S, Recorder
+
+    with ExitStack() as opened:
+        if _made(folder):
+            opened.enter_context(held(folder))
+        patience_s = None if patient else PATIENCE_S
+        yield opened.enter_context(Recorder(folder, max_mb=max_mb, patience_s=patience_s))
+
+
+def _made(folder: Path) -> bool:
+    try:
+        if not folder.is_dir():
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with suppress(PermissionError):  # a FAT stick has no modes
+                folder.chmod(0o770 | stat.S_ISGID)  # what an operator writes stays the group's
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EIO):
+            return False
+        raise InputError(
+            f"the state folder {folder} cannot be made ({error.strerror}); "
+            "give another as --state-dir, or as the config's state_dir"
+        ) from None
+    return True
 
 
 def is_held(folder: Path) -> bool:

@@ -7,12 +7,14 @@ from listenstick.monitor.events import Event
 from listenstick.monitor.states import Status
 from listenstick.monitor.trend import Trend
 
+RECENT_ALARMS = 20
+
 
 @dataclass(frozen=True)
 class BearingView:
     name: str
     status: Status  # with `latched`, `acknowledged` and `shelved`
-    age_s: float | None = None  # since a window was last judged; None before the first
+    age_s: float | None = None  # of the last verdict other than `unknown`, if there was one
     since: float | None = None  # when the state shown began, in seconds since 1970
     shelved_until: float | None = None
     trend: Trend = field(default_factory=Trend)
@@ -21,6 +23,11 @@ class BearingView:
     def spectrum(self) -> Spectrum | None:
         """That of an alarm's evidence, or else of the latest window."""
         return self.status.shown.spectrum or self.status.heard.spectrum
+
+    def blind(self, longest_s: float) -> bool:
+        """It cannot be judged now, and could not for this long."""
+        unknown = self.status.heard.state is State.UNKNOWN
+        return unknown and (self.age_s is None or self.age_s > longest_s)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """From the verdicts on single windows to a state that a plant can act on."""
 
 from collections import Counter, deque
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from listenstick.diagnosis.verdict import Direction, State, Verdict
@@ -14,6 +15,8 @@ _FORGIVEN = 0.5
 # While nothing can be measured, a suspicion fades over this long. An alarm does not.
 _FADE_S = 600.0
 _FULL = 1 - 1e-6
+_EARLIER = "The alarm stands on what was heard before: "
+_LATCHED = "The alarm is latched until it is acknowledged. Heard before: "
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,14 @@ class _Level:
         if not self.raised and self._windows == 0:
             self._recent.clear()
 
+    @property
+    def stirring(self) -> bool:
+        return self._windows > 0
+
+    def restore(self, evidence: Verdict) -> None:
+        self.raised = True
+        self._recent.append(evidence)
+
     def wait(self, seconds: float) -> None:
         self._add(-seconds / _FADE_S, -seconds / _FADE_S)
 
@@ -68,37 +79,108 @@ class _Level:
 
 
 class StateMachine:
-    """One bearing's persistence and hysteresis. It counts seconds of sound and reads no clock."""
+    """One bearing's persistence, hysteresis and latch. It counts seconds of sound, by no clock."""
 
     def __init__(self, bearing: str, alarm: AlarmConfig) -> None:
+        self._bearing, self._alarm = bearing, alarm
+        self.reset("Nothing has been heard yet.")
+
+    def reset(self, reason: str) -> None:
+        """Forget every alarm and suspicion."""
+        alarm = self._alarm
         self._warning = _Level(alarm.warning_after_s, alarm.clear_after_s)
         self._damage = _Level(alarm.damage_after_s, alarm.clear_after_s)
-        nothing = Verdict(bearing, State.UNKNOWN, "Nothing has been heard yet.")
+        self._held: Verdict | None = None  # by the latch
+        self._directions: dict[str, Direction] = {}
+        self._position_m: tuple[float, float, float] | None = None
+        nothing = Verdict(self._bearing, State.UNKNOWN, reason)
         self.status = Status(nothing, nothing)
 
-    def update(self, heard: Verdict, seconds: float) -> Status:
-        """Take the verdict on `seconds` of new sound, or an `unknown` for so long without any."""
-        if heard.state in (State.UNKNOWN, State.STOPPED):
-            self._warning.wait(seconds)
-            self._damage.wait(seconds)
+    def restore(self, alarm: Verdict, *, acknowledged: bool, latched: bool) -> None:
+        """Take up an alarm that stood when the monitor last stopped."""
+        alarm = _plain(alarm)
+        if latched:
+            self._held = alarm
         else:
+            self._warning.restore(alarm)
+            if alarm.state is State.DAMAGE:
+                self._damage.restore(alarm)
+        self._locate(alarm, ())
+        self.status = Status(alarm, self.status.heard, acknowledged)
+        self._settle(self.status.heard)
+
+    def acknowledge(self) -> None:
+        """Release the latch. An alarm that is still heard goes on standing."""
+        self._held = None
+        self.status = replace(self.status, acknowledged=True)
+        self._settle(self.status.heard)
+
+    def update(self, heard: Verdict, seconds: float, parts: Iterable[Verdict] = ()) -> Status:
+        """Take the verdict on `seconds` of new sound, or an `unknown` for so long without any.
+
+        Where it was combined from several arrays, `parts` holds the verdict of each.
+        """
+        if is_measured(heard):
             self._warning.measure(heard, reached=heard.state.flagged, seconds=seconds)
             self._damage.measure(heard, reached=heard.state is State.DAMAGE, seconds=seconds)
-        shown = self._shown(heard)
-        self.status = Status(shown, heard, directions=(shown.direction,) if shown.direction else ())
+        else:
+            self._warning.wait(seconds)
+            self._damage.wait(seconds)
+        if heard.state.flagged:
+            self._locate(heard, parts)
+        elif not (self._warning.stirring or self.status.shown.state.flagged):
+            self._directions, self._position_m = {}, None
+        return self._settle(heard)
+
+    def _locate(self, heard: Verdict, parts: Iterable[Verdict]) -> None:
+        """Not every window finds a direction, so the last one is kept."""
+        self._position_m = heard.position_m or self._position_m
+        for verdict in (heard, *parts):
+            if verdict.direction and verdict.state.flagged:
+                self._directions[verdict.direction.array] = verdict.direction
+
+    def _settle(self, heard: Verdict) -> Status:
+        before, shown, latched = self.status, self._lasting(heard), False
+        if self._held and severity(self._held) > severity(shown):
+            shown, latched = replace(self._held, reason=_LATCHED + self._held.reason), True
+        if not shown.state.flagged:
+            self.status = Status(shown, heard)
+            return self.status
+        directions = tuple(self._directions.values())
+        shown = replace(
+            shown,
+            rpm=heard.rpm,
+            direction=shown.direction or next(iter(directions), None),
+            position_m=shown.position_m or self._position_m,
+        )
+        acknowledged = before.acknowledged and severity(shown) <= severity(before.shown)
+        if self._alarm.latch and not acknowledged:
+            self._held = _plain(shown)
+        self.status = Status(shown, heard, acknowledged, latched, directions=directions)
         return self.status
 
-    def _shown(self, heard: Verdict) -> Verdict:
+    def _lasting(self, heard: Verdict) -> Verdict:
         for state, level in ((State.DAMAGE, self._damage), (State.WARNING, self._warning)):
             if level.raised:
                 evidence = level.evidence()
-                reason = evidence.reason
-                if evidence is not heard:
-                    reason = f"The alarm stands on what was heard before: {reason}"
-                return replace(evidence, state=state, reason=reason, rpm=heard.rpm)
+                reason = evidence.reason if evidence is heard else _EARLIER + evidence.reason
+                return replace(evidence, state=state, reason=reason)
         if heard.state.flagged:
             # Too soon for an alarm, but green would say that no fault was heard.
             what = f"a fault pattern ({', '.join(heard.faults)})" if heard.faults else "something"
             reason = f"Heard {what} that has not lasted yet; listening on."
             return Verdict(heard.bearing, State.UNKNOWN, reason, rpm=heard.rpm)
         return heard
+
+
+def severity(verdict: Verdict) -> int:
+    """0 for no alarm, 1 for a warning and 2 for damage."""
+    return verdict.state.flagged + (verdict.state is State.DAMAGE)
+
+
+def is_measured(verdict: Verdict) -> bool:
+    return verdict.state not in (State.UNKNOWN, State.STOPPED)
+
+
+def _plain(alarm: Verdict) -> Verdict:
+    return replace(alarm, reason=alarm.reason.removeprefix(_LATCHED).removeprefix(_EARLIER))

@@ -1,7 +1,7 @@
 """The settings file: one machine, its arrays and its bearings."""
 
 from listenstick.monitor.config.bearings import BearingConfig
-from listenstick.monitor.config.loading import load_config
+from listenstick.monitor.config.loading import load_config, parse_config
 from listenstick.monitor.config.machine import AlarmConfig, ArrayConfig, Config, HistoryConfig
 from listenstick.monitor.config.pins import GpioConfig
 
@@ -13,4 +13,5 @@ __all__ = [
     "GpioConfig",
     "HistoryConfig",
     "load_config",
+    "parse_config",
 ]

@@ -18,24 +18,30 @@ MAX_BYTES = 1_000_000
 def load_config(path: Path) -> Config:
     """Read and check a whole file. Paths in it count from the file's own folder."""
     try:
-        return _load(path)
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError("is over 1 MB, too large for a config; give the TOML file")
+        return parse_config(path.read_text(encoding="utf-8-sig"), path.parent)
     except OSError as error:
         problem = f"cannot be read ({error.strerror}); check the config's path"
     except UnicodeDecodeError:
         problem = "is not UTF-8 text; give the config file, saved as UTF-8"
-    except tomllib.TOMLDecodeError as error:
-        problem = f"is not valid TOML: {error}; put text in quotes, and use decimal points"
-    except msgspec.ValidationError as error:
-        problem = _explain(str(error))
     except InputError as error:
         problem = str(error)
     raise InputError(f"{path}: {problem}")
 
 
-def _load(path: Path) -> Config:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError("is over 1 MB, too large for a config; give the TOML file")
-    raw = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+def parse_config(text: str, folder: Path) -> Config:
+    """A checked config whose paths count from `folder`, or an InputError."""
+    try:
+        return _checked(tomllib.loads(text), folder)
+    except tomllib.TOMLDecodeError as error:
+        problem = f"is not valid TOML: {error}; put text in quotes, and use decimal points"
+    except msgspec.ValidationError as error:
+        problem = _explain(str(error))
+    raise InputError(problem)
+
+
+def _checked(raw: dict[str, Any], folder: Path) -> Config:
     # Before the keys, since a newer file has keys that would look mistyped.
     if isinstance(raw.get("format"), int) and raw["format"] > FORMAT:
         raise InputError(
@@ -45,7 +51,7 @@ def _load(path: Path) -> Config:
     def beside_config(kind: type, value: str) -> Path:
         if not isinstance(value, str):
             raise TypeError("Expected a path in quotes")
-        return path.parent / Path(value).expanduser()
+        return folder / Path(value).expanduser()
 
     config = msgspec.convert(raw, Config, dec_hook=beside_config)
     _distinct("array", [array.name for array in config.arrays])
@@ -58,7 +64,9 @@ def _load(path: Path) -> Config:
             raise InputError(f"[[bearing]] {bearing.name!r}: {error}") from None
     if config.alarm.damage_after_s < config.alarm.warning_after_s:
         raise InputError("[alarm] damage_after_s is below warning_after_s; raise it")
-    config.gpio.check()
+    for table in (config.gpio, config.mqtt, config.modbus, config.page):
+        if table:
+            table.check()
     return config
 
 

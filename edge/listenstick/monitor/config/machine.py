@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from listenstick.monitor.config.bearings import BearingConfig
+from listenstick.monitor.config.outputs import ModbusConfig, MqttConfig, PageConfig
 from listenstick.monitor.config.pins import GpioConfig
 from listenstick.monitor.config.table import Name, Seconds, Table
 
@@ -58,3 +59,6 @@ class Config(Table, frozen=True, kw_only=True):
     alarm: AlarmConfig = AlarmConfig()
     history: HistoryConfig = HistoryConfig()
     gpio: GpioConfig = GpioConfig()
+    mqtt: MqttConfig | None = None
+    modbus: ModbusConfig | None = None
+    page: PageConfig | None = None

@@ -17,7 +17,7 @@ FILE_NAME = "history.sqlite"
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"LSTK")
 
-# `unsure_boot` is null once a time server has confirmed `time`. Until then it names the boot whose
+# `unsure_run` is null once a time server has confirmed `time`. Until then it names the run whose
 # clock gave it, so that the row can be put right when that clock jumps.
 SCHEMA = f"""
 PRAGMA auto_vacuum = FULL;
@@ -27,11 +27,11 @@ PRAGMA user_version = {FORMAT};
 CREATE TABLE facts (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
 CREATE TABLE bearings (name TEXT PRIMARY KEY, standing TEXT NOT NULL);
 CREATE TABLE events (
-    id INTEGER PRIMARY KEY, time REAL NOT NULL, unsure_boot INTEGER, kind TEXT NOT NULL,
+    id INTEGER PRIMARY KEY, time REAL NOT NULL, unsure_run INTEGER, kind TEXT NOT NULL,
     bearing TEXT NOT NULL, state TEXT, text TEXT NOT NULL, operator TEXT NOT NULL, verdict TEXT
 );
 CREATE TABLE measurements (
-    id INTEGER PRIMARY KEY, time REAL NOT NULL, unsure_boot INTEGER, bearing TEXT NOT NULL,
+    id INTEGER PRIMARY KEY, time REAL NOT NULL, unsure_run INTEGER, bearing TEXT NOT NULL,
     state TEXT NOT NULL, rpm REAL, health_db REAL, changes TEXT NOT NULL, scores TEXT NOT NULL
 );
 CREATE TABLE evidence (
@@ -52,11 +52,14 @@ class DamagedError(InputError):
 class Standing:
     """What a bearing takes over a restart."""
 
+    rpm: float | None = None  # as the config gave it
+    orders: tuple[float, float, float, float] | None = None  # BPFO, BPFI, BSF and FTF
     alarm: Verdict | None = None
     acknowledged: bool = False
     latched: bool = False
     since: float | None = None
     shelved_until: float | None = None
+    last_alarm: int | None = None  # the id of the event that last raised one
     trend_since: float = 0.0  # when the bearing or its baseline was last replaced
 
 

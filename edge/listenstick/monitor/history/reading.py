@@ -25,14 +25,12 @@ class History:
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
 
-    def fact(self, name: str) -> Any:
-        rows = self._rows("SELECT value FROM facts WHERE name = ?", name)
-        return rows[0][0] if rows else None
+    def facts(self) -> dict[str, Any]:
+        return dict(self._rows("SELECT name, value FROM facts"))
 
     @property
     def machine(self) -> str | None:
-        name: str | None = self.fact("machine")
-        return name
+        return self.facts().get("machine")
 
     def standings(self) -> dict[str, Standing]:
         """The bearings that the monitor last watched, each with its alarm if one stands."""
@@ -49,7 +47,7 @@ class History:
     ) -> list[Event]:
         """Those with an id above `after`, or only the `last` so many of them."""
         rows = self._rows(
-            "SELECT id, time, kind, bearing, text, verdict, operator, unsure_boot IS NULL "
+            "SELECT id, time, kind, bearing, text, verdict, operator, unsure_run IS NULL "
             f"FROM events WHERE id > ? AND bearing = coalesce(?, bearing) AND (? OR {OF_ALARM}) "
             "ORDER BY id DESC LIMIT ?",
             *(after, bearing, not alarms_only, last),

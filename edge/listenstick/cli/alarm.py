@@ -1,0 +1,98 @@
+"""`listenstick alarm`: an operator's commands. Each goes into the history with who gave it."""
+
+import getpass
+import os
+import re
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from listenstick.cli import options
+from listenstick.cli.monitor import StateDir
+from listenstick.cli.program import say, warn
+from listenstick.errors import InputError
+
+_UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_LENGTH = r"(\d+(?:[.,]\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) *"
+_LONGEST_TEXT = 1000
+
+
+class Action(StrEnum):
+    acknowledge = "acknowledge"
+    shelve = "shelve"
+    unshelve = "unshelve"
+    false = "false"
+    replaced = "replaced"
+
+
+def alarm(
+    action: Annotated[Action, typer.Argument(case_sensitive=False)],
+    bearing: Annotated[
+        str | None, typer.Argument(help="Its name; needed where several could be meant.")
+    ] = None,
+    length: Annotated[
+        str | None, typer.Option("--for", metavar="TIME", help="How long to shelve: 90m, 8h, 3d.")
+    ] = None,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="A remark for the history.")] = "",
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who you are, if not the login's name.")
+    ] = None,
+    config_file: options.ConfigFile = None,
+    state_dir: StateDir = None,
+    as_json: options.Json = False,
+) -> None:
+    """Acknowledge or shelve an alarm, mark it as false, or record a replaced bearing."""
+    if action is Action.shelve and length is None:
+        raise InputError("say how long to shelve, as in --for 8h")
+    if action is not Action.shelve and length is not None:
+        raise InputError(f"--for goes only with shelve; leave it out for {action}")
+    if max(len(text or "") for text in (bearing, note, by)) > _LONGEST_TEXT:
+        raise InputError(f"a name or note is over {_LONGEST_TEXT} characters; shorten it")
+
+    from listenstick.cli import live, wording
+    from listenstick.cli.monitor_runs import event_line
+    from listenstick.monitor.commands import Command
+    from listenstick.monitor.folder import state_folder
+    from listenstick.monitor.office import send
+
+    command = Command(
+        action.value,
+        _text(by or _login()),
+        bearing and _text(bearing),
+        0.0 if length is None else _seconds(length),
+        _text(note),
+    )
+    answer = send(state_dir or state_folder(live.read_config(config_file)), command)
+    for event in answer["events"]:
+        line = event_line(event["bearing"], event["text"], event["by"])
+        say(wording.json_line(event) if as_json else line)
+    if not answer["stored"]:
+        warn("note: it is done, but the history cannot be written; see `listenstick status`")
+    if action is Action.replaced:
+        warn("note: a new bearing sounds different; if it had a baseline, run `listenstick learn`")
+
+
+def _seconds(length: str) -> float:
+    from listenstick.monitor.commands import LONGEST_SHELF_S
+
+    text = length.strip().lower()
+    if not re.fullmatch(f"(?:{_LENGTH})+", text):
+        raise InputError(f"--for {length!r} is no length of time; give its unit: 90m, 8h or 3d")
+    parts = re.findall(_LENGTH, text)
+    seconds = sum(float(count.replace(",", ".")) * _UNITS_S[unit[0]] for count, unit in parts)
+    if not 0 < seconds <= LONGEST_SHELF_S:
+        raise InputError(f"--for {length} is not possible; give more than nothing, up to 30d")
+    return seconds
+
+
+def _login() -> str:
+    try:
+        return os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):
+        return "a user without a name"
+
+
+def _text(argument: str) -> str:
+    """A terminal in another encoding passes bytes that JSON cannot hold."""
+    return argument.encode(errors="replace").decode()

@@ -1,0 +1,146 @@
+"""The two ways in which `listenstick monitor` runs, and what it prints."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
+from importlib.util import find_spec
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from listenstick.cli import settings, wording
+from listenstick.cli.program import Failures, say, say_wrapped, warn
+from listenstick.diagnosis.model import load_model
+from listenstick.diagnosis.verdict import State
+from listenstick.errors import InputError
+from listenstick.monitor.clock import SoundClock, iso
+from listenstick.monitor.config import Config
+from listenstick.monitor.events import Event, Kind
+from listenstick.monitor.folder import held, recording_in, state_folder
+from listenstick.monitor.keeper import Keeper
+from listenstick.monitor.kit import make_kit, model_name
+from listenstick.monitor.live import as_live
+from listenstick.monitor.loop import Report
+from listenstick.monitor.outputs import start_outputs
+from listenstick.monitor.records import report_record
+from listenstick.monitor.snapshot import ArrayHealth, Snapshot
+from listenstick.monitor.watcher import Heard, Watcher
+
+_OWN_REPORT = (Kind.RAISED, Kind.CHANGED, Kind.CLEARED, Kind.STATE)
+
+
+def live(config: Config, *, off: bool, as_json: bool) -> None:
+    if sys.platform != "linux" or not (off or find_spec("alsaaudio")):
+        raise InputError(
+            "live sound needs Linux and pyalsaaudio; install listenstick[pi], "
+            "or give recordings with --replay FILE..."
+        )
+    from listenstick.monitor.live.service import serve, switch_off
+
+    config = replace(config, arrays=tuple(map(as_live, config.arrays)))
+    folder = state_folder(config)
+    if off:
+        with ExitStack() as opened:
+            if folder.is_dir():
+                opened.enter_context(held(folder))
+            switch_off(config)
+        return
+    if sum(not array.device for array in config.arrays) > 1:
+        for array in config.arrays:
+            if not (array.port or array.device):
+                raise InputError(
+                    f"[[array]] {array.name!r} has no port, which is all that tells two arrays "
+                    "apart; `listenstick doctor` lists the ports"
+                )
+    # A journal on an SD card is spared the line for each window.
+    printer = _Printer(config.machine, news_only=not sys.stdout.isatty())
+
+    def show(reports: Sequence[Report], events: Sequence[Event], snapshot: Snapshot) -> None:
+        with suppress(OSError):  # a log on a full disk must not end the monitoring
+            for report in reports:
+                if as_json:
+                    origin = {"machine": config.machine, "utc": iso(snapshot.time)}
+                    dropped = {"dropped_s": snapshot.instrument.dropped_s}
+                    say(wording.json_line(origin | report_record(report) | dropped))
+                else:
+                    printer.print(report)
+        with suppress(OSError):
+            for event in events:
+                if event.kind not in _OWN_REPORT:
+                    warn(event_line(event.bearing, event.text, event.by))
+
+    serve(config, folder, show)
+
+
+def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json: bool) -> None:
+    (array,) = config.arrays
+    kit = make_kit(config, load_model(config.model), model_name(config.model))
+    watcher = Watcher(array, kit.listeners[array.name])
+    clock, printer, failures = SoundClock(), _Printer(config.machine), Failures()
+
+    def take(verdicts: Iterable[Heard], path: Path) -> None:
+        for heard in verdicts:
+            clock.heard_s = heard.time_s
+            report = keeper.take(heard)
+            keeper.post()
+            if report and as_json:
+                origin = {"file": str(path), "machine": config.machine}
+                say(wording.json_line(origin | report_record(report)))
+            elif report:
+                printer.print(report)
+
+    with ExitStack() as opened:
+        recorder = None
+        if folder:
+            recorder = opened.enter_context(
+                recording_in(folder, config.history.max_mb, patient=True)
+            )
+        keeper = Keeper(config, kit.listeners[array.name], clock, recorder)
+        keeper.arrays = (ArrayHealth(array.name, hearing=True),)
+        opened.enter_context(start_outputs(config, keeper.board))
+        keeper.use(kit.model_name, kit.baselines)
+        keeper.start(f"Started to replay recordings, with {kit.model_name}.")
+        opened.callback(keeper.finish, "The replay ended.")
+        for path in settings.each_path(files, failures):
+            with failures.noted():
+                try:
+                    recording = settings.open_recording(path, array)
+                    if not as_json:
+                        say(f"{path}: {recording.channel}, {recording.rate_hz:g} Hz")
+                    for block in recording.blocks():
+                        take(watcher.push(block), path)
+                except InputError:
+                    watcher.interrupt()  # or the next file's first window would hold this one's end
+                    raise
+                take(watcher.flush(), path)
+                for note in recording.notes:
+                    warn(f"note: {path}: {note}")
+    if recorder and recorder.damage:
+        warn(f"note: {recorder.damage}")
+    if recorder and recorder.problem:
+        with failures.noted():
+            raise InputError(recorder.problem)
+    failures.exit_if_any()
+
+
+def event_line(bearing: str, text: str, by: str | None) -> str:
+    return f"{bearing and f'{bearing}: '}{text}{f' ({by})' if by else ''}"
+
+
+class _Printer:
+    """A line for each window, explained only when there is something new to explain."""
+
+    def __init__(self, machine: str | None, *, news_only: bool = False) -> None:
+        self._machine, self._news_only = machine, news_only
+        self._causes: dict[str, str] = {}
+
+    def print(self, report: Report) -> None:
+        heard = report.status.heard
+        cause = heard.reason if heard.state is State.UNKNOWN else ""
+        news = report.changed or cause != self._causes.get(heard.bearing)
+        self._causes[heard.bearing] = cause
+        if news or not self._news_only:
+            say(wording.report_line(report, self._machine))
+        if news:
+            for line in wording.explanation(report.status):
+                say_wrapped(" " * 9, line)

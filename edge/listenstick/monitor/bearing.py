@@ -1,0 +1,191 @@
+"""All that the monitor holds about one bearing: what each array said, its alarm and its trend."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median
+
+from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.monitor.clock import Clock
+from listenstick.monitor.config import Config
+from listenstick.monitor.ears import combined
+from listenstick.monitor.events import Kind, Measurement
+from listenstick.monitor.history.format import Evidence, Standing, bare
+from listenstick.monitor.snapshot import BearingView
+from listenstick.monitor.states import StateMachine, Status, is_measured, severity
+from listenstick.monitor.trend import SPAN_S, trend_of
+from listenstick.monitor.watcher import Heard
+from listenstick.sources.blocks import Block
+
+
+class Watched:
+    def __init__(
+        self,
+        name: str,
+        config: Config,
+        clock: Clock,
+        standing: Standing,
+        measurements: Sequence[Measurement],
+    ) -> None:
+        self.name, self._config, self._clock = name, config, clock
+        self.machine = StateMachine(name, config.alarm)
+        if alarm := standing.alarm:
+            self.machine.restore(
+                alarm, acknowledged=standing.acknowledged, latched=standing.latched
+            )
+        self._facts = standing.rpm, standing.orders
+        for bearing in (each.resolve() for each in config.bearings if each.name == name):
+            known = bearing.orders
+            self._facts = (
+                bearing.rpm,
+                (known.bpfo, known.bpfi, known.bsf, known.ftf) if known else None,
+            )
+        self.last_alarm, self.shelved_until = standing.last_alarm, standing.shelved_until
+        self._since = standing.since if alarm else clock.now()
+        self._trend_since = standing.trend_since
+        self._measurements = list(measurements)
+        self._trend = trend_of(measurements)
+        self._latest: dict[str, Heard] = {}  # by array
+        self._told = self.status  # as of the last call to `news`
+        self._named = set(self._told.shown.faults[:1])  # the faults that this alarm has named
+        self._shelved_here = False
+        self._known_s: float | None = None  # the uptime at the last verdict but `unknown`
+        self._stretch: list[Verdict] = []
+        self._stretch_s = 0.0  # the uptime at which it began
+        self._counted_s = 0.0  # its windows' worth, which for snapshots outruns the clock
+
+    @property
+    def status(self) -> Status:
+        return replace(self.machine.status, shelved=self.shelved_until is not None)
+
+    def view(self) -> BearingView:
+        age_s = None if self._known_s is None else self._clock.uptime_s() - self._known_s
+        return BearingView(
+            self.name, self.status, age_s, self._since, self.shelved_until, self._trend
+        )
+
+    def standing(self) -> Standing:
+        status = self.status
+        return Standing(
+            *self._facts,
+            alarm=bare(status.shown) if status.shown.state.flagged else None,
+            acknowledged=status.acknowledged,
+            latched=status.latched,
+            since=self._since,
+            shelved_until=self.shelved_until,
+            last_alarm=self.last_alarm,
+            trend_since=self._trend_since,
+        )
+
+    def take(self, heard: Heard) -> bool:
+        """Whether this moved the state machine on.
+
+        Arrays share no clock. The first that hears sets the pace, and each of its windows is
+        combined with the latest of the others, so two arrays do not make one blow count twice.
+        """
+        self._latest[heard.array] = heard
+        hearing = [name for name, each in sorted(self._latest.items()) if each.window]
+        if heard.window and heard.array != hearing[0]:
+            return False
+        parts = {name: each.verdict for name, each in self._latest.items()}
+        verdict, seconds = combined(self._config, parts), heard.seconds
+        if not heard.window:
+            if hearing and verdict.state is not State.UNKNOWN:
+                return False
+            seconds /= len(parts)
+        self.machine.update(verdict, seconds, parts.values())
+        if verdict.state is not State.UNKNOWN:
+            self._known_s = self._clock.uptime_s()
+        if is_measured(verdict):
+            self._stretch.append(bare(verdict))
+            self._counted_s += seconds
+        return True
+
+    def news(self) -> tuple[Kind, str] | None:
+        """What has changed since the last call, if it belongs in the history."""
+        before, now = self._told, self.status
+        self._told, shown = now, now.shown
+        # Two faults can swap places with every window, so each is news only once.
+        renamed = not self._named.issuperset(shown.faults[:1])
+        self._named = self._named.union(shown.faults[:1]) if shown.state.flagged else set()
+        if shown.state is not before.shown.state:
+            self._since = self._clock.now()
+        if severity(shown) > severity(before.shown):
+            return Kind.RAISED, shown.reason
+        if before.shown.state.flagged and not shown.state.flagged:
+            return Kind.CLEARED, f"The alarm has ended. {shown.reason}"
+        if shown.state.flagged and (renamed or shown.state is not before.shown.state):
+            return Kind.CHANGED, shown.reason
+        if (shown.state, now.latched) != (before.shown.state, before.latched):
+            return Kind.STATE, shown.reason
+        return None
+
+    def evidence(self) -> Evidence:
+        """The window that speaks most for the alarm."""
+        heard = max(self._latest.values(), key=lambda each: severity(each.verdict))
+        clip = None
+        if (window := heard.window) and (
+            size := round(self._config.history.clip_s * window.rate_hz)
+        ):
+            clip = Block(window.samples[:, -size:].copy(), window.rate_hz)
+        return Evidence(clip, self.status.shown.spectrum)
+
+    def measurement(self, *, last: bool = False) -> Measurement | None:
+        """One for each stretch in which something was measured."""
+        uptime_s = self._clock.uptime_s()
+        length_s = max(uptime_s - self._stretch_s, self._counted_s)
+        if length_s < self._config.history.measure_every_s and not last:
+            return None
+        self._counted_s = 0.0
+        stretch, self._stretch, self._stretch_s = self._stretch, [], uptime_s
+        if not stretch:
+            return None
+        speeds = [float(each.rpm) for each in stretch if each.rpm is not None]
+        levels = [each for each in stretch if each.health_db is not None]
+        levels = [each for each in levels if math.isfinite(each.health_db or 0)]
+        levels.sort(key=lambda each: each.health_db or 0)
+        typical = levels[len(levels) // 2] if levels else None
+        measurement = Measurement(
+            self._clock.now(),
+            self.name,
+            self.status.shown.state,
+            round(median(speeds), 1) if speeds else None,
+            round(float(typical.health_db or 0), 2) if typical else None,
+            typical.changes if typical else (),
+        )
+        if typical:
+            kept = [m for m in self._measurements if m.time > measurement.time - SPAN_S]
+            self._measurements = [*kept, measurement]
+            self._trend = trend_of(self._measurements)
+        scores = {
+            label: round(float(median(each.scores.get(label, 0.0) for each in stretch)), 3)
+            for label in stretch[-1].scores
+        }
+        return replace(measurement, scores={k: v for k, v in scores.items() if math.isfinite(v)})
+
+    def restart_trend(self) -> None:
+        """Levels over another baseline, or of another bearing, do not belong on one line."""
+        latest = max((each.time for each in self._measurements), default=0.0)
+        self._trend_since = max(self._clock.now(), latest) + 1e-3
+        self._measurements, self._stretch, self._trend = [], [], trend_of([])
+
+    def shelve(self, seconds: float) -> None:
+        self.shelved_until, self._shelved_here = self._clock.now() + seconds, True
+
+    def follow(self, seconds: float) -> None:
+        """The clock has jumped so far. What this run stamped moves with it."""
+        began = self._clock.began - seconds
+
+        def moved(time: float) -> float:
+            return time + seconds if time >= began else time
+
+        self._since = self._since and moved(self._since)
+        self._trend_since = moved(self._trend_since)
+        self._measurements = [
+            replace(each, time=each.time + seconds) if each.time > began else each
+            for each in self._measurements
+        ]
+        self._trend = trend_of(self._measurements)
+        # A shelf from an earlier run was set by a better clock, but no jump may lengthen it.
+        if self.shelved_until and (self._shelved_here or seconds < 0):
+            self.shelved_until += seconds

@@ -1,0 +1,80 @@
+"""What an operator can tell the monitor, and what comes of it."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from listenstick.errors import InputError
+from listenstick.monitor.bearing import Watched
+from listenstick.monitor.clock import spoken
+from listenstick.monitor.events import Kind
+
+LONGEST_SHELF_S = 30 * 86_400  # a shelved alarm must not become a forgotten one
+
+Action = Literal["acknowledge", "shelve", "unshelve", "false", "replaced"]
+
+
+class Command(msgspec.Struct, frozen=True):
+    action: Action
+    by: str
+    bearing: str | None = None  # None where it is plain which is meant
+    seconds: Annotated[float, Meta(ge=0, le=LONGEST_SHELF_S)] = 0.0
+    note: str = ""
+
+
+def meant(command: Command, bearings: Mapping[str, Watched]) -> list[Watched]:
+    """The bearings that a command is for. Only acknowledging takes several at once."""
+    names = " or ".join(map(repr, bearings))
+    chosen = list(bearings.values())
+    if command.bearing is not None:
+        wanted = command.bearing.strip().casefold()
+        alike = [each for each in chosen if each.name.casefold() == wanted]
+        chosen = [bearings[command.bearing]] if command.bearing in bearings else alike
+        if len(chosen) != 1:
+            raise InputError(f"there is no bearing {command.bearing!r}; give {names}")
+    alarmed = [each for each in chosen if each.status.shown.state.flagged]
+    match command.action:
+        case "acknowledge":
+            if waiting := [each for each in alarmed if not each.status.acknowledged]:
+                return waiting
+            raise InputError("no alarm waits to be acknowledged; see `listenstick status`")
+        case "shelve":
+            chosen = alarmed or chosen
+        case "unshelve":
+            chosen = [each for each in chosen if each.status.shelved]
+            if not chosen:
+                raise InputError("nothing is shelved there; see `listenstick status`")
+        case "false":
+            chosen = alarmed or [each for each in chosen if each.last_alarm]
+            if not chosen:
+                raise InputError("there is no alarm to mark as false; see `listenstick status`")
+    if len(chosen) != 1:
+        raise InputError(f"say which bearing is meant: {names}")
+    return chosen
+
+
+def carry_out(command: Command, watched: Watched) -> tuple[Kind, str]:
+    """Do it, and say so for the history."""
+    match command.action:
+        case "acknowledge":
+            watched.machine.acknowledge()
+            kind, text = Kind.ACKNOWLEDGED, "The alarm was acknowledged."
+        case "shelve":
+            watched.shelve(command.seconds)
+            kind, text = Kind.SHELVED, f"Alarms are shelved for {spoken(command.seconds)}."
+        case "unshelve":
+            watched.shelved_until = None
+            kind, text = Kind.UNSHELVED, "Alarms are no longer shelved."
+        case "false":
+            kind, text = Kind.FALSE, f"Alarm {watched.last_alarm} was marked as false."
+            watched.last_alarm = None
+            if watched.status.shown.state.flagged:
+                watched.machine.reset("Listening afresh after a false alarm.")
+        case "replaced":
+            watched.machine.reset("The new bearing has not been heard yet.")
+            watched.last_alarm = watched.shelved_until = None
+            watched.restart_trend()
+            kind, text = Kind.REPLACED, "The bearing was replaced."
+    return kind, f"{text} Note: {command.note}" if command.note else text

@@ -1,0 +1,137 @@
+"""Keeps the history from a thread of its own, so that a bad disk delays nothing else."""
+
+import queue
+import secrets
+import sqlite3
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from listenstick.errors import InputError
+from listenstick.monitor.history.format import FILE_NAME, DamagedError, is_damage
+from listenstick.monitor.history.past import Past, past_of
+from listenstick.monitor.history.writing import Batch, Store, set_aside
+
+PATIENCE_S = 2.0  # a sound SD card can take a second over one write
+_RETRY_S = 3.0
+_CLOSE_S = 5.0
+_MOST_QUEUED = 5000  # reached only while a write hangs
+_FAILURES = (OSError, sqlite3.Error, DamagedError, msgspec.DecodeError)
+
+
+class Recorder:
+    """Opening it reads the past. It raises only for a history from a newer release."""
+
+    def __init__(self, folder: Path, *, max_mb: float, patience_s: float | None = PATIENCE_S):
+        self._path, self._max_bytes = folder / FILE_NAME, max_mb * 1e6
+        self._patience_s = patience_s
+        self._store: Store | None = None
+        self.size = 0
+        self.failure: str | None = None  # why the last write failed
+        self.damage: str | None = None
+        self.past = Past()
+        self._recall()
+        self._batch = Batch(secrets.randbits(31))
+        self._batch.standings, self._batch.facts = dict(self.past.standings), dict(self.past.facts)
+        # A change to the batch, a wish for a write, or None to end.
+        self._queue: queue.SimpleQueue[Callable[[Batch], object] | threading.Event | None]
+        self._queue = queue.SimpleQueue()
+        self._overdue: threading.Event | None = None
+        self._thread = threading.Thread(target=self._run, name="history", daemon=True)
+        self._thread.start()
+
+    @property
+    def problem(self) -> str | None:
+        if self._overdue and not self._overdue.is_set():
+            return f"The disk under {self._path} does not answer; check the SD card."
+        return self.failure
+
+    def change(self, change: Callable[[Batch], object]) -> None:
+        """Have the next write hold something more."""
+        if self._queue.qsize() < _MOST_QUEUED:
+            self._queue.put(change)
+
+    def flush(self, *, wait: bool = False) -> None:
+        """Write now. Nobody waits for a disk that is known to fail, nor long for any other."""
+        done = threading.Event()
+        self._queue.put(done)
+        if wait and not self.problem and not done.wait(self._patience_s):
+            self._overdue = done
+
+    def close(self) -> None:
+        self.flush()
+        self._queue.put(None)
+        self._thread.join(self._patience_s and _CLOSE_S)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _recall(self) -> None:
+        try:
+            self._store = Store(self._path, self._max_bytes)
+            # First by themselves: an alarm outlives damage elsewhere in the file.
+            self.past = Past(self._store.history.standings())
+            self._store.check()
+            self.past = past_of(self._store.history)
+        except _FAILURES as error:
+            self._fail(error)
+        except (ValueError, KeyError, TypeError) as error:
+            if isinstance(error, InputError):
+                raise
+            self._fail(DamagedError(str(error)))  # SQLite cannot see a flipped bit in a value
+
+    def _run(self) -> None:
+        while True:
+            try:
+                item = self._queue.get(timeout=_RETRY_S if self.failure else None)
+            except queue.Empty:
+                item = threading.Event()
+            if item is None:
+                break
+            if isinstance(item, threading.Event):
+                self._write(item)
+            else:
+                item(self._batch)
+        if self._store:
+            self._store.close()
+
+    def _write(self, done: threading.Event) -> None:
+        for _ in range(2):  # the second time in a file opened afresh, or in a new one
+            try:
+                self._store = self._store or Store(self._path, self._max_bytes)
+                self._store.write(self._batch)
+                self.failure = None
+                done.set()
+                self._store.prune()
+                self.size = self._store.size()
+                return
+            except (*_FAILURES, InputError) as error:
+                failure = self._explain(error)
+                self._fail(error, quietly=True)
+        self.failure = failure
+        done.set()
+
+    def _fail(self, error: Exception, *, quietly: bool = False) -> None:
+        if self._store:
+            self._store.close()
+        self._store = None
+        if is_damage(error):
+            with suppress(OSError):
+                self.damage = f"The history was damaged, and is kept as {set_aside(self._path)}."
+                return
+        if not quietly:
+            self.failure = self._explain(error)
+
+    def _explain(self, error: Exception) -> str:
+        cause = error.strerror if isinstance(error, OSError) else error
+        return (
+            f"The history in {self._path.parent} cannot be written ({cause}); "
+            "free some space, and check the folder's permissions and the SD card."
+        )

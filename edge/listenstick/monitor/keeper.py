@@ -1,0 +1,238 @@
+"""Turns verdicts and commands into events, stores them, and only then posts them on the board.
+
+Live monitoring, a replay and a command to a stopped monitor all go through here, from one thread.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from listenstick.diagnosis.verdict import Verdict
+from listenstick.errors import InputError
+from listenstick.monitor.bearing import Watched
+from listenstick.monitor.board import Board, Outbox
+from listenstick.monitor.clock import Clock, spoken
+from listenstick.monitor.commands import Command, carry_out, meant
+from listenstick.monitor.config import Config
+from listenstick.monitor.events import Event, Kind
+from listenstick.monitor.history.format import Evidence, Standing, bare
+from listenstick.monitor.history.past import Past
+from listenstick.monitor.history.recorder import Recorder
+from listenstick.monitor.history.writing import Batch
+from listenstick.monitor.loop import Report
+from listenstick.monitor.snapshot import RECENT_ALARMS, ArrayHealth, Instrument, Snapshot
+from listenstick.monitor.watcher import Heard
+
+WRITE_EVERY_S = 300.0  # for all but alarms, which are written at once
+
+
+class Keeper:
+    def __init__(
+        self,
+        config: Config,
+        bearings: Iterable[str],
+        clock: Clock,
+        recorder: Recorder | None,
+        *,
+        stale_s: float = math.inf,
+    ) -> None:
+        self._config, self.clock, self._recorder = config, clock, recorder
+        self._past = past = recorder.past if recorder else Past()
+        clock.not_before(past.last_time)
+        self._bearings = {
+            name: Watched(
+                name,
+                config,
+                clock,
+                past.standings.get(name, Standing()),
+                past.measurements.get(name, ()),
+            )
+            for name in bearings
+        }
+        self._last_id, self._written_s = past.last_id, 0.0
+        self._alarms = deque(past.alarms, maxlen=RECENT_ALARMS)
+        self._unposted: list[Event] = []
+        self._problems: dict[str, str] = {}
+        self._baselines = past.facts.get("baselines")
+        self.model = ""
+        self.arrays: tuple[ArrayHealth, ...] = ()
+        if clock.confirmed:
+            self._store(lambda batch: setattr(batch, "run", None))
+        self.board = Board(self._snapshot(), stale_s=stale_s, open_outbox=self._open_outbox)
+
+    def start(self, text: str) -> None:
+        """Begin a run. Writing at once shows whether the disk works."""
+        self.note(text)
+        self._remember("machine", self._config.machine)
+        for name, standing in self._past.standings.items():
+            if name in self._bearings:
+                continue
+            if standing.alarm:
+                self.note(f"An alarm is kept for {name!r}, which is not being listened to.")
+            else:
+                self._store(lambda batch, name=name: batch.standings.pop(name))  # type: ignore[misc]
+        self._write(wait=True)
+
+    def finish(self, text: str) -> list[Event]:
+        for watched in self._bearings.values():
+            self._measure(watched, last=True)
+        self.note(text)
+        self._write(wait=False)
+        return self.post()
+
+    def use(self, model: str, baselines: str) -> None:
+        """Name what the listeners now run on. `baselines` is any digest of those files."""
+        self.model = model
+        if baselines != self._baselines:
+            self._baselines = baselines
+            self._remember("baselines", baselines)
+            for watched in self._bearings.values():
+                watched.restart_trend()
+
+    def take(self, heard: Heard) -> Report | None:
+        """The report, which must not be shown before the next `post`."""
+        watched = self._bearings[heard.verdict.bearing]
+        before = watched.status
+        if not watched.take(heard):
+            return None
+        self._tell(watched)
+        return Report.between(before, watched.status, self.clock.uptime_s())
+
+    def obey(self, command: Command) -> list[Event]:
+        """Raises an InputError, having changed nothing, if the command cannot be meant."""
+        events = []
+        for watched in meant(command, self._bearings):
+            kind, text = carry_out(command, watched)
+            events.append(self._log(kind, text, watched, by=command.by))
+            self._tell(watched)
+        return events
+
+    def press(self) -> None:
+        """The acknowledge button."""
+        try:
+            self.obey(Command("acknowledge", by="button"))
+        except InputError:
+            self.note("The button was pressed, with no alarm to acknowledge.")
+
+    def note(self, text: str) -> None:
+        self._log(Kind.INSTRUMENT, text)
+
+    def post(self, problems: Mapping[str, str | None] | None = None) -> list[Event]:
+        """Show the present, with these problems of the instrument. Returns the new events."""
+        self._follow_clock()
+        for watched in self._bearings.values():
+            if watched.shelved_until is not None and self.clock.now() >= watched.shelved_until:
+                watched.shelved_until = None
+                self._log(Kind.UNSHELVED, "The time on the shelf is over.", watched)
+            self._measure(watched)
+        if any(event.kind.of_alarm for event in self._unposted):
+            self._write(wait=True)
+        elif self.clock.uptime_s() - self._written_s >= WRITE_EVERY_S:
+            self._write(wait=False)
+        self._note_problems(problems or {})
+        events, self._unposted = self._unposted, []
+        self.board.post(self._snapshot(), events)
+        return events
+
+    def _tell(self, watched: Watched) -> None:
+        if not (news := watched.news()):
+            return
+        evidence = watched.evidence() if news[0] is Kind.RAISED and self._recorder else None
+        event = self._log(*news, watched, evidence=evidence)
+        if event.kind is Kind.RAISED:
+            watched.last_alarm = event.id
+
+    def _log(
+        self,
+        kind: Kind,
+        text: str,
+        watched: Watched | None = None,
+        *,
+        by: str = "",
+        evidence: Evidence | None = None,
+    ) -> Event:
+        name, verdict = "", None
+        if watched:
+            name, shown = watched.name, watched.status.shown
+            verdict = bare(shown) if kind.of_alarm else Verdict(name, shown.state, "", shown.faults)
+        self._last_id += 1
+        now, sure = self.clock.now(), self.clock.confirmed
+        event = Event(self._last_id, now, kind, name, text, verdict, by, sure)
+        self._unposted.append(event)
+        if kind.of_alarm:
+            self._alarms.append(event)
+        self._store(lambda batch: batch.add(event, evidence))
+        return event
+
+    def _measure(self, watched: Watched, *, last: bool = False) -> None:
+        if measurement := watched.measurement(last=last):
+            self._store(lambda batch: batch.measurements.append(measurement))
+
+    def _follow_clock(self) -> None:
+        if not (jump := self.clock.follow()):
+            return
+        self._store(lambda batch: batch.jump(jump))
+        for watched in self._bearings.values():
+            watched.follow(jump.seconds)
+        for n, event in enumerate(list(self._alarms)):
+            if event.id > self._past.last_id and not event.clock_set:
+                time = event.time + jump.seconds
+                self._alarms[n] = replace(event, time=time, clock_set=jump.confirmed)
+        way = "on" if jump.seconds >= 0 else "back"
+        self.note(f"The clock was set, and went {way} by {spoken(abs(jump.seconds))}.")
+        self._write(wait=False)
+
+    def _note_problems(self, given: Mapping[str, str | None]) -> None:
+        found = {**given, **self.board.problems()}
+        if self._recorder:
+            found |= {"history": self._recorder.problem, "old history": self._recorder.damage}
+        problems = {part: text for part, text in found.items() if text}
+        for part, text in problems.items():
+            if self._problems.get(part) != text:
+                self.note(text)
+        for part in self._problems.keys() - problems.keys():
+            self.note(f"No longer so: {self._problems[part]}")
+        self._problems = problems
+
+    def _snapshot(self) -> Snapshot:
+        views = tuple(watched.view() for watched in self._bearings.values())
+        longest_s = self._config.gpio.unknown_after_s
+        instrument = Instrument(
+            ok=not any(view.blind(longest_s) for view in views),
+            problems=tuple(dict.fromkeys(self._problems.values())),
+            arrays=self.arrays,
+            model=self.model,
+            history_bytes=self._recorder.size if self._recorder else None,
+            storing=bool(self._recorder and not self._recorder.problem),
+            clock_set=self.clock.confirmed,
+            uptime_s=self.clock.uptime_s(),
+        )
+        now = self.clock.now()
+        return Snapshot(self._config.machine, now, views, tuple(self._alarms), instrument)
+
+    def _open_outbox(self, name: str) -> Outbox:
+        fact = f"delivered {name}"
+        done = int(self._past.facts.get(fact, self._past.last_id) or 0)  # a new one starts here
+        self._remember(fact, done)
+
+        def delivered(number: int) -> None:
+            self._remember(fact, number)
+            if self._recorder:
+                self._recorder.flush()
+
+        return Outbox((event for event in self._past.alarms if event.id > done), delivered)
+
+    def _remember(self, name: str, value: str | int | None) -> None:
+        self._store(lambda batch: batch.facts.update({name: value}))
+
+    def _write(self, *, wait: bool) -> None:
+        self._written_s = self.clock.uptime_s()
+        if self._recorder:
+            standings = {name: watched.standing() for name, watched in self._bearings.items()}
+            self._store(lambda batch: batch.standings.update(standings))
+            self._recorder.flush(wait=wait)
+
+    def _store(self, change: Callable[[Batch], object]) -> None:
+        if self._recorder:
+            self._recorder.change(change)

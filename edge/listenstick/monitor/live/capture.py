@@ -1,0 +1,142 @@
+"""The thread that reads one array's sound. It waits for nothing but the device."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from listenstick.diagnosis import quality
+from listenstick.hardware.errors import DeviceError
+from listenstick.monitor.config import ArrayConfig
+from listenstick.monitor.live.ring import RETRY_S
+from listenstick.monitor.live.worker import Worker, sentence
+from listenstick.sources import alsa, sharing
+from listenstick.sources.blocks import Block
+
+BACKLOG_S = 8.0  # also the most that a verdict can lag
+_SILENT_S = 3.0  # longer than the source's own deadline, so that its better message comes first
+_CHECK_S = 1.0
+_BAD_CHECKS = 2  # one can be a blow that overloads the microphones
+_DEAD_CHECKS = 3
+
+
+class Backlog:
+    """Sound that waits for the analysis. When too much does, all of it gives way to the new."""
+
+    def __init__(self, most_s: float = BACKLOG_S) -> None:
+        self._most_s = most_s
+        self._blocks: deque[Block] = deque()
+        self._held_s = 0.0
+        self._gap = False
+        self._filled = threading.Condition()
+        self.dropped_s = 0.0
+
+    def put(self, block: Block) -> None:
+        with self._filled:
+            if self._held_s >= self._most_s:
+                self.dropped_s += self._held_s
+                self.clear()
+            self._blocks.append(replace(block, gap=block.gap or self._gap))
+            self._held_s += block.samples.shape[-1] / block.rate_hz
+            self._gap = False
+            self._filled.notify()
+
+    def clear(self) -> None:
+        with self._filled:
+            self._blocks.clear()
+            self._held_s, self._gap = 0.0, True
+
+    def get(self, timeout_s: float) -> Block | None:
+        with self._filled:
+            if not self._filled.wait_for(lambda: self._blocks, timeout_s):
+                return None
+            block = self._blocks.popleft()
+            self._held_s -= block.samples.shape[-1] / block.rate_hz
+            return block
+
+
+class Soundness:
+    """Checks each second of sound, since a window can be too long to wait for."""
+
+    def __init__(self) -> None:
+        self.defect: str | None = None  # of all the channels
+        self.dead: list[int] = []
+        self._blocks: list[Block] = []
+        self._bad: dict[int, int] = {}  # checks in a row, by channel
+
+    def add(self, block: Block) -> None:
+        self._blocks.append(block)
+        if sum(each.samples.shape[-1] for each in self._blocks) < _CHECK_S * block.rate_hz:
+            return
+        samples = np.concatenate([each.samples for each in self._blocks], axis=-1)
+        defects = [quality.defect(x) for x in samples]
+        self._blocks = []
+        self._bad = {n: self._bad.get(n, 0) + 1 if bad else 0 for n, bad in enumerate(defects)}
+        self.defect = defects[0] if min(self._bad.values()) >= _BAD_CHECKS else None
+        self.dead = [n for n, checks in self._bad.items() if checks >= _DEAD_CHECKS]
+
+
+class Capture(Worker):
+    def __init__(
+        self, array: ArrayConfig, open_stream: Callable[[], alsa.Stream], folder: Path
+    ) -> None:
+        super().__init__(f"capture of {array.name}")
+        self._array, self._open_stream, self._folder = array, open_stream, folder
+        self.backlog = Backlog()
+        self.gaps = 0
+        self.paused = False  # the machine stands still, so its sound is not wanted
+        self._trouble: str | None = None
+        self._read_s = time.monotonic()
+
+    @property
+    def deaf(self) -> str | None:
+        """Why there is no sound to judge, if there is none."""
+        if not self._trouble and time.monotonic() - self._read_s > _SILENT_S:
+            return f"No sound comes from {self._array.name!r}; check its cable."
+        return self._trouble
+
+    def work(self) -> None:
+        pause_s = 0.0
+        while self.rest(pause_s):
+            try:
+                with ExitStack() as opened:
+                    stream = opened.enter_context(self._open_stream())
+                    sharer = None
+                    with suppress(OSError):  # a bad disk, which the history reports
+                        sharer = sharing.Sharer(self._folder, stream.device, self._array.channel)
+                        opened.enter_context(sharer)
+                    self._read(stream, sharer)
+            except DeviceError as error:
+                self._trouble, self.problem = sentence(error), None
+                self.backlog.clear()
+            pause_s = RETRY_S
+
+    def _read(self, stream: alsa.Stream, sharer: sharing.Sharer | None) -> None:
+        soundness, before = Soundness(), self.gaps
+        while self.rest():
+            block = stream.read()
+            self._read_s, self.gaps = time.monotonic(), before + stream.overruns
+            if sharer:
+                sharer.offer(block)
+            soundness.add(block)
+            self._judge(soundness)
+            if self._trouble or self.paused:
+                self.backlog.clear()
+            else:
+                self.backlog.put(block)
+
+    def _judge(self, soundness: Soundness) -> None:
+        name, self.problem = self._array.name, None
+        remedy = f"Check the cable and the microphones of {name!r}."
+        self._trouble = soundness.defect and f"{soundness.defect} {remedy}"
+        if soundness.dead and not soundness.defect and not self._array.device:
+            numbers = " and ".join(str(n + 1) for n in soundness.dead)
+            self.problem = (
+                f"Microphone {numbers} of {name!r} gives no usable sound. The others carry on; "
+                "clean or replace the array."
+            )
