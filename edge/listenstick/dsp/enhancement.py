@@ -1,11 +1,32 @@
-"""How each paper puts a signal together again from its components, with the fault brought out."""
+"""How each paper brings a fault out of a signal: what it keeps, and with what weight."""
 
 import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.dsp.entropy import envelope_entropy
+from listenstick.dsp.hankel import ssvd
 from listenstick.dsp.indicators import kurtosis, standard_scores
 from listenstick.dsp.modes import Decomposition
+
+_MOST_PASSES = 3
+
+
+def denoised(
+    x: Floats, *, rows: int | None = None, rank: str | int = "cumulative", above: float = 0
+) -> Floats:
+    """What SSVD keeps, in float64 and without the mean, which would take a singular value.
+
+    An exciter dwarfs every other gap between the singular values, so that it alone is kept. Where
+    what is kept is slower than `above` cycles per sample, SSVD is therefore asked again about the
+    rest. With `above` at zero this is paper A's step as published.
+    """
+    rest = centred = x.astype(np.float64) - x.mean(dtype=np.float64)
+    for _ in range(_MOST_PASSES):
+        split = ssvd(rest, rows=rows, rank=rank)
+        rest = split.rest
+        if np.diff(split.kept).std() >= 2 * np.pi * above * split.kept.std():
+            break
+    return centred - rest
 
 
 def impulsive_modes(found: Decomposition, *, above: float = 0) -> list[int]:

@@ -22,15 +22,14 @@ def rwoa(arena: Arena) -> None:
 
 def fittest_neighbours(points: Floats, values: Floats) -> list[int]:
     """For each point, the best other within the mean distance, nearest and farthest left out."""
-    leaders = []
-    for own, point in enumerate(points):
-        distances = np.linalg.norm(points - point, axis=1)
-        order = np.argsort(distances, kind="stable")
-        others = order[order != own][1:-1]
-        # Rounding can put the mean of equal distances just below them all.
-        radius = max(distances[others].mean(), distances[others[0]])
-        near = others[distances[others] <= radius]
-        leaders.append(int(near[values[near].argmin()]))
+    apart = np.linalg.norm(points[:, None] - points, axis=2)
+    np.fill_diagonal(apart, -1)
+    others = np.argsort(apart, axis=1, kind="stable")[:, 2:-1]
+    distances = np.take_along_axis(apart, others, axis=1)
+    # Rounding can put the mean of equal distances just below them all; argmin then takes the first.
+    near = distances <= distances.mean(axis=1, keepdims=True)
+    fittest = np.where(near, values[others], np.inf).argmin(axis=1)
+    leaders: list[int] = others[np.arange(len(points)), fittest].tolist()
     return leaders
 
 

@@ -1,5 +1,7 @@
 """Training paper A: K and α by RWOA on envelope entropy, then C and g by the Aquila optimizer."""
 
+from typing import Any
+
 import numpy as np
 from msgspec.structs import replace
 from sklearn.calibration import CalibratedClassifierCV
@@ -9,7 +11,7 @@ from sklearn.svm import SVC
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.metadata import Settings
-from listenstick.diagnosis.recipes.paper_a import denoised
+from listenstick.diagnosis.recipes.paper_a import kept
 from listenstick_lab.fitting import Fitted, Folds, Indices
 from listenstick_lab.papers import modes, svm
 from listenstick_lab.papers.sampling import balanced, thinned
@@ -18,7 +20,12 @@ from listenstick_lab.record import Searched
 
 SECONDS = 4.0
 # The paper's frame. Half the usual rows of SSVD take a quarter of the time, which a Pi needs.
-SETTINGS = {"frame": 1000, "ssvd_rows": 128, "shortest_window_s": 2.0, "alpha": 1000.0}
+SETTINGS: dict[str, Any] = {
+    "frame": 1000,
+    "ssvd_rows": 128,
+    "shortest_window_s": 2.0,
+    "lowest_mode_hz": 100.0,
+}
 
 _ALPHA_STEPS = 15  # the envelope entropy changes by about 0.001 from one to the next
 _SEARCH_ROWS = 150  # in a fold, as in the paper
@@ -30,7 +37,7 @@ def search_settings(clips: list[Floats], plan: Plan) -> tuple[Settings, list[Sea
     low, high = search.bounds("alpha", modes.ALPHA)
     middles = [clip[max(clip.size - settings.frame, 0) // 2 :][: settings.frame] for clip in clips]
     found = modes.search_modes(
-        [denoised(frame, settings) for frame in middles],
+        [kept(frame, settings) for frame in middles],
         seed=plan.seed,
         k=search.bounds("k", modes.K),
         alpha=(low, high),

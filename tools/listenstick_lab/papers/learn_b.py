@@ -1,5 +1,7 @@
 """Training paper B: the FRFT's order, then the route, IDE's features and EigenClass's k."""
 
+from typing import Any
+
 import numpy as np
 from msgspec.structs import replace
 from sklearn.compose import ColumnTransformer
@@ -19,7 +21,12 @@ from listenstick_lab.record import Searched
 
 SECONDS = 5.0
 # A band of 1 Hz takes a frame of a second, and a Pi takes most of a window to decompose one.
-SETTINGS = {"frame": 16000, "shortest_window_s": 5.0, "most_frames": 5, "most_live_frames": 1}
+SETTINGS: dict[str, Any] = {
+    "frame": 16000,
+    "shortest_window_s": 5.0,
+    "most_frames": 5,
+    "most_live_frames": 1,
+}
 
 _DRIFTS_PER_S = (-0.03, 0.03)
 _SEARCH_S = 2.0  # resolves the drift of a 50 Hz line to a quarter of what the device searches

@@ -1,0 +1,79 @@
+"""TVF-EMD against pytvfemd, RWOA-VMD against the same on vmdpy, and the recipes' pace."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pytvfemd
+import vmdpy
+from msgspec.structs import replace
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.metadata import RecipeName, Settings
+from listenstick.diagnosis.recipes.voting import window_features
+from listenstick.dsp import tvfemd
+from listenstick_lab.bench.measure import Row, cpu_seconds, ratio
+from listenstick_lab.bench.sound import Sound
+from listenstick_lab.optimisers import Optimum
+from listenstick_lab.papers import learn_a, learn_b
+from listenstick_lab.papers.modes import search_modes
+
+SAMPLES, COMPONENTS = 4096, 15
+SEARCH_SAMPLES = 1200
+
+
+def run(sound: Sound) -> Iterator[Row]:
+    x = sound.samples.astype(np.float64)
+    yield from _tvfemd(x[:SAMPLES])
+    yield from _search(x[:SEARCH_SAMPLES])
+    yield from _pace(sound.samples)
+
+
+def _tvfemd(x: Floats) -> Iterator[Row]:
+    theirs: list[Floats] = []
+    (peer_s,) = cpu_seconds(
+        lambda: theirs.append(pytvfemd.tvfemd(x.copy(), max_imf=COMPONENTS).T), rounds=1
+    )
+    (ours_s,) = cpu_seconds(partial(tvfemd, x, components=COMPONENTS), rounds=3)
+    yield ratio("TVF-EMD: speed over pytvfemd", peer_s, ours_s, at_least=50)
+    # Later components of a noisy signal depend on its last digits, in either program.
+    expected = theirs[0][:3]
+    difference = np.abs(tvfemd(x)[: len(expected)] - expected).max() / np.abs(x).max()
+    yield Row("TVF-EMD: difference", float(difference), at_most=1e-5, detail="of peak, first three")
+
+
+def _vmdpy_modes(x: Floats, k: int, alpha: float) -> Floats:
+    modes: Floats = vmdpy.VMD(x, alpha=alpha, tau=0, K=k, DC=0, init=1, tol=1e-7)[0]
+    return modes
+
+
+def _search(x: Floats) -> Iterator[Row]:
+    """Both have the same seed, cache and fitness, and each stops by its own rule at 1e-7."""
+    # vmdpy's rule depends on the level. At this one it makes about as many iterations as ours.
+    search = partial(search_modes, [x / x.std()], seed=0)
+    theirs: list[Optimum] = []
+    (peer_s,) = cpu_seconds(lambda: theirs.append(search(decompose=_vmdpy_modes)), rounds=1)
+    (ours_s,) = cpu_seconds(search, rounds=3)
+    peer, ours = theirs[0], search()
+    yield ratio("RWOA-VMD: speed over vmdpy", peer_s, ours_s, at_least=50)
+    points = f"{peer.evaluations} points against our {ours.evaluations}"
+    yield Row(
+        "RWOA-VMD: entropy difference", abs(ours.value - peer.value), at_most=0.01, detail=points
+    )
+
+
+def _pace(samples: Floats) -> Iterator[Row]:
+    """The features of one window, which are nearly all of a recipe's work."""
+    every_frame = learn_b.SETTINGS | {"most_live_frames": None}
+    cases: list[tuple[str, RecipeName, Settings, float | None]] = [
+        ("paper-a", "paper-a", Settings(**learn_a.SETTINGS), 1),
+        ("paper-b, monitor", "paper-b", Settings(**learn_b.SETTINGS), 1),
+        ("paper-b, diagnose", "paper-b", Settings(**every_frame), None),
+    ]
+    for name, recipe, settings, target in cases:
+        settings = replace(settings, most_frames=settings.most_live_frames or settings.most_frames)
+        window = np.resize(samples, (1, round(settings.shortest_window_s * settings.rate_hz)))
+        measure = partial(window_features, recipe, window, settings)
+        share = len(measure()) * settings.frame / window.size
+        pace = settings.shortest_window_s / cpu_seconds(measure, rounds=2)[0]
+        yield Row(f"{name}: times real time", pace, "x", target, detail=f"examines {share:.0%}")

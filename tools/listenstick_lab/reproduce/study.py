@@ -1,0 +1,122 @@
+"""What every experiment is given, and what it gives back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self, TypeVar
+
+import numpy as np
+import soxr
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.catalogue import look_up
+from listenstick.diagnosis.manifest import HEALTHY, Row, read_manifest
+from listenstick.sources.simulator import Scene, render
+from listenstick_lab.evaluate import row_windows
+
+Size = TypeVar("Size")
+
+CREDITS = {
+    "cwru": "Case Western Reserve University Bearing Data Center",
+    "fstf": "A. Ait Ben Ahmed, doi:10.17632/n9y9c7xrz3.1, CC BY 4.0",
+    "hit-spectraquest": "Harbin Institute of Technology, doi:10.1088/1361-6501/ac7941",
+}
+STATES = (HEALTHY, "inner", "outer", "ball")
+CWRU_RPM = 1797
+# One recording for each of STATES, all near 1,800 rpm, and the rate at which they are compared.
+_MACHINES = {
+    "cwru": (12_000, ("97", "105", "130", "118")),
+    "fstf-stethoscope": (16_000, ("healthy_1812", "inner_1812", "outer_1809", "ball_1812")),
+}
+_SECONDS = 5  # what the shortest of them lasts
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: dict[str, str]  # each heading, with the format of its numbers
+    rows: Sequence[Sequence[object]]
+
+    def lines(self) -> list[str]:
+        formats = self.columns.values()
+        cells = [
+            [v if isinstance(v, str) else format(v, f) for v, f in zip(row, formats, strict=True)]
+            for row in self.rows
+        ]
+        head, *body = (f"| {' | '.join(row)} |" for row in [list(self.columns), *cells])
+        return [head, "|---" * len(self.columns) + "|", *body]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
+    title: str
+    reported: str  # by the paper
+    method: str
+    tables: Sequence[Table]
+    credits: Sequence[str] = ()  # of the recordings used; none for a simulation
+
+    def lines(self, *, quick: bool) -> list[str]:
+        """As Markdown."""
+        origin = f"Real recordings: {'; '.join(self.credits)}." if self.credits else "Simulated."
+        caution = " A quick run: conclude nothing from it." * quick
+        texts = f"# {self.title}", origin + caution, f"The paper: {self.reported}", self.method
+        blocks = [*([text] for text in texts), *(table.lines() for table in self.tables)]
+        return [line for block in blocks for line in (*block, "")]
+
+
+@dataclass(frozen=True, eq=False)
+class Machine:
+    """One machine in each of STATES."""
+
+    name: str
+    rate_hz: int
+    sounds: dict[str, Floats]
+    credit: str | None
+
+
+@dataclass(frozen=True)
+class Study:
+    rows: list[Row]  # of the manifest, if there is one
+    quick: bool = False
+    seed: int = 0
+    jobs: int | None = None
+
+    @classmethod
+    def of(cls, data: Path | None, *, quick: bool, seed: int, jobs: int | None) -> Self:
+        return cls(read_manifest(data / "manifest.csv") if data else [], quick, seed, jobs)
+
+    def size(self, full: Size, quick: Size) -> Size:
+        return quick if self.quick else full
+
+    def seeds(self, full: int) -> range:
+        return range(self.seed, self.seed + self.size(full, 1))
+
+    def machines(self) -> list[Machine]:
+        """Those whose recordings the manifest lists, CWRU's first; else a simulated one."""
+        listed = {(row.file.parent.name, row.file.stem): row for row in self.rows}
+        real = []
+        for name, (rate_hz, stems) in _MACHINES.items():
+            if all((name, stem) in listed for stem in stems):
+                rows = [listed[name, stem] for stem in stems]
+                sounds = {s: _start(row, rate_hz) for s, row in zip(STATES, rows, strict=True)}
+                real.append(Machine(name, rate_hz, sounds, credits(rows)[0]))
+        return self.size(real, real[:1]) or [self._simulated()]
+
+    def _simulated(self) -> Machine:
+        rate_hz, sounds = _MACHINES["cwru"][0], {}
+        for take, state in enumerate(STATES):
+            faults = {} if state == HEALTHY else {state: 5.0}
+            scene = Scene(CWRU_RPM, look_up("6205").orders, faults, build=self.seed)
+            sounds[state] = render(scene, seconds=_SECONDS, rate_hz=rate_hz, seed=take)
+        return Machine("simulated 6205", rate_hz, sounds, None)
+
+
+def credits(rows: Sequence[Row]) -> list[str]:
+    return [CREDITS.get(rig, rig) for rig in sorted({row.rig or "an unnamed rig" for row in rows})]
+
+
+def _start(row: Row, rate_hz: int) -> Floats:
+    window = next(row_windows(row, _SECONDS))
+    samples = window.samples[0].astype(np.float64)
+    if window.rate_hz != rate_hz:
+        samples = soxr.resample(samples, window.rate_hz, rate_hz)
+    return samples[: _SECONDS * rate_hz]
