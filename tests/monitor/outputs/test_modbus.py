@@ -95,6 +95,13 @@ def test_dead_connections_and_garbage_do_not_lock_a_plc_out(port):
         assert [each.recv(1) for each in idle[: 2 * MOST_CLIENTS]] == [b""] * 2 * MOST_CLIENTS
 
 
+def test_a_client_that_floods_does_not_starve_a_plc(port):
+    with connect(port) as greedy, connect(port) as plc:
+        greedy.sendall(bytes.fromhex("0001 0000 0006 01 04 0000 001e") * 100_000)
+        for _ in range(5):
+            assert ask(plc, bytes.fromhex("04 000a 0001")) == bytes.fromhex("04 02 0001")
+
+
 def test_it_is_on_loopback_unless_told_otherwise(port):
     assert not accepts(port, "127.0.0.2")
 

@@ -32,6 +32,7 @@ def report(
     designation: options.Designation = None,
     geometry: options.Geometry = None,
     orders: options.Orders = None,
+    direction: options.Direction = None,
     rate_hz: options.Rate = None,
     channel: options.Channel = None,
     array: options.Array = None,
@@ -56,17 +57,34 @@ def report(
     output = target(output, paths)
     failures = Failures()
     config = settings.read_config(config_file, model=model_file)
-    flags = (rpm, designation, geometry, orders, rate_hz, channel, array, model_file, baseline)
     if kind == "recordings":
         bearings = settings.choose_bearings(
-            config, rpm=rpm, designation=designation, geometry=geometry, orders=orders
+            config,
+            rpm=rpm,
+            designation=designation,
+            geometry=geometry,
+            orders=orders,
+            direction=direction,
         )
         config = replace(config, bearings=bearings)
         source = settings.choose_array(
             config, rate_hz=rate_hz, channel=channel, array=array, baseline=baseline
         )
         page = recording.recordings_page(paths, config, source, failures, clips=clips)
-    elif any(flag is not None for flag in flags):
+    elif any(
+        (
+            rpm,
+            designation,
+            geometry,
+            orders,
+            direction,
+            rate_hz,
+            channel,
+            array,
+            model_file,
+            baseline,
+        )
+    ):
         raise InputError(f"{kind} are reported as they are; leave out the flags for recordings")
     elif kind == "histories":
         page = history.histories_page(paths, failures, clips=clips)

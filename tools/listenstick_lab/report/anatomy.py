@@ -4,27 +4,43 @@ import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.metadata import Metadata
+from listenstick.diagnosis.recipes.default import TYPICAL_RPM
 from listenstick.diagnosis.spectra import mode_gains
-from listenstick.dsp import ssvd
+from listenstick.dsp import ssvd, vmd
 from listenstick_lab.report import canvas
 from listenstick_lab.report.pages import Chart
 
 _TURNS = 6  # few enough for single impacts to show
 
 
-def anatomy_charts(x: Floats, settings: Settings, *, band_hz: float, rpm: float) -> list[Chart]:
-    """`x` is one channel as the model gets it."""
-    split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
-    rest = fft.rfft(split.rest)[: round(band_hz * x.size / settings.rate_hz)]
-    modes = mode_gains(rest, settings) * rest
+def anatomy_charts(
+    x: Floats, metadata: Metadata, *, band_hz: float, rpm: float | None
+) -> list[Chart]:
+    """`x` is one channel as the model gets it. Paper B's recipe has neither step."""
+    settings = metadata.settings
+    if metadata.recipe == "paper-a":
+        x = x[: settings.frame]
+        rows, rank = min(settings.ssvd_rows, x.size // 2), settings.ssvd_rank
+        split = ssvd(
+            x - x.mean(), rows=rows, rank=rank if isinstance(rank, str) else min(rank, rows)
+        )
+        modes = vmd(split.kept, k=settings.k, alpha=settings.alpha).modes
+        part, use = "What is kept", "The remainder is dropped as noise."
+    elif metadata.recipe == "default":
+        split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
+        rest = fft.rfft(split.rest)[: round(band_hz * x.size / settings.rate_hz)]
+        modes = fft.irfft(mode_gains(rest, settings) * rest, x.size)
+        part, use = "The remainder", "Both parts are searched, so that it cannot drown a fault."
+    else:
+        return []
     return [
-        _modes(fft.irfft(modes, x.size), modes, settings.rate_hz, 60 / rpm),
-        _singular_values(split.singular_values, split.rank),
+        _modes(modes, settings.rate_hz, rpm, part),
+        _singular_values(split.singular_values, split.rank, use),
     ]
 
 
-def _singular_values(values: Floats, rank: int) -> Chart:
+def _singular_values(values: Floats, rank: int, use: str) -> Chart:
     db = 20 * np.log10(np.maximum(values / values[0], 1e-5))
     number = 1 + np.arange(values.size)
     with canvas.canvas(2.4, wide=False) as figure:
@@ -35,17 +51,15 @@ def _singular_values(values: Floats, rank: int) -> Chart:
         axes.set(xlabel="Singular value", ylabel="dB below the largest")
         axes.grid(axis="y")
         axes.legend(loc="upper right")
-        caption = (
-            f"The first {rank} of {values.size} hold the loudest, steadiest sound, which is set "
-            "apart so that it cannot drown a fault. Both parts are searched."
-        )
+        caption = f"The first {rank} of {values.size} hold the loudest, steadiest sound. {use}"
         return canvas.chart(figure, "Singular values", caption)
 
 
-def _modes(waves: Floats, spectra: Floats, rate_hz: float, turn_s: float) -> Chart:
+def _modes(waves: Floats, rate_hz: float, rpm: float | None, part: str) -> Chart:
+    turn_s = 60 / (rpm or TYPICAL_RPM)
     count = min(round(_TURNS * turn_s * rate_hz), waves.shape[1])
     start = (waves.shape[1] - count) // 2
-    power = np.abs(spectra) ** 2
+    power = np.abs(fft.rfft(waves)) ** 2
     bin_hz = rate_hz / waves.shape[1]
     centres_hz = bin_hz * (power @ np.arange(power.shape[1])) / (power.sum(axis=1) + 1e-30)
     ms = 1000 * np.arange(count) / rate_hz
@@ -58,13 +72,15 @@ def _modes(waves: Floats, spectra: Floats, rate_hz: float, turn_s: float) -> Cha
             trace = number + np.concatenate([up, -down])[order]
             axes.plot(at[order], trace, color=canvas.TRACE, linewidth=0.35)
         axes.set_yticks(range(len(waves)), [f"{hz:.0f} Hz" for hz in centres_hz])
-        for turn in range(1, _TURNS):
+        for turn in range(1, _TURNS if rpm else 0):
             axes.axvline(1000 * turn * turn_s, color=canvas.FAINT, linewidth=0.8, zorder=0)
         axes.set(xlim=(0, ms[-1]), xlabel="Time, ms")
         axes.spines["left"].set_visible(False)
         axes.tick_params(axis="y", length=0)
         caption = (
-            f"The remainder, split into {len(waves)} bands, each scaled to its own peak. Impacts "
-            "show as bursts in the band where the machine rings. Grey lines are a shaft turn apart."
+            f"{part} of one channel, split into {len(waves)} bands, each scaled to its own peak. "
+            "Impacts show as bursts in the band where the machine rings."
         )
+        if rpm:
+            caption += " Grey lines are a shaft turn apart."
         return canvas.chart(figure, "Modes", caption)

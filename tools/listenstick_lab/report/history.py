@@ -29,11 +29,12 @@ def histories_page(paths: list[Path], failures: Failures, *, clips: bool) -> str
     machines: list[list[Finding]] = []
     unread: list[str] = []
     for path in paths:
-        with pages.listed(unread, failures), _copy_of(path) as history:
+        with failures.noted() as errors, _copy_of(path) as history:
             if not (standings := history.standings()):
                 raise InputError(f"{path} holds no bearing yet; copy it once the monitor has run")
             found = [_finding(history, path, *each, clips=clips) for each in standings.items()]
             machines.append(sorted(found, key=lambda finding: pages.urgency(finding.verdict)))
+        unread += map(str, errors)
     machines.sort(key=lambda findings: pages.urgency(findings[0].verdict))
     return pages.findings_page([each for found in machines for each in found], unread, failures)
 
@@ -92,8 +93,8 @@ def _finding(
             "Direction": describe_direction(verdict),
             "Trend": _describe_trend(trend),
             "Record": _describe_record(points),
-            "Alarms": f"{len(raised)} raised, "
-            f"{sum(event.kind is Kind.FALSE for event in alarms)} marked false",
+            "So far": f"alarms raised: {len(raised)}; "
+            f"marked false: {sum(event.kind is Kind.FALSE for event in alarms)}",
         },
         notes=_doubts(events),
         spectrum=spectrum,
@@ -105,8 +106,13 @@ def _finding(
 
 def _without_alarm(name: str, measurements: list[Measurement], events: list[Event]) -> Verdict:
     """The last that was known, unless that is too old to reassure anyone."""
-    known = [(event.time, event.verdict) for event in events[-1:] if event.verdict]
-    for last in measurements[-1:]:
+    known = [
+        (event.time, replace(event.verdict, reason=event.text))
+        for event in events
+        if event.verdict and not event.verdict.state.flagged
+    ][-1:]
+    # A measurement from the time of an alarm that has since been ended says nothing of now.
+    for last in (each for each in measurements[-1:] if not each.state.flagged):
         reason = f"The last measurement, at {utc(last.time)} UTC, was “{last.state}”."
         if known and known[0][1].state is last.state:
             reason = f"{known[0][1].reason} Last measured at {utc(last.time)} UTC."
@@ -146,10 +152,7 @@ def _describe_trend(trend: Trend) -> str:
 
 
 def _describe_record(points: list[Point]) -> str:
-    if not points:
+    if len(points) < 2:
         return ""
-    unheard = sum(point.state is State.UNKNOWN for point in points) / len(points)
-    return (
-        f"{len(points):,} measurements from {utc(points[0].time_s)} to {utc(points[-1].time_s)} "
-        f"UTC, {unheard:.0%} of them unknown"
-    )
+    first, last = utc(points[0].time_s), utc(points[-1].time_s)
+    return f"{len(points):,} measurements, {first} to {last} UTC"

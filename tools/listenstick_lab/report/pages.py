@@ -2,8 +2,6 @@
 
 import base64
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -19,7 +17,6 @@ from listenstick.cli import wording
 from listenstick.cli.program import Failures
 from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.diagnosis.wording import PARTS
-from listenstick.errors import ListenstickError
 from listenstick.monitor.events import Event
 
 SIGNATURE = '<meta name="generator" content="listenstick'
@@ -76,7 +73,7 @@ def part_name(fault: str) -> str:
 
 
 def utc(time_s: float) -> str:
-    return f"{datetime.fromtimestamp(time_s, UTC):%Y-%m-%d %H:%M}"
+    return f"{datetime.fromtimestamp(time_s, UTC):%d %b %Y %H:%M}"
 
 
 def short_name(path: Path) -> str:
@@ -101,18 +98,8 @@ def clip(channels: Floats, rate_hz: float, origin: str) -> Clip | None:
     return Clip(caption, data_uri("audio/wav", wav.getvalue()))
 
 
-@contextmanager
-def listed(unread: list[str], failures: Failures) -> Iterator[None]:
-    """Carry on past a bad input. The report names it too, as its reader sees no terminal."""
-    with failures.noted():
-        try:
-            yield
-        except ListenstickError as error:
-            unread += error.lines()
-            raise
-
-
 def findings_page(findings: list[Finding], unread: list[str], failures: Failures) -> str:
+    """Inputs that could not be read are named in it, since its reader sees no terminal."""
     if not findings:
         failures.exit_if_any()
     return render("findings.html", findings=findings, unread=unread)
@@ -129,5 +116,5 @@ def render(template: str, **values: object) -> str:
     environment.filters.update(part=part_name, utc=utc)
     made = datetime.now().astimezone()
     return environment.get_template(template).render(
-        version=version("listenstick"), made=f"{made:%Y-%m-%d %H:%M %Z}", **values
+        version=version("listenstick"), made=f"{made:%d %b %Y %H:%M %Z}", **values
     )

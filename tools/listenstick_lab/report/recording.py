@@ -12,7 +12,6 @@ from listenstick.diagnosis.bearing import Bearing
 from listenstick.diagnosis.hearing import Hearing
 from listenstick.diagnosis.listener import UnusableError, prepare
 from listenstick.diagnosis.model import Model, load_model
-from listenstick.diagnosis.recipes.default import TYPICAL_RPM
 from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.monitor.config import ArrayConfig, Config
 from listenstick.monitor.ears import listeners_for
@@ -45,10 +44,10 @@ class _Witness:
 
     def add(self, samples: Floats, rate_hz: float) -> Verdict:
         verdict = self._add(samples, rate_hz)
-        self.points.append(Point(self._time_s, verdict.state, verdict.health_db, verdict.scores))
         if self.clearest is None or _clarity(verdict) < _clarity(self.clearest.verdict):
             self.clearest = _Window(self._time_s, samples, rate_hz, verdict)
         self._time_s += samples.shape[-1] / rate_hz
+        self.points.append(Point(self._time_s, verdict.state, verdict.health_db, verdict.scores))
         return verdict
 
 
@@ -63,17 +62,24 @@ def recordings_page(
     findings: list[Finding] = []
     unread: list[str] = []
     for path in paths:
-        with pages.listed(unread, failures):
-            findings += _findings(path, config, source, model, clips=clips)
+        witnesses = [_Witness(each) for each in listeners_for(config, source, model).values()]
+        with failures.noted() as errors:
+            findings += _findings(path, witnesses, config, source, model, clips=clips)
+        unread += map(str, errors)
     findings.sort(key=lambda finding: pages.urgency(finding.verdict))
     return pages.findings_page(findings, unread, failures)
 
 
 def _findings(
-    path: Path, config: Config, source: ArrayConfig, model: Model, *, clips: bool
+    path: Path,
+    witnesses: list[_Witness],
+    config: Config,
+    source: ArrayConfig,
+    model: Model,
+    *,
+    clips: bool,
 ) -> Iterator[Finding]:
     recording = settings.open_recording(path, source)
-    witnesses = [_Witness(each) for each in listeners_for(config, source, model).values()]
     length_s = listen(recording, witnesses)
     for described, witness in zip(config.bearings, witnesses, strict=True):
         verdict, bearing, window = witness.summary(), described.resolve(), witness.clearest
@@ -106,13 +112,14 @@ def _anatomy(
 ) -> list[Chart]:
     if window is None:
         return []
-    fixed = model.metadata.settings
     try:
-        channels, band_hz = prepare(window.samples, window.rate_hz, bearing, fixed)
+        channels, band_hz = prepare(
+            window.samples, window.rate_hz, bearing, model.metadata.settings
+        )
     except UnusableError:
         return []
-    rpm = verdict.rpm or bearing.rpm or TYPICAL_RPM
-    return anatomy_charts(channels[0], fixed, band_hz=band_hz, rpm=rpm)
+    rpm = verdict.rpm or bearing.rpm
+    return anatomy_charts(channels[0], model.metadata, band_hz=band_hz, rpm=rpm)
 
 
 def _clip(window: _Window) -> Clip | None:

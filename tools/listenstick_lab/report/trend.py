@@ -28,7 +28,7 @@ _DAY_S = 86_400
 
 @dataclass(frozen=True, slots=True)
 class Point:
-    time_s: float
+    time_s: float  # at the end of the window or stretch that it stands for
     state: State
     health_db: float | None
     scores: dict[str, float]
@@ -49,7 +49,9 @@ def trend_chart(
         panels = list(grid[:, 0])
         _draw_states(panels[0], x, [point.state for point in points])
         alone = " of each window alone; the verdict adds windows up, and so hears more"
-        caption = f"The bar is the state{'' if dated else alone}."
+        caption = (
+            f"The bar is the state{', and blank where nothing was measured' if dated else alone}."
+        )
         if np.isfinite(health).any():
             _draw(panels[1], x, health, canvas.TRACE, "o")
             panels[1].axhline(0, color=canvas.GREY, linewidth=0.6)
@@ -81,14 +83,14 @@ def _breaks(x: Floats) -> Floats:
 
 def _draw_states(axes: Axes, x: Floats, states: list[State]) -> None:
     usual = np.median(steps := np.diff(x))
-    widths = np.append(np.where(steps > _breaks(x), usual, steps), usual)
+    widths = np.append(usual, np.where(steps > _breaks(x), usual, steps))
     run = np.append(0, np.cumsum(steps > _breaks(x)))
     spans: dict[State, list[tuple[float, float]]] = {}
     for (state, _), group in groupby(range(x.size), lambda i: (states[i], run[i])):
         members = list(group)
         # An alarm of a minute must still show in a year.
         width = max(widths[members].sum(), 0.003 * np.ptp(x) * state.flagged)
-        spans.setdefault(state, []).append((x[members[0]], width))
+        spans.setdefault(state, []).append((x[members[-1]] - width, width))
     shown = [state for state in reversed(WORST_FIRST) if state in spans]
     for state in shown:
         axes.broken_barh(spans[state], (0, _BARS[state][1]), color=_BARS[state][0], linewidth=0)
@@ -103,10 +105,11 @@ def _draw_states(axes: Axes, x: Floats, states: list[State]) -> None:
 def _draw_scores(
     axes: Axes, x: Floats, points: Sequence[Point], faults: list[str], threshold: float | None
 ) -> None:
-    measured = np.array([point.state not in (State.UNKNOWN, State.STOPPED) for point in points])
+    unheard = (State.UNKNOWN, State.STOPPED)
+    measured = np.array([bool(point.scores) or point.state not in unheard for point in points])
     for number, fault in enumerate(faults):
         scores = np.array([point.scores.get(fault, 0.0) for point in points])
-        y = np.where(measured | (scores > 0), scores, np.nan)
+        y = np.where(measured, scores, np.nan)
         _draw(axes, x, y, canvas.SERIES[number], canvas.MARKERS[number])
     names = [canvas.label(fault) for fault in faults]
     if threshold is not None:

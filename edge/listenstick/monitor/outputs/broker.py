@@ -107,6 +107,8 @@ class Link:
         self._answers.append(reason)
 
     def _drop(self) -> None:
+        # paho closes its other sockets only when it is freed, which a cycle would put off.
+        self._client.on_connect = self._client.on_publish = None
         if connection := self._client.socket():
             connection.close()
 

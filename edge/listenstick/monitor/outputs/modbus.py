@@ -20,6 +20,7 @@ MOST_CLIENTS = 16
 
 _READS = (3, 4)  # holding and input registers, since some PLCs can ask for only one kind
 _ANY_UNIT = 0
+_MOST_UNREAD_BYTES = 4096
 _PAUSE_S = 0.002
 
 
@@ -36,6 +37,22 @@ def _only_reads(sending: bool, pdu: ModbusPDU) -> ModbusPDU:
     return _Refusal(pdu.function_code, ExcCodes.ILLEGAL_FUNCTION, pdu.dev_id, pdu.transaction_id)
 
 
+def _without_floods(sending: bool, data: bytes) -> bytes:
+    """pymodbus would make a task of each of the thousands of requests that one read can bring."""
+    return data if sending or len(data) <= _MOST_UNREAD_BYTES else b""
+
+
+def _make_room(server: ModbusTcpServer) -> None:
+    """A PLC that loses power closes nothing, so over a year dead connections would pile up.
+
+    The oldest go, and those that take no answers. Should one be alive, its client connects again.
+    """
+    links: list[Any] = [each.transport for each in server.active_connections.values()]
+    for age, link in enumerate(filter(None, reversed(links))):
+        if age >= MOST_CLIENTS or link.get_write_buffer_size() > _MOST_UNREAD_BYTES:
+            link.abort()
+
+
 class ModbusServer:
     def __init__(self, config: ModbusConfig, board: Board) -> None:
         self._config, self._board = config, board
@@ -48,25 +65,20 @@ class ModbusServer:
         asyncio.run(self._serve(stop, complain))
 
     async def _serve(self, stop: threading.Event, complain: Complain) -> None:
-        def make_room(connected: bool) -> None:
-            # A PLC that loses power closes nothing, so over a year dead connections would pile
-            # up. The oldest go; should one be alive, its client connects again.
-            clients = [each for each in server.active_connections.values() if each.is_active()]
-            for client in clients[:-MOST_CLIENTS] if connected else ():
-                client.close()
-
         size = len(registers(self._board.snapshot()))
         table = SimData(0, count=size, datatype=DataType.REGISTERS, readonly=True)
-        server = ModbusTcpServer(
+        server: ModbusTcpServer = ModbusTcpServer(
             SimDevice(_ANY_UNIT, [table], action=self._refresh),
             address=(str(ip_address(self._config.listen)), self._config.port),
             trace_pdu=_only_reads,
-            trace_connect=make_room,
+            trace_packet=_without_floods,
+            trace_connect=lambda connected: _make_room(server),
         )
         await server.serve_forever(background=True)
         complain(None)
         while not stop.is_set():
             await asyncio.sleep(POLL_S)
+            _make_room(server)
         await server.shutdown()  # type: ignore[no-untyped-call]
 
     async def _refresh(

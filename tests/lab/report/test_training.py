@@ -1,0 +1,81 @@
+import json
+from importlib import resources
+
+import msgspec
+import onnx
+import pytest
+from markupsafe import escape
+
+from listenstick_lab.record import Assessment, Confusion, Rate, Searched, Training
+from snapshots import MARKUP
+
+GOOD = Assessment(
+    split="bearing",
+    method="Each bearing was left out in turn.",
+    counts={},
+    rates={"right": Rate(46, 50, 0.81, 0.97), "false_alarms": Rate(1, 20, 0.01, 0.24)},
+    confusion=Confusion(["healthy", MARKUP], ["healthy", MARKUP], [[19, 1], [4, 46]]),
+    warnings=[],
+)
+
+
+@pytest.fixture
+def trained(tmp_path):
+    """The starter model, with another account of its training."""
+
+    def write(training):
+        model = onnx.load(resources.files("listenstick") / "models" / "starter.onnx")
+        (entry,) = model.metadata_props
+        entry.value = json.dumps(json.loads(entry.value) | {"training": training})
+        onnx.save(model, tmp_path / "site.onnx")
+        return "site.onnx"
+
+    return write
+
+
+def account(assessment):
+    search = Searched(optimiser="Aquila", goal="error", chosen={"C": 12.5}, history=[0.3, 0.1, 0.1])
+    training = Training(
+        recordings=70,
+        labels={"healthy": 20, MARKUP: 50},
+        rigs=[MARKUP],
+        added={},
+        plan={"seed": 7},
+        searches=[search],
+        chosen={"C": 12.5},
+        assessment=assessment,
+    )
+    return msgspec.to_builtins(training)
+
+
+def test_the_score_comes_first_and_labels_stay_text(report, trained):
+    page = report(trained(account(GOOD)))
+    assert page.states == ["ok"]
+    order = ["46 of 50 faults named rightly; 1 of 20 healthy flagged", GOOD.method, "C = 12.5"]
+    assert sorted(order, key=page.text.index) == order
+    assert f"healthy 19 1 {escape(MARKUP)} 4 46" in page.text
+    assert "<img src=x" not in page.html
+    assert "46 of 50" in page.charts["On recordings left out of training"]
+    assert "Search by Aquila" in page.charts
+
+
+@pytest.mark.parametrize(
+    ("change", "tone"),
+    [
+        ({"warnings": ["Loudness alone predicts the label."]}, "warning"),
+        ({"split": "recording"}, "warning"),
+        ({"rates": {"right": GOOD.rates["right"]}}, "warning"),
+        ({"rates": GOOD.rates | {"right": Rate(30, 50, 0.5, 0.7)}}, "damage"),
+        ({"rates": GOOD.rates | {"false_alarms": Rate(5, 20, 0.1, 0.5)}}, "damage"),
+        (None, "unknown"),
+    ],
+)
+def test_a_doubtful_score_is_not_green(report, trained, change, tone):
+    assessment = change and msgspec.structs.replace(GOOD, **change)
+    page = report(trained(account(assessment)))
+    assert page.states == [tone]
+    assert all(warning in page.text for warning in (change or {}).get("warnings", ()))
+
+
+def test_a_model_with_no_account_is_refused(report, trained):
+    assert "does not say how it was trained" in report(trained({})).errors
