@@ -33,6 +33,7 @@ _FEWEST_FOR_SPREAD = 5
 _MAD_TO_DEVIATION = 1.4826
 _SAME_CONDITION_DB = 3.0
 _MINOR_SHARE = 0.25  # of the longest condition; a sound heard for less is a stray
+_STRONG_LINE = 100.0  # 20 dB over the floor
 _UNSTEADY_DB = 5.0  # with this spread in most bands, no fault would stand out
 
 
@@ -139,9 +140,9 @@ def _check_health(takes: Sequence[Take], *, force: bool) -> list[str]:
     for take in takes:
         for bearing, verdict in take.verdicts:
             # Impacts that no part explains are normal for many machines. Where the parts are not
-            # known they may be anything, and sharp ones are likelier to be a fault.
+            # known they may be anything, and sharp or strong ones are likelier to be a fault.
             blind = speed_of(bearing, verdict) is None or bearing.orders is None
-            if not (verdict.faults or (verdict.state.flagged and blind and _impulsive(take))):
+            if not (verdict.faults or (verdict.state.flagged and blind and _marked(take))):
                 continue
             found = f"{take.name}: {bearing.name} already sounds faulty. {verdict.reason}"
             if force:
@@ -154,9 +155,13 @@ def _check_health(takes: Sequence[Take], *, force: bool) -> list[str]:
     return []
 
 
-def _impulsive(take: Take) -> bool:
-    each = [p.impulsiveness_db.max() for p in take.pieces if p.impulsiveness_db is not None]
-    return bool(each and np.median(each) >= IMPULSIVE_DB)
+def _marked(take: Take) -> bool:
+    each = [
+        piece.impulsiveness_db.max() >= IMPULSIVE_DB / 2 or piece.envelope.max() >= _STRONG_LINE
+        for piece in take.pieces
+        if piece.impulsiveness_db is not None and piece.envelope is not None
+    ]
+    return 2 * sum(each) > len(each)
 
 
 def _condition(takes: Sequence[Take]) -> tuple[Condition, float]:

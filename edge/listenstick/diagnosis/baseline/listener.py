@@ -15,6 +15,7 @@ from listenstick.diagnosis.baseline.signature import LINE_BINS, Meter, Signature
 from listenstick.diagnosis.bearing import Bearing
 from listenstick.diagnosis.hearing import Hearing
 from listenstick.diagnosis.listener import FEWEST_TURNS, SHORTEST_S
+from listenstick.diagnosis.quality import NOT_NUMBERS
 from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.errors import InputError
 
@@ -75,6 +76,7 @@ class BaselineListener:
         self._known, self._grown = np.zeros((2, LINE_BINS), bool)  # in any stretch
         self._undecided = True  # so far, for want of a speed or of length alone
         self._unusable = self._windows = 0
+        self._doubt: Verdict | None = None  # on an unusable window
         self._other_rpm: float | None = None
 
     @property
@@ -82,11 +84,11 @@ class BaselineListener:
         return self.inner.window_s
 
     def add(self, samples: Floats, rate_hz: float) -> Verdict:
-        heard = self._measure(samples, rate_hz)
+        heard = self._machine.measure(samples, rate_hz)
         return self._window(self.inner.add(samples, rate_hz), heard)
 
     def hear(self, samples: Floats, rate_hz: float) -> Verdict:
-        heard = self._measure(samples, rate_hz)
+        heard = self._machine.measure(samples, rate_hz)
         return self._window(self.inner.hear(samples, rate_hz), heard)
 
     def reset(self) -> None:
@@ -99,26 +101,30 @@ class BaselineListener:
         if worst is None:
             return verdicts.at_other_speed(verdict, self._other_rpm) if self._other_rpm else verdict
         others = (each for each in self._machine.listeners.values() if each is not self.inner)
-        return self._joined(
+        verdict = self._joined(
             verdict,
             worst,
-            undecided=self._undecided and 4 * self._unusable <= self._windows,
+            undecided=self._undecided,
             familiar=were_there(verdict, known=self._known, grown=self._grown),
             at_fault={other.bearing for each in others if _damaged(other := each.summary())},
         )
-
-    def _measure(self, samples: Floats, rate_hz: float) -> Signature | None:
-        heard = self._machine.measure(samples, rate_hz)
-        self._windows += 1
-        if heard is None:
-            self._unusable += 1
-            self._undecided &= bool(np.isfinite(samples).all())  # or the file is not sound
-        return heard
+        doubt = self._doubt
+        if doubt is None or verdict.state is not State.OK:
+            return verdict
+        # The inner listener's rule again, since its `unknown` or `warning` may have been overruled.
+        if 4 * self._unusable > self._windows or doubt.reason == NOT_NUMBERS:
+            reason = f"In {self._unusable} of {self._windows} windows: {doubt.reason}"
+            return replace(doubt, state=State.UNKNOWN, reason=reason)
+        return verdict
 
     def _window(self, verdict: Verdict, heard: Signature | None) -> Verdict:
         machine, name = self._machine, self._bearing.name
         machine.at_fault = machine.at_fault - {name} | ({name} if _damaged(verdict) else set())
+        self._windows += 1
         if heard is None:
+            self._unusable += 1
+            if self._doubt is None or verdict.reason == NOT_NUMBERS:
+                self._doubt = verdict
             return verdict
         rpm = speed_of(self._bearing, verdict)
         variable = self._bearing.top_rpm is not None

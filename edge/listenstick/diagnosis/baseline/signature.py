@@ -71,6 +71,7 @@ def measure(samples: Floats, rate_hz: float) -> Signature | None:
     levelled = np.stack([without_blows(each, frame=fade.size) for each in x[:_LINE_CHANNELS]])
     segments = _pieces(levelled, min(round(SEGMENT_S * rate_hz), x.shape[-1]))
     envelope = averaged(_envelope_spectra(segments.reshape(-1, segments.shape[-1]), rate_hz))
+    envelope /= math.gamma(4 / 3) ** 3  # so that noise stays near one
     impulsiveness_db = _impulsiveness_db(spectra[:_LINE_CHANNELS], fade, rate_hz)
     return Signature(seconds, levels_db, impulsiveness_db, envelope, segments.shape[1])
 
@@ -91,8 +92,8 @@ class Meter:
 
 
 def averaged(spectra: Floats) -> Floats:
-    """The mean of periodograms along the first axis, in which no one of them speaks for all."""
-    mean: Floats = (np.cbrt(spectra).mean(axis=0) / math.gamma(4 / 3)) ** 3
+    """The mean along the first axis, by cube roots, so that no one spectrum speaks for all."""
+    mean: Floats = np.cbrt(spectra).mean(axis=0) ** 3
     return mean
 
 

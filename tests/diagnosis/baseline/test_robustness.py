@@ -1,0 +1,108 @@
+"""The comparison alone, on random simulated machines. Run with -s for the counts."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from listenstick.diagnosis.baseline.comparing import compare
+from listenstick.diagnosis.baseline.learning import Take, learn
+from listenstick.diagnosis.baseline.signature import measure
+from listenstick.diagnosis.catalogue import look_up
+from listenstick.sources.simulator import Scene, parts, plant, render
+
+MACHINES = 30
+TIME_S = np.arange(48000) / 16000
+SOUNDS = ("shaft", "knocks", "gears", "mains", "inverter", "whine", "neighbour")
+
+
+@pytest.fixture(scope="module")
+def machines():
+    """For each: its scene, its conditions, and another 3 s of it."""
+    made = []
+    for build in range(MACHINES):
+        rng = np.random.default_rng(build)
+        scene = Scene(
+            rng.uniform(600, 3000),
+            look_up("6205").orders,
+            sounds={name: rng.uniform(-15, 5) for name in SOUNDS if rng.random() < 0.5},
+            blades=int(rng.choice([0, 0, 5, 7])),
+            blades_db=rng.uniform(-10, 5),
+            gusts_db=rng.uniform(0, 2),
+            tilt_db=rng.uniform(-6, 0),
+            direct_db=rng.choice([None, 0, 8]),
+            wander=0.001,
+            build=build,
+        )
+        x = render(scene, seconds=18)
+        take = Take("take")
+        take.add(x[None, :-48000], 16000)
+        made.append((scene, learn([take]).conditions, x[-48000:]))
+    return made
+
+
+def like(y, x, db=0):
+    return y * x.std() / (y.std() or 1) * 10 ** (db / 20)
+
+
+def gain(db):
+    return lambda scene, x: like(x, x, db)
+
+
+def changed(**how):
+    def sound(scene, x):
+        other = replace(scene, rpm=scene.rpm * how.get("speed", 1), faults=how.get("faults", {}))
+        return like(render(other, seconds=3, seed=1), x)
+
+    return sound
+
+
+def beside(name, db):
+    def sound(scene, x):
+        rng = np.random.default_rng(scene.build)
+        return x + like(plant.SOUNDS[name](parts.Take(16000, TIME_S, 25 * TIME_S, rng, rng)), x, db)
+
+    return sound
+
+
+def hammered(scene, x):
+    clatter = np.random.default_rng(scene.build).standard_normal(x.size)
+    return x + 30 * x.std() * np.exp(-(TIME_S % 0.6) / 0.03) * clatter
+
+
+CASES = {
+    "unchanged": (gain(0), "ok", 30),
+    "6 dB louder": (gain(6), "ok", 29),
+    "12 dB quieter": (gain(-12), "ok", 28),
+    "20 dB louder": (gain(20), "warning", 29),
+    "30 dB quieter": (gain(-30), "stopped", 30),
+    "3% slower": (changed(speed=0.97), "ok", 28),
+    "8% faster": (changed(speed=1.08), "ok", 27),
+    "hammering": (hammered, "ok", 29),
+    "speech, as loud": (beside("speech", 0), "ok", 24),
+    "whine, 10 dB below": (beside("whine", -10), "ok", 27),
+    "knocking, 10 dB below": (beside("neighbour", -10), "ok", 18),
+    "inner race fault, no louder": (changed(faults={"inner": 5}), "warning", 21),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_states(machines, name):
+    sound, state, least = CASES[name]
+    states = Counter(
+        str(compare(measure(sound(scene, x)[None], 16000), conditions).state)
+        for scene, conditions, x in machines
+    )
+    print(f"\n{name}: {dict(states)}")
+    assert states[state] >= least
+
+
+@pytest.mark.parametrize("db", [3, 10, 25])
+def test_the_health_index_of_a_plain_gain_is_that_gain(machines, db):
+    health_db = [
+        compare(measure(like(x, x, db)[None], 16000), conditions).health_db
+        for _, conditions, x in machines
+    ]
+    assert np.median(health_db) == pytest.approx(db, abs=0.7)
+    assert np.abs(np.subtract(health_db, db)).max() < 2
