@@ -1,10 +1,10 @@
-"""`listenstick demo`: a simulated bearing fails while the real monitor listens."""
+"""`listenstick demo`: one of two simulated bearings fails while the real monitor listens."""
 
 from listenstick.cli import options
 
 
 def demo(model_file: options.ModelFile = None, config_file: options.ConfigFile = None) -> None:
-    """Watch a simulated bearing fail. Needs no hardware."""
+    """Watch one of two simulated bearings fail. Needs no hardware."""
     from listenstick.cli import demo_show, settings
 
     demo_show.play(settings.read_config(config_file, model=model_file))

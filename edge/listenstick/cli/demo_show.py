@@ -15,21 +15,26 @@ from listenstick.arrays import Floats
 from listenstick.cli import wording
 from listenstick.cli.program import printable, say, say_wrapped
 from listenstick.diagnosis import catalogue
-from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.listener import Listener
+from listenstick.diagnosis.array.wording import describe
 from listenstick.diagnosis.model import load_model
 from listenstick.diagnosis.verdict import State
 from listenstick.hardware.terminal import draw_ring, draw_strip
-from listenstick.monitor.config import Config
+from listenstick.monitor.config import ArrayConfig, BearingConfig, Config
+from listenstick.monitor.ears import listeners_for
 from listenstick.monitor.loop import Monitor, Report
 from listenstick.monitor.patterns import ring_frame
 from listenstick.sources.blocks import Block
 from listenstick.sources.simulator import Scene, render
+from listenstick.sources.simulator.room import Placed, Room, render_array
 
 _RATE_HZ = 16000
 _TRUE_RPM = 1772.0
-_BEARING = Bearing("6205", rpm=1800.0, orders=catalogue.look_up("6205").orders)
-_TITLE = "A simulated 6205 bearing, rated 1800 rpm, heard by the real monitor"
+_AZIMUTHS_DEG = {"drive-end": 150.0, "fan-end": 60.0}  # the first one fails
+_BEARINGS = tuple(
+    BearingConfig(name=name, rpm=1800.0, designation="6205", direction=azimuth_deg)
+    for name, azimuth_deg in _AZIMUTHS_DEG.items()
+)
+_TITLE = "A simulated motor's two 6205 bearings, heard by the real monitor"
 _SHOW_S = 20.0  # on a terminal; a pipe gets it all at once
 _MARKS = {State.OK: "o", State.WARNING: "W", State.DAMAGE: "D", State.UNKNOWN: "?"}
 
@@ -42,40 +47,51 @@ class _Chapter:
     hammer: bool = False
 
 
+@dataclass(frozen=True)
+class _Moment:
+    caption: str
+    reports: list[Report]  # on one window, in the order of the bearings
+
+
 _STORY = (
-    _Chapter("The bearing is sound.", 5),
+    _Chapter("Both bearings are sound.", 5),
     _Chapter("A hammer strikes the frame, once.", 3, hammer=True),
-    _Chapter("A pit opens, too faint to hear.", 3, fault_db=-30),
-    _Chapter("The pit, in the inner race, grows.", 6, fault_db=-12),
-    _Chapter("The race is breaking up.", 13, fault_db=-2),
+    _Chapter("A pit opens at the drive end, too faint to hear.", 3, fault_db=-35),
+    _Chapter("The pit, in the inner race, grows.", 6, fault_db=-4),
+    _Chapter("The race is breaking up.", 13, fault_db=10),
 )
 
 
 def play(config: Config) -> None:
-    listener = Listener(_BEARING, load_model(config.model))
-    heard = _hear(Monitor({_BEARING.name: listener}, config.alarm), listener.window_s)
+    listeners = listeners_for(
+        Config(bearings=_BEARINGS), ArrayConfig(type="respeaker"), load_model(config.model)
+    )
+    heard = _hear(Monitor(listeners, config.alarm), listeners[_BEARINGS[0].name].window_s)
     console = Console()
     last = _animate(heard, console) if console.is_interactive else _log(heard)
-    say()
-    say(f"The monitor's last word: {wording.headline(last.status.shown)}")
-    for line in wording.explanation(last.status):
-        say_wrapped("  ", line)
+    for report in reversed(last.reports):
+        shown = report.status.shown
+        say()
+        say(f"The monitor's last word: {wording.headline(shown)} at the {shown.bearing} bearing")
+        for line in wording.explanation(report.status):
+            say_wrapped("  ", line)
     say()
     say("Now try your own: listenstick diagnose FILE --rpm 1480 --bearing 6205")
 
 
-def _hear(monitor: Monitor, window_s: float) -> Iterator[tuple[str, Report]]:
-    assert _BEARING.orders is not None
+def _hear(monitor: Monitor, window_s: float) -> Iterator[_Moment]:
+    orders = catalogue.look_up("6205").orders
     for seed, chapter in enumerate(_STORY):
         faults = {} if chapter.fault_db is None else {"inner": chapter.fault_db}
-        scene = Scene(_TRUE_RPM, _BEARING.orders, faults)
         seconds = chapter.windows * round(window_s * _RATE_HZ) / _RATE_HZ
-        samples = render(scene, seconds=seconds, rate_hz=_RATE_HZ, seed=seed)
+        scenes = Scene(_TRUE_RPM, orders, faults), Scene(_TRUE_RPM, orders, build=1)
+        sounds = [render(scene, seconds=seconds, rate_hz=_RATE_HZ, seed=seed) for scene in scenes]
         if chapter.hammer:
-            _strike(samples[_RATE_HZ // 2 :])
-        for window in np.array_split(samples, chapter.windows):
-            for report in monitor.push(Block(window[np.newaxis], _RATE_HZ)):
-                yield chapter.caption, report
+            _strike(sounds[0][_RATE_HZ // 2 :])
+        sources = [Placed(*pair) for pair in zip(sounds, _AZIMUTHS_DEG.values(), strict=True)]
+        samples = render_array(sources, Room(), rate_hz=_RATE_HZ, seed=seed)
+        for window in np.array_split(samples, chapter.windows, axis=1):
+            yield _Moment(chapter.caption, monitor.push(Block(window, _RATE_HZ)))
 
 
 def _strike(samples: Floats) -> None:
@@ -83,26 +99,31 @@ def _strike(samples: Floats) -> None:
     samples += 0.8 * np.exp(-time_s / 0.02) * np.sin(2 * np.pi * 2300 * time_s)
 
 
-def _log(heard: Iterable[tuple[str, Report]]) -> Report:
-    say(f"{_TITLE} (ring at left)")
+def _log(heard: Iterable[_Moment]) -> _Moment:
+    say(_TITLE)
+    say("At left is the ring, unrolled from azimuth 0 to 330.")
     told = ""
-    for caption, report in heard:
-        if caption != told:
+    for moment in heard:
+        if moment.caption != told:
             say()
-            say(told := caption)
-        ring = draw_strip(ring_frame([report.status], 0))
-        say(f"  [{ring}]  {wording.report_line(report, None)}")
-    return report
+            say(told := moment.caption)
+        statuses = [report.status for report in moment.reports]
+        states = "".join(
+            f"  {status.shown.bearing} {wording.headline(status.shown):<15}" for status in statuses
+        )
+        clock = wording.clock(moment.reports[0].time_s)
+        say(f"  [{draw_strip(ring_frame(statuses, 0))}]  {clock}{states.rstrip()}")
+    return moment
 
 
-def _animate(heard: Iterable[tuple[str, Report]], console: Console) -> Report:
-    seen: list[tuple[str, Report]] = []
+def _animate(heard: Iterable[_Moment], console: Console) -> _Moment:
+    seen: list[_Moment] = []
     step_s = _SHOW_S / sum(chapter.windows for chapter in _STORY)
     began = time.monotonic()
     ended = False
 
     def picture() -> Group:
-        # The last picture stays on the screen, so it shows the lit half of a flash.
+        # The last picture stays on the screen, so it shows the pointer, lit.
         time_s = 0.0 if ended else time.monotonic() - began
         return _picture(seen[:], console.options.ascii_only, time_s)
 
@@ -112,32 +133,32 @@ def _animate(heard: Iterable[tuple[str, Report]], console: Console) -> Report:
             # Against the start, so that a slow machine spends its pauses on working.
             time.sleep(max(0.0, began + len(seen) * step_s - time.monotonic()))
         ended = True
-    return seen[-1][1]
+    return seen[-1]
 
 
-def _picture(seen: list[tuple[str, Report]], ascii_only: bool, time_s: float) -> Group:
+def _picture(seen: list[_Moment], ascii_only: bool, time_s: float) -> Group:
     title = Text(_TITLE, "bold")
     if not seen:
         return Group(title)
-    caption, report = seen[-1]
-    shown, heard = report.status.shown, report.status.heard
+    now = seen[-1]
+    statuses = [report.status for report in now.reports]
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="dim", no_wrap=True)
-    for label, text in (
-        ("Sound", Text(f"{wording.clock(report.time_s)}, played fast")),
-        ("Simulator", Text(caption)),
-        ("", Text()),
-        ("Ring", Text(printable(wording.headline(shown)), wording.STYLES[shown.state])),
-        ("This window", Text(printable(wording.headline(heard).lower()))),
-        ("Speed", Text(wording.describe_speed(heard, _BEARING.rpm))),
-        ("", Text()),
-        ("Ring so far", _marks(report.status.shown.state for _, report in seen)),
-        ("Windows", _marks(report.status.heard.state for _, report in seen)),
-    ):
-        facts.add_row(label, text)
+    facts.add_row("Sound", Text(f"{wording.clock(now.reports[0].time_s)}, played fast"))
+    facts.add_row("Simulator", Text(now.caption))
+    for number, status in enumerate(statuses):
+        shown = status.shown
+        headline = printable(wording.headline(shown)), wording.STYLES[shown.state]
+        facts.add_row()
+        facts.add_row(
+            shown.bearing, Text.assemble(f"at {_AZIMUTHS_DEG[shown.bearing]:.0f}: ", headline)
+        )
+        facts.add_row("  so far", _marks(each.reports[number].status.shown.state for each in seen))
+    directions = [direction for status in statuses for direction in status.directions]
+    facts.add_row("Impacts", Text(describe(directions[0]) if directions else "no alarm"))
     both = Table.grid(padding=(0, 4))
     both.add_column(no_wrap=True)
-    both.add_row(draw_ring(ring_frame([report.status], time_s), ascii_only=ascii_only), facts)
+    both.add_row(draw_ring(ring_frame(statuses, time_s), ascii_only=ascii_only), facts)
     key = Text("o ok   ? cannot tell yet   W warning   D damage", "dim")
     return Group(title, Padding(both, (1, 0, 1, 2), expand=False), key)
 

@@ -28,7 +28,7 @@ class Pose:
 
 def combine(verdicts: Mapping[str, Verdict], poses: Mapping[str, Pose]) -> Verdict:
     """The verdict on one bearing from each array's, both keyed by the array's name."""
-    ranked = sorted(verdicts.items(), key=lambda item: _rank(item[1]), reverse=True)
+    ranked = sorted(verdicts.items(), key=lambda item: severity(item[1]), reverse=True)
     leader, best = ranked[0]
     if len(ranked) == 1:
         return best
@@ -53,6 +53,8 @@ def combine(verdicts: Mapping[str, Verdict], poses: Mapping[str, Pose]) -> Verdi
         if added := [f for f in verdict.faults if f not in {line.fault for line in lines}]:
             lines += tuple(line for line in verdict.lines if line.fault in added)
             reason += f" {name} also hears: {', '.join(added)}." * (added[0] not in best.faults)
+    measured = [verdict for _, verdict in ranked if verdict.health_db is not None]
+    unhealthiest = max(measured, key=lambda verdict: verdict.health_db or 0, default=best)
     return replace(
         best,
         reason=reason,
@@ -61,6 +63,8 @@ def combine(verdicts: Mapping[str, Verdict], poses: Mapping[str, Pose]) -> Verdi
         rpm=next((verdict.rpm for _, verdict in ranked if verdict.rpm), None),
         direction=next(iter(directions.values()), None),
         position_m=position,
+        health_db=unhealthiest.health_db,
+        changes=unhealthiest.changes,
     )
 
 
@@ -74,8 +78,7 @@ def crossing(sightings: list[tuple[Pose, Direction]]) -> tuple[float, float, flo
         return None
     origins = np.array([pose.position_m for pose, _ in sightings])
     axes = np.array([pose.axes for pose, _ in sightings])
-    # An elevation is left out where it is too low to resolve.
-    heard = np.array([unit_vectors(d.azimuth_deg, d.elevation_deg or 10) for _, d in sightings])
+    heard = np.array([unit_vectors(d.azimuth_deg, d.elevation_deg or 0) for _, d in sightings])
     level = np.hypot(heard[:, 0], heard[:, 1])
     error = np.radians(np.maximum(level * [d.uncertainty_deg for _, d in sightings], _FINEST_DEG))
 
@@ -105,7 +108,8 @@ def crossing(sightings: list[tuple[Pose, Direction]]) -> tuple[float, float, flo
     return x, y, z
 
 
-def _rank(verdict: Verdict) -> tuple[int, bool, float]:
+def severity(verdict: Verdict) -> tuple[int, bool, float]:
+    """Sorts verdicts on one bearing, from the one that says least."""
     tallest_db = max((line.db for line in verdict.lines), default=0.0)
     return _WEIGHT[verdict.state], bool(verdict.faults), tallest_db
 

@@ -1,0 +1,165 @@
+"""Where the sound that repeats at one rate comes from.
+
+Impacts at a rate α tie each frequency f to f + α, and steady noise does not. So the cyclic
+cross-spectra, between f and f + α, hold the impacts alone and can be steered like ordinary ones.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from listenstick.arrays import Complexes, Floats
+from listenstick.diagnosis.array import sky
+from listenstick.diagnosis.array.field import Field
+from listenstick.diagnosis.array.geometry import MICROPHONES_M, TOP_HZ
+from listenstick.diagnosis.array.scan import HARMONICS
+from listenstick.diagnosis.verdict import Direction
+from listenstick.dsp import beams
+
+_LOW_HZ = 400.0
+_BAND_HZ = 275.0  # steering hardly changes over this
+_GROUP = 4  # bands that are added in phase; further apart, a bearing's resonances are out of step
+_LOADING = 0.15  # more than a beam's, since whitening a loud fault away would lift its echoes
+_RATE_SPAN = 0.02  # the share by which the rate may differ from one window to another
+_LINES = (3, 2, 1)  # bins taken about each harmonic
+# A source's fit over that of the median direction. A second must also stand out from echoes.
+_LEAST_CONTRAST, _LEAST_SECOND_CONTRAST = 3.0, 4.5
+_LEAST_SHARE = 0.1  # of the first source's fit, below which a source may be its echo
+_ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class Cyclic:
+    """One window's cross-spectra at one rate, after the steady sound has been whitened."""
+
+    microphones: tuple[int, ...]
+    band_hz: float
+    matrices: Complexes  # lines × bands × microphones × microphones
+    inverse: Complexes  # the whitening, for each band
+
+
+@dataclass(frozen=True)
+class Source:
+    direction: Direction
+    flat: Floats  # the direction's x and y
+
+
+def cyclic_of(field: Field, envelope: Floats, rate_hz: float) -> Cyclic:
+    """At those bins near the rate's harmonics where the `envelope` spectrum is highest."""
+    count, size, bins = field.spectra.shape
+    inverse = beams.loaded_inverse(field.shape, _LOADING)
+    whitened = (inverse / np.sqrt(field.power)[:, None, None]) @ field.spectra
+    whitened = whitened.swapaxes(0, 1).reshape(size, -1)
+
+    width = round(_BAND_HZ / field.bin_hz)
+    first = round(_LOW_HZ / field.bin_hz)
+    top_hz = min(TOP_HZ + _BAND_HZ, 0.47 * field.rate_hz)
+    bands = int((top_hz - _LOW_HZ) / (_BAND_HZ * _GROUP)) * _GROUP
+
+    def banded(offset: int) -> Complexes:
+        part: Complexes = whitened[:, first + offset : first + offset + bands * width]
+        return part.reshape(size, bands, width).swapaxes(0, 1)
+
+    matrices = []
+    for line in _lines(envelope, rate_hz / field.bin_hz):
+        # Half each way keeps the band's middle, for which it is steered.
+        up = min(max(line // 2, line - first), count * bins - first - bands * width)
+        if line - up <= first:
+            matrices.append(beams.cross_spectra(banded(up), banded(up - line)))
+    edges = (first + width * np.arange(bands + 1)) // bins
+    mean_inverse = np.add.reduceat(inverse[: edges[-1]], edges[:-1]) / np.diff(edges)[:, None, None]
+    return Cyclic(
+        field.microphones,
+        _BAND_HZ,
+        np.array(matrices, np.complex64).reshape(-1, bands, size, size),
+        mean_inverse.astype(np.complex64),
+    )
+
+
+def _lines(envelope: Floats, rate: float) -> list[int]:
+    lines: list[int] = []
+    for harmonic, count in zip(HARMONICS, _LINES, strict=True):
+        low = max(int(harmonic * rate * (1 - _RATE_SPAN)), 1)
+        near = envelope[low : int(harmonic * rate * (1 + _RATE_SPAN)) + 2]
+        lines += [low + int(at) for at in np.argsort(-near)[:count] if near[at] > 0]
+    return lines
+
+
+def cyclic_sources(windows: Sequence[Cyclic], *, most: int = 1) -> list[Source]:
+    """Up to `most` directions that together explain the cross-spectra, the strongest first."""
+    last = windows[-1]
+    windows = [w for w in windows if w.microphones == last.microphones]
+    matrices = np.concatenate([w.matrices for w in windows])
+    if len(last.microphones) < sky.FEWEST_MICROPHONES or not matrices.size:
+        return []
+    fit = _Fit(
+        last.microphones, matrices, np.mean([w.inverse for w in windows], axis=0, dtype="c8")
+    )
+    chosen: list[int] = []
+    sources: list[Source] = []
+    for _ in range(most):
+        trial = [*chosen, int(fit.gains(chosen).argmax())]
+        for _ in range(_ROUNDS * bool(chosen)):  # one source alone was drawn towards the other
+            for _ in trial:
+                trial = [*trial[1:], int(fit.gains(trial[1:]).argmax())]
+        maps = [fit.gains(trial[:n] + trial[n + 1 :]) for n in range(len(trial))]
+        peaks = np.array([gains[at] for gains, at in zip(maps, trial, strict=True)])
+        contrasts = peaks / np.maximum(np.median(maps, axis=1), 1e-30)
+        least = _LEAST_SECOND_CONTRAST if chosen else _LEAST_CONTRAST
+        if contrasts.min() < least or peaks.min() < _LEAST_SHARE * peaks.max():
+            break
+        chosen = trial
+        sources = []
+        for n in np.argsort(-peaks):
+            flat = sky.summit(maps[n], trial[n])
+            sources.append(Source(sky.direction(flat, fit.error(maps[n], trial[n])), flat))
+    return sources
+
+
+class _Fit:
+    """Least squares of the cross-spectra on those of plane waves, free in each line and group."""
+
+    def __init__(self, microphones: tuple[int, ...], matrices: Complexes, inverse: Complexes):
+        lines, bands = matrices.shape[:2]
+        self._inverse = inverse
+        self._waves, pairs = _waves(microphones, bands)
+        self._norms = (pairs @ inverse.reshape(bands, -1, 1)).real[..., 0]
+        steered = pairs @ matrices.reshape(lines, bands, -1).transpose(1, 2, 0)
+        steered /= self._norms[..., None]
+        self._steered = self._grouped(steered)  # groups × directions × lines
+        self._power = np.square(np.abs(self._steered)).sum(axis=-1)
+
+    def gains(self, others: Sequence[int]) -> Floats:
+        """How much more each direction explains than the `others` do."""
+        if not others:
+            alone: Floats = self._power.sum(axis=0)
+            return alone
+        overlap = self._waves.conj() @ self._inverse @ self._waves[:, others].swapaxes(1, 2)
+        norms = self._norms[..., None] * self._norms[:, None, others]
+        alike = self._grouped(np.square(np.abs(overlap)) / norms)
+        shares = alike @ np.linalg.inv(alike[:, others] + 1e-3 * np.eye(len(others), dtype="f4"))
+        left = self._steered - shares.astype(np.complex64) @ self._steered[:, others]
+        novelty = np.maximum(1 - (shares * alike).sum(axis=-1), 0.3)
+        gains: Floats = (np.square(np.abs(left)).sum(axis=-1) / novelty).sum(axis=0)
+        return gains
+
+    def error(self, gains: Floats, at: int) -> float:
+        """The radius, in the sky's x and y, of the directions that noise could have put on top."""
+        noise = float(np.median(gains))
+        return sky.reach(gains, at, drop=0.5 * np.sqrt(gains[at] * noise / self._steered.shape[-1]))
+
+    @staticmethod
+    def _grouped(by_band: NDArray[Any]) -> NDArray[Any]:
+        means: NDArray[Any] = by_band.reshape(-1, _GROUP, *by_band.shape[1:]).mean(axis=1)
+        return means
+
+
+@lru_cache(maxsize=2)
+def _waves(microphones: tuple[int, ...], bands: int) -> tuple[Complexes, Complexes]:
+    hz = _LOW_HZ + _BAND_HZ * (np.arange(bands) + 0.5)
+    waves = beams.steering(MICROPHONES_M[list(microphones)], sky.GRID, hz)
+    return waves, sky.pairs(waves)

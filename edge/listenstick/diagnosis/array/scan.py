@@ -1,0 +1,114 @@
+"""Which of several beams hears impacts best, for far less than a diagnosis of each would cost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from listenstick.arrays import Complexes, Floats
+from listenstick.diagnosis.array.field import Beam, Field
+from listenstick.diagnosis.array.geometry import TOP_HZ
+from listenstick.diagnosis.bearing import FAULTS, Bearing
+from listenstick.dsp.envelope import over_floor
+
+HARMONICS = np.arange(1, 4)
+
+_LOW_HZ = 400.0  # below it are hum and rumble
+_RANGES = 3  # of frequency, each with an envelope of its own, since bearings ring in only some
+_SPEED_SPAN = (0.86, 1.15)  # of the stated speed, with slip
+_ANY_ORDER = (1.5, 16.0)
+_ANY_HZ = (10.0, 400.0)
+_CELL = 0.01  # rates that differ by this share count as one from window to window
+_MEMORY = 0.75  # the weight that earlier windows keep, each window
+_NOISE = 3.0  # a line counts for what it has over this many times the floor
+_BATCHED_BINS = 200_000
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """What one window's scan found."""
+
+    strengths: Floats  # of the best comb, over the latest windows: each beam's, then the plain one
+    rates_hz: Floats  # of those combs
+    envelopes: Floats  # this window's envelope spectra over their floors, in the same order
+
+
+def strike_spans_hz(bearing: Bearing) -> list[tuple[float, float]]:
+    """Where the rates of its faults may lie."""
+    if bearing.rpm is None:
+        return [_ANY_HZ]
+    top_rpm = bearing.top_rpm or bearing.rpm
+    slowest_hz, fastest_hz = _SPEED_SPAN[0] * bearing.rpm / 60, _SPEED_SPAN[1] * top_rpm / 60
+    if bearing.orders is None:
+        return [(_ANY_ORDER[0] * slowest_hz, _ANY_ORDER[1] * fastest_hz)]
+    orders = map(bearing.orders.strike_order, FAULTS)
+    return [(order * slowest_hz, order * fastest_hz) for order in orders]
+
+
+class Scan:
+    """Listens along fixed directions for combs at the rates of one bearing."""
+
+    def __init__(self, bearing: Bearing, beams: Sequence[Beam]) -> None:
+        self.beams = beams
+        self._edges_hz = [
+            np.geomspace(low, high, round(np.log(high / low) / _CELL) + 1)
+            for low, high in strike_spans_hz(bearing)
+        ]
+        self._rates_hz = np.concatenate([edges[:-1] for edges in self._edges_hz])
+        self.reset()
+
+    def reset(self) -> None:
+        self._combs: Floats | float = 0.0
+        self._weight = 0.0
+
+    def add(self, field: Field) -> Sweep:
+        top_hz = HARMONICS[-1] * self._rates_hz.max() * (1 + _CELL)
+        envelopes = _envelope_spectra(field, self.beams, top_hz)
+        excess = np.maximum(envelopes - _NOISE, 0).sum(axis=0)
+        combs = np.hstack([_combs(excess, edges / field.bin_hz) for edges in self._edges_hz])
+        self._combs = _MEMORY * self._combs + combs
+        self._weight = _MEMORY * self._weight + 1
+        strengths = self._combs.max(axis=1) / self._weight
+        return Sweep(strengths, self._rates_hz[self._combs.argmax(axis=1)], excess)
+
+
+def _combs(excess: Floats, edges: Floats) -> Floats:
+    """Each row's best sum over harmonics, in each cell of rates."""
+    steps = int((edges[-1] - edges[-2]) * HARMONICS[-1]) + 1
+    rates = np.linspace(edges[:-1], edges[1:], steps, endpoint=False, axis=1)
+    lines = np.rint(np.multiply.outer(HARMONICS, rates)).astype(np.intp)
+    best: Floats = excess.take(lines, axis=1, mode="clip").sum(axis=1).max(axis=-1)
+    # A speed on the border of two cells is heard in both.
+    best[:, 1:] = np.maximum(best[:, 1:], best[:, :-1])
+    return best
+
+
+def _envelope_spectra(field: Field, beams: Sequence[Beam], top_hz: float) -> Floats:
+    """Ranges × (beams, then one microphone) × bins, as powers over their floors."""
+    weights = field.weights(beams)
+    plain = np.zeros_like(weights[:, :1])
+    plain[..., 0] = 1
+    weights = np.concatenate([weights, plain], axis=1)
+    power = np.einsum("bdm,bdm->bd", weights @ field.covariance, weights.conj()).real
+    weights /= np.sqrt(np.maximum(power, 1e-20))[..., None]  # no loud band may rule the envelope
+
+    (inside,) = np.nonzero((field.hz > _LOW_HZ) & (field.hz < min(TOP_HZ, 0.47 * field.rate_hz)))
+    ranges = inside[: inside.size // _RANGES * _RANGES].reshape(_RANGES, -1)
+    size = fft.next_fast_len(ranges.shape[1] * field.spectra.shape[-1], real=True)
+    bins = min(max(round(top_hz / field.bin_hz) + 2, 100), size // 2)
+    batches = np.array_split(weights, min(size * len(beams) // _BATCHED_BINS + 1, len(beams)), 1)
+    spectra = [
+        np.vstack([_envelope_power(w[bands] @ field.spectra[bands], size, bins) for w in batches])
+        for bands in ranges
+    ]
+    return over_floor(np.array(spectra), narrowest=32, widest=max(bins // 6, 64))
+
+
+def _envelope_power(bands: Complexes, size: int, bins: int) -> Floats:
+    rows = bands.swapaxes(0, 1).reshape(bands.shape[1], -1)
+    # The root keeps a valve or a hammer from drowning the rest.
+    envelopes = np.sqrt(np.abs(fft.ifft(rows, size, overwrite_x=True)))
+    power: Floats = np.square(np.abs(fft.rfft(envelopes)[:, :bins]))
+    power[:, 0] = 0
+    return power
