@@ -14,12 +14,6 @@
 
 #define CHAINS 8 /* independent sums, to hide the latency of a multiply-add */
 
-#ifdef __GNUC__
-#define UNROLLED _Pragma("GCC unroll 32")
-#else
-#define UNROLLED
-#endif
-
 /* Sums over one mode's power spectrum. */
 struct mode_sums {
     double energy;

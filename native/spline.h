@@ -116,7 +116,8 @@ TARGET static void NAME(tabulate)(struct spline s, size_t period)
 }
 
 /* to += factor * from, for n values and on to the end of the last vector. */
-TARGET static inline void NAME(add_multiple)(double *to, double factor, const double *from, size_t n)
+TARGET static inline void NAME(add_multiple)(double *to, double factor, const double *from,
+                                             size_t n)
 {
     for (size_t i = 0; i < n; i += LANES)
         *(vec *)(to + i) += factor * *(const vec *)(from + i);
@@ -162,7 +163,6 @@ TARGET static void NAME(spline_fit)(const double *x, size_t n, const int32_t *kn
         k += (double)at >= knot[k + 1];
         for (size_t i = (first + at) % period; i < n; i += period)
             sum += x[i], samples += 1;
-        UNROLLED
         for (size_t r = 0; r < ORDER; r++) {
             NAME(add_multiple)(s.gram + (k + r) * GRAM_ROW, samples * b[r], b + r, ORDER - r);
             s.weights[k + r] += sum * b[r];

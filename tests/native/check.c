@@ -182,7 +182,8 @@ static void check_refusals(void)
         CHECK(ls_hankel_project_f64(0, hankel[i][0], hankel[i][1], 0, 0, 0) == LS_REFUSED);
     }
 
-    const int32_t at[][3] = {{-1, 2, 3}, {1, 1, 3}, {1, 3, 2}, {1, 2, 9}, {INT32_MIN, 0, INT32_MAX}};
+    const int32_t at[][3] = {
+        {-1, 2, 3}, {1, 1, 3}, {1, 3, 2}, {1, 2, 9}, {INT32_MIN, 0, INT32_MAX}};
     for (size_t i = 0; i < sizeof at / sizeof *at; i++) {
         CHECK(ls_pchip(0, 9, at[i], 3, 0) == LS_REFUSED);
         CHECK(ls_spline_fit(0, 9, at[i], 3, 0, 0) == LS_REFUSED);

@@ -17,16 +17,16 @@ def denoised(
     """What SSVD keeps, in float64 and without the mean, which would take a singular value.
 
     An exciter dwarfs every other gap between the singular values, so that it alone is kept. Where
-    what is kept is slower than `above` cycles per sample, SSVD is therefore asked again about the
-    rest. With `above` at zero this is paper A's step as published.
+    what is kept is slower than `above` cycles per sample, it is therefore dropped and SSVD is asked
+    again. With `above` at zero this is paper A's step as published.
     """
-    rest = centred = x.astype(np.float64) - x.mean(dtype=np.float64)
+    rest = x.astype(np.float64) - x.mean(dtype=np.float64)
     for _ in range(_MOST_PASSES):
         split = ssvd(rest, rows=rows, rank=rank)
         rest = split.rest
         if np.diff(split.kept).std() >= 2 * np.pi * above * split.kept.std():
             break
-    return centred - rest
+    return split.kept
 
 
 def impulsive_modes(found: Decomposition, *, above: float = 0) -> list[int]:
