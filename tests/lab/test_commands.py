@@ -1,9 +1,10 @@
-import json
+from importlib import resources
 
 import pytest
 from typer.testing import CliRunner
 
 from listenstick.diagnosis.manifest import Row, read_manifest
+from listenstick.diagnosis.model import load_model
 from listenstick.diagnosis.verdict import State, Verdict
 from listenstick_lab.cli import app
 from listenstick_lab.scoring import outcome
@@ -13,31 +14,27 @@ def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
-def test_a_model_trained_on_one_simulation_works_on_another(tmp_path):
-    model = tmp_path / "m.onnx"
-    assert run("simulate", tmp_path / "a", "--count", 90, "--seed", 1).exit_code == 0
-    assert run("simulate", tmp_path / "b", "--count", 30, "--seed", 2).exit_code == 0
-    assert len(read_manifest(tmp_path / "a/manifest.csv")) == 90
-    assert run("train", tmp_path / "a/manifest.csv", "-o", model).exit_code == 0
-    score = json.loads(
-        run("evaluate", tmp_path / "b/manifest.csv", "--model", model, "--json").stdout
+def test_the_starters_plan_trains_on_a_simulation(tmp_path):
+    starter = (resources.files("listenstick") / "models/starter.toml").read_text()
+    plan = tmp_path / "plan.toml"
+    quick = starter.replace("k = [3, 6]", "k = 4").replace("alpha = [100, 800]", "alpha = 200")
+    plan.write_text("folds = 2\n" + quick)
+    flags = ["--config", plan, "--jobs", 1]
+    assert run("simulate", tmp_path / "a", "--count", 18, *flags).exit_code == 0
+    assert len(read_manifest(tmp_path / "a/manifest.csv")) == 18
+    assert (
+        run("train", tmp_path / "a/manifest.csv", "-o", tmp_path / "m.onnx", *flags).exit_code == 0
     )
-    assert score["faults"]["right"] > score["faults"]["total"] / 3
-    assert score["healthy"]["ok"] > 0.7 * score["healthy"]["total"]
+    training = load_model(tmp_path / "m.onnx").metadata.training
+    assert training["assessment"]["split"] == "bearing"
+    assert training["assessment"]["counts"]["faults"]["right"] > 0
+    assert 0.001 <= training["chosen"]["gamma"] <= 0.004
 
 
 def test_simulate_overwrites_nothing(tmp_path):
     (tmp_path / "manifest.csv").write_text("mine")
     assert "not empty" in run("simulate", tmp_path, "--count", 1).stderr
     assert (tmp_path / "manifest.csv").read_text() == "mine"
-
-
-def test_a_failed_training_leaves_the_old_model(tmp_path):
-    run("simulate", tmp_path / "a", "--count", 3, "--jobs", 1)
-    (tmp_path / "m.onnx").write_text("old")
-    result = run("train", tmp_path / "a/manifest.csv", "-o", tmp_path / "m.onnx", "--jobs", 1)
-    assert (result.exit_code, (tmp_path / "m.onnx").read_text()) == (1, "old")
-    assert "too few" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from listenstick.cli.program import new_app, run, say
 from listenstick.errors import InputError
 from listenstick_lab.bench import bench
 from listenstick_lab.report import report
+from listenstick_lab.reproduce import reproduce
 
 if TYPE_CHECKING:
     from listenstick_lab import plan as plans
@@ -132,10 +133,8 @@ def evaluate(
             result = assessment.score_model(manifest, model_file, plan, jobs=jobs)
         else:
             from listenstick_lab.train import score_recipe
-            from listenstick_lab.training.checks import checked_recordings
 
-            recordings, plan = checked_recordings(manifest, plan, jobs=jobs)
-            result = score_recipe(recordings, plan, split=split, jobs=jobs)
+            result = score_recipe(manifest, plan, split=split, jobs=jobs)
     each = list(zip(result.rows, result.verdicts, result.outcomes, strict=True))
     if as_json:
         summary = msgspec.to_builtins(result.assessment)
@@ -155,6 +154,7 @@ def evaluate(
 
 
 app.command()(report)
+app.command()(reproduce)
 app.command()(bench)
 
 

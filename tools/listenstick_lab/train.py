@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -75,25 +76,38 @@ def train(
 
 
 def cross_validate(
-    rows: list[Row], plan: Plan, *, split: str | None = None, jobs: int | None = None
+    rows: list[Row],
+    plan: Plan,
+    *,
+    split: str | None = None,
+    jobs: int | None = None,
+    work: Work | None = None,
 ) -> Evaluation:
-    """The score of the plan's recipe on rows that are known to be fit for training."""
+    """The score of the plan's recipe on rows that are known to be fit for training.
+
+    Calls that are lent the same `work` share their measurements.
+    """
     recordings = survey(Path("manifest"), rows, [], jobs=jobs)
-    return score_recipe(
-        recordings, checks.with_geometry_settled(plan, rows), split=split, jobs=jobs
-    )
+    with nullcontext(work) if work else open_work(None, jobs=jobs) as kept:
+        return _cross_validate(recordings, checks.with_geometry_settled(plan, rows), split, kept)
 
 
-def score_recipe(
-    recordings: list[Recording], plan: Plan, *, split: str | None, jobs: int | None
+def score_recipe(manifest: Path, plan: Plan, *, split: str | None, jobs: int | None) -> Evaluation:
+    """As `cross_validate`, for a manifest that has yet to be checked."""
+    recordings, plan = checks.checked_recordings(manifest, plan, jobs=jobs)
+    with open_work(None, jobs=jobs) as work:
+        return _cross_validate(recordings, plan, split, work)
+
+
+def _cross_validate(
+    recordings: list[Recording], plan: Plan, split: str | None, work: Work
 ) -> Evaluation:
     layout = design([recording.row for recording in recordings], plan, split)
     if not layout.jobs:
         raise InputError(f"no {layout.split} can be left out; give each label two or more")
-    with open_work(None, jobs=jobs) as work:
-        models = _build(layout.jobs, recordings, plan, work)
-        contents = [models.content(at) for at in range(len(layout.jobs))]
-        return _score(layout, contents, recordings, plan, work)
+    models = _build(layout.jobs, recordings, plan, work)
+    contents = [models.content(at) for at in range(len(layout.jobs))]
+    return _score(layout, contents, recordings, plan, work)
 
 
 def _place_for_work(output: Path, manifest: Path) -> Path:

@@ -18,7 +18,6 @@ from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Se
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.recipes import voting
 from listenstick.diagnosis.verdict import Verdict
-from listenstick.errors import InputError
 from listenstick_lab.evaluate import row_windows
 from listenstick_lab.export import export
 from listenstick_lab.fitting import Indices, Learner
@@ -31,7 +30,6 @@ from listenstick_lab.training.tuning import search_settings
 from listenstick_lab.training.work import Work
 
 _CLIPS = 12  # that a paper's search for its settings listens to
-_FEWEST_FRAMES = 2  # of a class
 _EXAMPLES = 256
 # How far a frame may lie from the examples: this many times as far as 95% of the training frames
 # lie from those of other recordings, within limits that are in standard deviations.
@@ -145,8 +143,9 @@ def _error(rows: list[Row], plan: Plan, work: Work, settings: Settings) -> float
 def _fit(rows: list[Row], frames: list[Frames], plan: Plan, searches: list[Searched]) -> Built:
     labels = sorted({row.label for row in rows})
     features, classes, groups = _table(rows, frames)
-    if (counts := np.bincount(classes)).min() < _FEWEST_FRAMES:
-        raise InputError(f"too little sound is labelled {labels[counts.argmin()]}; record more")
+    # The frames of a very small class are repeated, so that every inner fold holds some.
+    repeats = np.where(np.bincount(classes) < splits.INNER_FOLDS, splits.INNER_FOLDS, 1)[classes]
+    features, classes, groups = (x.repeat(repeats, axis=0) for x in (features, classes, groups))
     folds = splits.inner_folds(groups, classes, plan.seed)
     fitted = _learner(plan.recipe).fit(features, classes, folds, plan)
     familiar = _familiar(features, groups)

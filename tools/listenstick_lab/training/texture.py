@@ -43,8 +43,7 @@ def fit(features: Floats, classes: Indices, folds: Folds, plan: Plan) -> Fitted:
     svm = SVC(C=found.chosen["c"], gamma=found.chosen["gamma"], class_weight="balanced")
     # The scores only pick each frame's vote. Calibrated on the two or three recordings of a small
     # class, they could overrule the SVM; on shuffled frames they follow it.
-    count = min(INNER_FOLDS, np.bincount(classes).min())
-    shuffled = StratifiedKFold(count, shuffle=True, random_state=plan.seed)
+    shuffled = StratifiedKFold(INNER_FOLDS, shuffle=True, random_state=plan.seed)
     calibrated = CalibratedClassifierCV(svm, cv=shuffled, ensemble=False)
     classifier = make_pipeline(StandardScaler(), calibrated).fit(features, classes)
     return Fitted(classifier, dict(found.chosen), [found])
