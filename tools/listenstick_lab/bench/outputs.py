@@ -39,10 +39,20 @@ from listenstick_lab.bench.sound import RATE_HZ, Sound
 CLIENTS = 20
 SECONDS = 60
 
-_POLL_S = 0.25  # eight times as often as the page itself asks
+_POLL_S = 0.5  # four times as often as the page itself asks
 _BLOCK = RATE_HZ // 10
 _HOST = "127.0.0.1"
-_ALSA = 'pcm.bench {{ type file; slave.pcm {{ type null }}; file "/dev/null"; infile "{pipe}" }}'
+# `multi` gives the null device one channel, where it would offer any number.
+_ALSA = """
+pcm.bench {{
+    type file; file "/dev/null"; infile "{pipe}"
+    slave.pcm {{
+        type multi
+        slaves.a {{ pcm {{ type null }}; channels 1 }}
+        bindings.0 {{ slave a; channel 0 }}
+    }}
+}}
+"""
 _CONFIG = """
 machine = "bench"
 [[bearing]]
@@ -102,8 +112,9 @@ def _live(samples: Floats, ports: dict[str, int], folder: Path) -> Iterator[Row]
         card = opened.enter_context(open(os.open(pipe, os.O_RDWR | os.O_NONBLOCK), "wb", 0))  # noqa: PTH123
         command = (COMMAND, "monitor", config, "--state-dir", folder / "state")
         monitor = opened.enter_context(_running(*command, ALSA_CONFIG_PATH=str(alsa)))
+        deadline_s = time.monotonic() + SECONDS
         while not _status(ports["page"]):
-            if monitor.poll() is not None:
+            if monitor.poll() is not None or time.monotonic() > deadline_s:
                 raise InputError("the monitor did not start; try it with listenstick doctor")
             time.sleep(0.1)
         opened.enter_context(_every(_BLOCK / RATE_HZ, feed))
