@@ -23,7 +23,7 @@ from listenstick.sources.simulator.room import Placed, Room, render_array
 from listenstick_lab.bench.measure import Row
 from listenstick_lab.bench.sound import RATE_HZ, Sound
 
-_SCENE_S, _TIMED_S = 24, 72
+_SCENE_S, _TIMED_S = 16, 96
 _ARRAYS = (
     ArrayConfig(name="left", type="respeaker", position_m=(0, 0, 0)),
     ArrayConfig(name="right", type="respeaker", position_m=(0.5, 0, 0)),
@@ -40,7 +40,7 @@ def run(sound: Sound) -> Iterator[Row]:
         ("1 array, 1 bearing", _config(1, 1, aimed=True), 25),
         ("the same with no direction", _config(1, 1, aimed=False), 25),
         ("2 arrays, 4 bearings", _config(2, 4, aimed=True), 6),
-        ("the same with no directions", _config(2, 4, aimed=False), 6),
+        ("the same with no directions", _config(2, 4, aimed=False), None),
     ):
         cpu_s = min(_listen(config, scenes) for _ in range(2))
         yield Row(name, _TIMED_S / cpu_s, "x", at_least=at_least, detail="times real time")

@@ -8,11 +8,13 @@ from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.array.field import Beam, Field
-from listenstick.diagnosis.array.geometry import TOP_HZ
+from listenstick.diagnosis.array.geometry import TOP_HZ, Aim
 from listenstick.diagnosis.bearing import FAULTS, Bearing
 from listenstick.dsp.envelope import over_floor
 
 HARMONICS = np.arange(1, 4)
+PLAIN = -1  # a sweep's row for one microphone
+COMB = 25.0  # a strength that noise seldom reaches
 
 _LOW_HZ = 400.0  # below it are hum and rumble
 _RANGES = 3  # of frequency, each with an envelope of its own, since bearings ring in only some
@@ -49,8 +51,8 @@ def strike_spans_hz(bearing: Bearing) -> list[tuple[float, float]]:
 class Scan:
     """Listens along fixed directions for combs at the rates of one bearing."""
 
-    def __init__(self, bearing: Bearing, beams: Sequence[Beam]) -> None:
-        self.beams = beams
+    def __init__(self, bearing: Bearing, aim: Aim | None) -> None:
+        self.beams = _candidates(aim)
         self._edges_hz = [
             np.geomspace(low, high, round(np.log(high / low) / _CELL) + 1)
             for low, high in strike_spans_hz(bearing)
@@ -71,6 +73,22 @@ class Scan:
         self._weight = _MEMORY * self._weight + 1
         strengths = self._combs.max(axis=1) / self._weight
         return Sweep(strengths, self._rates_hz[self._combs.argmax(axis=1)], excess)
+
+
+def _candidates(aim: Aim | None) -> list[Beam]:
+    """With an aim, the first is the likeliest to shut out a neighbour."""
+    if aim is None:
+        return [
+            *(Beam(azimuth, 25) for azimuth in range(0, 360, 36)),
+            *(Beam(azimuth, 30, broad=True) for azimuth in range(0, 360, 45)),
+            Beam(0, 90),
+        ]
+    elevations_deg = [20, 55] if aim.elevation_deg is None else [aim.elevation_deg]
+    return [
+        Beam(aim.azimuth_deg, elevation_deg, broad)
+        for broad in (False, True)
+        for elevation_deg in elevations_deg
+    ]
 
 
 def _combs(excess: Floats, edges: Floats) -> Floats:
