@@ -120,6 +120,12 @@ def test_an_existing_config_keeps_all_else_and_every_earlier_version(setup, edit
     assert "--name motor or fan" in setup("--rpm", "1000", status=1)
 
 
+def test_a_key_is_added_after_a_last_line_with_no_line_break(setup, edited):
+    edited.write_text("[[array]]\n[[bearing]]\nrpm = 1480")
+    setup("--ratio", "2", "--config", str(edited))
+    assert load_config(edited).bearings[0].resolve().rpm == 2960
+
+
 def test_another_sensor_loses_the_old_ones_level_and_two_arrays_need_ports(setup, edited):
     assert "each needs its port" in setup("--array", "radial", "--port", "1-1.3", status=1)
     setup("--device", "hw:CARD=Sensor", "--channel", "1")

@@ -27,7 +27,7 @@ class Draft:
             self.config = load_config(path)  # one that it cannot read is left for the user to mend
             self._old = path.read_bytes()
         text = _NEW if self._old is None else path.read_text(encoding="utf-8-sig")
-        self._document: Any = tomlkit.parse(text)
+        self._document: Any = tomlkit.parse(text.removesuffix("\n") + "\n")  # or keys would join
 
     def array(self, name: str) -> ArrayConfig:
         return next(array for array in self.config.arrays if array.name == name)

@@ -107,7 +107,7 @@ class System:
     def __init__(self, root: Path, config_file: Path | None, program: Path | None) -> None:
         self._root = root.resolve()
         self.is_this_computer = self._root == Path("/")
-        self.config_file = _absolute(config_file or SYSTEM_CONFIG)
+        self.config_file = self._seen(config_file or SYSTEM_CONFIG)
         self._program = _absolute(program or Path(sysconfig.get_path("scripts"), "listenstick"))
         if set(str(self._program)) & set("\"'\\$"):
             raise InputError(
@@ -169,7 +169,7 @@ class System:
         _run("systemctl", "restart", UNIT.name)
 
     def _seen(self, path: Path) -> Path:
-        """A relative path in the config was taken from the config's place under the root."""
+        """A path that leads into the root from outside, as the system inside will see it."""
         path = _absolute(path)
         return "/" / path.relative_to(self._root) if path.is_relative_to(self._root) else path
 
