@@ -1,9 +1,10 @@
 import itertools
+from dataclasses import replace
 
 import pytest
 
 from listenstick.diagnosis.bearing import FAULTS
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.diagnosis.verdict import Direction, State, Verdict
 from listenstick.hardware.ring import BLUE, GREEN, LEDS, OFF
 from listenstick.monitor.patterns import TICK_S, ring_frame
 from listenstick.monitor.states import Status
@@ -32,6 +33,7 @@ EVERY = [status("ok"), status("unknown"), status("stopped")] + [
     for faults in [(), *((fault,) for fault in FAULTS)]
     for heard in (None, "unknown")
 ]
+EVERY += [replace(each, shelved=True) for each in EVERY if each.shown.state == "damage"]
 
 
 def test_patterns_differ_without_colour_however_the_ring_is_turned_and_whenever_one_looks():
@@ -72,3 +74,38 @@ def test_the_worst_bearing_is_shown():
     ranked = [status(state) for state in ("ok", "stopped", "unknown", "warning", "damage")]
     for better, worse in itertools.combinations(ranked, 2):
         assert film(better, worse) == film(worse, better) == film(worse)
+
+
+def facing(each, **azimuths_deg):
+    ways = tuple(Direction(deg, None, 3.0, array) for array, deg in azimuths_deg.items())
+    return replace(each, directions=ways)
+
+
+def leds(frames):
+    return {tuple(led for led in range(LEDS) if frame[led] != OFF) for frame in frames} - {()}
+
+
+@pytest.mark.parametrize("state", ["warning", "damage"])
+def test_a_pointer_takes_turns_with_the_shape_and_keeps_the_rhythm(state):
+    plain = film(status(state, "cage"))
+    pointing = film(facing(status(state, "cage"), array=350))
+    assert leds(pointing) == {(0, 1, 11), (0, 3, 6, 9)}
+    assert [any(lit(frame)) for frame in pointing] == [any(lit(frame)) for frame in plain]
+
+
+def test_each_ring_points_only_where_its_own_array_heard_the_fault():
+    both = [facing(status("damage", "cage"), a=90, b=180)]
+    seen = [leds([ring_frame(both, 0, array)]) for array in "abc"]
+    assert seen == [{(2, 3, 4)}, {(5, 6, 7)}, {(0, 3, 6, 9)}]
+
+
+def test_a_vague_direction_is_not_shown():
+    vague = replace(status("damage", "cage"), directions=(Direction(90, 85, 120),))
+    assert film(vague) == film(status("damage", "cage"))
+
+
+def test_equally_bad_bearings_take_turns_and_a_shelved_one_yields():
+    one, other = (facing(status("damage", "cage"), array=deg) for deg in (90, 180))
+    assert leds(film(one, other)) == {(2, 3, 4), (5, 6, 7), (0, 3, 6, 9)}
+    assert film(replace(one, shelved=True), other) == film(other)
+    assert film(replace(one, shelved=True), status("ok")) == film(replace(one, shelved=True))

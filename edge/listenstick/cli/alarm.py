@@ -53,15 +53,16 @@ def alarm(
     from listenstick.cli import live, wording
     from listenstick.cli.monitor_runs import event_line
     from listenstick.monitor.commands import Command
+    from listenstick.monitor.events import as_text
     from listenstick.monitor.folder import state_folder
     from listenstick.monitor.office import send
 
     command = Command(
         action.value,
-        _text(by or _login()),
-        bearing and _text(bearing),
+        as_text(by or _login()),
+        bearing and as_text(bearing),
         0.0 if length is None else _seconds(length),
-        _text(note),
+        as_text(note),
     )
     answer = send(state_dir or state_folder(live.read_config(config_file)), command)
     for event in answer["events"]:
@@ -91,8 +92,3 @@ def _login() -> str:
         return os.environ.get("SUDO_USER") or getpass.getuser()
     except (KeyError, OSError):
         return "a user without a name"
-
-
-def _text(argument: str) -> str:
-    """A terminal in another encoding passes bytes that JSON cannot hold."""
-    return argument.encode(errors="replace").decode()

@@ -1,5 +1,6 @@
 """The two ways in which `listenstick monitor` runs, and what it prints."""
 
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
@@ -136,7 +137,8 @@ class _Printer:
 
     def print(self, report: Report) -> None:
         heard = report.status.heard
-        cause = heard.reason if heard.state is State.UNKNOWN else ""
+        # Without its figures, which are new in every window.
+        cause = re.sub(r"\d+", "", heard.reason) if heard.state is State.UNKNOWN else ""
         news = report.changed or cause != self._causes.get(heard.bearing)
         self._causes[heard.bearing] = cause
         if news or not self._news_only:

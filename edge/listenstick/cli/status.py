@@ -7,6 +7,7 @@ from listenstick.cli.monitor import ConfigArgument, StateDir, one_config
 from listenstick.cli.program import say, say_wrapped
 
 _ALARMS_SHOWN = 8
+_WHERE = "azimuth {azimuth_deg:.0f} +/- {uncertainty_deg:.0f} degrees from {array!r}"
 
 
 def status(
@@ -51,7 +52,7 @@ def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
         "Finding": bearing["reason"],
         "Do": bearing["advice"],
         "Now": differs and f"{_headline(window).lower()}. {window['reason']}",
-        "Where": way and f"azimuth {way['azimuth_deg']:.0f} degrees from {way['array']}",
+        "Where": way and _WHERE.format(**way),
         "Since": bearing["since"],
         "Heard": "not yet" if age_s is None else f"{spoken(age_s)} ago",
         "Trend": _trend(bearing["trend"], window["health_db"]),

@@ -47,3 +47,8 @@ class Measurement:
     health_db: float | None = None
     changes: tuple[str, ...] = ()
     scores: dict[str, float] = field(default_factory=dict)
+
+
+def as_text(words: str) -> str:
+    """Paths and arguments can hold bytes that are no text, which SQLite and JSON refuse."""
+    return words.encode(errors="replace").decode()

@@ -41,10 +41,12 @@ def held(folder: Path, *, patience_s: float = _PATIENCE_S) -> Iterator[None]:
         raise InputError("a state folder needs Linux or macOS; leave out --state-dir") from None
     try:
         handle = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-    except OSError as error:
+    except PermissionError:
         raise InputError(
-            f"{folder}: {error.strerror}; give a state folder that this user may use"
+            f"{folder} may not be read; use sudo, or join the monitor's group"
         ) from None
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; give a monitor's state folder") from None
     try:
         deadline = time.monotonic() + patience_s
         while True:
@@ -96,8 +98,9 @@ def _made(folder: Path) -> bool:
 
 def is_held(folder: Path) -> bool:
     """Whether a monitor is running on this folder. It is an InputError if that may not be seen."""
-    if not folder.exists():
-        return False
+    with suppress(PermissionError):
+        if not folder.exists():
+            return False
     try:
         with held(folder, patience_s=0.1):
             return False

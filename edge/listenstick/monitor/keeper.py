@@ -5,7 +5,7 @@ Live monitoring, a replay and a command to a stopped monitor all go through here
 
 import math
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from listenstick.diagnosis.verdict import Verdict
@@ -15,7 +15,7 @@ from listenstick.monitor.board import Board, Outbox
 from listenstick.monitor.clock import Clock, spoken
 from listenstick.monitor.commands import Command, carry_out, meant
 from listenstick.monitor.config import Config
-from listenstick.monitor.events import Event, Kind
+from listenstick.monitor.events import Event, Kind, as_text
 from listenstick.monitor.history.format import Evidence, Standing, bare
 from listenstick.monitor.history.past import Past
 from listenstick.monitor.history.recorder import Recorder
@@ -53,7 +53,7 @@ class Keeper:
         self._last_id, self._written_s = past.last_id, 0.0
         self._alarms = deque(past.alarms, maxlen=RECENT_ALARMS)
         self._unposted: list[Event] = []
-        self._problems: dict[str, str] = {}
+        self._problems: tuple[str, ...] = ()
         self._baselines = past.facts.get("baselines")
         self.model = ""
         self.arrays: tuple[ArrayHealth, ...] = ()
@@ -71,7 +71,7 @@ class Keeper:
             if standing.alarm:
                 self.note(f"An alarm is kept for {name!r}, which is not being listened to.")
             else:
-                self._store(lambda batch, name=name: batch.standings.pop(name))  # type: ignore[misc]
+                self._forget(name)
         self._write(wait=True)
 
     def finish(self, text: str) -> list[Event]:
@@ -83,10 +83,10 @@ class Keeper:
 
     def use(self, model: str, baselines: str) -> None:
         """Name what the listeners now run on. `baselines` is any digest of those files."""
-        self.model = model
+        self.model = as_text(model)
+        self._remember("baselines", baselines)
         if baselines != self._baselines:
             self._baselines = baselines
-            self._remember("baselines", baselines)
             for watched in self._bearings.values():
                 watched.restart_trend()
 
@@ -118,7 +118,7 @@ class Keeper:
     def note(self, text: str) -> None:
         self._log(Kind.INSTRUMENT, text)
 
-    def post(self, problems: Mapping[str, str | None] | None = None) -> list[Event]:
+    def post(self, problems: Iterable[str | None] = ()) -> list[Event]:
         """Show the present, with these problems of the instrument. Returns the new events."""
         self._follow_clock()
         for watched in self._bearings.values():
@@ -130,7 +130,7 @@ class Keeper:
             self._write(wait=True)
         elif self.clock.uptime_s() - self._written_s >= WRITE_EVERY_S:
             self._write(wait=False)
-        self._note_problems(problems or {})
+        self._note_problems(problems)
         events, self._unposted = self._unposted, []
         self.board.post(self._snapshot(), events)
         return events
@@ -158,7 +158,7 @@ class Keeper:
             verdict = bare(shown) if kind.of_alarm else Verdict(name, shown.state, "", shown.faults)
         self._last_id += 1
         now, sure = self.clock.now(), self.clock.confirmed
-        event = Event(self._last_id, now, kind, name, text, verdict, by, sure)
+        event = Event(self._last_id, now, kind, name, as_text(text), verdict, by, sure)
         self._unposted.append(event)
         if kind.of_alarm:
             self._alarms.append(event)
@@ -183,16 +183,17 @@ class Keeper:
         self.note(f"The clock was set, and went {way} by {spoken(abs(jump.seconds))}.")
         self._write(wait=False)
 
-    def _note_problems(self, given: Mapping[str, str | None]) -> None:
-        found = {**given, **self.board.problems()}
+    def _note_problems(self, given: Iterable[str | None]) -> None:
+        found = [*given, *self.board.problems().values()]
         if self._recorder:
-            found |= {"history": self._recorder.problem, "old history": self._recorder.damage}
-        problems = {part: text for part, text in found.items() if text}
-        for part, text in problems.items():
-            if self._problems.get(part) != text:
+            found += [self._recorder.problem, self._recorder.damage]
+        problems = tuple(dict.fromkeys(as_text(text) for text in found if text))
+        for text in self._problems:
+            if text not in problems:
+                self.note(f"No longer so: {text}")
+        for text in problems:
+            if text not in self._problems:
                 self.note(text)
-        for part in self._problems.keys() - problems.keys():
-            self.note(f"No longer so: {self._problems[part]}")
         self._problems = problems
 
     def _snapshot(self) -> Snapshot:
@@ -200,7 +201,7 @@ class Keeper:
         longest_s = self._config.gpio.unknown_after_s
         instrument = Instrument(
             ok=not any(view.blind(longest_s) for view in views),
-            problems=tuple(dict.fromkeys(self._problems.values())),
+            problems=self._problems,
             arrays=self.arrays,
             model=self.model,
             history_bytes=self._recorder.size if self._recorder else None,
@@ -213,7 +214,8 @@ class Keeper:
 
     def _open_outbox(self, name: str) -> Outbox:
         fact = f"delivered {name}"
-        done = int(self._past.facts.get(fact, self._past.last_id) or 0)  # a new one starts here
+        known = self._past.facts.get(fact)
+        done = known if isinstance(known, int) else self._past.last_id  # a new one starts here
         self._remember(fact, done)
 
         def delivered(number: int) -> None:
@@ -225,6 +227,9 @@ class Keeper:
 
     def _remember(self, name: str, value: str | int | None) -> None:
         self._store(lambda batch: batch.facts.update({name: value}))
+
+    def _forget(self, bearing: str) -> None:
+        self._store(lambda batch: batch.standings.pop(bearing))
 
     def _write(self, *, wait: bool) -> None:
         self._written_s = self.clock.uptime_s()

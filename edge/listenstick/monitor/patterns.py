@@ -39,6 +39,7 @@ _PULSE = "##......"
 _SLOW_BLINK = "######.."
 _FLASH = "#."
 _TICKS_PER_FAULT = 16
+_POINTER_DEG = 45.0  # to each side; a vaguer direction is not shown
 _WORST_FIRST = (State.DAMAGE, State.WARNING, State.UNKNOWN, "shelved", State.STOPPED, State.OK)
 
 
@@ -61,7 +62,7 @@ def ring_frame(statuses: Iterable[Status], time_s: float, array: str | None = No
     status, fault = turns[turn % len(turns)]
     shape = _SHAPES.get(fault, _UNNAMED)
     facing = [way for way in status.directions if array in (None, way.array)]
-    if facing and within < _TICKS_PER_FAULT // 2:
+    if facing and facing[0].uncertainty_deg <= _POINTER_DEG and within < _TICKS_PER_FAULT // 2:
         middle = led_facing(facing[0].azimuth_deg)
         shape = "".join("#" if (led - middle + 1) % LEDS < 3 else "." for led in range(LEDS))
     colour, rhythm = (RED, _FLASH) if state is State.DAMAGE else (AMBER, _SLOW_BLINK)

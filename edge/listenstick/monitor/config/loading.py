@@ -9,6 +9,7 @@ from typing import Any, get_args
 import msgspec
 
 from listenstick.errors import InputError
+from listenstick.monitor.config.directions import check_directions
 from listenstick.monitor.config.machine import ArrayConfig, Config
 
 FORMAT = 1
@@ -62,6 +63,7 @@ def _checked(raw: dict[str, Any], folder: Path) -> Config:
             bearing.resolve()
         except InputError as error:
             raise InputError(f"[[bearing]] {bearing.name!r}: {error}") from None
+    check_directions(config)
     if config.alarm.damage_after_s < config.alarm.warning_after_s:
         raise InputError("[alarm] damage_after_s is below warning_after_s; raise it")
     for table in (config.gpio, config.mqtt, config.modbus, config.page):
@@ -85,6 +87,8 @@ def _explain(message: str) -> str:
         return f"{at!r} must be a list of tables; head each one [[{at}]], in double brackets"
     if "matching regex" in problem and at.endswith(".port"):
         return f'{where}: give a USB port such as "1-1.2"; `listenstick doctor` lists them'
+    if at.startswith("gpio.") and re.match("Expected `int` [<>]", problem):
+        return f"{where}: give the pin's GPIO (BCM) number, 2 to 27, not its place on the header"
     problem = problem.replace(" | null", "")  # TOML has no null
     return f"{where}: {problem}; correct the value (text goes in quotes, numbers do not)"
 

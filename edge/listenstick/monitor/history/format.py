@@ -75,7 +75,7 @@ def check_format(db: sqlite3.Connection, path: Path) -> None:
     (application,) = db.execute("PRAGMA application_id").fetchone()
     (version,) = db.execute("PRAGMA user_version").fetchone()
     if application != _APPLICATION:
-        raise DamagedError(f"{path} is not a listenstick history; give a monitor's {FILE_NAME}")
+        raise DamagedError("it is another program's database")
     if version > FORMAT:
         raise InputError(
             f"{path} has format {version}, and this release reads {FORMAT}; upgrade listenstick"
@@ -86,7 +86,8 @@ def is_damage(error: Exception) -> bool:
     """As against a disk that is full, read-only or busy, which leaves the file sound."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     damaged = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
-    return code in damaged or isinstance(error, DamagedError | msgspec.DecodeError)
+    # SQLite's complaint about a damaged schema quotes it, and that need not be text.
+    return code in damaged or isinstance(error, DamagedError | UnicodeDecodeError)
 
 
 def bare(verdict: Verdict) -> Verdict:

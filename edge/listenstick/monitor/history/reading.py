@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import soundfile
@@ -18,25 +18,43 @@ from listenstick.monitor.trend import SPAN_S, Trend, trend_of
 
 OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in Kind if kind.of_alarm))
 
+_Time = Annotated[float, msgspec.Meta(ge=-1e10, le=1e11)]  # a calendar can name it
+_Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] | None
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    """SQLite has no checksums, so damage inside a value shows only as it is decoded."""
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, soundfile.LibsndfileError) as error:
+        raise DamagedError(f"a value cannot be read: {error}") from error
+
 
 class History:
     """Lists come oldest first. No method holds the file for longer than its own query."""
 
     def __init__(self, db: sqlite3.Connection) -> None:
         self._db = db
+        db.text_factory = bytes.decode  # whose error, unlike sqlite3's own, says what it is
 
+    @_decoding()
     def facts(self) -> dict[str, Any]:
-        return dict(self._rows("SELECT name, value FROM facts"))
+        facts = dict(self._rows("SELECT name, value FROM facts"))
+        return msgspec.convert(facts, dict[str, str | int | None])
 
     @property
     def machine(self) -> str | None:
         return self.facts().get("machine")
 
+    @_decoding()
     def standings(self) -> dict[str, Standing]:
         """The bearings that the monitor last watched, each with its alarm if one stands."""
         rows = self._rows("SELECT name, standing FROM bearings ORDER BY rowid")
-        return {name: format.standing_from(text) for name, text in rows}
+        named = msgspec.convert(rows, list[tuple[str, str]])
+        return {name: format.standing_from(text) for name, text in named}
 
+    @_decoding()
     def events(
         self,
         *,
@@ -52,24 +70,25 @@ class History:
             "ORDER BY id DESC LIMIT ?",
             *(after, bearing, not alarms_only, last),
         )
+        rows = msgspec.convert(rows, list[tuple[int, _Time, Kind, str, str, str | None, str, int]])
         return [
-            Event(
-                id, time, Kind(kind), name, text, said and format.verdict_from(said), by, sure > 0
-            )
+            Event(id, time, kind, name, text, said and format.verdict_from(said), by, sure > 0)
             for id, time, kind, name, text, said, by, sure in reversed(rows)
         ]
 
+    @_decoding()
     def measurements(self, bearing: str, *, since: float = 0, last: int = -1) -> list[Measurement]:
         rows = self._rows(
             "SELECT time, state, rpm, health_db, changes, scores FROM measurements "
             "WHERE bearing = ? AND time >= ? ORDER BY id DESC LIMIT ?",
             *(bearing, since, last),
         )
+        rows = msgspec.convert(rows, list[tuple[_Time, State, _Number, _Number, str, str]])
         return [
             Measurement(
                 time,
                 bearing,
-                State(state),
+                state,
                 rpm,
                 health_db,
                 msgspec.json.decode(changes, type=tuple[str, ...]),
@@ -87,6 +106,7 @@ class History:
     def trend(self, bearing: str) -> Trend:
         return trend_of(self.for_trend(bearing))
 
+    @_decoding()
     def evidence(self, event: Event) -> Evidence:
         """Of a `raised` event. It is empty once the size cap has taken it."""
         rows = self._rows(
@@ -94,13 +114,14 @@ class History:
         )
         return format.evidence_from(*rows[0]) if rows else Evidence()
 
+    @_decoding()
     def last_time(self) -> float:
         """That of the latest entry, or 0."""
         rows = self._rows(
             "SELECT time FROM events WHERE id = (SELECT max(id) FROM events) UNION "
             "SELECT time FROM measurements WHERE id = (SELECT max(id) FROM measurements)"
         )
-        return max((float(time) for (time,) in rows), default=0.0)
+        return max((float(msgspec.convert(time, _Time)) for (time,) in rows), default=0.0)
 
     def _rows(self, query: str, *values: object) -> list[Any]:
         return self._db.execute(query, values).fetchall()
@@ -125,9 +146,9 @@ def open_history(path: Path) -> Iterator[History]:
             db.execute("PRAGMA query_only = ON")
             format.check_format(db, path)
             yield History(db)
-    except (sqlite3.Error, msgspec.DecodeError, soundfile.LibsndfileError) as error:
+    except (sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
         if isinstance(error, sqlite3.OperationalError) and not format.is_damage(error):
             raise InputError(f"{path} cannot be read now ({error}); try a copy of it") from error
         raise DamagedError(
-            f"{path} is damaged or is no history ({error}); copy it again"
+            f"{path} is damaged or is no history ({error}); copy the monitor's {FILE_NAME} again"
         ) from error

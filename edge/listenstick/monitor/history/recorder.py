@@ -9,9 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-import msgspec
-
-from listenstick.errors import InputError
 from listenstick.monitor.history.format import FILE_NAME, DamagedError, is_damage
 from listenstick.monitor.history.past import Past, past_of
 from listenstick.monitor.history.writing import Batch, Store, set_aside
@@ -20,7 +17,6 @@ PATIENCE_S = 2.0  # a sound SD card can take a second over one write
 _RETRY_S = 3.0
 _CLOSE_S = 5.0
 _MOST_QUEUED = 5000  # reached only while a write hangs
-_FAILURES = (OSError, sqlite3.Error, DamagedError, msgspec.DecodeError)
 
 
 class Recorder:
@@ -36,7 +32,7 @@ class Recorder:
         self.past = Past()
         self._recall()
         self._batch = Batch(secrets.randbits(31))
-        self._batch.standings, self._batch.facts = dict(self.past.standings), dict(self.past.facts)
+        self._batch.standings = dict(self.past.standings)
         # A change to the batch, a wish for a write, or None to end.
         self._queue: queue.SimpleQueue[Callable[[Batch], object] | threading.Event | None]
         self._queue = queue.SimpleQueue()
@@ -80,12 +76,8 @@ class Recorder:
             self.past = Past(self._store.history.standings())
             self._store.check()
             self.past = past_of(self._store.history)
-        except _FAILURES as error:
-            self._fail(error)
-        except (ValueError, KeyError, TypeError) as error:
-            if isinstance(error, InputError):
-                raise
-            self._fail(DamagedError(str(error)))  # SQLite cannot see a flipped bit in a value
+        except (OSError, sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
+            self.failure = self._fail(error)
 
     def _run(self) -> None:
         while True:
@@ -112,24 +104,20 @@ class Recorder:
                 self._store.prune()
                 self.size = self._store.size()
                 return
-            except (*_FAILURES, InputError) as error:
-                failure = self._explain(error)
-                self._fail(error, quietly=True)
+            except Exception as error:  # whatever it is, monitoring goes on and `status` says so
+                failure = self._fail(error)
         self.failure = failure
         done.set()
 
-    def _fail(self, error: Exception, *, quietly: bool = False) -> None:
+    def _fail(self, error: Exception) -> str | None:
+        """Let go of the file. Returns the problem, unless setting the file aside has solved it."""
         if self._store:
             self._store.close()
         self._store = None
         if is_damage(error):
             with suppress(OSError):
                 self.damage = f"The history was damaged, and is kept as {set_aside(self._path)}."
-                return
-        if not quietly:
-            self.failure = self._explain(error)
-
-    def _explain(self, error: Exception) -> str:
+                return None
         cause = error.strerror if isinstance(error, OSError) else error
         return (
             f"The history in {self._path.parent} cannot be written ({cause}); "

@@ -15,10 +15,13 @@ from listenstick.monitor.history.format import DamagedError, Evidence, Standing,
 from listenstick.monitor.history.reading import OF_ALARM, History
 
 # Shares of the cap. The rest is room for a batch, and for SQLite's journal.
-_PRUNE_FROM, _PRUNE_TO = 0.7, 0.6
+_FULL = 0.7
 _MOST_EVIDENCE = 0.3  # once space is short
-LARGEST_CLIP = 0.2
+_LARGEST_CLIP = 0.2
+_MOST_FREED = 500_000
+_BYTES_A_SPARED_ROW = 5000
 _ROWS_AT_ONCE = 2000  # keeps the journal small
+_THINNED = "thinned up to"  # a fact: the id of a measurement
 
 
 @dataclass
@@ -112,7 +115,7 @@ class Store:
                 number = self._insert(event, batch.run)
                 if event.id in evidence:
                     peak, bin_hz, spectrum, clip = format.evidence_row(evidence[event.id])
-                    if clip and len(clip) > LARGEST_CLIP * self._max_bytes:
+                    if clip and len(clip) > _LARGEST_CLIP * self._max_bytes:
                         clip = None
                     db.execute(
                         "INSERT OR REPLACE INTO evidence VALUES (?, ?, ?, ?, ?)",
@@ -154,43 +157,56 @@ class Store:
         return number
 
     def prune(self) -> None:
-        """Keep under the cap, giving up first what matters least."""
-        if self.size() <= _PRUNE_FROM * self._max_bytes:
-            return
-        while self.size() > _PRUNE_TO * self._max_bytes:
-            with self._db:
-                if not any(self._db.execute(step).rowcount for step in self._steps()):
-                    return
+        """Keep under the cap. It frees little at a time, since an alarm may be waiting."""
+        allowed = _FULL * self._max_bytes
+        if self.size() > allowed:
+            while self.size() > allowed - min(self._max_bytes / 10, _MOST_FREED):
+                with self._db:
+                    if not self._make_room():
+                        return
 
-    def _steps(self) -> list[str]:
-        """Ways to make room, the best first. The newest event stays, since ids go on from it."""
+    def _make_room(self) -> bool:
+        """Give up a little of what matters least, if anything is left to give."""
+        held = self._number("SELECT total(length(clip)) + total(length(spectrum)) FROM evidence")
+        if held > _MOST_EVIDENCE * self._max_bytes:
+            return self._delete("evidence", "1", 1)
+        # Each kind of row is spared while there are few, so that none crowds out the others.
+        few = int(self._max_bytes / _BYTES_A_SPARED_ROW)
+        some = min(few, _ROWS_AT_ONCE)
+        thinned = self._number("SELECT value FROM facts WHERE name = ?", _THINNED)
+        if self._number("SELECT max(id) FROM measurements") - thinned > few + some:
+            self._thin(thinned, thinned + some)
+            return True
+        kinds = (("events", f"NOT {OF_ALARM}"), ("measurements", "1"), ("events", OF_ALARM))
+        for table, which in kinds:
+            if (
+                self._number(
+                    f"SELECT count(*) FROM (SELECT 1 FROM {table} WHERE {which} LIMIT ?)", few + 1
+                )
+                > few
+            ):
+                return self._delete(table, which, some // 4)
+        # The newest event stays, since ids go on from it.
+        older = "id < (SELECT max(id) FROM events)"
+        return self._delete("evidence", "1", 1) or self._delete("events", older, some // 4)
 
-        def oldest(table: str, which: str, share: int) -> str:
-            rows = self._number(f"SELECT count(*) FROM {table} WHERE {which}")
-            limit = min(rows // share, _ROWS_AT_ONCE, int(self._max_bytes) // 5000)
-            return f"SELECT id FROM {table} WHERE {which} ORDER BY id LIMIT {limit}"
+    def _thin(self, after: int, up_to: int) -> None:
+        """Of these measurements, keep each bearing's first in each hour."""
+        self._db.execute(
+            "DELETE FROM measurements WHERE id > :after AND id <= :up_to AND id NOT IN ("
+            "  SELECT min(id) FROM measurements WHERE id > :before AND id <= :up_to"
+            "  GROUP BY bearing, CAST(time / 3600 AS INT))",
+            {"before": 2 * after - up_to, "after": after, "up_to": up_to},
+        )
+        self._db.execute("INSERT OR REPLACE INTO facts VALUES (?, ?)", (_THINNED, up_to))
 
-        clip = "DELETE FROM evidence WHERE event = (SELECT min(event) FROM evidence)"
-        held = "SELECT total(length(clip)) + total(length(spectrum)) FROM evidence"
-        if self._number(held) > _MOST_EVIDENCE * self._max_bytes:
-            return [clip]
-        # The first of each hour is what keeps a year's trend.
-        hourly = "SELECT min(id) FROM measurements GROUP BY bearing, CAST(time / 3600 AS INT)"
-        groups = [
-            ("measurements", f"id NOT IN ({hourly})"),
-            ("events", f"NOT {OF_ALARM}"),
-            ("measurements", "1"),
-            ("events", OF_ALARM),
-        ]
-        # A group is spared while it is small, so that no one kind crowds out the others.
-        fair = self._max_bytes / 5000
-        for table, which in groups:
-            if self._number(f"SELECT count(*) FROM {table} WHERE {which}") > fair:
-                return [f"DELETE FROM {table} WHERE id IN ({oldest(table, which, 4)})"]
-        return [clip, f"DELETE FROM events WHERE id IN ({oldest('events', '1', 4)})"]
+    def _delete(self, table: str, which: str, rows: int) -> bool:
+        oldest = f"SELECT rowid FROM {table} WHERE {which} ORDER BY rowid LIMIT {rows}"
+        return self._db.execute(f"DELETE FROM {table} WHERE rowid IN ({oldest})").rowcount > 0
 
-    def _number(self, query: str) -> int:
-        return int(self._db.execute(query).fetchall()[0][0] or 0)
+    def _number(self, query: str, *values: object) -> int:
+        rows = self._db.execute(query, values).fetchall()
+        return int(rows[0][0] or 0) if rows else 0
 
 
 def set_aside(path: Path) -> Path:

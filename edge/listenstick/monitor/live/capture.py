@@ -77,7 +77,8 @@ class Soundness:
         defects = [quality.defect(x) for x in samples]
         self._blocks = []
         self._bad = {n: self._bad.get(n, 0) + 1 if bad else 0 for n, bad in enumerate(defects)}
-        self.defect = defects[0] if min(self._bad.values()) >= _BAD_CHECKS else None
+        lasting = min(self._bad.values()) >= _BAD_CHECKS
+        self.defect = (self.defect or defects[0]) if lasting else None  # one wording for the log
         self.dead = [n for n, checks in self._bad.items() if checks >= _DEAD_CHECKS]
 
 

@@ -4,6 +4,7 @@ A request is one line of JSON, a command or `null`. So is the answer.
 """
 
 import socket
+import sys
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -89,6 +90,8 @@ class Control(Worker):
 
 def ask(folder: Path, command: Command | None = None) -> dict[str, Any] | None:
     """The answer of the monitor that runs on this folder, or None if none listens there."""
+    if sys.platform != "linux":
+        return None
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_ANSWER_S)
         try:

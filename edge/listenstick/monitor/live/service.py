@@ -192,10 +192,9 @@ class _Service:
 
     def _post(self) -> None:
         keeper = self._keeper
-        problems = {worker.name: worker.problem for worker in self._workers}
-        for name, ear in self._ears.items():
-            problems[f"sound of {name}"] = ear.capture.deaf or ear.analysis.late
-            problems[f"drops of {name}"] = self._dropping(ear)
+        problems = [worker.problem for worker in self._workers]
+        for ear in self._ears.values():
+            problems += [ear.capture.deaf or ear.analysis.late, self._dropping(ear)]
         keeper.arrays = tuple(
             ArrayHealth(name, not ear.capture.deaf, round(ear.dropped_s, 1), ear.capture.gaps)
             for name, ear in self._ears.items()

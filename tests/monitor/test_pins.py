@@ -1,0 +1,167 @@
+"""Every row of the manual's pin table, on gpiozero's mock pins."""
+
+import time
+from pathlib import Path
+
+import pytest
+from gpiozero import Device
+from gpiozero.pins.mock import MockFactory
+
+from listenstick.hardware.errors import DeviceError
+from listenstick.monitor.board import Board
+from listenstick.monitor.config import parse_config
+from listenstick.monitor.live.panel import Panel
+from listenstick.monitor.live.service import switch_off
+from listenstick.monitor.pins import open_pins, pin_levels
+from monitor_parts import GPIO, PIN_TABLE, PINS, Desk
+
+CONFIG = parse_config(GPIO, Path())
+DAMAGE = "d" * 10
+MINUTE = "u" * 21
+# What is heard, and then what an operator does.
+RUNNING = {
+    "Started, nothing heard yet": ("", None),
+    "ok": ("o", None),
+    "stopped": ("s" * 100, None),
+    "unknown": ("o" + "u" * 18, None),
+    "unknown for a minute": ("o" + MINUTE, None),
+    "warning": ("w" * 100, None),
+    "warning, acknowledged": ("w" * 5, "acknowledge"),
+    "damage": (DAMAGE, None),
+    "damage, acknowledged": (DAMAGE, "acknowledge"),
+    "damage, latched and no longer heard": (DAMAGE + "o" * 100, None),
+    "damage, machine stopped": (DAMAGE + "s" * 100, None),
+    "damage, nothing heard for a minute": (DAMAGE + MINUTE, None),
+    "damage, shelved": (DAMAGE, "shelve"),
+}
+OTHERS = {
+    "No power",
+    "Booting",
+    "Started with damage from before",
+    "Main loop hung for 4 s",
+    "Ended",
+    "Killed, then monitor --off",
+}
+
+
+@pytest.fixture(autouse=True)
+def factory(monkeypatch):
+    monkeypatch.setattr(Device, "pin_factory", MockFactory())
+    yield Device.pin_factory
+    Device.pin_factory.reset()
+
+
+def levels(factory):
+    pins = {name: factory.pin(PINS[name]) for name in PIN_TABLE["ok"]}
+    return {
+        name: "open" if pin.function == "input" else "on" if pin.state else "off"
+        for name, pin in pins.items()
+    }
+
+
+def row(factory, desk, board=None):
+    """The pins over two seconds."""
+    seen = []
+    with open_pins(CONFIG.gpio) as pins:
+        for _ in range(2):
+            desk.steady += 1
+            desk.keeper.post()
+            pins.set(pin_levels((board or desk.board).snapshot()))
+            seen.append(levels(factory))
+    return {name: level if level == seen[1][name] else "beats" for name, level in seen[0].items()}
+
+
+def test_no_row_goes_untested():
+    assert set(PIN_TABLE) == set(RUNNING) | OTHERS
+
+
+@pytest.mark.parametrize("situation", RUNNING)
+def test_while_it_runs(factory, situation):
+    script, action = RUNNING[situation]
+    desk = Desk(toml="[alarm]\nlatch = true")
+    desk.hear(script)
+    if action:
+        desk.command(action, seconds=60)
+    assert row(factory, desk) == PIN_TABLE[situation]
+
+
+def test_after_a_restart_and_when_it_hangs(factory, tmp_path):
+    with Desk(tmp_path) as desk:
+        desk.hear(DAMAGE)
+    with Desk(tmp_path) as desk:
+        assert row(factory, desk) == PIN_TABLE["Started with damage from before"]
+    desk = Desk()
+    desk.hear("o")
+    stale = Board(desk.board.snapshot(), stale_s=-1)
+    assert row(factory, desk, stale) == PIN_TABLE["Main loop hung for 4 s"]
+
+
+def test_before_it_starts_and_after_it_ends(factory):
+    assert levels(factory) == PIN_TABLE["Booting"] == PIN_TABLE["No power"]
+    with open_pins(CONFIG.gpio) as pins:
+        assert not any(s.state for name in PIN_TABLE["ok"] for s in factory.pin(PINS[name]).states)
+        pins.set(dict.fromkeys(PIN_TABLE["ok"], True))
+    assert levels(factory) == PIN_TABLE["Ended"]
+    for name in PIN_TABLE["ok"]:  # as a kernel may leave them
+        factory.pin(PINS[name]).output_with_state(True)
+    switch_off(CONFIG)
+    assert levels(factory) == PIN_TABLE["Killed, then monitor --off"]
+
+
+def test_an_active_low_relay_is_never_low_without_damage(factory):
+    gpio = parse_config('[gpio]\nrelay = 4\nactive_low = ["relay"]', Path()).gpio
+    desk = Desk()
+    with open_pins(gpio) as pins:
+        for letter in "ouwwwwwws" + DAMAGE:
+            shown = desk.hear(letter)
+            pins.set(pin_levels(desk.board.snapshot()))
+            assert factory.pin(4).state == (shown != "d")
+    assert factory.pin(4).state
+
+
+def test_of_several_bearings_the_worst_that_is_not_shelved_counts():
+    desk = Desk(names=("de", "fan"))
+
+    def on():
+        return {name for name, on in pin_levels(desk.board.snapshot()).items() if on} - {
+            "heartbeat"
+        }
+
+    desk.hear("o")
+    assert on() == set()
+    desk.hear("s", "fan")
+    assert on() == {"ok_lamp", "monitor_ok"}
+    desk.hear("w" * 5, "fan")
+    desk.hear(DAMAGE)
+    assert on() == {"damage_lamp", "relay", "horn", "monitor_ok"}
+    desk.command("shelve", "de", seconds=60)
+    assert on() == {"warning_lamp", "horn", "monitor_ok"}
+
+
+def test_a_stuck_button_is_no_press_and_a_held_one_is_one(factory):
+    presses, polls = [], []
+    board = Desk().board
+
+    def settle():
+        count = len(polls)
+        while len(polls) < count + 4:
+            time.sleep(0.01)
+
+    with open_pins(CONFIG.gpio) as pins:
+        button = factory.pin(PINS["acknowledge"])
+        button.drive_low()
+        panel = Panel(pins, lambda: polls.append(1) or board.snapshot(), lambda: presses.append(1))
+        panel.start()
+        for move, count in ((button.drive_low, 0), (button.drive_high, 0), (button.drive_low, 1)):
+            move()
+            settle()
+            assert len(presses) == count
+        panel.end()
+        panel.join()
+
+
+def test_a_pin_in_use_is_named_and_the_others_are_let_go(factory):
+    with open_pins(parse_config("[gpio]\nhorn = 23", Path()).gpio):
+        with pytest.raises(DeviceError, match=r"pin 23 \(relay\) cannot be used"):
+            open_pins(CONFIG.gpio)
+        assert levels(factory)["ok_lamp"] == "open"

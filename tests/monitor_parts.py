@@ -1,0 +1,86 @@
+"""What the tests of the monitor share: the manual's pin table, and a monitor fed by hand."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from listenstick.diagnosis.verdict import Line, Spectrum, State, Verdict
+from listenstick.monitor.clock import Clock
+from listenstick.monitor.commands import Command
+from listenstick.monitor.config import parse_config
+from listenstick.monitor.history.recorder import Recorder
+from listenstick.monitor.keeper import Keeper
+from listenstick.monitor.watcher import Heard
+from listenstick.sources.blocks import Block
+
+_MANUAL = (Path(__file__).parents[1] / "docs" / "ring.md").read_text("utf-8")
+GPIO = re.search(r"```toml\n(.*?)```", _MANUAL, re.DOTALL)[1]
+PINS = {name: int(pin) for name, pin in re.findall(r"(\w+) = (\d+)", GPIO)}
+_HEAD, _, *_ROWS = (
+    [cell.strip() for cell in line.replace("`", "").strip("|").split("|")]
+    for line in re.search(r"\| Situation.*?\n\n", _MANUAL, re.DOTALL)[0].strip().splitlines()
+)
+PIN_TABLE = {row[0]: dict(zip(_HEAD[1:], row[1:], strict=True)) for row in _ROWS}
+
+NOON = 1_800_000_000.0
+WINDOW = Block(np.random.default_rng(0).integers(-900, 900, (4, 16000)) / np.float32(2**15), 16000)
+_LINE = Line("outer", 1, 107.5, 107.25, 20.0)
+_SPECTRUM = Spectrum(0.5, np.arange(200, dtype=np.float32) / 8)
+_VERDICTS = {
+    "o": (State.OK, "Quiet."),
+    "w": (State.WARNING, "Weak.", ("outer",), 1790.0, (_LINE,)),
+    "d": (State.DAMAGE, "Strong.", ("outer",), 1790.0, (_LINE,)),
+    "i": (State.DAMAGE, "Strong.", ("inner",)),
+    "u": (State.UNKNOWN, "Silence."),
+    "s": (State.STOPPED, "Stopped."),
+}
+
+
+class Desk:
+    """A keeper with a clock of the test's, and a history if it is given a folder."""
+
+    def __init__(self, folder=None, toml="", *, names=("de",), wall=NOON, is_set=True, **options):
+        self.steady, self.offset, self.is_set = 0.0, wall, is_set
+        config = parse_config(toml, Path())
+        clock = Clock(
+            steady=lambda: self.steady,
+            wall=lambda: self.offset + self.steady,
+            is_set=lambda: self.is_set,
+        )
+        options = {"max_mb": config.history.max_mb, "patience_s": None} | options
+        self.recorder = Recorder(folder, **options) if folder else None
+        self.keeper = Keeper(config, names, clock, self.recorder)
+        self.board = self.keeper.board
+        self.keeper.start("Started.")
+        self.events = self.keeper.post()
+
+    def hear(self, script, bearing="de", array="array", seconds=3.0, lost=False, **details):
+        """A window for each letter. Returns the first letter of each state shown."""
+        shown = ""
+        for letter in script:
+            self.steady += seconds
+            verdict = Verdict(bearing, *_VERDICTS[letter], spectrum=_SPECTRUM, **details)
+            self.keeper.take(Heard(array, verdict, seconds, window=None if lost else WINDOW))
+            self.events += self.keeper.post()
+            shown += self.view(bearing).status.shown.state[0]
+        return shown
+
+    def command(self, action, bearing=None, **details):
+        self.keeper.obey(Command(action, "a fitter", bearing, **details))
+        self.events += self.keeper.post()
+
+    def view(self, bearing="de"):
+        return next(view for view in self.board.snapshot().bearings if view.name == bearing)
+
+    @property
+    def kinds(self):
+        return [event.kind for event in self.events if event.kind.of_alarm]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.keeper.finish("Stopped.")
+        if self.recorder:
+            self.recorder.close()
