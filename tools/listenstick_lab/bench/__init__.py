@@ -18,13 +18,16 @@ from listenstick.cli.program import say, warn
 from listenstick.errors import InputError
 from listenstick_lab.bench.measure import Row
 
-SUITES = ("kernel", "pipeline")
+QUICK = ("kernel", "pipeline", "array")
+SUITES = (*QUICK, "papers", "training", "directions", "outputs", "monitor")
 
 
 def bench(
     suites: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SUITE]...", help=f"Any of {', '.join(SUITES)}; all by default."),
+        typer.Argument(
+            metavar="[SUITE]...", help=f"Any of {', '.join(SUITES)}. The first three by default."
+        ),
     ] = None,
     sound: Annotated[
         Path | None,
@@ -46,7 +49,7 @@ def bench(
     try:
         from threadpoolctl import threadpool_limits
 
-        modules = [import_module(f"{__name__}.{name}") for name in suites or SUITES]
+        modules = [import_module(f"{__name__}.{name}") for name in suites or QUICK]
     except ModuleNotFoundError as error:
         raise InputError(f"{error.name} is missing; install listenstick's bench extra") from error
 
