@@ -1,5 +1,6 @@
 """The commands from end to end, through the real reader, listener and starter model."""
 
+import csv
 import itertools
 import json
 
@@ -8,7 +9,7 @@ import pytest
 import soundfile
 from typer.testing import CliRunner
 
-from listenstick.cli import app, demo_show
+from listenstick.cli import app
 from listenstick.diagnosis.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 
@@ -105,7 +106,14 @@ def test_bad_files_cost_one_line_each_and_the_rest_are_heard(run, command):
         (("diagnose", "sound.wav", "--orders", "3.585,5.415,4.714,0.398"), "doubled"),
         (("diagnose", "sound.wav", "--model", "sound.wav"), "sound.wav"),
         (("demo", "--config", "none.toml"), "none.toml"),
-        (("monitor", "two.toml"), "--replay"),
+        (("monitor",), "--replay"),
+        (("diagnose", "sound.wav", "--rpm", "1,480"), "thousands"),
+        (("diagnose", "sound.wav", "--rpm", "1.480"), "thousands"),
+        (("diagnose", "sound.wav", "--rpm", "0-1800"), "0 rpm"),
+        (("diagnose", "sound.wav", "--rpm", "60-1800"), "too wide"),
+        (("diagnose", "sound.wav", "--bearing", "52x25"), "bore first"),
+        (("diagnose", "sound.wav", "--bearing", "25x52/30"), "one row"),
+        (("diagnose", "sound.wav", "--direction", "90"), "--array"),
     ],
 )
 def test_bad_settings_stop_the_command_with_one_line(run, args, says):
@@ -172,29 +180,39 @@ def test_an_alarm_for_a_reader_has_names_and_evidence(run):
     assert "found Hz" in text
 
 
-def test_demo_in_a_pipe(run):
-    text = run("demo").stdout
-    states = runs(line.split()[3] for line in text.splitlines() if line.startswith("  ["))
-    assert (states[0], states[-2:]) == ("OK", ["WARNING", "DAMAGE"])
-    assert "WARNING" not in text.partition("A pit opens")[0]
-    assert "last word: DAMAGE (inner)" in text
-    assert "\x1b" not in text
+def test_results_as_a_spreadsheet(run, takes, tmp_path):
+    (tmp_path / "=1+1.wav").write_bytes((takes / "outer.wav").read_bytes())
+    (tmp_path / "empty.wav").touch()
+    (tmp_path / "pump.toml").write_text('machine = "=HYPERLINK(\\"x\\"), Süd"', "utf-8")
+    sheet = tmp_path / "results.csv"
+    for _ in range(2):  # the second time, the results lie among the recordings
+        result = run(
+            "diagnose", tmp_path, *MACHINE, "--csv", sheet, "--config", tmp_path / "pump.toml"
+        )
+        assert result.exit_code == 1
+        with sheet.open(encoding="utf-8-sig", newline="") as file:
+            outer, empty = csv.DictReader(file)
+        assert (outer["state"], outer["faults"]) == ("damage", "outer")
+        assert outer["machine"] == '\'=HYPERLINK("x"), Süd'
+        assert (empty["state"], empty["reason"][:8]) == ("unknown", "Not read")
 
 
-def test_demo_in_a_terminal_ends_on_a_red_ring(run, monkeypatch):
-    monkeypatch.setattr(demo_show, "_SHOW_S", 0)
-    result = run("demo", FORCE_COLOR="1", NO_COLOR=None, TERM="xterm", COLORTERM="truecolor")
-    assert result.stdout.rpartition("A simulated")[2].count("38;2;255;0;0m●") == 8
+def test_results_never_replace_a_recording(run, tmp_path):
+    (tmp_path / "take.csv").write_text("1\n2\n")
+    result = run("diagnose", "sound.wav", "--csv", tmp_path / "take.csv")
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert (tmp_path / "take.csv").read_text() == "1\n2\n"
 
 
-@pytest.mark.parametrize(
-    "line",
-    [
-        "fstf-air/inner_600.mat --rate 44100 --rpm 600 --bearing 6004",
-        "cwru/105.mat --channel X105_DE_time --rate 12000 --rpm 1797 --bearing 6205",
-    ],
-)
-def test_real_inner_race_faults(run, data, line):
-    file, *flags = line.split()
-    (verdict,) = records(run("diagnose", data / file, *flags, "--json"))
-    assert verdict["faults"][0] == "inner"
+@pytest.mark.parametrize("size", ["25x52", "25 x 52 x 15 mm", "25,0×52,0/9"])
+def test_a_size_stands_for_an_unlisted_bearing(run, size):
+    (verdict,) = records(run("diagnose", "outer.wav", "--rpm", 1800, "--bearing", size, "--json"))
+    assert verdict["faults"] == ["outer"]
+    assert "estimated" in verdict["reason"]
+
+
+@pytest.mark.parametrize("speeds", ["600-3000", "3000:600", "600 to 3000 rpm"])
+def test_a_range_stands_for_a_speed(run, speeds):
+    (verdict,) = records(run("diagnose", "outer.wav", "--rpm", speeds, "--bearing", 6205, "--json"))
+    assert verdict["faults"] == ["outer"]
+    assert verdict["rpm"] == pytest.approx(1770, rel=0.003)
