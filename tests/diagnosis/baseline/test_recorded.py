@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 import soxr
 
+from listenstick.diagnosis.baseline.comparing import compare
+from listenstick.diagnosis.baseline.learning import Take, learn
+from listenstick.diagnosis.baseline.signature import measure
 from listenstick.sources.files import open_recording
 
 FEMTO = ("--channel", 4, "--rate", 25600)
@@ -110,3 +113,47 @@ def test_a_48_khz_baseline_serves_12_khz_recordings(desk, data, rows):
     # This ball fault has no line to find.
     ball = (data / "cwru/120.mat", "--channel", "X120_DE_time", "--rate", 12000)
     assert desk.states(*ball)[0] in FLAGGED
+
+
+def conditions_of(sounds, rate_hz):
+    takes = [Take("take") for _ in sounds]
+    for take, x in zip(takes, sounds, strict=True):
+        take.add(x[None], rate_hz)
+    return learn(takes).conditions
+
+
+def compared(x, rate_hz, conditions):
+    """The state by the baseline alone, with no diagnosis."""
+    return compare(measure(x[None], rate_hz), conditions).state
+
+
+@pytest.mark.parametrize(
+    ("name", "sound_until", "worn_from"), [("Bearing1_1", 0.32, 0.65), ("Bearing3_1", 0.9, 0.96)]
+)
+def test_femto_with_other_shares_learned(data, name, sound_until, worn_from):
+    files = sorted((data / "femto" / name).iterdir())
+    snapshots = np.array([np.loadtxt(path, delimiter=",", usecols=4) for path in files])
+    signatures = [measure(x[None], 25600) for x in snapshots]
+    age = np.arange(len(files)) / len(files)
+    for learned in (0.06, 0.1, 0.25):
+        conditions = conditions_of(snapshots[age < learned], 25600)
+        states = np.array([compare(each, conditions).state for each in signatures])
+        assert share(states[(age >= learned) & (age < sound_until)], ["ok"]) >= 0.9
+        assert share(states[age >= worn_from], FLAGGED) >= 0.95
+
+
+@pytest.mark.parametrize(("rig", "least"), [("cwru", 1), ("hit", 1), ("fstf-stethoscope", 0.7)])
+def test_faults_on_other_rigs_depart_from_the_healthy_recording(data, rows, rig, least):
+    own = [row for name, row in rows.items() if name.startswith(rig)]
+    states, scaled = [], []
+    for healthy in (row for row in own if row["label"] == "healthy"):
+        usual = sound(data, healthy)
+        conditions = conditions_of([usual], float(healthy["rate"]))
+        for row in own:
+            if row is not healthy and 0.85 < float(row["rpm"]) / float(healthy["rpm"]) < 1.15:
+                rate_hz = int(row["rate"])
+                x = sound(data, row)[: 3 * rate_hz]
+                states.append(compared(x, rate_hz, conditions))
+                scaled.append(compared(x * usual.std() / x.std(), rate_hz, conditions))
+    assert share(states, FLAGGED) >= least
+    assert share(scaled, FLAGGED) >= 0.6

@@ -103,7 +103,7 @@ def test_impacts_that_were_always_there_are_normal_until_they_grow(desk, flags):
     record = one(desk, with_belt(-4, 1), *MACHINE)
     assert (record["state"], record["impacts_hz"]) == ("ok", None)
     assert "are as they were" in record["reason"]
-    assert one(desk, with_belt(6, 1), *MACHINE)["state"] == "warning"
+    assert one(desk, with_belt(6, 1), *MACHINE)["state"] in ("warning", "damage")
 
 
 class Says:

@@ -89,11 +89,11 @@ def compare(
     changes = _level_changes(now_db, usual_db, loudness_db)
 
     lines, struck = None, False
-    if heard.envelope is not None and heard.impulsiveness_db is not None and usual.impulsiveness_db:
-        count = min(heard.impulsiveness_db.size, len(usual.impulsiveness_db))
-        sharper_db = heard.impulsiveness_db[:count] - usual.impulsiveness_db[:count]
+    if heard.impacts and usual.impulsiveness_db:
+        count = min(heard.impacts.impulsiveness_db.size, len(usual.impulsiveness_db))
+        sharper_db = heard.impacts.impulsiveness_db[:count] - usual.impulsiveness_db[:count]
         allowed_db = _beyond(np.array(usual.impulsiveness_spread_db[:count]), IMPULSIVE_DB)
-        lines = line_changes(usual.lines, heard.envelope, heard.segments)
+        lines = line_changes(usual.lines, heard.impacts)
         beyond_db = (sharper_db - allowed_db).max()
         # A faint neighbour puts tall lines in a quiet band. Those of a fault bring more with them.
         lines_db = lines.rise_db if beyond_db >= IMPULSIVE_DB / 2 or rise_db >= RISE_DB / 2 else 0
@@ -150,8 +150,11 @@ def _rise_db(now_db: Floats, usual_db: Floats) -> float:
     whole_db = _total_db(usual_db)
     now, usual = 10 ** ((now_db - whole_db) / 10), 10 ** ((usual_db - whole_db) / 10)
     order = np.argsort(usual / now, axis=1)  # the bands that stick out are always the first few
-    sums = np.cumsum(np.take_along_axis(now, order, axis=1), axis=1)
-    gains = ((sums - _NEIGHBOUR) / np.cumsum(usual[order], axis=1)).max(axis=1) + _NEIGHBOUR
+    sums, shares = (
+        np.take_along_axis(now, order, axis=1).cumsum(axis=1),
+        usual[order].cumsum(axis=1),
+    )
+    gains = ((sums - _NEIGHBOUR * (shares[:, -1:] - shares)) / shares).max(axis=1)
     faint_db = _octave_rises_db(now_db, usual_db).max() - _FAINT_DB
     return float(max(10 * np.log10(gains.min()), faint_db))
 

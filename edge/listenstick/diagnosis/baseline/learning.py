@@ -157,9 +157,9 @@ def _check_health(takes: Sequence[Take], *, force: bool) -> list[str]:
 
 def _marked(take: Take) -> bool:
     each = [
-        piece.impulsiveness_db.max() >= IMPULSIVE_DB / 2 or piece.envelope.max() >= _STRONG_LINE
+        impacts.impulsiveness_db.max() >= IMPULSIVE_DB / 2 or impacts.envelope.max() >= _STRONG_LINE
         for piece in take.pieces
-        if piece.impulsiveness_db is not None and piece.envelope is not None
+        if (impacts := piece.impacts)
     ]
     return 2 * sum(each) > len(each)
 
@@ -177,20 +177,20 @@ def _condition(takes: Sequence[Take]) -> tuple[Condition, float]:
 
 def _fit(takes: Sequence[Take], pieces: Sequence[Signature], seconds: float) -> Condition:
     levels_db = _levels_db(pieces)
-    sharpness = [p.impulsiveness_db for p in pieces if p.impulsiveness_db is not None]
-    envelopes = [p.envelope for p in pieces if p.envelope is not None]
-    impulsiveness_db = _common(sharpness) if sharpness else np.zeros((1, 0))
+    impacts = [piece.impacts for piece in pieces if piece.impacts]
+    impulsiveness_db: Floats = np.zeros((1, 0))
     lines: tuple[KnownLine, ...] = ()
-    if envelopes:
+    if impacts:
+        impulsiveness_db = _common([each.impulsiveness_db for each in impacts])
         lines = lasting_lines(
-            _common(envelopes),
-            segments=float(np.median([piece.segments for piece in pieces if piece.segments])),
+            _common([each.envelope for each in impacts]),
+            segments=float(np.median([each.segments for each in impacts])),
             found_hz=_found_hz(takes),
         )
     speeds = [[speed_of(*each) or np.nan for each in take.verdicts] for take in takes]
     return Condition(
         learned=datetime.now(UTC).isoformat(timespec="seconds"),
-        seconds=round(seconds, 2),
+        seconds=round(float(seconds), 2),
         rpm=_rounded(np.array([rpm for rpm in np.median(speeds, axis=0) if rpm > 0])),
         levels_db=_rounded(_typical(levels_db)),
         levels_spread_db=_rounded(_spread(levels_db)),

@@ -11,6 +11,7 @@ from listenstick.diagnosis.baseline.file import KnownLine
 from listenstick.diagnosis.baseline.signature import (
     LINE_BIN_HZ,
     LINE_BINS,
+    Impacts,
     averaged,
 )
 from listenstick.diagnosis.combs import highest_peaks, mains_bins
@@ -95,9 +96,9 @@ def lasting_lines(
     )
 
 
-def line_changes(lines: Sequence[KnownLine], envelope: Floats, segments: int) -> LineChanges:
-    bands = min([len(envelope), *(len(line.db) for line in lines[:1])])
-    heard_db, gate_db = _db(envelope[:bands]), noise_db(segments)
+def line_changes(lines: Sequence[KnownLine], heard: Impacts) -> LineChanges:
+    bands = min([len(heard.envelope), *(len(line.db) for line in lines[:1])])
+    heard_db, gate_db = _db(heard.envelope[:bands]), noise_db(heard.segments)
     hz = np.array([line.hz for line in lines])
     # Sound leaks between bands as the microphone moves, so a line's height counts for all.
     heights_db = np.array([max(line.db[:bands]) for line in lines])
@@ -114,6 +115,7 @@ def line_changes(lines: Sequence[KnownLine], envelope: Floats, segments: int) ->
     rise_db = tallest_db - np.maximum(_widened(usual_db, _WANDER), gate_db)
     grown = _widened(rise_db, _SAME_LINE) >= GROWN_DB
     rise_db[:_LOWEST_BIN] = 0
+    rise_db[_db(heard.lasting) < gate_db + GROWN_DB / 2] = 0  # a voice's pitch does not hold
     rise_db[mains_bins(LINE_BINS, LINE_BIN_HZ, multiple=2)] = 0  # any motor or lamp may start
     rise_db[tallest_db < _widened(tallest_db, _WANDER)] = 0
     known = _widened(usual_db, _SAME_LINE) > 0

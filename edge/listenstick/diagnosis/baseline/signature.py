@@ -31,17 +31,22 @@ _PASSBAND = 0.45  # of a sample rate; recorders differ above it
 _SHORTEST_FRAME_S = 0.04  # still has a bin in the lowest band
 # The machine is in every frame, a voice or a blow only in some: the quieter ones are its own.
 _OWN_SHARE = 0.3
-_FEWEST_FRAMES = 10  # in fewer, one knock passes for impulsiveness
 _LINE_CHANNELS = 2  # an array's microphones hear much the same envelope
+
+
+@dataclass(frozen=True)
+class Impacts:
+    impulsiveness_db: Floats  # by ringing band; zero for Gaussian noise
+    envelope: Floats  # ringing bands × LINE_BINS; power over the floor
+    lasting: Floats  # LINE_BINS; what most segments reach, in any band
+    segments: int
 
 
 @dataclass(frozen=True)
 class Signature:
     seconds: float
     levels_db: Floats  # SHIFTS × bands; mean square, over one unit of the samples
-    impulsiveness_db: Floats | None  # by ringing band; zero for Gaussian noise
-    envelope: Floats | None  # ringing bands × LINE_BINS; power over the floor
-    segments: int = 0  # averaged in the envelope spectrum
+    impacts: Impacts | None  # None in less than a segment, where one knock passes for many
 
 
 def bands_at(rate_hz: float, edges_hz: Floats = EDGES_HZ) -> int:
@@ -66,14 +71,20 @@ def measure(samples: Floats, rate_hz: float) -> Signature | None:
     fade = np.sin(np.pi / 2 * np.minimum(5 - np.abs(np.linspace(-5, 5, frames.shape[-1])), 1)) ** 2
     spectra = fft.rfft(frames * fade.astype(np.float32))
     levels_db = _levels_db(spectra, fade, rate_hz) + 20 * math.log10(scale)
-    if frames.shape[1] < _FEWEST_FRAMES or not bands_at(rate_hz, RINGING_EDGES_HZ):
-        return Signature(seconds, levels_db, None, None)
+    size = round(SEGMENT_S * rate_hz)
+    if x.shape[-1] < size or not bands_at(rate_hz, RINGING_EDGES_HZ):
+        return Signature(seconds, levels_db, None)
     levelled = np.stack([without_blows(each, frame=fade.size) for each in x[:_LINE_CHANNELS]])
-    segments = _pieces(levelled, min(round(SEGMENT_S * rate_hz), x.shape[-1]))
-    envelope = averaged(_envelope_spectra(segments.reshape(-1, segments.shape[-1]), rate_hz))
-    envelope /= math.gamma(4 / 3) ** 3  # so that noise stays near one
-    impulsiveness_db = _impulsiveness_db(spectra[:_LINE_CHANNELS], fade, rate_hz)
-    return Signature(seconds, levels_db, impulsiveness_db, envelope, segments.shape[1])
+    segments = _pieces(levelled, size)
+    envelopes = np.stack([_envelope_spectra(each, rate_hz) for each in segments])
+    by_segment = averaged(envelopes) / math.gamma(4 / 3) ** 3  # so that noise stays near one
+    impacts = Impacts(
+        impulsiveness_db=_impulsiveness_db(spectra[:_LINE_CHANNELS], fade, rate_hz),
+        envelope=averaged(by_segment),
+        lasting=np.sort(by_segment.max(axis=1), axis=0)[int(_OWN_SHARE * len(by_segment))],
+        segments=len(by_segment),
+    )
+    return Signature(seconds, levels_db, impacts)
 
 
 class Meter:
