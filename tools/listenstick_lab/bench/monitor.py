@@ -43,7 +43,7 @@ class _Replay:
         self.peak_mb = self.stored_mb = 0.0
 
     def records(self, paths: list[Path]) -> Iterator[dict[str, Any]]:
-        command = [COMMAND, "monitor", self._config, "--state-dir", self.state, "--json"]
+        command = [COMMAND, "monitor", str(self._config), "--state-dir", str(self.state), "--json"]
         with subprocess.Popen([*command, "--replay", *paths], stdout=subprocess.PIPE) as process:
             for line in process.stdout or ():
                 self._measure(process.pid)

@@ -127,8 +127,10 @@ def evidence_row(
         peak = 2.0 ** int(np.frexp(largest)[1])
         peak = 1.0 if 2**-10 < largest <= 1 else peak
         whole = np.clip(np.rint(samples.T * (2**15 / peak)), -(2**15), 2**15 - 1).astype(np.int16)
+        # Above 16 bits, FLAC counts a rate in tens.
+        rate_hz = int(round(clip.rate_hz, 0 if clip.rate_hz < 65_535 else -1))
         with io.BytesIO() as file:
-            soundfile.write(file, whole, round(clip.rate_hz), format="FLAC")
+            soundfile.write(file, whole, rate_hz, format="FLAC")
             sound = file.getvalue()
     return peak, bin_hz, levels, sound
 

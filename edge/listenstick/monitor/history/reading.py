@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import msgspec
 import soundfile
 
-from listenstick.diagnosis.verdict import State
+from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.errors import InputError
 from listenstick.monitor.events import Event, Kind, Measurement
 from listenstick.monitor.history import format
@@ -29,6 +29,10 @@ def _decoding() -> Iterator[None]:
         yield
     except (ValueError, KeyError, TypeError, soundfile.LibsndfileError) as error:
         raise DamagedError(f"a value cannot be read: {error}") from error
+
+
+def _verdict(text: str | None) -> Verdict | None:
+    return format.verdict_from(text) if text else None
 
 
 class History:
@@ -72,7 +76,7 @@ class History:
         )
         rows = msgspec.convert(rows, list[tuple[int, _Time, Kind, str, str, str | None, str, int]])
         return [
-            Event(id, time, kind, name, text, said and format.verdict_from(said), by, sure > 0)
+            Event(id, time, kind, name, text, _verdict(said), by, sure > 0)
             for id, time, kind, name, text, said, by, sure in reversed(rows)
         ]
 

@@ -42,8 +42,11 @@ class Analysis(Worker):
                 listeners = self.listeners
                 watcher = Watcher(self._array, listeners)
             if block := self._backlog.get(timeout_s=0.2):
-                for heard in self._hear(watcher, block):
-                    self._hand_over(heard)
+                verdicts, late = self._hear(watcher, block), self.late
+                self.rest()
+                for heard in verdicts:
+                    if heard.verdict.state.flagged or not late:  # old sound cannot make it green
+                        self._hand_over(heard)
 
     def _hear(self, watcher: Watcher, block: Block) -> list[Heard]:
         try:
