@@ -169,12 +169,14 @@ def _span_ranges(x: Floats, edges: Positions) -> tuple[Floats, Floats]:
 
 
 def _jumps(lowest: Floats, highest: Floats) -> Flags:
-    return np.greater(highest - lowest, _JUMP * lowest)
+    jumps: Flags = highest - lowest > _JUMP * lowest
+    return jumps
 
 
 def _either(before: Flags, after: Flags) -> Flags:
     """From marks on the inner edges, for the span before and the span after, to marks on spans."""
-    return np.concatenate([before, [False]]) | np.concatenate([[False], after])
+    spans: Flags = np.concatenate([before, [False]]) | np.concatenate([[False], after])
+    return spans
 
 
 def _clear(x: Floats, edges: Positions, chosen: Flags) -> None:

@@ -64,14 +64,13 @@ def _search(x: Floats) -> Iterator[Row]:
 
 def _pace(samples: Floats) -> Iterator[Row]:
     """The features of one window, which are nearly all of a recipe's work."""
-    every_frame = learn_b.SETTINGS | {"most_live_frames": None}
+    a, b = Settings(**learn_a.SETTINGS), Settings(**learn_b.SETTINGS)
     cases: list[tuple[str, RecipeName, Settings, float | None]] = [
-        ("paper-a", "paper-a", Settings(**learn_a.SETTINGS), 1),
-        ("paper-b, monitor", "paper-b", Settings(**learn_b.SETTINGS), 1),
-        ("paper-b, diagnose", "paper-b", Settings(**every_frame), None),
+        ("paper-a", "paper-a", a, 1),
+        ("paper-b, monitor", "paper-b", replace(b, most_frames=b.most_live_frames), 1),
+        ("paper-b, diagnose", "paper-b", b, None),
     ]
     for name, recipe, settings, target in cases:
-        settings = replace(settings, most_frames=settings.most_live_frames or settings.most_frames)
         window = np.resize(samples, (1, round(settings.shortest_window_s * settings.rate_hz)))
         measure = partial(window_features, recipe, window, settings)
         share = len(measure()) * settings.frame / window.size

@@ -17,7 +17,8 @@ def genetic(arena: Arena) -> None:
 
     def winners() -> Floats:
         one, other = arena.rng.integers(arena.size, size=(2, arena.size))
-        return arena.points.take(np.where(arena.values[one] <= arena.values[other], one, other), 0)
+        won: Floats = arena.points[np.where(arena.values[one] <= arena.values[other], one, other)]
+        return won
 
     for _ in arena.generations():
         mothers, fathers = winners(), winners()

@@ -1,5 +1,6 @@
 """Paper B's experiments on signals: the NU1004's line, and which components count."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -94,7 +95,7 @@ def _peak(x: Floats, order: float) -> float:
 
 def component_choice(study: Study, figure: Figure) -> Outcome:
     runs = each(_decomposed_with_clicks, study.seeds(20), doing="Decomposing", jobs=study.jobs)
-    ways = {
+    ways: dict[str, Callable[[Floats], Floats]] = {
         "The component of highest kurtosis": lambda c: c[kurtosis(c).argmax()],
         "That of highest correlation kurtosis": lambda c: c[correlation_kurtosis(c).argmax()],
         "All, weighted": weighted_sum,

@@ -116,7 +116,7 @@ def credits(rows: Sequence[Row]) -> list[str]:
 
 def _start(row: Row, rate_hz: int) -> Floats:
     window = next(row_windows(row, _SECONDS))
-    samples = window.samples[0].astype(np.float64)
+    samples: Floats = window.samples[0].astype(np.float64)
     if window.rate_hz != rate_hz:
         samples = soxr.resample(samples, window.rate_hz, rate_hz)
     return samples[: _SECONDS * rate_hz]
