@@ -61,7 +61,7 @@ def score_model(
 ) -> Evaluation:
     """The figures of a fixed model, which may have been trained on these very recordings."""
     model = load_model(model_file)
-    recordings = survey(manifest, *read_rows(manifest, plan), jobs=jobs)
+    recordings = survey(manifest, *read_rows(manifest, plan), to_split=False, jobs=jobs)
     heard, rows = recalled(model.metadata.heard), [one.row for one in recordings]
     verdicts = diagnose_rows(rows, model_file, jobs=jobs)
     trained = sum(not heard.isdisjoint(one.marks.tolist()) for one in recordings)

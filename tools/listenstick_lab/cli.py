@@ -10,6 +10,7 @@ import typer
 from listenstick.cli import options
 from listenstick.cli.program import new_app, run, say
 from listenstick.errors import InputError
+from listenstick_lab.accuracy import accuracy
 from listenstick_lab.bench import bench
 from listenstick_lab.report import report
 from listenstick_lab.reproduce import reproduce
@@ -155,6 +156,7 @@ def evaluate(
 
 app.command()(report)
 app.command()(reproduce)
+app.command()(accuracy)
 app.command()(bench)
 
 

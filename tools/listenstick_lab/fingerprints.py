@@ -34,7 +34,9 @@ def marks(x: Floats) -> Marks:
     (at,) = np.nonzero(hashes < np.uint64(2**64 // _RARITY))
     # Silence, hum and a ramp look alike in every recording.
     turns = np.cumsum(np.diff(rises, prepend=rises[0]))
-    return np.unique(hashes[at[turns[at + _SPAN - 1] - turns[at] > _SPAN // 32]])
+    lively = at[turns[at + _SPAN - 1] - turns[at] > _SPAN // 32]
+    found, counts = np.unique(hashes[lively], return_counts=True)
+    return found[counts == 1]  # so does a pure tone, whose marks recur
 
 
 def bearing_mark(row: Row) -> int | None:

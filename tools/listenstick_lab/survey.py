@@ -55,6 +55,7 @@ def survey(
     problems: Problems,
     *,
     objection: Objection | None = None,
+    to_split: bool = True,
     jobs: int | None,
 ) -> list[Recording]:
     """Every row's recording, or one error that lists `problems` and all that the audio adds."""
@@ -63,7 +64,7 @@ def survey(
     unusable = [
         (row.line, one) for row, one in zip(rows, found, strict=True) if isinstance(one, str)
     ]
-    if everything := problems + unusable + _repeats(recordings):
+    if everything := problems + unusable + _repeats(recordings, to_split):
         raise ManifestError(manifest, sorted(everything))
     return recordings
 
@@ -88,7 +89,7 @@ def _read(objection: Objection | None, row: Row) -> Recording | str:
     return Recording(row, seconds, window.rate_hz, level_db, np.unique(np.concatenate(own)))
 
 
-def _repeats(recordings: list[Recording]) -> Problems:
+def _repeats(recordings: list[Recording], to_split: bool) -> Problems:
     """Rows whose audio, or part of it, an earlier row holds too."""
     problems = []
     first: dict[int, int] = {}
@@ -97,7 +98,8 @@ def _repeats(recordings: list[Recording]) -> Problems:
         del owners[index]
         for owner, shared in owners.most_common(1):
             other = recordings[owner]
-            if shared >= _SAME_AUDIO * min(this.marks.size, other.marks.size):
+            same = shared >= _SAME_AUDIO * min(this.marks.size, other.marks.size)
+            if same and (to_split or other.row.label != this.row.label):
                 clash = f" as {other.row.label!r}, not {this.row.label!r}"
                 if other.row.label == this.row.label:
                     clash = ", which could fall on both sides of a split"

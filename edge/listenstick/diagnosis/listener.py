@@ -131,15 +131,16 @@ class Listener:
         return self._stretch[-1]
 
     def hear(self, samples: Floats, rate_hz: float) -> Verdict:
-        """As `add`, but where one window shows nothing the last minute is consulted."""
+        """As `add`, but where one window names no fault the last minute is consulted."""
         if isinstance(self._judge, voting.Judge):
             self._judge.keep_pace()
         alone = self.add(samples, rate_hz)
-        if alone.state is not State.OK:
+        if alone.faults or alone.state is State.UNKNOWN:
             return alone
         # Were the flagged windows pooled too, one odd window would echo for a minute.
         together = self._judge.together(self._pool, quiet_only=True)
-        return together if together.state.flagged else alone
+        adds = together.faults or (together.state.flagged and alone.state is State.OK)
+        return together if adds else alone
 
     def summary(self) -> Verdict:
         """The verdict on everything heard: that of its worst minute."""

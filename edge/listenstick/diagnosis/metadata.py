@@ -28,7 +28,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     # searches around it. An order alone would mean nothing without its window, rate and line.
     drift_per_s: Annotated[float, Meta(ge=-0.03, le=0.03)] = 0.0
     # For models that vote: the samples in a frame, and how many frames of a window are examined.
-    frame: Annotated[int, Meta(ge=64, le=1_000_000)] = 16000
+    # This frame holds 15 turns at 600 rpm, which parts a line from its sidebands.
+    frame: Annotated[int, Meta(ge=64, le=1_000_000)] = 24000
     most_frames: Annotated[int, Meta(ge=1, le=10_000)] = 64
     most_live_frames: Annotated[int, Meta(ge=1, le=10_000)] | None = None  # so that a Pi keeps up
     # paper-a leaves out the modes centred below this, such as a screen's exciter.

@@ -7,16 +7,21 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from dataclasses import astuple
 
 import numpy as np
 import pytest
 import soundfile
 from distributed import Client
+from msgspec.structs import replace
+from typer.testing import CliRunner
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.model import load_model
+from listenstick.cli import app as device
+from listenstick.diagnosis.model import load_model, model_content
 from listenstick.diagnosis.recipes import voting
 from listenstick_lab import parallel
+from listenstick_lab.evaluate import diagnose_row
 from listenstick_lab.training import by_votes, work
 
 
@@ -171,3 +176,16 @@ def test_evaluate_cross_validates_as_train_did(lab, own_words, own_model):
     from_train = load_model(own_model).metadata.training["assessment"]
     assert score["split"] == "recording"
     assert (score["confusion"], score["rates"]) == (from_train["confusion"], from_train["rates"])
+
+
+def test_an_array_row_is_heard_as_diagnose_hears_it(site, tmp_path):
+    row = replace(site.row("outer", 1500, geometry=True), array="respeaker")
+    x = soundfile.read(row.file)[0]
+    noise = np.random.default_rng(0).normal(0, x.std(), (x.size, 4))
+    soundfile.write(file := tmp_path / "array.wav", x[:, None] + noise, 16000)
+    verdict = diagnose_row(model_content(None)[0], replace(row, file=file))
+    orders = ",".join(map(str, astuple(row.orders)))
+    flags = ["--array", "respeaker", "--rpm", "1500", "--orders", orders, "--json"]
+    printed = json.loads(CliRunner().invoke(device, ["diagnose", str(file), *flags]).stdout)
+    assert (list(verdict.faults), verdict.reason) == (printed["faults"], printed["reason"])
+    assert verdict.scores == printed["scores"] != {}

@@ -1,9 +1,11 @@
 """What training on one set of recordings gives."""
 
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import msgspec
 
+from listenstick.cli.program import warn
 from listenstick.diagnosis.manifest import Row
 from listenstick_lab.record import Searched
 
@@ -15,6 +17,12 @@ class Job(msgspec.Struct, frozen=True):
 
     rows: list[Row]
     tuning: list[Row]  # those of them that the searches for K, α and the drift may use
+
+
+def announced(jobs: Sequence[Job]) -> Iterator[Job]:
+    for number, job in enumerate(jobs, start=1):
+        warn(f"Searching for model {number} of {len(jobs)}, on {len(job.rows)} recordings")
+        yield job
 
 
 class Answer(msgspec.Struct, frozen=True):

@@ -27,7 +27,7 @@ from listenstick_lab.fitting import Folds, Indices
 from listenstick_lab.plan import Plan
 from listenstick_lab.record import Searched
 from listenstick_lab.training import splits, takes
-from listenstick_lab.training.built import CHECKED, Answer, Built, Job
+from listenstick_lab.training.built import CHECKED, Answer, Built, Job, announced
 from listenstick_lab.training.svm import smoothest_svm
 from listenstick_lab.training.takes import Take
 from listenstick_lab.training.tuning import search_settings
@@ -115,7 +115,7 @@ def build(jobs: Sequence[Job], every: Sequence[Row], plan: Plan, work: Work) -> 
         return recorded + [take for take in added if take.row is None or take.row in own]
 
     calls = []
-    for job in jobs:
+    for job in announced(jobs):
         loss = partial(_detection_loss, _sample(takes_of(job.tuning), plan), plan, work)
         goal = "the chance that a false candidate outscores a true fault, in unseen recordings"
         settings, searches = search_settings(loss, job.tuning, plan, work, goal=goal)

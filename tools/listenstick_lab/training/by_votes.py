@@ -18,6 +18,7 @@ from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Se
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.recipes import voting
 from listenstick.diagnosis.verdict import Verdict
+from listenstick.errors import InputError
 from listenstick_lab.evaluate import row_windows
 from listenstick_lab.export import export
 from listenstick_lab.fitting import Indices, Learner
@@ -25,7 +26,7 @@ from listenstick_lab.plan import LEARNERS, Plan
 from listenstick_lab.record import Searched
 from listenstick_lab.survey import Recording
 from listenstick_lab.training import splits, texture
-from listenstick_lab.training.built import CHECKED, Answer, Built, Job
+from listenstick_lab.training.built import CHECKED, Answer, Built, Job, announced
 from listenstick_lab.training.tuning import search_settings
 from listenstick_lab.training.work import Work
 
@@ -55,10 +56,12 @@ def fitted_to(recordings: Sequence[Recording], plan: Plan) -> Plan:
         band_hz = min(USABLE_BAND * lowest_hz, settings.band_hz or math.inf)
         settings = replace(settings, band_hz=round(band_hz, 1))
     if plan.recipe == "default":
-        frame_s = min(texture.FRAME_S, *(recording.seconds for recording in recordings))
-        frame = math.floor(frame_s * settings.rate_hz)
+        shortest = math.floor(min(one.seconds for one in recordings) * settings.rate_hz)
+        window_s = max(
+            texture.FRAMES * settings.frame / settings.rate_hz, settings.shortest_window_s
+        )
         settings = replace(
-            settings, frame=frame, shortest_window_s=texture.FRAMES * texture.FRAME_S
+            settings, frame=min(settings.frame, shortest), shortest_window_s=window_s
         )
     return replace(plan, settings=settings)
 
@@ -74,7 +77,7 @@ def build(jobs: Sequence[Job], plan: Plan, work: Work) -> list[Built]:
             search_settings(
                 partial(_error, job.tuning, plan, work), job.tuning, plan, work, goal=goal
             )
-            for job in jobs
+            for job in announced(jobs)
         ]
     else:
         clips = [
@@ -121,7 +124,9 @@ def _measured(
 
 
 def _frames(row: Row, recipe: RecipeName, settings: Settings, count: int) -> Frames:
-    windows = islice(usable_windows(row, settings), count)
+    windows = list(islice(usable_windows(row, settings), count))
+    if not windows:
+        raise InputError(f"line {row.line} has no usable stretch as long as a frame; delete it")
     return Frames({at: voting.window_features(recipe, x, settings) for at, x in windows})
 
 

@@ -14,8 +14,8 @@ from listenstick_lab.training.splits import INNER_FOLDS
 from listenstick_lab.training.svm import smoothest_svm
 
 SECONDS = 18.0
-# A frame holds 15 turns at 600 rpm, which parts a line from its sidebands. Three frames vote.
-FRAME_S, SHORTEST_FRAME_S, FRAMES = 1.5, 0.5, 3
+SHORTEST_FRAME_S = 0.5
+FRAMES = 3  # in a window, so that their vote is no tie
 
 _C, _GAMMA = (1.0, 100.0), (0.01, 0.1)
 

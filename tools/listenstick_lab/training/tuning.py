@@ -22,7 +22,7 @@ _K, _ALPHA, _DRIFT_PER_S = (3, 6), (100.0, 800.0), (-0.03, 0.03)
 _DRIFT_STEP = 0.002  # the device refines it for each window
 # A loss from n recordings is uncertain by about this over the root of n. Each step of K, and each
 # octave of α, away from the usual values must gain more.
-_UNCERTAINTY = 0.15
+_UNCERTAINTY = 0.25
 
 
 def search_settings(

@@ -12,11 +12,14 @@ from typing import Any, TypeVar, get_type_hints
 import msgspec
 import numpy as np
 
+import listenstick
 from listenstick.errors import InputError
 from listenstick_lab.parallel import as_finished
 from listenstick_lab.version import code_version
 
 Result = TypeVar("Result")
+
+_KERNEL = sorted(Path(listenstick.__file__).parent.glob("_kernel*"))  # may be rebuilt by itself
 
 
 class Work:
@@ -30,7 +33,7 @@ class Work:
 
         Results are kept as MessagePack, and rebuilt by the function's return annotation.
         """
-        name = (code_version(), function.__module__, function.__name__)
+        name = (code_version(), _KERNEL, function.__module__, function.__name__)
         keys = [hashlib.sha256(_packed((name, call))).digest() for call in calls]
         kept = {key: self._kept(key) for key in keys}
         waiting = [

@@ -21,7 +21,7 @@ from listenstick.errors import InputError
 _MODULES = {"default": "texture", "paper-a": "paper_a", "paper-b": "paper_b"}
 _CLEAR_SHARE = 0.8  # of the frames: a fault with this many votes is damage
 _NEARLY_ALL = 0.95
-_BAND_TOLERANCE = 0.98  # clocks differ
+_TOLERANCE = 0.98  # clocks differ, and resampling rounds
 
 
 class FrameRecipe(Protocol):
@@ -140,10 +140,12 @@ class Judge:
     def window(self, channels: Floats, *, band_hz: float) -> Verdict:
         metadata, name = self.model.metadata, self.bearing.name
         needed_hz = metadata.settings.band_hz or USABLE_BAND * metadata.settings.rate_hz
-        if band_hz < _BAND_TOLERANCE * needed_hz:
+        votes: Floats = np.zeros(len(metadata.labels) + 1)
+        if channels.shape[-1] < _TOLERANCE * metadata.settings.frame:
+            verdict = Verdict(name, State.UNKNOWN, "Too short for one frame.")
+        elif band_hz < _TOLERANCE * needed_hz:
             reason = f"The sound ends at {band_hz:.0f} Hz, and the model needs {needed_hz:.0f} Hz."
             advice = f"Record at {needed_hz / USABLE_BAND:.0f} Hz or more, or train at this rate."
-            votes: Floats = np.zeros(len(metadata.labels) + 1)
             verdict = Verdict(name, State.UNKNOWN, reason, advice=advice)
         else:
             features = window_features(metadata.recipe, channels, self._settings)
