@@ -84,6 +84,12 @@ def test_a_quiet_room_is_stopped_and_a_dead_input_unknown(learned):
     assert one(learned, spoilt)["state"] == "unknown"
 
 
+def test_a_stop_in_a_loud_plant_shows_by_the_lines_that_are_gone(desk):
+    desk.learn(desk.write("running.wav", sound(seed=0, blades=5, blades_db=5)), "--force")
+    assert one(desk, 0.33 * sound(blades=5, blades_db=5))["state"] == "ok"
+    assert one(desk, 0.33 * sound(sounds={}))["state"] == "stopped"
+
+
 def test_a_strong_fault_stands_whatever_was_learned(desk):
     desk.write("faulty.wav", sound(faults={"outer": 0}))
     for flags in ((), MACHINE):

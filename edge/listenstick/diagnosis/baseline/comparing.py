@@ -23,7 +23,8 @@ _NEIGHBOUR = 0.2
 # In an octave where the machine is faint, such a neighbour may add this much more.
 _FAINT_DB = 12.0
 
-_QUIET_DB, _SILENT_DB = 10.0, 20.0
+# The fall that means a stop, where it sounds as if running, where it does not, and with no telling.
+_STOP_DB = {True: 20.0, False: 5.0, None: 10.0}
 # The deviation of the bands' changes: under the first it is the same sound, over the second not.
 _SAME_SHAPE_DB, _OTHER_SHAPE_DB = 1.5, 3.0
 _DULL_DB = 8.0
@@ -102,9 +103,10 @@ def compare(
         changes += _impact_changes(float(sharper_db.max()), lines)
 
     only_louder = not (reshaped or struck) and change_db.std() < _OTHER_SHAPE_DB
-    running = turning or (lines and lines.still_there) or change_db.std() < _SAME_SHAPE_DB
+    same_shape = bool(change_db.std() < _SAME_SHAPE_DB)
+    running = turning or same_shape or (lines.still_there if lines else None)
     fall_db = -max(float(np.median(change_db)), loudness_db)
-    if fall_db >= (_SILENT_DB if running else _QUIET_DB):
+    if fall_db >= _STOP_DB[running]:
         state = State.STOPPED
     elif rise_db >= LARGE_DB and not only_louder:
         state = State.DAMAGE

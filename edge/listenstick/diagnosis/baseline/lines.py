@@ -35,7 +35,7 @@ class LineChanges:
     known: Flags  # by bin
     grown: Flags
     risen: tuple[tuple[float, float], ...]  # Hz and dB of each line that stands out, tallest first
-    still_there: bool  # the known lines can be heard
+    still_there: bool | None  # the known lines can be heard; None if they are too faint to tell
 
     @property
     def rise_db(self) -> float:
@@ -124,7 +124,7 @@ def line_changes(lines: Sequence[KnownLine], heard: Impacts) -> LineChanges:
         known=known,
         grown=grown,
         risen=tuple((at * LINE_BIN_HZ, float(rise_db[at])) for at in highest_peaks(rise_db, 3)),
-        still_there=bool(clear > 3 * gate_db and matches[best] > clear / 2),
+        still_there=bool(matches[best] > clear / 2) if clear > 3 * gate_db else None,
     )
 
 
