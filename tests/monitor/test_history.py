@@ -102,11 +102,21 @@ def test_a_nearly_full_disk_takes_the_alarm_without_its_clip(tmp_path):
         assert [history.evidence(e).clip for e in history.events(alarms_only=True)] == [None, None]
 
 
-def test_many_alarms_stay_under_the_cap_and_the_newest_keep_their_clips(tmp_path):
+def test_many_alarms_stay_under_the_cap_and_the_newest_keep_their_clips(tmp_path, monkeypatch):
+    opened, sizes = Store.__init__, []
+
+    def keeping_the_journal(store, *values):  # at its largest, which is what the disk must hold
+        opened(store, *values)
+        store._db.execute("PRAGMA journal_mode = PERSIST")
+        store._db.set_trace_callback(
+            lambda _: sizes.append(sum(path.stat().st_size for path in tmp_path.iterdir()))
+        )
+
+    monkeypatch.setattr(Store, "__init__", keeping_the_journal)
     with Desk(tmp_path, "[history]\nmax_mb = 1") as desk:
         for _ in range(25):
             desk.hear(DAMAGE + "o" * 10)
-            assert (tmp_path / FILE_NAME).stat().st_size <= 1e6
+    assert 0.7e6 < max(sizes) <= 1e6
     with open_history(tmp_path) as history:
         raised = [event for event in history.events() if event.kind == "raised"]
         clips = [history.evidence(event).clip is not None for event in raised]

@@ -28,7 +28,7 @@ from listenstick_lab.bench.pipeline import COMMAND
 from listenstick_lab.bench.sound import RATE_HZ, Sound
 
 _BEARING = f'[[bearing]]\nrpm = {day.RATED_RPM}\ndesignation = "{day.DESIGNATION}"\n'
-_CAP_MB = 2
+_CAP_MB = 3.5
 _FAULT_S = 90
 _STORM_ALARMS = 30
 

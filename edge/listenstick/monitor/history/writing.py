@@ -14,10 +14,10 @@ from listenstick.monitor.history import format
 from listenstick.monitor.history.format import DamagedError, Evidence, Standing, to_json
 from listenstick.monitor.history.reading import OF_ALARM, History
 
-# Shares of the cap. The rest is room for a batch, and for SQLite's journal.
-_FULL = 0.7
+# Shares of the cap. Deleting a clip takes up to twice its size in SQLite's journal.
+_FULL = 0.65
 _MOST_EVIDENCE = 0.3  # once space is short
-_LARGEST_CLIP = 0.2
+_CLIPS_AT_ONCE = 0.1
 _MOST_FREED = 500_000
 _BYTES_A_SPARED_ROW = 5000
 _ROWS_AT_ONCE = 2000  # keeps the journal small
@@ -96,14 +96,24 @@ class Store:
     def write(self, batch: Batch) -> None:
         """All of it or none. Where the disk has no room for the clips, the rest goes in."""
         try:
-            self._write(batch, dict(batch.evidence))
+            self._write(batch, self._evidence_rows(batch))
         except sqlite3.OperationalError:
             if not batch.evidence:
                 raise
             self._write(batch, {})
         batch.written()
 
-    def _write(self, batch: Batch, evidence: dict[int, Evidence]) -> None:
+    def _evidence_rows(self, batch: Batch) -> dict[int, tuple[object, ...]]:
+        """By event. The newest clips that fit are kept."""
+        rows: dict[int, tuple[object, ...]] = {}
+        room = _CLIPS_AT_ONCE * self._max_bytes
+        for number, evidence in reversed(batch.evidence):
+            *rest, clip = format.evidence_row(evidence)
+            fits = isinstance(clip, bytes) and (room := room - len(clip)) >= 0
+            rows[number] = (*rest, clip if fits else None)
+        return rows
+
+    def _write(self, batch: Batch, evidence: dict[int, tuple[object, ...]]) -> None:
         with self._db as db:
             for run, jump in batch.jumps:
                 for table in ("events", "measurements"):
@@ -113,13 +123,9 @@ class Store:
                     )
             for event in sorted([*batch.alarms, *batch.others], key=lambda event: event.id):
                 number = self._insert(event, batch.run)
-                if event.id in evidence:
-                    peak, bin_hz, spectrum, clip = format.evidence_row(evidence[event.id])
-                    if clip and len(clip) > _LARGEST_CLIP * self._max_bytes:
-                        clip = None
+                if row := evidence.get(event.id):
                     db.execute(
-                        "INSERT OR REPLACE INTO evidence VALUES (?, ?, ?, ?, ?)",
-                        (number, peak, bin_hz, spectrum, clip),
+                        "INSERT OR REPLACE INTO evidence VALUES (?, ?, ?, ?, ?)", (number, *row)
                     )
             for m in batch.measurements:
                 texts = to_json(m.changes), to_json(m.scores)
