@@ -18,7 +18,7 @@ from listenstick.diagnosis.metadata import (
     SelfTest,
     Settings,
 )
-from listenstick.diagnosis.model import SCORE_TOLERANCE, parse_model
+from listenstick.diagnosis.model import parse_model
 from listenstick.dsp.frft import order_for_chirp
 from listenstick.errors import ListenstickError
 
@@ -32,7 +32,7 @@ def export(classifier: Any, rows: Floats, *, settings: Settings, **fields: Any) 
     # Rows from all along the range of scores, since saturated ones would hide a change.
     ranked = np.argsort(scores[:, -1], kind="stable")
     levels = np.linspace(0, scores[:, -1].max(), _SELF_TEST_ROWS)
-    chosen = ranked[np.searchsorted(scores[ranked, -1], levels)]
+    chosen = np.unique(ranked[np.searchsorted(scores[ranked, -1], levels)])
     metadata = Metadata(
         format_version=FORMAT_VERSION,
         settings=settings,
@@ -56,8 +56,7 @@ def export(classifier: Any, rows: Floats, *, settings: Settings, **fields: Any) 
     del graph.opset_import[:]
     graph.opset_import.extend(onnx.helper.make_opsetid(*opset) for opset in opsets)
     content = _with(graph, metadata)
-    worst = np.abs(parse_model(content, "the new model").scores(rows) - scores).max()
-    if not worst <= SCORE_TOLERANCE:
+    if not parse_model(content, "the new model").gives(scores, rows):
         raise ListenstickError("the exported model disagrees with the fitted one; try a smaller C")
     return content
 

@@ -37,6 +37,14 @@ class Model:
         scores: Floats = self.session.run(["probabilities"], inputs)[0]
         return scores
 
+    def gives(self, expected: Floats, features: Floats) -> bool:
+        """Whether these rows get the scores expected, as far as rounding allows."""
+        same = (np.abs(self.scores(features) - expected) <= SCORE_TOLERANCE).all(axis=1)
+        # With three classes or more, an SVM's scores jump wherever any two are tied. Rounding
+        # differs between processors, and puts about one row in 2,000 on the other side.
+        allowed = min(1 + same.size // 500, (same.size - 1) // 2) if expected.shape[1] > 2 else 0
+        return bool(np.count_nonzero(~same) <= allowed)
+
 
 def load_model(path: Path | None = None) -> Model:
     """The model in `path`, or the starter model."""
@@ -92,10 +100,10 @@ def parse_model(content: bytes, name: str) -> Model:
     model = Model(metadata, session, own_labels)
     test = metadata.self_test
     try:
-        worst = np.abs(model.scores(np.array(test.features)) - np.array(test.scores)).max()
+        passed = model.gives(np.array(test.scores), np.array(test.features))
     except Exception as error:
         raise damaged("its self-test does not run") from error
-    if not worst <= SCORE_TOLERANCE:
+    if not passed:
         raise damaged("it fails its self-test")
     return model
 

@@ -30,6 +30,7 @@ class Answer(msgspec.Struct, frozen=True):
 
     window: int
     scores: dict[str, float]
+    slack: float = 0.0  # by which rounding could change them
 
 
 class Built(msgspec.Struct, frozen=True, kw_only=True):

@@ -160,7 +160,8 @@ def _fit(rows: list[Row], frames: list[Frames], plan: Plan, searches: list[Searc
         number, own = next(iter(frames[at].windows.items()))
         known = voting.strangeness(own, familiar) <= familiar.reach
         votes = np.bincount(fitted.classifier.predict_proba(own).argmax(axis=1), known, len(labels))
-        answers[at] = Answer(number, dict(zip(labels, votes / len(own), strict=True)))
+        slack = 1 / len(own) if len(own) > 2 else 0  # one frame, on a border between classes
+        answers[at] = Answer(number, dict(zip(labels, votes / len(own), strict=True)), slack)
     content = export(
         fitted.classifier,
         features,

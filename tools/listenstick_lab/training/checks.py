@@ -110,7 +110,7 @@ def _agrees(content: bytes, row: Row, answer: Answer) -> bool:
         if number == answer.window:
             scores = listener.add(window.samples, window.rate_hz).scores
             return scores.keys() == answer.scores.keys() and all(
-                abs(score - answer.scores[label]) <= SCORE_TOLERANCE + _ROUNDING
+                abs(score - answer.scores[label]) <= SCORE_TOLERANCE + _ROUNDING + answer.slack
                 for label, score in scores.items()
             )
     return False
