@@ -44,6 +44,7 @@ def contents(folder):
 
 
 def test_the_worst_machine_comes_first_with_its_evidence(report, copies):
+    (copies / "a-fan" / "history-damaged-1.sqlite").write_text("set aside")
     page = report(copies)
     assert (page.status, page.states) == (0, ["damage", "unknown", "ok"])
     order = ["&lt;c-pump&gt;", "&lt;b-deaf&gt;", "&lt;a-fan&gt;"]

@@ -60,7 +60,7 @@ def test_an_array_adds_the_direction(report, takes, tmp_path):
     soundfile.write(tmp_path / "array.wav", heard.T, 16000)
     page = report("array.wav", "--array", "respeaker", *MACHINE)
     assert "Direction" in page.charts
-    assert int(re.search(r"azimuth (\d+)°", page.text)[1]) == pytest.approx(120, abs=10)
+    assert int(re.search(r"azimuth (\d+)", page.text)[1]) == pytest.approx(120, abs=10)
 
 
 def test_without_the_machine_it_says_what_it_still_can(report, takes):

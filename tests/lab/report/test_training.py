@@ -51,12 +51,12 @@ def account(assessment):
 def test_the_score_comes_first_and_labels_stay_text(report, trained):
     page = report(trained(account(GOOD)))
     assert page.states == ["ok"]
-    order = ["46 of 50 faults named rightly; 1 of 20 healthy flagged", GOOD.method, "C = 12.5"]
+    order = ["46 of 50 faults named rightly; 1 of 20 healthy flagged", GOOD.method, "C=12.5"]
     assert sorted(order, key=page.text.index) == order
     assert f"healthy 19 1 {escape(MARKUP)} 4 46" in page.text
     assert "<img src=x" not in page.html
     assert "46 of 50" in page.charts["On recordings left out of training"]
-    assert "Search by Aquila" in page.charts
+    assert "Search: Aquila" in page.charts
 
 
 @pytest.mark.parametrize(
@@ -67,6 +67,7 @@ def test_the_score_comes_first_and_labels_stay_text(report, trained):
         ({"rates": {"right": GOOD.rates["right"]}}, "warning"),
         ({"rates": GOOD.rates | {"right": Rate(30, 50, 0.5, 0.7)}}, "damage"),
         ({"rates": GOOD.rates | {"false_alarms": Rate(5, 20, 0.1, 0.5)}}, "damage"),
+        ({"rates": GOOD.rates | {"false_alarms": Rate(0, 3, 0, 0.56)}}, "warning"),
         (None, "unknown"),
     ],
 )

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.projections.polar import PolarAxes
 
+from listenstick.diagnosis.array.wording import describe
 from listenstick.diagnosis.verdict import Verdict
 from listenstick_lab.report import canvas
 from listenstick_lab.report.pages import Chart
@@ -13,9 +14,7 @@ _SOCKET_DEG = 270
 def describe_direction(verdict: Verdict) -> str:
     if (heard := verdict.direction) is None:
         return ""
-    words = f"azimuth {heard.azimuth_deg:.0f}° ± {max(heard.uncertainty_deg, 1):.0f}°"
-    if heard.elevation_deg is not None:
-        words += f", elevation {heard.elevation_deg:.0f}°"
+    words = describe(heard)
     if verdict.position_m is not None:
         words += "; the arrays' lines cross at x {:.2f}, y {:.2f}, z {:.2f} m".format(
             *verdict.position_m
@@ -39,7 +38,7 @@ def direction_chart(verdict: Verdict) -> Chart | None:
         axes.set(ylim=(0, 1), yticks=[])
         axes.set_thetagrids(range(0, 360, 45))
         axes.tick_params(pad=1)
-        array = f"array “{heard.array}”" if heard.array else "array"
+        array = f"array “{heard.array}”" if heard.array not in ("", "array") else "array"
         caption = (
             f"The impacts reach the {array} from {describe_direction(verdict)}. "
             "Drawn facing the LEDs, with the USB socket down."

@@ -20,6 +20,7 @@ def sort_inputs(arguments: Iterable[str]) -> tuple[Kind, list[Path]]:
     for argument in arguments:
         folder = Path(argument)
         inside = sorted(folder.rglob("*.sqlite")) if os.path.isdir(folder) else []  # noqa: PTH112
+        inside = [path for path in inside if "-damaged-" not in path.name]  # set aside, so past
         paths += inside or files.expand([argument])
     paths = list({os.path.realpath(path): path for path in paths}.values())
     if len(paths) > MOST_FILES:

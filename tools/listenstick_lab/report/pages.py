@@ -24,7 +24,7 @@ SIGNATURE = '<meta name="generator" content="listenstick'
 WORST_FIRST = (State.DAMAGE, State.WARNING, State.UNKNOWN, State.STOPPED, State.OK)
 
 _CLIP_RATE_HZ = 16_000
-_SHORTEST_CLIP_S, _LONGEST_CLIP_S = 0.1, 10
+_SHORTEST_CLIP_S, _LONGEST_CLIP_S = 0.5, 10
 _PEAK = 0.7  # of full scale: recordings of machines are often too quiet to hear as they are
 
 
@@ -65,7 +65,9 @@ def urgency(verdict: Verdict) -> tuple[int, float, float]:
 
 def subject(machine: str | None, bearing: str) -> str:
     """A bearing that the user did not name goes by its number."""
-    return wording.subject(machine, f"Bearing {bearing}" if bearing[:1].isdigit() else bearing)
+    name = f"bearing {bearing}" if bearing[:1].isdigit() else bearing
+    unnamed = not machine and name.partition(" ")[0] == "bearing"
+    return f"B{name[1:]}" if unnamed else wording.subject(machine, name)
 
 
 def part_name(fault: str) -> str:
@@ -86,8 +88,8 @@ def data_uri(media_type: str, content: bytes) -> str:
 
 
 def clip(channels: Floats, rate_hz: float, origin: str) -> Clip | None:
-    """The end of the first channel that has any sound."""
-    samples = channels[:, -round(_LONGEST_CLIP_S * rate_hz) :].astype(np.float64)
+    """The start of the first channel that has any sound."""
+    samples = channels[:, : round(_LONGEST_CLIP_S * rate_hz)].astype(np.float64)
     x = next((x for x in samples if np.isfinite(x).all() and np.ptp(x) > 0), None)
     if x is None or x.size < _SHORTEST_CLIP_S * rate_hz:
         return None

@@ -1,7 +1,7 @@
 """The report on recordings. Its verdicts are those of `listenstick diagnose`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from listenstick.arrays import Floats
@@ -19,7 +19,7 @@ from listenstick_lab.report import pages
 from listenstick_lab.report.anatomy import anatomy_charts
 from listenstick_lab.report.direction import describe_direction, direction_chart
 from listenstick_lab.report.pages import Chart, Clip, Finding
-from listenstick_lab.report.spectrum import spectrum_chart
+from listenstick_lab.report.spectrum import shaft_rpm, spectrum_chart
 from listenstick_lab.report.trend import Point, trend_chart
 
 
@@ -41,6 +41,13 @@ class _Witness:
         self.clearest: _Window | None = None
         self._add = listener.add
         self._time_s = 0.0
+
+    def end_at(self, length_s: float) -> None:
+        """The last window is filled up from the one before, so it ends sooner than counted."""
+        self.points = [replace(p, time_s=min(p.time_s, length_s)) for p in self.points]
+        if window := self.clearest:
+            latest_s = max(length_s - window.samples.shape[-1] / window.rate_hz, 0)
+            self.clearest = replace(window, start_s=min(window.start_s, latest_s))
 
     def add(self, samples: Floats, rate_hz: float) -> Verdict:
         verdict = self._add(samples, rate_hz)
@@ -82,6 +89,7 @@ def _findings(
     recording = settings.open_recording(path, source)
     length_s = listen(recording, witnesses)
     for described, witness in zip(config.bearings, witnesses, strict=True):
+        witness.end_at(length_s)
         verdict, bearing, window = witness.summary(), described.resolve(), witness.clearest
         charts = [
             trend_chart(witness.points, dated=False, threshold=model.metadata.threshold),
@@ -118,7 +126,7 @@ def _anatomy(
         )
     except UnusableError:
         return []
-    rpm = verdict.rpm or bearing.rpm
+    rpm = shaft_rpm(verdict, bearing)
     return anatomy_charts(channels[0], model.metadata, band_hz=band_hz, rpm=rpm)
 
 

@@ -33,9 +33,14 @@ class Family:
     sidebands: list[Peak]
 
 
+def shaft_rpm(verdict: Verdict, bearing: Bearing) -> float | None:
+    """As measured, or else as stated, unless that was a range."""
+    return verdict.rpm or (None if bearing.top_rpm else bearing.rpm)
+
+
 def families(verdict: Verdict, spectrum: Spectrum, bearing: Bearing) -> list[Family]:
     """What was heard, likeliest first, then the parts where nothing was."""
-    rpm = verdict.rpm or bearing.rpm
+    rpm = shaft_rpm(verdict, bearing)
     found = []
     for fault in verdict.faults:
         if lines := [line for line in verdict.lines if line.fault == fault]:

@@ -12,6 +12,7 @@ from listenstick_lab.report import canvas, pages
 from listenstick_lab.report.pages import Chart
 
 LEAST_RIGHT, MOST_FALSE_ALARMS = 0.8, 0.1  # past these shares, the report advises against the model
+FEWEST = 10  # of the faulty and of the healthy recordings, for a score to be taken at its word
 
 _RATES = {
     "right": "Fault named rightly",
@@ -68,7 +69,8 @@ def _judgement(assessment: Assessment | None) -> tuple[str, str, str]:
             "weak",
             "Too many faults escape it. Add recordings of them, and train again.",
         )
-    if assessment.warnings or assessment.split == "recording" or None in (right, alarms):
+    few = None in (right, alarms) or min(r.total for r in assessment.rates.values()) < FEWEST
+    if few or assessment.warnings or assessment.split == "recording":
         return "warning", "caution", f"These figures may flatter it. {trial} before relying on it."
     return "ok", "scored", "Try it on recordings of the machine, then copy it to the device."
 
@@ -104,7 +106,7 @@ def _model(metadata: Metadata, training: Training) -> dict[str, str]:
         "Recipe": f"{metadata.recipe}, at {fixed.rate_hz} Hz, {len(metadata.features)} features",
         "Names": ", ".join(metadata.labels),
         "SSVD": f"{fixed.ssvd_rows} rows, rank: {fixed.ssvd_rank}" if decomposed else "",
-        "VMD": f"K = {fixed.k}, α = {fixed.alpha:.0f}" if decomposed else "",
+        "VMD": f"K={fixed.k}, α={fixed.alpha:.0f}" if decomposed else "",
         "FRFT": f"order {frft.order:.4f} at {frft.line_hz:.0f} Hz" if frft else "",
         "Classifier": _settings(training.chosen),
         "Threshold": f"{metadata.threshold:.2f}",
@@ -113,7 +115,7 @@ def _model(metadata: Metadata, training: Training) -> dict[str, str]:
 
 def _settings(chosen: dict[str, float]) -> str:
     return ", ".join(
-        f"{name} = {value:.4g}" if isinstance(value, float) else f"{name} = {value}"
+        f"{name}={value:.4g}" if isinstance(value, float) else f"{name}={value}"
         for name, value in chosen.items()
     )
 
@@ -144,4 +146,4 @@ def _search_chart(search: Searched) -> Chart:
         axes.ticklabel_format(axis="y", useOffset=False)
         axes.grid(axis="y")
         caption = f"Minimised: {search.goal}. Chosen: {_settings(search.chosen)}."
-        return canvas.chart(figure, f"Search by {search.optimiser}", caption)
+        return canvas.chart(figure, f"Search: {search.optimiser}", caption)

@@ -10,7 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from listenstick.arrays import Floats
+from listenstick.diagnosis.manifest import HEALTHY
 from listenstick.diagnosis.verdict import State
+from listenstick.monitor.trend import DAY_S
 from listenstick_lab.report import canvas
 from listenstick_lab.report.pages import WORST_FIRST, Chart
 
@@ -22,8 +24,7 @@ _BARS = {
     State.STOPPED: ("#b8c0c8", 0.4),
     State.OK: ("#2e8b57", 0.4),
 }
-_FEWEST_POINTS = 3
-_DAY_S = 86_400
+_FEWEST_POINTS, _MOST_POINTS = 3, 600
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +41,7 @@ def trend_chart(
     """`dated` points count seconds since 1970, and the others since the recording began."""
     if len(points) < _FEWEST_POINTS:
         return None
-    x = np.array([point.time_s for point in points]) / (_DAY_S if dated else 1)
+    x = np.array([point.time_s for point in points]) / (DAY_S if dated else 1)
     health = np.array([point.health_db for point in points], float)
     faults = _worth_showing(points)
     heights = [0.25] + [1.15] * (int(np.isfinite(health).any()) + bool(faults))
@@ -63,7 +64,8 @@ def trend_chart(
         if dated:
             ticks = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
             panels[-1].xaxis.set_major_locator(ticks)
-            panels[-1].xaxis.set_major_formatter(dates.ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
+            words = dates.ConciseDateFormatter(ticks, show_offset=False)  # type: ignore[no-untyped-call]
+            panels[-1].xaxis.set_major_formatter(words)
         panels[-1].set_xlabel("Time, UTC" if dated else "Time into the recording, s")
         return canvas.chart(figure, "Trend", caption)
 
@@ -73,6 +75,7 @@ def _worth_showing(points: Sequence[Point]) -> list[str]:
     for point in points:
         for fault, score in point.scores.items():
             highest[fault] = max(score, highest.get(fault, 0))
+    highest.pop(HEALTHY, None)  # a model that votes scores this too
     return sorted(highest, key=lambda fault: -highest[fault])[:4]
 
 
@@ -120,9 +123,13 @@ def _draw_scores(
 
 
 def _draw(axes: Axes, x: Floats, y: Floats, colour: str, marker: str) -> None:
-    x, y = canvas.peaks(x, np.where(np.isfinite(y), y, -np.inf))
-    y = np.where(np.isfinite(y), y, np.nan)
-    gaps = 1 + np.flatnonzero(np.diff(x) > _breaks(x))
+    longest = _breaks(x)
+    x, y = x[np.isfinite(y)], y[np.isfinite(y)]
+    if x.size > _MOST_POINTS:  # medians, so that one noisy minute does not speak for a day
+        stretches = np.array_split(np.arange(x.size), _MOST_POINTS)
+        y = np.array([np.median(y[stretch]) for stretch in stretches])
+        x = x[[stretch[stretch.size // 2] for stretch in stretches]]
+    gaps = 1 + np.flatnonzero(np.diff(x) > longest)
     x, y = np.insert(x, gaps, x[gaps]), np.insert(y, gaps, np.nan)
     axes.plot(x, y, color=colour, linewidth=0.9, marker=marker, ms=3, markevery=x.size // 40 + 1)
     axes.grid(visible=True, axis="y")

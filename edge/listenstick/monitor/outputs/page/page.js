@@ -132,7 +132,7 @@ function bearingCard(bearing, state, silentS, stale) {
       ["Since", bearing.since && when(bearing.since)],
       ["Alarm", handling.join(", ")],
       ["Speed", heard.rpm && `${Math.round(heard.rpm)} rpm`],
-      ["Direction", direction && `${Math.round(direction.azimuth_deg)}° from the array`],
+      ["Direction", direction && `azimuth ${Math.round(direction.azimuth_deg)}° ± ${Math.ceil(direction.uncertainty_deg)}°`],
       ["Health index", heard.health_db !== null && `${signed(heard.health_db)} dB`],
       ["Slope", slope && `${signed(trend.slope_db_per_day)} dB a day`],
       ["Changed", trend.changes.join("; ")],
