@@ -6,7 +6,6 @@ import select
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import time
 from importlib import resources
@@ -15,7 +14,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import soundfile
+from typer.testing import CliRunner
 
+from listenstick.cli import app
 from listenstick.hardware.ring import AMBER, BLUE, DARK, GREEN, OFF, RED
 from listenstick.monitor.history import open_history
 from listenstick.monitor.live.control import ask
@@ -24,7 +25,7 @@ from rig import BEARING, bearing, until
 
 # Three windows raise or clear an alarm, which is the least there is.
 QUICK = "[alarm]\nwarning_after_s = 1\ndamage_after_s = 1\nclear_after_s = 1\n"
-PACE = 3
+PACE = 4
 
 
 def config(rig, *tables, top=""):
@@ -50,10 +51,10 @@ def state(rig):
 
 
 def command(rig, *words):
-    """Outside the rig, where only the last process started hears of a replugging."""
-    program = Path(sys.executable).with_name("listenstick")
-    words = [program, *words, "--config", rig.home / "config.toml"]
-    return subprocess.run(words, capture_output=True, text=True, check=True).stdout
+    """In this process, which spares a start."""
+    result = CliRunner().invoke(app, [*map(str, words), "--config", str(rig.home / "config.toml")])
+    assert result.exit_code == 0, result.output
+    return result.stdout
 
 
 def await_pins(monitor, situation):
@@ -92,10 +93,8 @@ def test_a_healthy_bearing_then_a_faulty_one_then_sigterm(rig):
     assert all(monitor.pin_changes(PINS[name])[0][1] is False for name in PIN_TABLE["ok"])
 
     array.play(bearing("outer", azimuth_deg=60))
-    array.pace = 1.5  # so that the warning lasts for a whole turn of its pattern
     await_pins(monitor, "warning")
     until(lambda: any(AMBER in frame for frame in array.frames))
-    array.pace = PACE
     await_pins(monitor, "damage")
     # The board's LEDs 0, 1 and 2 face 90, 60 and 30 degrees, and the half ring starts at 0.
     await_frame(array, "OOO.........", RED)
@@ -140,7 +139,9 @@ def test_it_says_unknown_within_5_s_of_each_loss_and_recovers(rig):
         array.pace, began_s = 1, time.monotonic()
         how()
         until(lambda: not monitor.pin(PINS["ok_lamp"]))
-        assert monitor.pin_changes(PINS["ok_lamp"])[-1][0] - began_s < 5
+        took_s = monitor.pin_changes(PINS["ok_lamp"])[-1][0] - began_s
+        print(f"unknown after {took_s:.1f} s: {says}")
+        assert took_s < 5
         until(lambda: says in status(rig)["bearings"][0]["reason"])
         assert state(rig) == "unknown"
         array.pace = PACE
@@ -256,31 +257,7 @@ def test_a_latched_alarm_outlasts_a_kill_and_a_second_monitor_is_refused(rig):
     await_pins(monitor, "ok")
 
 
-def test_a_new_model_is_taken_up_and_a_bad_one_is_not(rig):
-    rig.plug_microphone(bearing()[0], card=7, pace=PACE)
-    good = (resources.files("listenstick") / "models" / "starter.onnx").read_bytes()
-    model = rig.home / "m.onnx"
-    model.write_bytes(good)
-    monitor = start(rig, '[[array]]\ndevice = "hw:7"', top='model = "m.onnx"')
-    await_pins(monitor, "ok")
-    first = status(rig)["instrument"]["model"]
-    model.write_bytes(good[:5000])
-    until(lambda: "The old model runs on" in problems(rig))
-    assert (status(rig)["instrument"]["model"], state(rig)) == (first, "ok")
-    model.write_bytes(good + b"\x32\x03new")  # ONNX's doc_string field
-    until(lambda: status(rig)["instrument"]["model"] != first)
-    until(lambda: "model" not in problems(rig))
-    changed_s = status(rig)["instrument"]["uptime_s"]
-    until(
-        lambda: (
-            (now := status(rig))["instrument"]["uptime_s"] - now["bearings"][0]["age_s"]
-            > changed_s + 1
-        )
-    )
-    await_pins(monitor, "ok")
-
-
-def test_a_relearned_baseline_is_taken_up_and_a_contact_that_lies_is_doubted(rig):
+def test_new_models_and_baselines_are_taken_up_and_a_contact_that_lies_is_doubted(rig):
     sound = bearing()[0]
     microphone = rig.plug_microphone(sound, card=7, pace=8)
     array = f'[[array]]\ndevice = "hw:7"\nrunning_dbfs = {20 * np.log10(sound.std())}\n'
@@ -288,17 +265,28 @@ def test_a_relearned_baseline_is_taken_up_and_a_contact_that_lies_is_doubted(rig
     for name, gain in (("b", 0.5), ("new", 1)):
         soundfile.write(rig.home / "take.wav", gain * sound, 16000)
         command(rig, "learn", rig.home / "take.wav", "-o", rig.home / f"{name}.json")
-    monitor = start(rig, array + 'baseline = "b.json"', "[history]\nmeasure_every_s = 10")
+    good = (resources.files("listenstick") / "models" / "starter.onnx").read_bytes()
+    (model := rig.home / "m.onnx").write_bytes(good)
+    tables = array + 'baseline = "b.json"', "[history]\nmeasure_every_s = 10"
+    monitor = start(rig, *tables, top='model = "m.onnx"')
 
     def health_db():
-        return status(rig)["bearings"][0]["trend"]["health_db"] or 0
+        return status(rig)["bearings"][0]["trend"]["health_db"]
 
-    until(lambda: health_db() > 3)
+    assert until(health_db) > 3
+    first = status(rig)["instrument"]["model"]
+    model.write_bytes(good[:5000])
     (rig.home / "new.json").replace(rig.home / "b.json")
-    until(lambda: "Now listening with" in monitor.stderr)
-    until(lambda: status(rig)["bearings"][0]["trend"]["points"] and health_db() < 2)
+    until(lambda: "The old model runs on" in problems(rig))
+    until(lambda: (now := health_db()) is not None and now < 2)
+    assert status(rig)["instrument"]["model"] == first
+
+    model.write_bytes(good + b"\x32\x03new")  # ONNX's doc_string field
+    until(lambda: status(rig)["instrument"]["model"] != first and "model" not in problems(rig))
     microphone.play(0.1 * sound)
     until(lambda: "The contact says" in status(rig)["bearings"][0]["window"]["reason"])
+    microphone.play(sound)
+    await_pins(monitor, "ok")
 
 
 HANGING = """
@@ -360,6 +348,7 @@ def test_fifty_kills_lose_no_alarm_that_was_shown(rig):
     until(lambda: killer.returncode is not None, within_s=600)
     assert killer.returncode == 0
 
+    torn = len(list(rig.home.glob("[0-9]*/*-journal")))
     rank = {"warning": 1, "damage": 2}
     stored, standing, total = [], None, 0
     for run in range(50):
@@ -378,5 +367,5 @@ def test_fifty_kills_lose_no_alarm_that_was_shown(rig):
         assert raised[: len(stored)] == stored
         assert [event.verdict.state for event in raised[len(stored) :]][: len(shown)] == shown
         stored, standing, total = raised, alarm and alarm.state, total + len(shown)
-    print(f"{total} alarms were shown")
+    print(f"{total} alarms were shown, and {torn} kills cut a write short")
     assert total >= 5

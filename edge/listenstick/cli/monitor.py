@@ -84,6 +84,7 @@ def monitor(
         )
         arrays = (chosen,)
     config = replace(config, bearings=bearings, arrays=arrays)
+    monitor_runs.share_one_heap()
     if replay:
         # Never the config's folder: a recording's alarm must not become the machine's.
         monitor_runs.replay(config, replay, state_dir, as_json=as_json)

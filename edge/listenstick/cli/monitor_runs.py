@@ -1,5 +1,6 @@
 """The two ways in which `listenstick monitor` runs, and what it prints."""
 
+import ctypes
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -27,6 +28,7 @@ from listenstick.monitor.records import report_record
 from listenstick.monitor.snapshot import ArrayHealth, Snapshot
 from listenstick.monitor.watcher import Heard, Watcher
 
+_M_ARENA_MAX = -8
 _OWN_REPORT = (Kind.RAISED, Kind.CHANGED, Kind.CLEARED, Kind.STATE)
 
 
@@ -122,6 +124,12 @@ def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json
         with failures.noted():
             raise InputError(recorder.problem)
     failures.exit_if_any()
+
+
+def share_one_heap() -> None:
+    """glibc gives each thread a heap, and each heap keeps the most that it ever held."""
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 def event_line(bearing: str, text: str, by: str | None) -> str:
