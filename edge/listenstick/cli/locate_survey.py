@@ -11,7 +11,7 @@ from listenstick.cli.program import say, say_wrapped, warn
 from listenstick.diagnosis.array.attribution import Attribution
 from listenstick.diagnosis.array.field import field_of
 from listenstick.diagnosis.array.geometry import apart_deg
-from listenstick.diagnosis.array.loudest import Loud, Poll
+from listenstick.diagnosis.array.loudest import Loud, Tally
 from listenstick.diagnosis.array.sky import elevation_range_deg
 from listenstick.diagnosis.array.wording import IMPACTS, describe
 from listenstick.diagnosis.model import load_model
@@ -21,7 +21,7 @@ from listenstick.monitor.config import ArrayConfig, Config
 from listenstick.monitor.ears import array_listeners, combined
 from listenstick.sources.blocks import Block, Windower
 
-_POLL_S = 3.0
+_TALLY_S = 3.0
 _SAME_SOURCE_DEG = 15.0
 _LIMITS = (
     "Azimuth 0 is to the right and 90 away from you, with the LEDs up and the USB socket towards "
@@ -50,14 +50,14 @@ class Surveyor:
         self, array: ArrayConfig, blocks: Iterable[Block], path: Path | None = None
     ) -> Survey:
         listeners = array_listeners(self._config, array, self._model) if self._model else {}
-        poll = Poll()
+        tally = Tally()
 
-        def vote(samples: Floats, rate_hz: float) -> None:
+        def count(samples: Floats, rate_hz: float) -> None:
             if field := field_of(samples, rate_hz):
-                poll.add(field)
+                tally.add(field)
 
         takers: list[tuple[Callable[[Floats, float], object], Windower]] = [
-            (vote, Windower(_POLL_S))
+            (count, Windower(_TALLY_S))
         ]
         takers += [(each.add, Windower(each.window_s)) for each in listeners.values()]
         for block in blocks:
@@ -73,7 +73,7 @@ class Surveyor:
             path,
             verdicts={name: verdict for name, (verdict, _) in findings.items()},
             faults={name: faults for name, (_, faults) in findings.items()},
-            loud=poll.sources() if poll.heard else None,
+            loud=tally.sources() if tally.heard else None,
         )
 
 
@@ -107,7 +107,7 @@ def _rows(
     survey: Survey, together: dict[str, Verdict]
 ) -> Iterator[tuple[Direction | None, dict[str, Any]]]:
     """Faults, then other impacts, then the sounds from other directions than theirs."""
-    blank = dict.fromkeys(("kind", "bearing", "fault", "strength", "position_m"))
+    blank = dict.fromkeys(("kind", "bearing", "fault", "share", "position_m"))
     found = [
         (bearing, label, each)
         for bearing, faults in survey.faults.items()
@@ -127,7 +127,7 @@ def _rows(
     taken_deg = [each.direction.azimuth_deg for *_, each in found if each.direction]
     for loud in survey.loud or ():
         if all(apart_deg(loud.direction.azimuth_deg, at) > _SAME_SOURCE_DEG for at in taken_deg):
-            yield loud.direction, blank | {"kind": "sound", "strength": round(loud.strength, 2)}
+            yield loud.direction, blank | {"kind": "sound", "share": round(loud.share, 2)}
 
 
 def _angles(direction: Direction | None) -> dict[str, Any]:
@@ -142,7 +142,7 @@ def _angles(direction: Direction | None) -> dict[str, Any]:
 def _sentence(direction: Direction | None, facts: dict[str, Any]) -> str:
     text = describe(direction) if direction else "from no clear direction"
     if facts["kind"] == "sound":
-        return f"{text}; strength {facts['strength']:.2f}"
+        return f"{text}; {facts['share']:.0%} of the sound"
     if facts["position_m"]:
         text += "; the arrays' directions cross at x {}, y {}, z {} m".format(*facts["position_m"])
     what = facts["fault"] or "no known part"

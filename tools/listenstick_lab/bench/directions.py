@@ -5,7 +5,7 @@ The seeds from 0 up give the published figures. Tune on those from 1000 up.
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ import soundfile
 from listenstick.arrays import Floats
 from listenstick.diagnosis.array.field import field_of
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, apart_deg
-from listenstick.diagnosis.array.loudest import Poll
+from listenstick.diagnosis.array.loudest import Tally
 from listenstick.diagnosis.verdict import Verdict
 from listenstick.errors import InputError
 from listenstick_lab.bench import rooms
@@ -48,10 +48,10 @@ def real_array(data: Path) -> Iterator[Row]:
     for path in sorted((data / "respeaker").glob("*.wav")):
         true_deg = [float(azimuth) for azimuth in re.findall(r"az(\d+)", path.name)]
         samples, rate_hz = soundfile.read(path, dtype="float32")
-        poll = Poll()
+        tally = Tally()
         if field := field_of(samples.T, rate_hz):
-            poll.add(field)
-        found_deg = [loud.direction.azimuth_deg for loud in poll.sources()]
+            tally.add(field)
+        found_deg = [loud.direction.azimuth_deg for loud in tally.sources()]
         errors_deg = sorted(
             min((apart_deg(true, found) for found in found_deg[: len(true_deg)]), default=180.0)
             for true in true_deg
@@ -163,10 +163,10 @@ def _named(verdict: Verdict) -> bool:
 
 def _share(
     name: str,
-    hits: "Floats | list[bool]",
+    hits: Collection[object],
     *,
     at_least: float | None = None,
     at_most: float | None = None,
 ) -> Row:
-    count = int(np.sum(hits))
+    count = sum(map(bool, hits))
     return Row(name, 100 * count / len(hits), "%", at_least, at_most, f"{count} of {len(hits)}")

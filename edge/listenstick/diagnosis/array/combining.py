@@ -15,6 +15,7 @@ _FARTHEST_M = 5.0  # from an array; beyond it the room is louder than any bearin
 _NEAREST_M = 0.05
 _FINEST_DEG = 2.0
 _MOST_SPREAD = 0.5  # of the distance; a point known worse than this is no answer
+_LEAST_ANGLE_RAD = np.radians(20)  # lines that are more nearly parallel may cross anywhere
 _MOST_MISFIT = 3.0  # in uncertainties
 
 
@@ -101,8 +102,13 @@ def crossing(sightings: list[tuple[Pose, Direction]]) -> tuple[float, float, flo
     likelihood = np.exp((misfit.min() - misfit) / 2)
     point = np.average(points, axis=0, weights=likelihood)
     spread_m = np.sqrt(np.average(np.square(points - point).sum(axis=1), weights=likelihood))
-    distance_m = np.linalg.norm(point - origins, axis=1).mean()
-    if misfit.min() > _MOST_MISFIT**2 or spread_m > _MOST_SPREAD * distance_m:
+    distances_m = np.linalg.norm(point - origins, axis=1, keepdims=True)
+    sights = (point - origins) / distances_m
+    if (
+        misfit.min() > _MOST_MISFIT**2
+        or spread_m > _MOST_SPREAD * distances_m.mean()
+        or np.linalg.norm(np.cross(sights[0], sights), axis=1).max() < np.sin(_LEAST_ANGLE_RAD)
+    ):
         return None
     x, y, z = (round(float(metres), 2) + 0.0 for metres in point)
     return x, y, z

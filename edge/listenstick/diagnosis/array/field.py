@@ -22,6 +22,7 @@ _FEWEST_BINS = 24  # in a band, for a covariance of four microphones
 _LOADING = 0.03
 _MATCHING_HZ = (200.0, 2000.0)  # where microphones so close hear nearly the same
 _FAINTEST = 10 ** (-15 / 10)  # of the loudest microphone's power; sound ones differ by 6 dB at most
+_COMPARED_EVERY = 11  # samples, to know a window again
 _LEAST_COHERENCE = 0.25  # of that between the best pair
 
 
@@ -117,12 +118,13 @@ class SharedFields:
     """Lets the bearings of one array share the work on a window that they all hear."""
 
     def __init__(self) -> None:
-        self._last: tuple[Floats, float, Field | None] | None = None
+        self._last: tuple[tuple[int, float], Floats, Field | None] | None = None
 
     def of(self, samples: Floats, rate_hz: float) -> Field | None:
-        last = self._last
-        if last is None or last[1] != rate_hz or not np.array_equal(last[0], samples):
-            last = self._last = samples.copy(), rate_hz, field_of(samples, rate_hz)
+        last, sample = self._last, samples[:, ::_COMPARED_EVERY]
+        facts = samples.shape[1], rate_hz
+        if last is None or last[0] != facts or not np.array_equal(last[1], sample):
+            last = self._last = facts, sample.copy(), field_of(samples, rate_hz)
         return last[2]
 
 
@@ -131,8 +133,10 @@ def field_of(samples: Floats, rate_hz: float) -> Field | None:
     usable = np.flatnonzero([x.size and quality.defect(x) is None for x in samples])
     if not usable.size or rate_hz < _LOWEST_RATE_HZ:
         return None
-    channels = samples[usable] - samples[usable].mean(axis=1, keepdims=True)
-    channels = (channels / np.abs(channels).max()).astype(np.float32)
+    channels = samples[usable]
+    channels -= channels.mean(axis=1, keepdims=True)
+    channels /= max(channels.max(), -channels.min())
+    channels = channels.astype(np.float32, copy=False)
     if rate_hz > RATE_HZ:
         channels, rate_hz = soxr.resample(channels.T, rate_hz, RATE_HZ).T, RATE_HZ
     size = channels.shape[1]
@@ -143,13 +147,16 @@ def field_of(samples: Floats, rate_hz: float) -> Field | None:
         return None
     bins = fft.next_fast_len(-(-size // (2 * bands)), real=True)
     spectra = fft.rfft(channels, 2 * bands * bins)[:, :-1].reshape(-1, bands, bins).swapaxes(0, 1)
+    del channels  # a slow shaft's window is large
     covariance = beams.cross_spectra(spectra, spectra)
 
     low, high = (round(hz / (rate_hz / 2) * bands) for hz in _MATCHING_HZ)
     live, gains = _matched(covariance[low:high])
+    spectra = spectra.take(live, axis=1)
+    spectra *= gains[:, None]
     return Field(
         microphones=tuple(int(channel) for channel in usable[live]),
-        spectra=np.ascontiguousarray(spectra[:, live] * gains[:, None]),
+        spectra=spectra,
         covariance=covariance[:, live][:, :, live] * np.outer(gains, gains),
         rate_hz=rate_hz,
         size=size,

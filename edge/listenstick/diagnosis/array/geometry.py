@@ -11,9 +11,8 @@ from numpy.typing import ArrayLike
 
 from listenstick.arrays import Floats
 
-# The ReSpeaker Mic Array v2.0 is a square. These are in the order of its raw channels.
-SPACING_M = 0.0457
-MICROPHONES_M: Floats = SPACING_M / 2 * np.array([[1.0, 1, 0], [-1, 1, 0], [-1, -1, 0], [1, -1, 0]])
+# The ReSpeaker Mic Array v2.0, in the order of its raw channels.
+MICROPHONES_M: Floats = 0.02285 * np.array([[1.0, 1, 0], [-1, 1, 0], [-1, -1, 0], [1, -1, 0]])
 TOP_HZ = 7000.0  # its filters leave little above this
 
 

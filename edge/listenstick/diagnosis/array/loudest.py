@@ -1,11 +1,10 @@
 """The directions of the strongest sources, whatever they sound like.
 
-Each small patch of time and frequency votes for the direction that fits it best. Even sources
-that are closer than any beam's width seldom rule the same patch, so their votes stay apart.
+A beam of so small an array is wider than the gap between two machines. So the coherence between
+the microphones is fitted instead, as the sum of a few plane waves and of the room's echoes.
 """
 
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy import fft
@@ -13,153 +12,139 @@ from scipy import fft
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.array import sky
 from listenstick.diagnosis.array.field import Field
-from listenstick.diagnosis.array.geometry import MICROPHONES_M, SPACING_M, TOP_HZ, apart_deg
+from listenstick.diagnosis.array.geometry import MICROPHONES_M, TOP_HZ, apart_deg
 from listenstick.diagnosis.verdict import Direction
 from listenstick.dsp import beams
 
 MOST_SOURCES = 4
 
 _BIN_HZ = 31.25
-_PATCH = 4  # frames, and bins
+_PATCH = 4  # bins in a band, and frames in a patch of it
+# A patch that one direct sound rules is coherent, and weighs this power of that. So sources that
+# take turns, as voices do, stand out of the echoes. Steady ones are not affected.
+_SHARPNESS = 6
+_GROUP = 8  # bands over which a source's share of the sound is taken to be even
 _LOW_HZ = 750.0  # longer waves hardly differ across the array
-_WHITE = 1.0  # the microphones' own noise, against the room's echoes, as assumed
-_SHARPNESS = 8  # the power of its fit that a vote weighs
-_BLUR = 0.09  # of the votes, in the sky's x and y
-_OVER_CHANCE = 2.2  # times the votes that noise gives a direction
-_LEAST_STRENGTH = 0.05  # most echoes get less
-_FEWEST_PATCHES = 8  # in a band
-_LONE_BANDS = 2  # a room gives a tone any direction, so a source must fill more bands than this
-_GAP = 0.35  # between two sources, in x and y
-_ECHO_DEG = 30.0
+_FEWEST_PATCHES = 8  # half a second
+_LEAST_SHARE = 0.035  # twice what half a second of diffuse noise reaches
+_LEAST_STRENGTH = 0.22  # against the strongest source's share; most echoes are weaker
+_GAP = 0.4  # between two sources, in the sky's x and y
+_ECHO_DEG = 30.0  # the floor's and the ceiling's echoes have their source's azimuth
+_ERROR = 0.015  # in x and y, of a source that has all the sound
+_ROUNDS = 6
 
 
 @dataclass(frozen=True)
 class Loud:
     direction: Direction
-    strength: float  # its votes over those of the strongest source
+    share: float  # of the sound, with every frequency counting alike
 
 
-class Poll:
-    """Collects the votes of any number of windows, in constant memory."""
+class Tally:
+    """Adds up the coherence of any number of windows, in constant memory."""
 
     def __init__(self) -> None:
-        # Votes as bands × directions, and patches in a band, for each set of working microphones.
-        self._tallies: dict[tuple[int, ...], tuple[Floats | float, int]] = {}
+        # The sum over a band's patches, and their number, for each set of working microphones.
+        self._sums: dict[tuple[int, ...], tuple[Complexes | float, int]] = {}
 
     def add(self, field: Field) -> None:
-        patches = _patches(field.channels(), field.rate_hz)
-        if len(field.microphones) >= sky.FEWEST_MICROPHONES and patches.size:
-            votes, count = self._tallies.get(field.microphones, (0.0, 0))
-            votes = votes + _votes(patches, field.microphones)
-            self._tallies[field.microphones] = votes, count + patches.shape[1]
+        patches = _patches(field)
+        if len(field.microphones) < sky.FEWEST_MICROPHONES or patches is None:
+            return
+        each = beams.cross_spectra(patches, patches)
+        weights = np.square(np.abs(each)).sum(axis=(2, 3), keepdims=True) ** _SHARPNESS
+        mean = (each * weights).sum(axis=1) / (weights.sum(axis=1) + 1e-20)
+        total, count = self._sums.get(field.microphones, (0.0, 0))
+        self._sums[field.microphones] = total + each.shape[1] * mean, count + each.shape[1]
 
     @property
     def heard(self) -> bool:
         """Whether enough microphones gave enough sound to tell."""
-        return any(count >= _FEWEST_PATCHES for _, count in self._tallies.values())
+        return any(count >= _FEWEST_PATCHES for _, count in self._sums.values())
 
     def sources(self) -> list[Loud]:
         """The strongest first. Sound that comes from all sides gives none."""
         if not self.heard:
             return []
-        microphones, (tally, count) = max(self._tallies.items(), key=lambda item: item[1][1])
-        votes = np.array(tally) / count
-        # Few patches can fall anywhere.
-        chance = _chance(microphones, len(votes)) * (_OVER_CHANCE + 8 / np.sqrt(count))
-        found: list[Loud] = []
-        most = 0.0
-        open_sky = np.ones(len(sky.GRID), bool)
-        while len(found) < MOST_SOURCES:
-            support = np.sort(_blurred(votes), axis=0)[:-_LONE_BANDS].sum(axis=0)
-            at = int((support * (open_sky & (support > chance))).argmax())
-            most = max(most, support[at])
-            if support[at] <= max(chance[at], _LEAST_STRENGTH * most) or not open_sky[at]:
+        microphones, (total, count) = max(self._sums.items(), key=lambda item: item[1][1])
+        fit = _Fit(MICROPHONES_M[list(microphones)], np.asarray(total) / count)
+        flats: list[Floats] = []
+        for _ in range(MOST_SOURCES):
+            trial = [*flats, fit.best(flats)]
+            for _ in range(_ROUNDS * len(trial)):  # each was drawn towards those found after it
+                trial = [*trial[1:], fit.best(trial[1:])]
+            shares = fit.shares(trial)
+            if shares.min() < max(_LEAST_SHARE, _LEAST_STRENGTH * shares.max()):
                 break
-            offsets = _aliased(sky.GRID[:, :2] - sky.GRID[at, :2], len(votes))
-            taken = np.linalg.norm(offsets, axis=-1) < _GAP
-            weights = votes * np.exp(-0.25 * np.square(offsets / _BLUR).sum(axis=-1))
-            flat = sky.GRID[at, :2] + np.tensordot(weights, offsets) / weights.sum()
-            votes[taken] = 0
-            open_sky &= sky.distances(flat) >= _GAP
-            direction = sky.direction(flat, _BLUR * np.sqrt(chance[at] / support[at]))
-            if all(_apart(direction, other.direction) for other in found):
-                found.append(Loud(direction, float(support[at] / most)))
+            flats = trial
+        found: list[Loud] = []
+        shares = fit.shares(flats)
+        for at in np.argsort(-shares):
+            direction = sky.direction(flats[at], _ERROR / shares[at])
+            if all(
+                apart_deg(direction.azimuth_deg, f.direction.azimuth_deg) > _ECHO_DEG for f in found
+            ):
+                found.append(Loud(direction, float(shares[at])))
         return found
 
 
-def _apart(one: Direction, other: Direction) -> bool:
-    """The floor's and the ceiling's echoes have their source's azimuth."""
-    vague = max(one.uncertainty_deg, other.uncertainty_deg) > _ECHO_DEG
-    return vague or apart_deg(one.azimuth_deg, other.azimuth_deg) > _ECHO_DEG
-
-
-def _aliased(offsets: Floats, bands: int) -> Floats:
-    """Differences in x or y as each band hears them: short waves fit several directions alike."""
-    period = (beams.SOUND_M_PER_S / SPACING_M / _band_hz(bands))[:, None, None]
-    wrapped: Floats = (offsets + period / 2) % period - period / 2
-    return wrapped
-
-
-def _blurred(votes: Floats) -> Floats:
-    """Each vote spread about its direction and its aliases. Only the true one is in every band."""
-    side = np.unique(sky.GRID[:, 0])
-    rows, columns = np.searchsorted(side, sky.GRID[:, :2].T)
-    square = np.zeros((len(votes), side.size, side.size))
-    square[:, rows, columns] = votes
-    blur = np.exp(-0.5 * np.square(_aliased(side[:, None] - side, len(votes)) / _BLUR))
-    blurred: Floats = (blur @ square @ blur)[:, rows, columns]
-    return blurred
-
-
-def _band_hz(bands: int) -> Floats:
-    return _LOW_HZ + _BIN_HZ * (_PATCH * np.arange(bands) + (_PATCH - 1) / 2)
-
-
-def _patches(channels: Floats, rate_hz: float) -> Complexes:
-    """Bands × times × microphones × the cells of a patch."""
-    size = round(rate_hz / _BIN_HZ)
-    times = max(channels.shape[1] - size // 2 - 1, 0) // (size // 2) // _PATCH
-    if not times:
-        return np.zeros(0, np.complex64)
-    frames = np.lib.stride_tricks.sliding_window_view(channels, size, axis=1)[:, :: size // 2]
-    cells = fft.rfft(frames[:, : times * _PATCH] * np.hanning(size).astype(np.float32))
-    first = round(_LOW_HZ / _BIN_HZ)
-    bands = int((min(TOP_HZ, 0.47 * rate_hz) - _LOW_HZ) / _BIN_HZ) // _PATCH
-    cells = cells[..., first : first + bands * _PATCH].reshape(-1, times, _PATCH, bands, _PATCH)
-    patches: Complexes = cells.transpose(3, 1, 0, 2, 4).reshape(bands, times, len(channels), -1)
+def _patches(field: Field) -> Complexes | None:
+    """Bands × times × microphones × the cells of a patch, each cell at unit power."""
+    size = round(field.rate_hz / _BIN_HZ)
+    times = (field.size // (size // 2) - 2) // _PATCH
+    if times < 1:
+        return None
+    top_hz = min(TOP_HZ, 0.47 * field.rate_hz)
+    bands = int((top_hz - _LOW_HZ) / (_BIN_HZ * _PATCH * _GROUP)) * _GROUP
+    frames = np.lib.stride_tricks.sliding_window_view(field.channels(), size, axis=1)
+    cells = fft.rfft(frames[:, :: size // 2][:, : times * _PATCH] * np.hanning(size).astype("f4"))
+    cells = cells[..., round(_LOW_HZ / _BIN_HZ) :][..., : bands * _PATCH]
+    cells /= np.sqrt(np.square(np.abs(cells)).mean(axis=0)) + 1e-20
+    cells = cells.reshape(len(cells), times, _PATCH, bands, _PATCH).transpose(3, 1, 0, 2, 4)
+    patches: Complexes = cells.reshape(*cells.shape[:3], -1)
     return patches
 
 
-def _votes(patches: Complexes, microphones: tuple[int, ...]) -> Floats:
-    whitening, waves = _whitened_waves(microphones, len(patches))
-    cells = whitening[:, None] @ patches
-    cells /= np.linalg.norm(cells, axis=2, keepdims=True) + 1e-20
-    matrices = beams.cross_spectra(cells, cells).reshape(*patches.shape[:2], -1)
-    votes = np.zeros(waves.shape[:2])
-    for band, hz in enumerate(_band_hz(len(patches))):
-        fits = (matrices[band] @ sky.pairs(waves[band]).T).real
-        weights = fits.max(axis=1) ** _SHARPNESS * hz  # shorter waves point better
-        votes[band] = np.bincount(fits.argmax(axis=1), weights, len(sky.GRID))
-    return votes
+class _Fit:
+    """Least squares on the coherence of each pair of microphones, free in each group of bands."""
 
+    def __init__(self, microphones_m: Floats, coherence: Complexes) -> None:
+        self._microphones_m = microphones_m
+        self._hz = _LOW_HZ + _BIN_HZ * (_PATCH * np.arange(len(coherence)) + (_PATCH - 1) / 2)
+        self._pairs = np.triu_indices(len(microphones_m), 1)
+        echoes = beams.diffuse_coherence(microphones_m, self._hz)[:, *self._pairs, None]
+        self._echoes = echoes / np.linalg.norm(echoes, axis=1, keepdims=True)
+        self._heard = self._columns(coherence[:, None])
+        self._grid = self._waves(sky.GRID)
 
-@cache
-def _whitened_waves(microphones: tuple[int, ...], bands: int) -> tuple[Complexes, Complexes]:
-    """What makes a room's echoes favour no direction, and the plane waves after it."""
-    microphones_m, hz = MICROPHONES_M[list(microphones)], _band_hz(bands)
-    background = beams.diffuse_coherence(microphones_m, hz) + _WHITE * np.eye(len(microphones))
-    whitening = np.linalg.inv(np.linalg.cholesky(background)).astype(np.complex64)
-    waves = beams.steering(microphones_m, sky.GRID, hz) @ whitening.swapaxes(1, 2)
-    return whitening, waves / np.linalg.norm(waves, axis=-1, keepdims=True)
+    def best(self, others: list[Floats]) -> Floats:
+        """The x and y of the wave that explains most of what the others leave."""
+        basis = np.linalg.qr(self._model(others))[0]
+        left = self._heard - basis @ (basis.mT @ self._heard)
+        whole = np.square(self._grid).sum(axis=1)
+        novelty = np.maximum(whole - np.square(basis.mT @ self._grid).sum(axis=1), whole / 5)
+        gains = (np.square(np.maximum((left.mT @ self._grid)[:, 0], 0)) / novelty).sum(axis=0)
+        apart = np.all([sky.distances(flat) > _GAP for flat in others], axis=0)
+        return sky.summit(gains, int((gains * apart).argmax()))
 
+    def shares(self, flats: list[Floats]) -> Floats:
+        model = self._model(flats)
+        # Low bands hardly tell two waves apart, and must not set them against each other.
+        steadied = model.mT @ model + 0.5 * np.eye(len(flats))
+        by_group = np.linalg.solve(steadied, model.mT @ self._heard)[..., 0]
+        shares: Floats = np.maximum(by_group, 0).mean(axis=0)
+        return shares
 
-@cache
-def _chance(microphones: tuple[int, ...], bands: int) -> Floats:
-    """Each direction's blurred votes from diffuse noise or self-noise, whichever gives more."""
-    noise = np.random.default_rng(0).standard_normal((len(microphones), 160_000), np.float32)
-    own = _patches(noise, 16_000)[:bands]
-    coherence = beams.diffuse_coherence(MICROPHONES_M[list(microphones)], _band_hz(bands))
-    mixing = np.linalg.cholesky(coherence + 1e-6 * np.eye(len(microphones))).astype(np.float32)
-    each = [_blurred(_votes(patches, microphones)) for patches in (own, mixing[:, None] @ own)]
-    chance: Floats = np.sum(each, axis=1).max(axis=0) / own.shape[1]
-    return chance
+    def _model(self, flats: list[Floats]) -> Floats:
+        return self._waves(np.pad(np.reshape(flats, (-1, 2)), ((0, 0), (0, 1))))
+
+    def _waves(self, towards: Floats) -> Floats:
+        waves = beams.steering(self._microphones_m, towards, self._hz)
+        return self._columns(waves[..., :, None] * waves[..., None, :].conj())
+
+    def _columns(self, matrices: Complexes | Floats) -> Floats:
+        """From bands × n matrices to groups × real numbers × n, less what echoes could explain."""
+        pairs = matrices[:, :, *self._pairs].swapaxes(1, 2)
+        pairs = pairs - self._echoes * (self._echoes * pairs.real).sum(axis=1, keepdims=True)
+        pairs = pairs.reshape(len(pairs) // _GROUP, _GROUP * pairs.shape[1], pairs.shape[2])
+        return np.concatenate([pairs.real, pairs.imag], axis=1).astype(np.float32)

@@ -10,6 +10,7 @@ from listenstick.diagnosis.wording import PARTS
 
 IMPACTS = ""  # stands for a fault's name where regular impacts match no part
 
+_STRONG_DB = 20.0  # over the floor: the line of a fault that is damage
 _VAGUEST_DEG = 45.0  # an azimuth less certain than this is not worth giving
 
 
@@ -40,8 +41,8 @@ def attributed(verdict: Verdict, found: Mapping[str, Attribution], seat: Seat) -
     faults = tuple(fault for fault in verdict.faults if fault in own)
     lines = tuple(line for line in verdict.lines if line.fault in own)
     state = verdict.state
-    if verdict.lines and max(verdict.lines, key=lambda line: line.db) not in lines:
-        state = State.WARNING  # the strength was the neighbour's
+    if len(own) < len(found) and all(line.db < _STRONG_DB for line in lines):
+        state = State.WARNING  # any strength was the neighbour's
     return replace(
         verdict,
         state=state,
