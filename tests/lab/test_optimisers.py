@@ -72,6 +72,13 @@ def test_nan_counts_as_worst(method):
     assert 0 < found.value < 5
 
 
+def test_a_search_ends_once_it_has_enough():
+    whole = minimise(shifted, SQUARE, method="pso", seed=0).history
+    short = minimise(shifted, SQUARE, method="pso", seed=0, enough=1).history
+    assert short == whole[: len(short)]
+    assert short[-2] > 1 >= short[-1]
+
+
 def test_a_whale_follows_the_fittest_within_its_radius():
     # For the first: 1 is nearest and 50 farthest, so the radius is the mean of 2, 3 and 10.
     points = np.array([[0.0], [1], [2], [3], [10], [50]])

@@ -1,5 +1,6 @@
 """The papers' population searches, behind one function: `minimise`."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -42,12 +43,14 @@ def minimise(
     population: int = 20,
     iterations: int = 50,
     mapper: Mapper = map,
+    enough: float = -math.inf,
 ) -> Optimum:
     """Search for the lowest `fitness`, a function of a tuple with one number for each range.
 
     Each generation's new points go to `mapper(fitness, points)` together, which must return their
     values in order. It may work in parallel: the result depends on the seed alone. No point is
-    evaluated twice, NaN counts as worst, and of equal values the first met wins.
+    evaluated twice, NaN counts as worst, and of equal values the first met wins. The search
+    ends early once it has a value as low as `enough`.
     """
     if method not in METHODS:
         raise InputError(f"no optimiser is named {method!r}; choose from {', '.join(METHODS)}")
@@ -56,7 +59,7 @@ def minimise(
             f"the search has {population} members and {iterations} iterations; "
             "give at least 4 and 2"
         )
-    arena = Arena(fitness, ranges, seed, population, iterations, mapper)
+    arena = Arena(fitness, ranges, seed, population, iterations, mapper, enough)
     METHODS[method](arena)
     point = arena.snapped(arena.best)
     return Optimum(point, arena.best_value, tuple(arena.history), len(arena.known))

@@ -51,9 +51,10 @@ class Arena:
         population: int,
         iterations: int,
         mapper: Mapper,
+        enough: float,
     ) -> None:
         self._fitness, self._ranges, self._mapper = fitness, ranges, mapper
-        self.size, self.iterations = population, iterations
+        self.size, self.iterations, self._enough = population, iterations, enough
         self.rng = np.random.default_rng(seed)
         self.low = np.array([each.low for each in ranges], float)
         self.span = np.array([each.high for each in ranges], float) - self.low
@@ -66,6 +67,8 @@ class Arena:
     def generations(self) -> Iterator[int]:
         """1 to `iterations`, keeping the history."""
         for t in range(1, self.iterations + 1):
+            if self.best_value <= self._enough:
+                break
             self.history.append(self.best_value)
             yield t
         self.history.append(self.best_value)

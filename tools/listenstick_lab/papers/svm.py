@@ -53,5 +53,6 @@ def search_svm(
             seed=seed,
             population=population,
             iterations=iterations,
+            enough=0,
         )
     return Optimum(rounded(found.point), found.value, found.history, error.cache_info().currsize)

@@ -1,5 +1,6 @@
 """Paper B's experiments on signals: the NU1004's line, and which components count."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -53,8 +54,9 @@ def nu1004(study: Study, figure: Figure) -> Outcome:
     for route, signals in routes.items():
         lines = [strongest_line(x, rate_hz=RATE_HZ) for x in signals]
         hits = sum(abs(line.hz - OUTER_HZ) <= 0.5 for line in lines)
+        shaft = sum(abs(math.remainder(line.hz, NU1004.rpm / 60)) < 0.25 for line in lines)
         medians = np.median([(line.hz, line.order, line.prominence_db) for line in lines], axis=0)
-        rows.append((route, f"{hits} of {len(lines)}", *medians))
+        rows.append((route, f"{hits} of {len(lines)}", shaft, *medians))
 
     weighted = routes["Weighted TVF-EMD, FRFT"]
     losses = np.median([_peak(x, 1) / _peak(x, 1.01) for x in weighted])
@@ -69,12 +71,14 @@ def nu1004(study: Study, figure: Figure) -> Outcome:
     orders = np.linspace(0.995, 1.015, 81)
     panels[1].plot(orders, [_peak(weighted[0], order) for order in orders])
     panels[1].set(title="The envelope's FRFT at the fault's frequency", xlabel="Order", yticks=[])
+    panels[1].set_xticks([1, 1.01])
     envelope_spectrum(weighted[0], RATE_HZ).draw(panels[2], "After weighting", OUTER_HZ)
     line = strongest_line(weighted[0], rate_hz=RATE_HZ)
     panels[3].plot(np.arange(400) / line.rate_hz, line.filtered[:400])
     panels[3].set(title=f"After the 1 Hz filter: {line.hz:.2f} Hz", xlabel="Seconds", yticks=[])
 
-    columns = {"Route": "", "Within 0.5 Hz": "", "Hz": ".2f", "Order": ".5f", "dB": ".1f"}
+    columns = {"Route": "", "Within 0.5 Hz": "", "A shaft harmonic instead": "d"}
+    columns |= {"Hz": ".2f", "Order": ".5f", "dB": ".1f"}
     more = {"Components": "g", f"Above {_SENSITIVE}": "g", "Lost at order 1.01, dB": ".0f"}
     return Outcome(
         title="Paper B: an NU1004's outer race",
