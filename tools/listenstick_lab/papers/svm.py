@@ -41,9 +41,9 @@ def search_svm(
         return balanced_error(truth, np.concatenate(answers))
 
     def rounded(point: Point) -> Point:
-        """To two figures. The error changes no faster, and most points are then met again."""
-        pairs = zip(point, (c, gamma), strict=True)
-        return tuple(min(max(float(f"{x:.2g}"), low), high) for x, (low, high) in pairs)
+        """To ten steps a decade. The error changes no faster, and most points then recur."""
+        stepped = 10 ** (np.round(10 * np.log10(point)) / 10)
+        return tuple(stepped.clip(*np.transpose([c, gamma])).tolist())
 
     with config_context(assume_finite=True, skip_parameter_validation=True):
         found = minimise(
