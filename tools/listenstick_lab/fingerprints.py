@@ -36,7 +36,8 @@ def marks(x: Floats) -> Marks:
     turns = np.cumsum(np.diff(rises, prepend=rises[0]))
     lively = at[turns[at + _SPAN - 1] - turns[at] > _SPAN // 32]
     found, counts = np.unique(hashes[lively], return_counts=True)
-    return found[counts == 1]  # so does a pure tone, whose marks recur
+    single: Marks = found[counts == 1]  # so does a pure tone, whose marks recur
+    return single
 
 
 def bearing_mark(row: Row) -> int | None:

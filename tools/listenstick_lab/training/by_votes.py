@@ -150,7 +150,8 @@ def _fit(rows: list[Row], frames: list[Frames], plan: Plan, searches: list[Searc
     features, classes, groups = _table(rows, frames)
     # The frames of a very small class are repeated, so that every inner fold holds some.
     repeats = np.where(np.bincount(classes) < splits.INNER_FOLDS, splits.INNER_FOLDS, 1)[classes]
-    features, classes, groups = (x.repeat(repeats, axis=0) for x in (features, classes, groups))
+    features = features.repeat(repeats, axis=0)
+    classes, groups = classes.repeat(repeats), groups.repeat(repeats)
     folds = splits.inner_folds(groups, classes, plan.seed)
     fitted = _learner(plan.recipe).fit(features, classes, folds, plan)
     familiar = _familiar(features, groups)
