@@ -90,6 +90,7 @@ def colours(browser):
 
 
 def test_a_phone_shows_the_worst_first_and_follows_changes(browser, board, port):
+    browser.get("about:blank")
     browser.get_log("browser")
     browser.get(f"http://127.0.0.1:{port}/")
     assert until(lambda: each(browser, ".state")) == ["DAMAGE: outer race, cage", "OK"]

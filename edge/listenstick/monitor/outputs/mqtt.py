@@ -55,6 +55,7 @@ class Publisher:
         for view, bearing in zip(snapshot.bearings, record["bearings"], strict=True):
             # Good news lapses unless it is renewed, in case a reader does not heed the will.
             lapses = view.status.shown.state in (State.OK, State.STOPPED)
+            del bearing["trend"]["points"]  # kilobytes each time, on what may be a mobile link
             topic = self._topics.bearing(view.name)
             self._send(link, topic, origin | bearing, retain=True, lapses=lapses)
         instrument = origin | record["instrument"]
