@@ -80,7 +80,7 @@ def random_case(seed: int, number: int) -> Case:
         blades=0 if blades_db is None else int(rng.choice([2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 9, 11])),
         blades_db=blades_db or 0.0,
         waviness_db=sometimes(0.5, -15, 10),
-        rolling_db=sometimes(0.35, -18, -6),
+        rolling_db=sometimes(0.45, -18, -9),
         exciter_db=sometimes(0.08, 10, 35),
         slip=slip,
         unsteadiness=sometimes(0.3, 0, 0.3) or 1.0,

@@ -7,6 +7,7 @@ import typer
 
 from listenstick.cli import options
 from listenstick.cli.program import Failures, printable, say, say_wrapped
+from listenstick.errors import InputError
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -59,6 +60,8 @@ def diagnose(
     source = settings.choose_array(
         config, rate_hz=rate_hz, channel=channel, array=array, baseline=baseline
     )
+    if direction is not None and source.type is None:
+        raise InputError("--direction steers an array; add --array respeaker, or leave it out")
     model = load_model(config.model)
 
     if csv_file:

@@ -57,7 +57,9 @@ def describe_speed(verdict: Verdict, bearing: BearingConfig) -> str:
 
 
 def describe_health(verdict: Verdict) -> list[str]:
-    return [] if verdict.health_db is None else [f"{verdict.health_db:+.1f} dB over the baseline"]
+    if verdict.health_db is None:
+        return []
+    return ["; ".join((f"{verdict.health_db:+.1f} dB over the baseline", *verdict.changes))]
 
 
 def evidence_table(verdict: Verdict) -> list[str]:

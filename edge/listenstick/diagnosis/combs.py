@@ -31,7 +31,7 @@ def strength_db(ratio: Floats, windows: int) -> Floats:
     return db
 
 
-def at(spectrum: Floats, bins: Floats) -> Floats:
+def at(spectrum: Floats | Flags, bins: Floats) -> Floats:
     """The last axis read at `bins`; zero off either end."""
     index = np.rint(bins).astype(np.intp)
     inside = (index > 0) & (index < spectrum.shape[-1])
@@ -41,7 +41,7 @@ def at(spectrum: Floats, bins: Floats) -> Floats:
 
 def comb(spectrum: Floats, bins: Floats) -> Floats:
     """The weighted sum over the harmonics of each of `bins`."""
-    return np.asarray(at(spectrum, np.multiply.outer(bins, HARMONICS)) @ WEIGHTS)
+    return np.asarray(at(spectrum, np.multiply.outer(bins, HARMONICS)) @ WEIGHTS.astype(np.float32))
 
 
 def search_grid(low: float, high: float) -> Floats:

@@ -23,7 +23,7 @@ def pooled(windows: Sequence[Spectra]) -> Spectra:
         return last
     total = np.zeros((len(last.natural) + len(last.flat) + 1, last.tones.size), np.float32)
     bins = np.arange(last.tones.size)
-    stretch, speeds, flats = 1.0, [], []
+    stretch, speeds = 1.0, []
     for window, later in zip(windows[::-1], [None, *windows[:0:-1]], strict=True):
         if later is not None:
             stretch *= speed_ratio(window, later)
@@ -32,7 +32,6 @@ def pooled(windows: Sequence[Spectra]) -> Spectra:
         rows = np.where(source < bins.size, rows.take(source, axis=1, mode="clip"), 0.7)
         total += np.cbrt(rows)
         speeds += [stretch * speed for speed in window.speeds]
-        flats.append(rows[len(window.natural) : -1].max(axis=0))
     mean = (total / (len(windows) * math.gamma(4 / 3))) ** 3  # so that noise stays near one
     views = len(last.natural)
     return replace(
@@ -42,7 +41,6 @@ def pooled(windows: Sequence[Spectra]) -> Spectra:
         tones=mean[-1],
         entropies=np.mean([window.entropies for window in windows], axis=0),
         speeds=(min(speeds), max(speeds)),
-        lasting=np.sort(flats, axis=0)[(len(flats) - 1) // 3],
         windows=len(windows),
     )
 

@@ -41,7 +41,6 @@ class Spectra:
     glide: float = 0.0  # that was followed, across the window
     speeds: tuple[float, float] = (1.0, 1.0)  # the slowest and fastest heard, over the axis's own
     runaway_per_s: float = 0.0  # a drift too fast to follow
-    lasting: Floats | None = None  # bins; what the flat views show in most of the pooled windows
     windows: int = 1  # pooled into these
 
 
@@ -85,9 +84,9 @@ def _views(x: Floats, settings: Settings, *, band: int, size: int) -> tuple[Floa
     flat = flattened(
         whole, width=round(_FLOOR_HZ * x.size / settings.rate_hz), ceiling=_TONE_CEILING
     )
-    passed, gains = _passed(band), mode_gains(rest, settings)
-    natural = [(kept, passed), *((rest, gain) for gain in gains)]
-    flats = [(flat, gain) for gain in (passed, *gains)]
+    whole_band, gains = passed(band), mode_gains(rest, settings)
+    natural = [(kept, whole_band), *((rest, gain) for gain in gains)]
+    flats = [(flat, gain) for gain in (whole_band, *gains)]
     envelopes = [band_envelopes(batch, size=size) for batch in _batches(natural + flats)]
     beating = np.vstack([beats(batch, bins=size // 4 + 1) for batch in _batches(flats)])
     # By Parseval's theorem, the modes' magnitudes have the modes' energies and singular values.
@@ -108,18 +107,17 @@ def _batches(views: list[tuple[Complexes, Floats]]) -> Iterator[Complexes]:
         yield np.stack([spectrum * gain for spectrum, gain in views[at : at + count]])
 
 
-def _passed(bins: int) -> Floats:
+def passed(bins: int) -> Floats:
     """Shaft tones, hum and rumble live in the lowest tenth of the band. Bearings ring higher."""
     return np.clip(np.linspace(0, 20, bins, dtype=np.float32) - 1, 0, 1)
 
 
 def mode_gains(rest: Complexes, settings: Settings) -> Floats:
     """Each mode's share of each bin of the spectrum that SSVD leaves."""
-    passed = _passed(rest.size)
-    power = np.abs(rest) ** 2 * passed
+    power = np.abs(rest) ** 2 * passed(rest.size)
     edges = np.linspace(0, power.size, _VMD_BINS, endpoint=False).astype(np.intp)
     # The square root keeps the loud low end from drawing every mode to itself.
     coarse = np.sqrt(np.add.reduceat(power, edges))
     gains, _, _ = vmd_gains(coarse, k=settings.k, alpha=settings.alpha, max_iter=200, tol=1e-6)
     fine = np.repeat(gains, np.diff(edges, append=power.size), axis=1)
-    return fine.astype(np.float32) * passed
+    return fine.astype(np.float32) * passed(rest.size)

@@ -56,21 +56,25 @@ def find_speed(spectra: Spectra, bearing: Bearing) -> Speed:
     innocent = shaft + prior
     # Where no part's rate is known, a fault is a stranger too.
     stranger_cost = _STRANGER_COST if suspects else _BLIND_STRANGER_COST
+    # Among so many suspects, one would take a fault's sideband for a fault with sidebands.
+    trust = 0.5 if bearing.estimate else 1.0
     guilty = Speed(0.0, 0.0, -np.inf, None)  # its margin holds its score until the end
     for fundamental in _fundamentals(envelope, low, high, suspects):
         # The comb's lines are taken from the shaft's, so that they are counted once.
         shared = combs.near_multiple(shaft_bins, fundamental)
         own = (shaft_lines * ~shared).sum(axis=1)
-        story = own + prior + combs.comb(envelope, np.array(fundamental))
+        story = own + prior + _worth(envelope, fundamental, slow=fundamental < speeds[0])
         synchronous = np.abs(fundamental - speeds * np.rint(fundamental / speeds)) < PADDING / 2
         innocent = np.maximum(innocent, story - stranger_cost * ~synchronous)
-        for suspect in suspects:
+        for suspect in [] if bearing.estimate and _is_octave(envelope, fundamental) else suspects:
             slip = (fundamental / (suspect.order * speeds) - 1) / suspect.deviation
             (near,) = np.nonzero((np.abs(slip) < 3) & ~synchronous)
             if not near.size:
                 continue
             sidebands = _sidebands(envelope, suspect, fundamental, speeds[near])
-            scores = story[near] + sidebands - slip[near] ** 2 / 2 - suspect.cost
+            scores = story[near] + trust * sidebands - slip[near] ** 2 / 2 - suspect.cost
+            if suspect.fault == "outer":
+                scores += _unequal_elements(envelope, suspect.orders, fundamental, speeds[near])
             best = scores.argmax()
             if scores[best] > guilty.margin:
                 speed = float(speeds[near[best]])
@@ -83,6 +87,28 @@ def find_speed(spectra: Spectra, bearing: Bearing) -> Speed:
         return replace(guilty, margin=margin)
     best = innocent.argmax()
     return Speed(float(speeds[best] * spectra.bin_hz), float(shaft[best]), margin, bearing.orders)
+
+
+def _worth(envelope: Floats, fundamental: float, *, slow: bool) -> float:
+    """A slow comb's many harmonics count, or every other one would pass for a shaft's."""
+    if slow:
+        return float(combs.at(envelope, fundamental * _MULTIPLES) @ _SHAFT_WEIGHTS)
+    return float(combs.comb(envelope, np.array(fundamental)))
+
+
+def _is_octave(envelope: Floats, fundamental: float) -> bool:
+    """Whether the comb is only every other line of another."""
+    between = combs.at(envelope, fundamental * (combs.HARMONICS - 0.5)) @ combs.WEIGHTS
+    return bool(between > 0.6 * combs.comb(envelope, np.array(fundamental)))
+
+
+def _unequal_elements(
+    envelope: Floats, orders: Orders, fundamental: float, speeds: Floats
+) -> Floats:
+    """An outer-race flaw also sounds the cage's harmonics, and every third could be a shaft's."""
+    bins = fundamental * orders.ftf / orders.bpfo * _MULTIPLES
+    own = ~combs.near_multiple(bins, fundamental) & ~combs.near_multiple(bins, speeds[:, None])
+    return np.asarray((combs.at(envelope, bins) * own) @ _SHAFT_WEIGHTS / 2)
 
 
 def _points(spectra: Spectra) -> tuple[Floats, Floats]:

@@ -34,7 +34,7 @@ class Direction:
     """Where a sound comes from, in the frame of the array that heard it."""
 
     azimuth_deg: float
-    elevation_deg: float | None  # None where the array cannot resolve it
+    elevation_deg: float
     uncertainty_deg: float  # of the azimuth
     array: str = ""
 

@@ -1,13 +1,14 @@
 """The sentences of a verdict. Each function gives the reason and the advice."""
 
 from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.evidence import Evidence, Stranger
+from listenstick.diagnosis.evidence import RUBBING, Evidence
 from listenstick.diagnosis.speed import Speed
+from listenstick.diagnosis.stranger import Stranger
 
 PARTS = {"inner": "inner race", "outer": "outer race", "ball": "rolling element", "cage": "cage"}
 _SAME_RATE = 0.015  # two rates this close, as a share, are within slip of each other
 _HINTS = {
-    "inner": "They swell once a turn, which suggests an inner race.",
+    "inner": "They swell once a turn, which suggests an inner race, or an outer one whose load turns.",
     "outer": "They hardly swell or fade, which suggests an outer race.",
     "ball": "They swell at about a cage's rate, which suggests a rolling element.",
     "cage": "That is about a cage's rate, which suggests a cage or a rolling element.",
@@ -21,6 +22,12 @@ def faults_heard(
     parts = " and ".join(f"the {PARTS[f.fault]} ({f.rate_hz:.1f} Hz)" for f in faults)
     size, rate = "Strong" if strong else "Weak", "estimated rate" if bearing.estimate else "rate"
     reason = f"{size} impacts repeat at the {rate} of {parts}; {_speed(speed, bearing)}."
+    if faults[0].kind == RUBBING:
+        reason = (
+            f"The sound swells at the cage's {rate} ({faults[0].rate_hz:.1f} Hz), as when a rough "
+            f"rolling element rides through the load; {_speed(speed, bearing)}. A rubbing cage "
+            "sounds the same."
+        )
     order = speed.orders.strike_order
     for twin in PARTS:
         same = abs(order(twin) / order(faults[0].fault) - 1) < _SAME_RATE

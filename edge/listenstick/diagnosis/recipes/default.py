@@ -11,23 +11,26 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.diagnosis import combs, wording
 from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.evidence import FEATURES, Evidence, Stranger, gather
+from listenstick.diagnosis.evidence import FEATURES, RUBBING, Evidence, gather
 from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.pooling import pooled, same_axis
 from listenstick.diagnosis.spectra import Spectra, measure
 from listenstick.diagnosis.speed import FASTEST, Speed, find_speed
+from listenstick.diagnosis.stranger import Stranger
 from listenstick.diagnosis.verdict import Spectrum, State, Verdict
 from listenstick.errors import InputError
 
 TYPICAL_RPM = 1500.0  # sizes the window and the search where no speed is given
 MOST_WINDOWS = 16  # in a pool
 
+_POOL_EVERY = 3  # windows; a pool changes slowly, and costs half as much as a window
+_LIKELY = 0.5
+_PEER = 0.6  # of the tallest comb's height in dB, which a second fault must reach
 _FAINTEST_DB = 1.0  # a candidate with less is not shown to the classifier
 _HIDDEN_SHARE = 0.5
 _STRONG_DB = 20.0  # over the floor: a fault with a line this tall is damage
 _STRANGER_DB = 14.0  # which three harmonics of an unexplained comb must pass
-_BLIND_STRANGER_DB = 12.0  # lower where no part can be checked, as every fault is then a stranger
 
 # Past these the evidence is as good as it gets. An RBF kernel knows nothing outside its
 # training data, so a fault louder than any simulated one must not land there.
@@ -92,11 +95,22 @@ def feature_row(evidence: Evidence, names: Sequence[str] = FEATURES) -> Floats:
 
 
 def named(candidates: list[Evidence], scores: Floats, threshold: float) -> list[Evidence]:
-    """The faults that the classifier names, strongest first, less the one veto."""
-    heard = [c for c, score in zip(candidates, scores, strict=True) if score > threshold]
+    """The faults that the classifier names, strongest first, less those vetoed."""
+    heard: list[Evidence] = []
+    for candidate, score in zip(candidates, scores, strict=True):
+        # The threshold guards against false alarms. Once there is an alarm, likely is enough.
+        if (score > _LIKELY and _stands_alone(candidate)) if heard else score > threshold:
+            heard.append(candidate)
     if any(c.fault == "ball" for c in heard):  # a damaged ball rides round with the cage
         return [c for c in heard if c.fault != "cage"]
     return heard
+
+
+def _stands_alone(second: Evidence) -> bool:
+    """A strong fault leaves a litter of lesser lines, and unequal elements make it swell."""
+    features = second.features
+    echo = features["lattice_db"] > features["flat_db"]
+    return features["standing"] > _PEER and not echo and second.kind != RUBBING
 
 
 class Judge:
@@ -108,6 +122,7 @@ class Judge:
         self.bearing = bearing
         self.model = model
         self._recent: deque[tuple[Spectra, Verdict]] = deque(maxlen=MOST_WINDOWS)
+        self._rest = 0  # windows since the pool was last consulted and had nothing to add
 
     def reset(self) -> None:
         self._recent.clear()
@@ -123,18 +138,24 @@ class Judge:
         return verdict
 
     def together(self, windows: int, *, quiet_only: bool = False) -> Verdict:
-        """The verdict on the latest windows, or on those of them that showed nothing alone."""
+        """The verdict on the latest windows, or on those of them that named no fault alone."""
         latest = list(self._recent)[-windows:]
-        chosen = [
-            spectra
-            for spectra, alone in latest
-            if not (spectra.runaway_per_s or (quiet_only and alone.state.flagged))
-        ]
+        last = latest[-1][1]
+        if quiet_only:
+            self._rest = (self._rest + 1) % _POOL_EVERY
+            if self._rest:
+                return last
+            # Stray impacts count only while they go on, or one odd window would echo.
+            latest = [pair for pair in latest if pair[1].state is last.state and not pair[1].faults]
+        chosen = [spectra for spectra, _ in latest if not spectra.runaway_per_s]
         if not chosen:
-            return latest[-1][1]
+            return last
         if len(chosen) == 1:
             return next(alone for spectra, alone in latest if spectra is chosen[0])
-        return judge(pooled(chosen), self.bearing, self.model)
+        verdict = judge(pooled(chosen), self.bearing, self.model)
+        if verdict.faults or verdict.state is not last.state:
+            self._rest = -1
+        return verdict
 
 
 def judge(spectra: Spectra, bearing: Bearing, model: Model) -> Verdict:
@@ -165,9 +186,7 @@ def conclusion(faults: list[Evidence], found: Findings, bearing: Bearing) -> Ver
 
     speed, stranger = found.speed, found.stranger
     gate_db = 10 * np.log10(combs.noise_gate(found.windows))
-    gate_passed = np.sort(stranger.harmonics_db)[-3] + gate_db >= (
-        _STRANGER_DB if bearing.orders and speed else _BLIND_STRANGER_DB
-    )
+    gate_passed = np.sort(stranger.harmonics_db)[-3] + gate_db >= _STRANGER_DB
     # Anywhere in a wide range, some speed would make a fault of any comb.
     if bearing.top_rpm and speed and not speed.measured and (faults or gate_passed):
         rate_hz = round(faults[0].rate_hz if faults else stranger.rate_hz, 2)

@@ -49,8 +49,10 @@ def waviness(take: Take, orders: Orders, cage: Floats) -> Floats:
 
 
 def rolling(take: Take, orders: Orders, cage: Floats) -> Floats:
-    """A sound bearing is a little stiffer, and louder, whenever an element is under the load."""
-    return pulsing(take, orders.bpfo / orders.ftf * cage, log_uniform(take.build, 0.3, 2))
+    """A sound bearing is louder whenever an element is under the load, the largest one most."""
+    passing = pulsing(take, orders.bpfo / orders.ftf * cage, log_uniform(take.build, 0.3, 2))
+    largest = ringing(take, load_zone(take, cage) * take.noise())
+    return at_level(passing, 0) + at_level(largest, take.build.uniform(-12, 0))
 
 
 def fault_sound(
@@ -65,8 +67,11 @@ def fault_sound(
         return ringing(take, _cage_rattle(take, cage))
     if fault == "ball":
         force = _ball_strikes(take, orders, jitter, scatter, unsteadiness)
-        if build.random() < 0.3:  # a rough ball also rubs, all the way through the load
-            force = at_level(force, 0) + at_level(take.noise(), build.uniform(-5, 8))
+        if build.random() < 0.45:
+            # A rough ball rubs and crackles all the way through the load. If its flaw is mostly
+            # off the track, that is all there is to hear.
+            crackle = take.noise() ** int(build.choice([1, 1, 3, 5]))
+            force = at_level(force, 0) + at_level(crackle, build.uniform(-5, 20))
         force *= load_zone(take, take.turns - cage if screen else cage)
     else:
         passes = elements * (cage if fault == "outer" else take.turns - cage)
@@ -103,8 +108,7 @@ def _ball_strikes(
 
 
 def _cage_rattle(take: Take, cage: Floats) -> Floats:
-    """A broken or worn cage knocks, or rubs over part of its turn."""
-    force = strikes(take, cage, jitter=take.build.uniform(0.002, 0.03), scatter=0.4)
-    if take.build.random() < 0.6:
-        force = load_zone(take, cage) * take.noise()
-    return force
+    """At a break in the cage, elements knock together as they leave the load. A worn one rubs."""
+    if take.build.random() < 0.1:
+        return load_zone(take, cage) * take.noise()
+    return strikes(take, cage, jitter=log_uniform(take.build, 0.002, 0.025), scatter=0.4)
