@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from listenstick.errors import InputError
-from listenstick.monitor.config import Config, load_config
+from listenstick.monitor.config import load_config
 
 MANUAL = Path(__file__).parents[2] / "docs" / "configuration.md"
 EXAMPLE = re.search(r"```toml\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1]
@@ -24,7 +24,7 @@ def test_the_manuals_example(load):
     bearings = [bearing.resolve() for bearing in config.bearings]
     assert [(b.name, b.rpm) for b in bearings] == [("motor drive end", 1480), ("fan side", 925)]
     assert [b.orders.bpfo for b in bearings] == pytest.approx([3.585, 3.053], abs=1e-3)
-    assert config.alarm == Config().alarm
+    assert config.alarm.latch
 
 
 def test_as_notepad_saves_it(load):

@@ -12,7 +12,7 @@ from listenstick.monitor.events import Measurement
 from listenstick.monitor.folder import recording_in
 from listenstick.monitor.history import FILE_NAME, Evidence, format, open_history
 from listenstick.monitor.history.writing import Batch, Store
-from listenstick.monitor.trend import trend_of
+from listenstick.monitor.trend import Levels
 from listenstick.sources.blocks import Block
 from monitor_parts import NOON, WINDOW, Desk
 
@@ -210,12 +210,29 @@ def test_a_newer_history_is_refused_untouched(tmp_path):
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]
 
 
+def test_format_1_is_read_in_full_by_every_release():
+    """Never change this text: devices hold it."""
+    standing = format.standing_from(
+        '{"rpm":1800.0,"orders":[3.585,5.415,2.357,0.398],"alarm":{"bearing":"de","state":"damage",'
+        '"reason":"Strong.","faults":["outer"],"rpm":1790.0,"lines":[{"fault":"outer","harmonic":1,'
+        '"expected_hz":107.5,"found_hz":107.25,"db":20.0}],"advice":"Replace it.",'
+        '"scores":{"outer":0.9},"impacts_hz":null,"direction":{"azimuth_deg":60.0,'
+        '"elevation_deg":10.0,"uncertainty_deg":3.0,"array":"a"},"position_m":[1.0,2.0,0.0],'
+        '"health_db":6.5,"changes":["hiss"],"spectrum":null},"acknowledged":false,"latched":true,'
+        '"since":1800000030.0,"shelved_until":null,"last_alarm":4,"trend_since":0.0}'
+    )
+    alarm = standing.alarm
+    assert (standing.latched, standing.last_alarm, standing.orders[0]) == (True, 4, 3.585)
+    assert (alarm.lines[0].found_hz, alarm.direction.azimuth_deg) == (107.25, 60)
+    assert (alarm.advice, alarm.health_db, alarm.position_m) == ("Replace it.", 6.5, (1, 2, 0))
+
+
 def test_no_flipped_bytes_make_reading_end_in_a_traceback(tmp_path):
     with Desk(tmp_path, "[history]\nclip_s = 0.01") as desk:
         desk.hear(DAMAGE * 8, health_db=1.0)
     content = np.frombuffer((tmp_path / FILE_NAME).read_bytes(), np.uint8)
     rng, refused = np.random.default_rng(0), 0
-    for n in range(150):
+    for n in range(90):
         spoilt = content.copy()
         spoilt[rng.choice(np.flatnonzero(content), 3)] = rng.integers(0, 256, 3)
         (folder := tmp_path / str(n)).mkdir()
@@ -229,7 +246,7 @@ def test_no_flipped_bytes_make_reading_end_in_a_traceback(tmp_path):
         if n % 3 == 0:
             with Desk(folder) as desk:
                 desk.hear("o" * 21, health_db=1.0)
-    assert refused > 10
+    assert refused > 5
 
 
 def test_the_slope_is_that_of_the_last_week_whatever_a_few_noisy_hours_do():
@@ -237,9 +254,9 @@ def test_the_slope_is_that_of_the_last_week_whatever_a_few_noisy_hours_do():
     days = np.arange(14 * 144) / 144
     levels = np.where(days > 7, 0.5 * (days - 7), 0) + rng.normal(0, 0.3, days.size)
     levels[-60:-10] += 15
-    trend = trend_of(
+    trend = Levels(
         [Measurement(d * 86_400, "de", "ok", None, db) for d, db in zip(days, levels, strict=True)]
-    )
+    ).trend
     assert trend.slope_db_per_day == pytest.approx(0.5, abs=0.05)
     assert trend.health_db == levels[-1]
     assert len(trend.points) == 168

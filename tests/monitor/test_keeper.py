@@ -57,7 +57,7 @@ def test_acknowledging_ends_no_alarm_that_is_heard_and_a_worse_one_is_new():
 @pytest.mark.parametrize(("toml", "after"), [(LATCH, "d"), ("", "o")])
 def test_an_alarm_survives_a_power_cut(tmp_path, toml, after):
     first = Desk(tmp_path, toml)
-    first.hear(DAMAGE, direction=Direction(60.0, None, 3.0, "array"))
+    first.hear(DAMAGE, direction=Direction(60.0, 10.0, 3.0, "array"))
     with Desk(tmp_path, toml, wall=0, is_set=False) as desk:  # the first was never closed
         status = desk.view().status
         assert (status.shown.state, status.shown.lines) == (
@@ -176,7 +176,7 @@ def test_losing_one_array_leaves_the_other_working(lost, left):
 
 def test_a_direction_is_kept_through_windows_that_find_none():
     desk = Desk()
-    desk.hear("d", direction=Direction(200.0, None, 3.0, "array"))
+    desk.hear("d", direction=Direction(200.0, 10.0, 3.0, "array"))
     desk.hear(DAMAGE)
     assert desk.view().status.shown.direction.azimuth_deg == 200
     desk.hear("o" * 40 + DAMAGE)

@@ -77,7 +77,7 @@ def test_the_worst_bearing_is_shown():
 
 
 def facing(each, **azimuths_deg):
-    ways = tuple(Direction(deg, None, 3.0, array) for array, deg in azimuths_deg.items())
+    ways = tuple(Direction(deg, 10.0, 3.0, array) for array, deg in azimuths_deg.items())
     return replace(each, directions=ways)
 
 

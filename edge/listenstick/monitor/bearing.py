@@ -1,7 +1,7 @@
 """All that the monitor holds about one bearing: what each array said, its alarm and its trend."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from statistics import median
 
@@ -13,7 +13,7 @@ from listenstick.monitor.events import Kind, Measurement
 from listenstick.monitor.history.format import Evidence, Standing, bare
 from listenstick.monitor.snapshot import BearingView
 from listenstick.monitor.states import StateMachine, Status, is_measured, severity
-from listenstick.monitor.trend import SPAN_S, trend_of
+from listenstick.monitor.trend import Levels
 from listenstick.monitor.watcher import Heard
 from listenstick.sources.blocks import Block
 
@@ -25,7 +25,7 @@ class Watched:
         config: Config,
         clock: Clock,
         standing: Standing,
-        measurements: Sequence[Measurement],
+        levels: Levels,
     ) -> None:
         self.name, self._config, self._clock = name, config, clock
         self.machine = StateMachine(name, config.alarm)
@@ -43,8 +43,7 @@ class Watched:
         self.last_alarm, self.shelved_until = standing.last_alarm, standing.shelved_until
         self._since = standing.since if alarm else clock.now()
         self._trend_since = standing.trend_since
-        self._measurements = list(measurements)
-        self._trend = trend_of(measurements)
+        self._levels = levels
         self._latest: dict[str, Heard] = {}  # by array
         self._told = self.status  # as of the last call to `news`
         self._named = set(self._told.shown.faults[:1])  # the faults that this alarm has named
@@ -61,7 +60,7 @@ class Watched:
     def view(self) -> BearingView:
         age_s = None if self._known_s is None else self._clock.uptime_s() - self._known_s
         return BearingView(
-            self.name, self.status, age_s, self._since, self.shelved_until, self._trend
+            self.name, self.status, age_s, self._since, self.shelved_until, self._levels.trend
         )
 
     def standing(self) -> Standing:
@@ -140,34 +139,14 @@ class Watched:
         stretch, self._stretch, self._stretch_s = self._stretch, [], uptime_s
         if not stretch:
             return None
-        speeds = [float(each.rpm) for each in stretch if each.rpm is not None]
-        levels = [each for each in stretch if each.health_db is not None]
-        levels = [each for each in levels if math.isfinite(each.health_db or 0)]
-        levels.sort(key=lambda each: each.health_db or 0)
-        typical = levels[len(levels) // 2] if levels else None
-        measurement = Measurement(
-            self._clock.now(),
-            self.name,
-            self.status.shown.state,
-            round(median(speeds), 1) if speeds else None,
-            round(float(typical.health_db or 0), 2) if typical else None,
-            typical.changes if typical else (),
-        )
-        if typical:
-            kept = [m for m in self._measurements if m.time > measurement.time - SPAN_S]
-            self._measurements = [*kept, measurement]
-            self._trend = trend_of(self._measurements)
-        scores = {
-            label: round(float(median(each.scores.get(label, 0.0) for each in stretch)), 3)
-            for label in stretch[-1].scores
-        }
-        return replace(measurement, scores={k: v for k, v in scores.items() if math.isfinite(v)})
+        measurement = _typical(stretch, self._clock.now(), self.status.shown.state)
+        self._levels.add([measurement])
+        return measurement
 
     def restart_trend(self) -> None:
         """Levels over another baseline, or of another bearing, do not belong on one line."""
-        latest = max((each.time for each in self._measurements), default=0.0)
-        self._trend_since = max(self._clock.now(), latest) + 1e-3
-        self._measurements, self._stretch, self._trend = [], [], trend_of([])
+        self._trend_since = max(self._clock.now(), self._levels.last_time) + 1e-3
+        self._levels, self._stretch = Levels(), []
 
     def shelve(self, seconds: float) -> None:
         self.shelved_until, self._shelved_here = self._clock.now() + seconds, True
@@ -181,11 +160,24 @@ class Watched:
 
         self._since = self._since and moved(self._since)
         self._trend_since = moved(self._trend_since)
-        self._measurements = [
-            replace(each, time=each.time + seconds) if each.time > began else each
-            for each in self._measurements
-        ]
-        self._trend = trend_of(self._measurements)
+        self._levels.move(seconds, after=began)
         # A shelf from an earlier run was set by a better clock, but no jump may lengthen it.
         if self.shelved_until and (self._shelved_here or seconds < 0):
             self.shelved_until += seconds
+
+
+def _typical(stretch: list[Verdict], time: float, state: State) -> Measurement:
+    def middle(values: Iterable[float | None], digits: int) -> float | None:
+        known = [float(value) for value in values if value is not None and math.isfinite(value)]
+        return round(median(known), digits) if known else None
+
+    health_db = middle((each.health_db for each in stretch), 2)
+    levelled = [each for each in stretch if each.health_db is not None] or stretch
+    nearest = min(levelled, key=lambda each: abs((each.health_db or 0) - (health_db or 0)))
+    scores = {
+        label: score
+        for label in stretch[-1].scores
+        if (score := middle((each.scores.get(label) for each in stretch), 3)) is not None
+    }
+    rpm = middle((each.rpm for each in stretch), 1)
+    return Measurement(time, nearest.bearing, state, rpm, health_db, nearest.changes, scores)

@@ -22,6 +22,7 @@ from listenstick.monitor.history.recorder import Recorder
 from listenstick.monitor.history.writing import Batch
 from listenstick.monitor.loop import Report
 from listenstick.monitor.snapshot import RECENT_ALARMS, ArrayHealth, Instrument, Snapshot
+from listenstick.monitor.trend import Levels
 from listenstick.monitor.watcher import Heard
 
 WRITE_EVERY_S = 300.0  # for all but alarms, which are written at once
@@ -46,7 +47,7 @@ class Keeper:
                 config,
                 clock,
                 past.standings.get(name, Standing()),
-                past.measurements.get(name, ()),
+                past.levels.get(name, Levels()),
             )
             for name in bearings
         }

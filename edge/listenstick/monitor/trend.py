@@ -1,10 +1,12 @@
 """Where a bearing's health index has been going. It foretells nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
+from listenstick.arrays import Floats
 from listenstick.monitor.events import Measurement
 
 DAY_S = 86_400
@@ -25,19 +27,40 @@ class Trend:
         return self.points[-1][0] - self.points[0][0] if self.points else 0.0
 
 
-def trend_of(measurements: Sequence[Measurement]) -> Trend:
-    """The trend over the last week of one bearing's measurements, given oldest first."""
-    known = [each for each in measurements if each.health_db is not None]
-    if not known:
-        return Trend()
-    last = known[-1]
-    times, levels = np.array([(each.time, each.health_db) for each in known]).T
-    # What lies after the last one was stamped by a wrong clock.
-    recent = np.flatnonzero((times > last.time - SPAN_S) & (times <= last.time))
-    recent = recent[np.argsort(times[recent], kind="stable")]
-    groups = np.array_split(recent, min(recent.size, _MOST_POINTS))
-    points = [(float(times[g[g.size // 2]]), float(np.median(levels[g]))) for g in groups]
-    return Trend(last.health_db, _slope(points), last.changes, tuple(points))
+class Levels:
+    """The last week of one bearing's health index, small enough to hold for ever."""
+
+    def __init__(self, measurements: Iterable[Measurement] = ()) -> None:
+        self._rows: Floats = np.empty((0, 2))  # time and dB
+        self._changes: tuple[str, ...] = ()
+        self.trend = Trend()
+        self.add(measurements)
+
+    @property
+    def last_time(self) -> float:
+        return float(self._rows[:, 0].max(initial=0))
+
+    def add(self, measurements: Iterable[Measurement]) -> None:
+        """Oldest first."""
+        if known := [each for each in measurements if each.health_db is not None]:
+            rows = np.array([(each.time, each.health_db) for each in known])
+            self._rows, self._changes = np.vstack([self._rows, rows]), known[-1].changes
+            self._fit()
+
+    def move(self, seconds: float, *, after: float) -> None:
+        if self._rows.size:
+            self._rows[self._rows[:, 0] > after, 0] += seconds
+            self._fit()
+
+    def _fit(self) -> None:
+        last_time, last_db = self._rows[-1]
+        times = self._rows[:, 0]
+        # What lies after the last one was stamped by a wrong clock.
+        rows = self._rows[(times > last_time - SPAN_S) & (times <= last_time)]
+        self._rows = rows[np.argsort(rows[:, 0], kind="stable")]
+        groups = np.array_split(self._rows, min(len(rows), _MOST_POINTS))
+        points = [(float(g[len(g) // 2, 0]), median(g[:, 1].tolist())) for g in groups]
+        self.trend = Trend(float(last_db), _slope(points), self._changes, tuple(points))
 
 
 def _slope(points: Sequence[tuple[float, float]]) -> float | None:

@@ -1,11 +1,12 @@
 """What a starting monitor takes over from its history."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from listenstick.monitor.board import MOST_PENDING
-from listenstick.monitor.events import Event, Measurement
+from listenstick.monitor.events import Event
 from listenstick.monitor.history.format import Standing
 from listenstick.monitor.history.reading import History
+from listenstick.monitor.trend import Levels
 
 
 @dataclass(frozen=True)
@@ -13,7 +14,7 @@ class Past:
     standings: dict[str, Standing] = field(default_factory=dict)
     facts: dict[str, str | int | None] = field(default_factory=dict)
     alarms: list[Event] = field(default_factory=list)
-    measurements: dict[str, list[Measurement]] = field(default_factory=dict)  # for the trends
+    levels: dict[str, Levels] = field(default_factory=dict)
     last_id: int = 0
     last_time: float = 0.0
 
@@ -24,12 +25,7 @@ def past_of(history: History) -> Past:
         standings,
         history.facts(),
         history.events(alarms_only=True, last=MOST_PENDING),
-        {
-            name: [
-                replace(m, scores={}) for m in history.for_trend(name) if m.health_db is not None
-            ]
-            for name in standings
-        },
+        {name: history.levels(name) for name in standings},
         max((event.id for event in history.events(last=1)), default=0),
         history.last_time(),
     )

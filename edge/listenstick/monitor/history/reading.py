@@ -14,7 +14,7 @@ from listenstick.errors import InputError
 from listenstick.monitor.events import Event, Kind, Measurement
 from listenstick.monitor.history import format
 from listenstick.monitor.history.format import FILE_NAME, DamagedError, Evidence, Standing
-from listenstick.monitor.trend import SPAN_S, Trend, trend_of
+from listenstick.monitor.trend import SPAN_S, Levels, Trend
 
 OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in Kind if kind.of_alarm))
 
@@ -101,14 +101,15 @@ class History:
             for time, state, rpm, health_db, changes, scores in reversed(rows)
         ]
 
-    def for_trend(self, bearing: str) -> list[Measurement]:
-        """The last week's measurements since the bearing or its baseline was replaced."""
+    def levels(self, bearing: str) -> Levels:
+        """Those since the bearing or its baseline was replaced."""
         since = self.standings().get(bearing, Standing()).trend_since
-        latest = self.measurements(bearing, since=since, last=1)
-        return latest and self.measurements(bearing, since=max(since, latest[0].time - SPAN_S))
+        for latest in self.measurements(bearing, since=since, last=1):
+            since = max(since, latest.time - SPAN_S)
+        return Levels(self.measurements(bearing, since=since))
 
     def trend(self, bearing: str) -> Trend:
-        return trend_of(self.for_trend(bearing))
+        return self.levels(bearing).trend
 
     @_decoding()
     def evidence(self, event: Event) -> Evidence:
