@@ -28,6 +28,16 @@ def test_an_alarms_life_in_events():
     ]
 
 
+def test_a_problem_is_logged_as_it_comes_and_goes_and_ending_mends_none():
+    desk = Desk()
+    told = [
+        desk.keeper.post(problems) for problems in (["Deaf.", "Deaf."], ["Deaf."], [], ["Deaf."])
+    ]
+    told.append(desk.keeper.finish("Stopped."))
+    texts = [event.text for events in told for event in events]
+    assert texts == ["Deaf.", "No longer so: Deaf.", "Deaf.", "Stopped."]
+
+
 def test_two_faults_that_swap_places_are_news_once():
     desk = Desk()
     desk.hear(DAMAGE + "iiiiidddddiiiii" * 5)

@@ -29,8 +29,8 @@ def meant(command: Command, bearings: Mapping[str, Watched]) -> list[Watched]:
     names = " or ".join(map(repr, bearings))
     chosen = list(bearings.values())
     if command.bearing is not None:
-        wanted = command.bearing.strip().casefold()
-        alike = [each for each in chosen if each.name.casefold() == wanted]
+        wanted = command.bearing.casefold().split()
+        alike = [each for each in chosen if each.name.casefold().split() == wanted]
         chosen = [bearings[command.bearing]] if command.bearing in bearings else alike
         if len(chosen) != 1:
             raise InputError(f"there is no bearing {command.bearing!r}; give {names}")

@@ -80,7 +80,7 @@ class Keeper:
             self._measure(watched, last=True)
         self.note(text)
         self._write(wait=False)
-        return self.post()
+        return self.post(self._problems)  # ending mends none
 
     def use(self, model: str, baselines: str) -> None:
         """Name what the listeners now run on. `baselines` is any digest of those files."""
