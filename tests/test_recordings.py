@@ -9,6 +9,7 @@ import soundfile
 from typer.testing import CliRunner
 
 from listenstick.cli import app
+from listenstick.diagnosis.manifest import read_manifest
 from listenstick_lab.cli import app as lab
 
 
@@ -47,6 +48,34 @@ def test_every_form_and_scale_of_one_recording_agrees(data, tmp_path):
 
 def test_the_starter_models_score(data):
     (score,) = run(lab, "evaluate", data / "manifest.csv")
-    assert score["clear_faults"]["right"] >= 45
-    assert score["faults"]["wrong"] <= 3
-    assert score["healthy"]["ok"] >= 7
+    assert score["clear_faults"]["right"] >= 46
+    assert score["faults"]["right"] >= 50
+    assert score["faults"]["wrong"] <= 1
+    assert score["faults"]["extra"] <= 3
+    assert score["healthy"]["ok"] == 8
+    rows = score["recordings"]
+    assert sum({"inner", "outer"} <= set(r["faults"]) for r in rows if "+" in r["label"]) >= 2
+    balls = [r["state"] for r in rows if r["label"] == "ball" and "fstf" in r["file"]]
+    assert len(balls) == 4
+    assert set(balls) <= {"warning", "damage"}
+
+
+def test_machines_that_run_normally_raise_next_to_nothing(data):
+    verdicts = [
+        verdict
+        for rpm in (900, 1200, 1500, 1800)
+        for verdict in run(
+            app, "diagnose", data / "machine-noise", "--channel", 0, "--rpm", rpm, "--bearing", 6205
+        )
+    ]
+    assert len(verdicts) == 32
+    assert sum(bool(verdict["faults"]) for verdict in verdicts) <= 1
+    assert sum(verdict["state"] != "ok" for verdict in verdicts) <= 4
+
+
+def test_an_outer_faults_cage_harmonics_are_not_taken_for_a_faster_shaft(data):
+    """Three times the cage's rate is 1.195 times the shaft's: in reach of a speed stated high."""
+    row = next(r for r in read_manifest(data / "manifest.csv") if r.file.stem == "OR8_1200")
+    flags = ("--channel", row.channel, "--rate", row.rate_hz, "--rpm", 1260, "--bearing", 6205)
+    (verdict,) = run(app, "diagnose", row.file, *flags)
+    assert verdict["faults"] == ["outer"]

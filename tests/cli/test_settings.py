@@ -31,7 +31,7 @@ def test_flags_override_the_bearing_and_keep_the_rest(flags):
 
 
 def test_a_speed_overrides_only_the_speed():
-    (bearing,) = choose_bearings(ONE, rpm=990)
+    (bearing,) = choose_bearings(ONE, rpm="990")
     assert (bearing.rpm, bearing.designation) == (990, "6203")
 
 
@@ -49,7 +49,7 @@ def test_whole_numbers_with_an_angle(geometry):
         ({"geometry": "9,8mm,39mm"}, "without units"),
         ({"geometry": ""}, "0 numbers"),
         ({"designation": "6205", "orders": "3.585,5.415,2.357,0.398"}, "only one"),
-        ({"rpm": 0}, "turns per minute"),
+        ({"rpm": "0"}, "turns per minute"),
     ],
 )
 def test_bad_machine_flags(flags, says):

@@ -9,6 +9,7 @@ import scipy.signal
 from listenstick.diagnosis.bearing import FAULTS, Bearing, orders_from_geometry
 from listenstick.diagnosis.listener import Listener
 from listenstick.diagnosis.model import load_model
+from listenstick.diagnosis.suspects import estimate_from, likeliest_orders
 from listenstick.sources.blocks import Block, windows
 from listenstick.sources.simulator import Scene, render
 
@@ -47,7 +48,7 @@ def test_a_fault_that_owes_nothing_to_the_simulator():
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
 def test_each_fault_is_named_at_any_scale(fault, scale):
-    assert diagnose(scale * sound({fault: 3})).faults == (fault,)
+    assert diagnose(scale * sound({fault: 3}, build=1)).faults == (fault,)
 
 
 def test_two_faults_at_once():
@@ -82,6 +83,78 @@ def test_a_screens_fault_is_heard_under_an_exciter_twenty_times_its_size():
 @pytest.mark.parametrize("drift_per_s", [-0.02, 0.02])
 def test_a_fault_is_named_on_a_ramp(drift_per_s):
     assert diagnose(sound({"inner": -3}, drift_per_s=drift_per_s)).faults == ("inner",)
+
+
+def test_a_long_ramp_may_leave_the_stated_speed_far_behind():
+    x = sound({"outer": -3}, rpm=900, seconds=16, drift_per_s=0.02)
+    assert diagnose(x, replace(BEARING, rpm=900 * 0.84)).faults == ("outer",)
+
+
+@pytest.mark.parametrize("faults", [{}, {"outer": 3}])
+@pytest.mark.parametrize(("drift_per_s", "word"), [(0.08, "rises"), (-0.15, "falls")])
+def test_a_fast_ramp_is_unknown(faults, drift_per_s, word):
+    verdict = diagnose(sound(faults, seconds=3.2, drift_per_s=drift_per_s))
+    assert verdict.state == "unknown"
+    assert f"Speed unstable: it {word}" in verdict.reason
+
+
+@pytest.mark.parametrize(("faults", "named"), [({}, ()), ({"outer": 0}, ("outer",))])
+def test_a_shaft_at_60_rpm(faults, named):
+    verdict = diagnose(sound(faults, rpm=61, seconds=40), replace(BEARING, rpm=60))
+    assert (verdict.faults, verdict.state == "ok") == (named, not named)
+
+
+@pytest.mark.parametrize("rpm", [640, 1130, 2900])
+@pytest.mark.parametrize(("faults", "named"), [({}, ()), ({"inner": 0}, ("inner",))])
+def test_the_speed_is_found_in_a_range(rpm, faults, named):
+    verdict = diagnose(sound(faults, rpm=rpm, seconds=8), replace(BEARING, rpm=600, top_rpm=3000))
+    assert (verdict.faults, verdict.state == "ok") == (named, not named)
+    assert verdict.rpm == pytest.approx(rpm, rel=0.005)
+
+
+def test_in_a_range_a_bare_comb_names_no_part():
+    x = noise(8) + 4 * (np.arange(128_000) % 183 < 12) * noise(8, seed=1)
+    verdict = diagnose(x, replace(BEARING, rpm=600, top_rpm=3000))
+    assert (verdict.state, verdict.faults) == ("warning", ())
+    assert verdict.impacts_hz == pytest.approx(16000 / 183, abs=0.2)
+
+
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+@pytest.mark.parametrize(
+    ("size", "geometry"), [("17x40", (8, 6.75, 28.5)), ("20x42/9", (9, 6.35, 31))]
+)
+def test_a_bearing_known_only_by_its_size(fault, size, geometry):
+    estimate = estimate_from(size)
+    bearing = Bearing(rpm=1500, orders=likeliest_orders(estimate), estimate=estimate)
+    verdict = diagnose(sound({fault: 3}, rpm=1430, orders=orders_from_geometry(*geometry)), bearing)
+    assert verdict.faults == (fault,)
+    assert "estimated" in verdict.reason
+
+
+@pytest.mark.parametrize(("shape", "fault"), [("swell", "ball"), ("click", "cage")])
+def test_a_swell_at_the_cages_rate_is_a_ball_and_a_click_the_cage(shape, fault):
+    phase = np.arange(160_000) / 16000 * 25 * ORDERS.ftf % 1
+    gain = 2 * np.maximum(np.cos(2 * np.pi * phase), 0) if shape == "swell" else 9 * (phase < 0.01)
+    assert diagnose(noise(10) + gain * noise(10, seed=1)).faults == (fault,)
+
+
+def test_a_valve_slower_than_any_cage_is_no_warning():
+    x = noise(10) + 9 * (np.arange(160_000) % 3700 < 20) * noise(10, seed=1)  # 0.17 a turn
+    assert diagnose(sound({}, seconds=10) + 0.02 * x).state == "ok"
+
+
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+def test_with_speed_alone_the_sidebands_give_a_hint(fault):
+    verdict = diagnose(sound({fault: 3}), Bearing(rpm=1500))
+    assert (verdict.faults, verdict.suggests) == ((), fault)
+
+
+def test_a_fault_too_faint_for_one_window_is_found_within_a_minute():
+    listener = Listener(BEARING, MODEL)
+    cut = list(windows([Block(sound({"inner": -16}, seconds=60)[None], 16000)], window_s=3.2))
+    alone = [Listener(BEARING, MODEL).add(w.samples, 16000).faults for w in cut[:6]]
+    assert alone.count(()) >= 4
+    assert [listener.hear(w.samples, 16000).faults for w in cut][-3:] == [("inner",)] * 3
 
 
 def test_at_most_one_of_200_noises_is_flagged():

@@ -26,7 +26,7 @@ def envelope_line(scene):
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_fault_strikes_at_its_own_rate(fault):
     order = ORDERS.strike_order(fault)
-    assert envelope_line(replace(BARE, faults={fault: 5}))(order) > 40
+    assert envelope_line(replace(BARE, faults={fault: 5}, build=1))(order) > 40
     assert envelope_line(BARE)(order) < 15
 
 

@@ -24,7 +24,7 @@ _CAGE_DRAG = 0.12  # the share by which a damaged cage or ball may hold the cage
 _FRACTIONS = np.tril(np.arange(1, 8) / np.arange(2, 9)[:, None])  # 1/2; 1/3, 2/3; and so on
 _RACES = {"inner", "outer"}
 _VISIBLE_DB = 1.0
-_SOFT = 0.6  # the mean of eight harmonics over the tallest, in dB; simulated clicks pass it
+_SOFT_DB = 7.5  # even a jittery click's first eight harmonics average within this of the tallest
 RUBBING = "rubbing"  # a rough ball, heard at the rate at which the cage carries it round
 _KINDS = (*FAULTS, RUBBING)
 
@@ -118,8 +118,8 @@ def gather(spectra: Spectra, speed: Speed | None) -> tuple[list[Evidence], Stran
 def _is_soft(field: Field, fit: _Fit) -> bool:
     """Whether a comb is that of a swell, which has few harmonics, and not of a click."""
     bins = fit.fundamental * np.arange(1, 9)
-    heights = combs.at(field.sharp_db[field.views :], bins).max(axis=0)
-    return bool(heights.sum() < _SOFT * combs.at(field.free, bins).sum() * heights.max())
+    heights = combs.at(field.db[field.views :], bins).max(axis=0)
+    return bool(heights.sum() < combs.at(field.free, bins).sum() * (heights.max() - _SOFT_DB))
 
 
 def _as_rough_ball(found: list[Evidence]) -> list[Evidence]:

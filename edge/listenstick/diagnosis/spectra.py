@@ -24,7 +24,7 @@ from listenstick.dsp.modes import vmd_gains
 PADDING = 2  # bins in each cell of resolution, 1 / (the window's length)
 _VMD_BINS = 512  # the modes are broad, so a coarse spectrum places them as well as a fine one
 _FLOOR_HZ = 50.0  # narrow enough to follow a resonance
-_TONE_CEILING = 5.0
+_TONE_CEILING = 8.0
 _BEAT_MARGIN = 1.05  # the beats of plain noise ripple by less
 _BATCHED_BINS = 60_000
 

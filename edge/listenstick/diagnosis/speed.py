@@ -59,6 +59,7 @@ def find_speed(spectra: Spectra, bearing: Bearing) -> Speed:
     # Among so many suspects, one would take a fault's sideband for a fault with sidebands.
     trust = 0.5 if bearing.estimate else 1.0
     guilty = Speed(0.0, 0.0, -np.inf, None)  # its margin holds its score until the end
+    support = shaft
     for fundamental in _fundamentals(envelope, low, high, suspects):
         # The comb's lines are taken from the shaft's, so that they are counted once.
         shared = combs.near_multiple(shaft_bins, fundamental)
@@ -66,6 +67,8 @@ def find_speed(spectra: Spectra, bearing: Bearing) -> Speed:
         story = own + prior + _worth(envelope, fundamental, slow=fundamental < speeds[0])
         synchronous = np.abs(fundamental - speeds * np.rint(fundamental / speeds)) < PADDING / 2
         innocent = np.maximum(innocent, story - stranger_cost * ~synchronous)
+        if bearing.top_rpm:  # in a range, any comb is some speed's second or third harmonic
+            support = np.where(fundamental > 1.5 * speeds, np.minimum(support, own), support)
         for suspect in [] if bearing.estimate and _is_octave(envelope, fundamental) else suspects:
             slip = (fundamental / (suspect.order * speeds) - 1) / suspect.deviation
             (near,) = np.nonzero((np.abs(slip) < 3) & ~synchronous)
@@ -79,14 +82,14 @@ def find_speed(spectra: Spectra, bearing: Bearing) -> Speed:
             if scores[best] > guilty.margin:
                 speed = float(speeds[near[best]])
                 orders = suspect.fitted(fundamental / speed) if bearing.estimate else bearing.orders
-                support = float(own[near[best]] + sidebands[best])
-                guilty = Speed(speed * spectra.bin_hz, support, float(scores[best]), orders)
+                points = float(own[near[best]] + sidebands[best])
+                guilty = Speed(speed * spectra.bin_hz, points, float(scores[best]), orders)
 
     margin = guilty.margin - float(innocent.max())
     if margin > -_BENEFIT_OF_DOUBT:
         return replace(guilty, margin=margin)
     best = innocent.argmax()
-    return Speed(float(speeds[best] * spectra.bin_hz), float(shaft[best]), margin, bearing.orders)
+    return Speed(float(speeds[best] * spectra.bin_hz), float(support[best]), margin, bearing.orders)
 
 
 def _worth(envelope: Floats, fundamental: float, *, slow: bool) -> float:

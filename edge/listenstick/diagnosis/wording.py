@@ -8,7 +8,7 @@ from listenstick.diagnosis.stranger import Stranger
 PARTS = {"inner": "inner race", "outer": "outer race", "ball": "rolling element", "cage": "cage"}
 _SAME_RATE = 0.015  # two rates this close, as a share, are within slip of each other
 _HINTS = {
-    "inner": "They swell once a turn, which suggests an inner race, or an outer one whose load turns.",
+    "inner": "They swell once a turn, which suggests an inner race or a load that turns.",
     "outer": "They hardly swell or fade, which suggests an outer race.",
     "ball": "They swell at about a cage's rate, which suggests a rolling element.",
     "cage": "That is about a cage's rate, which suggests a cage or a rolling element.",

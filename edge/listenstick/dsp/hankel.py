@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.linalg import eigh_tridiagonal, lapack
 
 from listenstick.arrays import Floats
 from listenstick.dsp import kernel
@@ -74,12 +73,16 @@ RANK_RULES: dict[str, Callable[[Floats], int]] = {
 def _eigen(gram: Floats) -> tuple[Floats, Callable[[int], Floats]]:
     """The eigenvalues, ascending, and a function that gives the last so many eigenvectors.
 
-    These are the steps of numpy.linalg.eigh, taken one by one because the last, which turns the
-    tridiagonal form's vectors into the matrix's, is needed only for the vectors that are kept.
+    For a large matrix the steps of numpy.linalg.eigh are taken one by one, because the last,
+    which turns the tridiagonal form's vectors into the matrix's, is needed only for those kept.
     """
     rows = len(gram)
-    if rows == 1:
-        return gram[0], np.eye
+    if rows <= 100:  # the device's size, where that is not worth SciPy's 7 MB of memory
+        small = np.linalg.eigh(gram)
+        return small.eigenvalues, lambda count: small.eigenvectors[:, rows - count :]
+
+    from scipy.linalg import eigh_tridiagonal, lapack
+
     reflectors, diagonal, beside, tau, _ = lapack.dsytrd(
         gram.T, lower=True, lwork=8 * rows, overwrite_a=True
     )

@@ -74,6 +74,8 @@ def findings(spectra: Spectra, bearing: Bearing) -> Findings:
         return Findings(None, [], gather(spectra, None)[1], spectra.windows)
     speed = find_speed(spectra, bearing)
     evidence, stranger = gather(spectra, speed)
+    if bearing.top_rpm and not speed.measured:
+        stranger = gather(spectra, None)[1]  # a guessed shaft may hide nothing
     candidates = [
         candidate
         for candidate in evidence
