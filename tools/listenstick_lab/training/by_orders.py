@@ -47,6 +47,7 @@ class Look:
 
     window: int  # the first of them
     faults: list[str]
+    truth: list[bool]
     features: Floats
     rpm: float | None
 
@@ -65,16 +66,12 @@ class Table:
         rows = list(dict.fromkeys(take.row for take in chosen if take.row))
         number = dict(zip(rows, splits.group_numbers(rows).tolist(), strict=True))
         groups = [number[take.row] if take.row else -1 - at for at, take in enumerate(chosen)]
-        flat = [
-            (t, g, look) for t, g, own in zip(chosen, groups, looks, strict=True) for look in own
-        ]
-        sizes = [len(look.faults) for _, _, look in flat]
+        flat = [(g, look) for g, own in zip(groups, looks, strict=True) for look in own]
+        sizes = [len(look.faults) for _, look in flat]
         return cls(
-            np.vstack([look.features for _, _, look in flat]),
-            np.array(
-                [fault in take.faults for take, _, look in flat for fault in look.faults], bool
-            ),
-            np.repeat([group for _, group, _ in flat], sizes),
+            np.vstack([look.features for _, look in flat]),
+            np.array([true for _, look in flat for true in look.truth], bool),
+            np.repeat([group for group, _ in flat], sizes),
             np.repeat(np.arange(len(flat)), sizes),
         )
 
@@ -173,7 +170,8 @@ def _looks(take: Take, settings: Settings, most: int) -> list[Look]:
         rows = np.array([default.feature_row(c) for c in found.candidates], np.float32)
         rpm = 60 * found.speed.shaft_hz if found.speed and found.speed.measured else None
         faults = [candidate.fault for candidate in found.candidates]
-        looks.append(Look(first, faults, rows.reshape(-1, len(FEATURES)), rpm))
+        truth = [candidate.bears_out(take.faults) for candidate in found.candidates]
+        looks.append(Look(first, faults, truth, rows.reshape(-1, len(FEATURES)), rpm))
     return looks
 
 
