@@ -19,7 +19,7 @@ from listenstick.errors import InputError
 from listenstick_lab.bench.measure import Row
 
 QUICK = ("kernel", "pipeline", "array")
-SUITES = (*QUICK, "papers", "training", "directions", "outputs", "monitor")
+SUITES = (*QUICK, "papers", "training", "directions", "outputs", "files", "monitor")
 
 
 def bench(
