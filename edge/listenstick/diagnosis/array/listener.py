@@ -145,10 +145,12 @@ class ArrayListener:
         return self._whose(float(sweep.rates_hz[best]), named=True).owner is not None
 
     def _counts_from_second(self, verdict: Verdict) -> bool:
-        # A beam that seeks out impacts finds some in any plant, so it must name a part if it can.
         bearing = self._seat.bearing
-        must_name = self._seat.aim is None and bearing.orders and bearing.rpm
-        return bool(verdict.faults) or (verdict.state.flagged and not must_name)
+        if self._seat.aim or not (bearing.orders and bearing.rpm):
+            return verdict.state.flagged
+        # A beam that seeks out impacts finds some in any plant, so it must name a part. And not
+        # just the cage, whose slow rate is also that of valves and belts.
+        return bool(set(verdict.faults) - {"cage"})
 
     def _judged(self, verdict: Verdict, *, lasting: bool = False) -> Findings:
         heard = {}
