@@ -53,8 +53,9 @@ def nu1004(study: Study, figure: Figure) -> Outcome:
     rows = []
     for route, signals in routes.items():
         lines = [strongest_line(x, rate_hz=RATE_HZ) for x in signals]
-        hits = sum(abs(line.hz - OUTER_HZ) <= 0.5 for line in lines)
-        shaft = sum(abs(math.remainder(line.hz, NU1004.rpm / 60)) < 0.25 for line in lines)
+        # The shaft's fifth harmonic is only 0.52 Hz from the fault's line.
+        others = [x.hz for x in lines if abs(math.remainder(x.hz, NU1004.rpm / 60)) > 0.15]
+        hits, shaft = sum(abs(hz - OUTER_HZ) <= 0.5 for hz in others), len(lines) - len(others)
         medians = np.median([(line.hz, line.order, line.prominence_db) for line in lines], axis=0)
         rows.append((route, f"{hits} of {len(lines)}", shaft, *medians))
 
