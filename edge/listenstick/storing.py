@@ -1,4 +1,4 @@
-"""Writing a file so that a crash or a power cut leaves the old one or the new one, whole."""
+"""Small files, read and written whole."""
 
 import os
 import shutil
@@ -7,7 +7,20 @@ from pathlib import Path
 from listenstick.errors import InputError
 
 
+def read_whole(path: Path, *, most_bytes: int, kind: str, remedy: str) -> bytes:
+    """A file's content. One too large to be of its `kind` is refused before it fills the memory."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(most_bytes + 1)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}; {remedy}") from error
+    if len(content) > most_bytes:
+        raise InputError(f"{path} is over {most_bytes:,} bytes, so it is no {kind}; {remedy}")
+    return content
+
+
 def write_whole(path: Path, content: bytes) -> None:
+    """A crash or a power cut leaves the old file or the new one, never a part."""
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}")
     try:

@@ -82,6 +82,7 @@ def test_every_bad_row_is_listed_with_its_line(path):
         "takes/a.wav,": "label ''",
         "takes/a.wav,healthy+inner": "label 'healthy+inner'",
         "takes/a.wav,inner,fast": "rpm 'fast'",
+        "takes/a.wav,inner,0.5": "0.5 rpm cannot be used",
         "takes/a.wav,inner,-5": "above zero",
         'takes/a.wav,inner,"29,950"': "write 29950 or",
         "takes/a.wav,inner,,NaN,5.4152,2.3567,0.3983": "all four or none",
@@ -103,7 +104,7 @@ def test_every_bad_row_is_listed_with_its_line(path):
 @pytest.mark.parametrize(
     ("raw", "words"),
     [
-        (None, "cannot be read"),
+        (None, "No such file"),
         (b"", "no header"),
         (b"file,label\n", "no recordings"),
         (b"file,label,Label\n", "two label columns"),

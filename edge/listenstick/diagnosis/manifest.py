@@ -13,9 +13,9 @@ from pathlib import Path
 
 import msgspec
 
-from listenstick.diagnosis.bearing import Orders, checked_orders
+from listenstick.diagnosis.bearing import Orders, checked_orders, checked_rpm
 from listenstick.errors import InputError
-from listenstick.storing import write_whole
+from listenstick.storing import read_whole, write_whole
 
 HEALTHY = "healthy"
 ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
@@ -164,13 +164,7 @@ def _identity(file: Path) -> object:
 
 
 def _load(path: Path) -> _Sheet:
-    try:
-        with path.open("rb") as file:
-            raw = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the name") from error
-    if len(raw) > MAX_BYTES:
-        raise InputError(f"{path}: is over {MAX_BYTES / 1e6:g} MB, so it is no manifest; check it")
+    raw = read_whole(path, most_bytes=MAX_BYTES, kind="manifest", remedy="check the name")
     if b"\0" in raw:
         raise InputError(f"{path}: is a workbook or UTF-16 text; save it as CSV UTF-8")
     # Bytes that are not UTF-8 survive, so a user's own columns may be in any code page.
@@ -241,6 +235,10 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
     if "" in label.split("+") or (HEALTHY in label.split("+") and label != HEALTHY):
         causes.append(f"label {given['label']!r} will not do; give healthy, or faults joined by +")
     rate_hz, rpm, orders = positive("rate"), positive("rpm"), None
+    try:
+        rpm = rpm and checked_rpm(rpm)
+    except InputError as error:
+        causes.append(str(error))
     typed = [order for order in map(positive, ORDERS) if order is not None]
     if len(typed) == len(ORDERS):
         try:

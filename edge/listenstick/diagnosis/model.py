@@ -11,6 +11,7 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.diagnosis.metadata import FORMAT_VERSION, METADATA_KEY, Metadata
 from listenstick.errors import InputError
+from listenstick.storing import read_whole
 
 # onnxruntime reports to its maker unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -56,14 +57,8 @@ def model_content(path: Path | None) -> tuple[bytes, str]:
     if path is None:
         starter = resources.files("listenstick") / "models" / "starter.onnx"
         return starter.read_bytes(), "the starter model"
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; give --model a model file's path") from error
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES:,} bytes; give --model a listenstick model")
-    return content, str(path)
+    remedy = "give --model a model file's path"
+    return read_whole(path, most_bytes=MAX_BYTES, kind="model", remedy=remedy), str(path)
 
 
 def parse_model(content: bytes, name: str) -> Model:

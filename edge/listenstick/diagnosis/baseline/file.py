@@ -15,7 +15,7 @@ from listenstick.diagnosis.baseline.signature import (
     bands_at,
 )
 from listenstick.errors import InputError
-from listenstick.storing import write_whole
+from listenstick.storing import read_whole, write_whole
 
 FORMAT_VERSION = 1
 MAX_BYTES = 5_000_000
@@ -116,13 +116,7 @@ def mismatch(baseline: Baseline, layout: Layout, rate_hz: float) -> str | None:
 
 
 def load(path: Path) -> Baseline:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; {_REMEDY}") from error
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES:,} bytes, so it is no baseline; {_REMEDY}")
+    content = read_whole(path, most_bytes=MAX_BYTES, kind="baseline", remedy=_REMEDY)
     try:
         text = content.decode("utf-8-sig")
         version = msgspec.json.decode(text, type=_Version).format_version
