@@ -227,3 +227,18 @@ def test_what_cannot_be_judged_is_unknown(samples, cause):
 
 def test_a_rate_too_low_for_the_impacts_is_unknown():
     assert "cannot be followed" in diagnose(noise(0.2), rate_hz=500).reason
+
+
+@pytest.mark.parametrize(("rate_hz", "state"), [(1000, "unknown"), (4000, "unknown"), (8000, "ok")])
+def test_a_rate_too_low_for_the_ringing_is_never_ok(rate_hz, state):
+    x = noise(1)
+    listener = Listener(BEARING, MODEL)
+    heard = [way(x[None], rate_hz) for way in (listener.add, listener.hear)]
+    assert {verdict.state for verdict in [*heard, listener.summary()]} == {state}
+
+
+def test_a_fault_that_shows_at_a_low_rate_is_named():
+    clicks = np.zeros(5 * 4000)
+    clicks[(np.arange(0, 5, 1 / (25 * 3.5848)) * 4000).astype(int)] = 1
+    x = scipy.signal.lfilter(*scipy.signal.iirpeak(1100, 4, 4000), clicks)
+    assert diagnose(x + x.std() * noise(1.25) / 2, rate_hz=4000).faults == ("outer",)

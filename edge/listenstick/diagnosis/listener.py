@@ -19,6 +19,9 @@ from listenstick.errors import ListenstickError
 
 FEWEST_TURNS = 15  # with fewer, a fault's line merges with a shaft harmonic's
 SHORTEST_S = 0.25
+# Impacts make a housing ring mostly above 2 kHz. A slower recording can show a fault, but cannot
+# show that there is none.
+LEAST_OK_RATE_HZ = 5000.0
 
 _POOL_S = 60.0
 _SEVERITY = {State.UNKNOWN: -1, State.OK: 0, State.WARNING: 1, State.DAMAGE: 2}
@@ -104,6 +107,7 @@ class Listener:
         self._worst: Verdict | None = None
         self._unknown: Verdict | None = None
         self._counts: Counter[str] = Counter()
+        self._rate_hz: float = settings.rate_hz  # of the latest window
 
     def reset(self) -> None:
         """Start afresh after a gap: what follows may be another machine."""
@@ -112,7 +116,11 @@ class Listener:
 
     def add(self, samples: Floats, rate_hz: float) -> Verdict:
         """Take in a window of channels × samples, and judge it by itself."""
+        return self._within_band(self._add(samples, rate_hz))
+
+    def _add(self, samples: Floats, rate_hz: float) -> Verdict:
         settings = self.model.metadata.settings
+        self._rate_hz = rate_hz
         try:
             if self.model.metadata.votes:
                 channels, band_hz = prepare_frames(samples, rate_hz, settings)
@@ -134,13 +142,13 @@ class Listener:
         """As `add`, but where one window names no fault the last minute is consulted."""
         if isinstance(self._judge, voting.Judge):
             self._judge.keep_pace()
-        alone = self.add(samples, rate_hz)
+        alone = self._add(samples, rate_hz)
         if alone.faults or alone.state is State.UNKNOWN:
             return alone
         # Were the flagged windows pooled too, one odd window would echo for a minute.
         together = self._judge.together(self._pool, quiet_only=True)
         adds = together.faults or (together.state.flagged and alone.state is State.OK)
-        return together if adds else alone
+        return self._within_band(together if adds else alone)
 
     def summary(self) -> Verdict:
         """The verdict on everything heard: that of its worst minute."""
@@ -148,6 +156,7 @@ class Listener:
         worst, unknown = self._worst, self._unknown
         if worst is None:
             return unknown or Verdict(self.bearing.name, State.UNKNOWN, "There was no audio.")
+        worst = self._within_band(worst)
         if unknown is None:
             return worst
         lost, total = self._counts["unusable"], self._counts.total()
@@ -157,6 +166,19 @@ class Listener:
             return replace(unknown, reason=f"In {lost} of {total} windows: {unknown.reason}")
         return replace(
             worst, reason=f"{worst.reason} Left out {lost} of {total} windows: {unknown.reason}"
+        )
+
+    def _within_band(self, verdict: Verdict) -> Verdict:
+        """A model that votes knows the band that it was trained in, and refuses a narrower one."""
+        narrow = self._rate_hz < LEAST_OK_RATE_HZ and not self.model.metadata.votes
+        if verdict.state is not State.OK or not narrow:
+            return verdict
+        return replace(
+            verdict,
+            state=State.UNKNOWN,
+            reason=f"No fault heard below {USABLE_BAND * self._rate_hz:.0f} Hz, but most ring "
+            f"higher than a sample rate of {self._rate_hz:g} Hz can hold.",
+            advice="Check the sample rate given, or record at 16 kHz or more.",
         )
 
     def _close_stretch(self) -> None:

@@ -188,3 +188,13 @@ def test_a_bad_file_is_refused_in_one_line(desk, content, cause):
     message = desk.refusal("diagnose", desk.write("x.wav", sound(1)), "--baseline", "B.json")
     assert cause in message
     assert message.count("\n") == 1
+
+
+def test_at_a_rate_too_low_for_faults_the_levels_still_judge(desk):
+    rng = np.random.default_rng(0)
+    takes = [
+        desk.write(f"{i}.wav", rng.normal(0, s, 40_000), 4000) for i, s in enumerate([1, 1, 4])
+    ]
+    machine = ("--rpm", 1500, "--bearing", 6205)
+    desk.learn(takes[0], *machine)
+    assert desk.states(*takes[1:], *machine) == ["ok", "warning"]

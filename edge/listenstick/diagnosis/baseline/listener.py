@@ -14,7 +14,7 @@ from listenstick.diagnosis.baseline.lines import were_there
 from listenstick.diagnosis.baseline.signature import LINE_BINS, Meter, Signature
 from listenstick.diagnosis.bearing import Bearing
 from listenstick.diagnosis.hearing import Hearing
-from listenstick.diagnosis.listener import FEWEST_TURNS, SHORTEST_S
+from listenstick.diagnosis.listener import FEWEST_TURNS, LEAST_OK_RATE_HZ, SHORTEST_S
 from listenstick.diagnosis.quality import NOT_NUMBERS
 from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.errors import InputError
@@ -74,7 +74,7 @@ class BaselineListener:
         self._unclosed = 0
         self._worst: Comparison | None = None
         self._known, self._grown = np.zeros((2, LINE_BINS), bool)  # in any stretch
-        self._undecided = True  # so far, for want of a speed or of length alone
+        self._undecided = True  # so far, only for want of a speed, length or treble
         self._unusable = self._windows = 0
         self._doubt: Verdict | None = None  # on an unusable window
         self._other_rpm: float | None = None
@@ -85,11 +85,11 @@ class BaselineListener:
 
     def add(self, samples: Floats, rate_hz: float) -> Verdict:
         heard = self._machine.measure(samples, rate_hz)
-        return self._window(self.inner.add(samples, rate_hz), heard)
+        return self._window(self.inner.add(samples, rate_hz), heard, rate_hz)
 
     def hear(self, samples: Floats, rate_hz: float) -> Verdict:
         heard = self._machine.measure(samples, rate_hz)
-        return self._window(self.inner.hear(samples, rate_hz), heard)
+        return self._window(self.inner.hear(samples, rate_hz), heard, rate_hz)
 
     def reset(self) -> None:
         self.inner.reset()  # dust outlasts a gap, and so does a departure
@@ -117,7 +117,7 @@ class BaselineListener:
             return replace(doubt, state=State.UNKNOWN, reason=reason)
         return verdict
 
-    def _window(self, verdict: Verdict, heard: Signature | None) -> Verdict:
+    def _window(self, verdict: Verdict, heard: Signature | None, rate_hz: float) -> Verdict:
         machine, name = self._machine, self._bearing.name
         machine.at_fault = machine.at_fault - {name} | ({name} if _damaged(verdict) else set())
         self._windows += 1
@@ -140,6 +140,7 @@ class BaselineListener:
         undecided = not stated_rpm or heard.seconds < max(
             60 * FEWEST_TURNS / stated_rpm, SHORTEST_S
         )
+        undecided |= rate_hz < LEAST_OK_RATE_HZ
         self._undecided &= undecided
         self._stretch.append(found)
         self._unclosed += 1

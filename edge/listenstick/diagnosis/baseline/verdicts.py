@@ -15,7 +15,8 @@ def matching(verdict: Verdict, found: Comparison) -> Verdict:
     if found.changes:
         reason += f" Within its tolerance: {'; '.join(found.changes)}."
     if verdict.state is State.UNKNOWN:
-        reason += " No part's own rate could be checked, and the speed was not measured."
+        speed = f"measured at {verdict.rpm:.0f} rpm" if verdict.rpm else "not measured"
+        reason += f" No part's own rate could be checked, and the speed was {speed}."
         return replace(verdict, state=State.OK, reason=reason)
     return replace(verdict, reason=f"{verdict.reason} {reason}")
 
