@@ -196,3 +196,43 @@ def test_real_export_with_a_clock_in_four_columns(data, read, refusal):
         assert_array_equal(samples[0], np.loadtxt(path, np.float32, delimiter=",", usecols=4))
         assert not recording.notes
         assert "--rate" in refusal(path, channel="4")
+
+
+@pytest.mark.parametrize(
+    ("head", "row", "first", "nans"),
+    [
+        ("accel\n", "{x}", "n/a", 1),
+        ("accel\n", "{x}", "#N/A", 1),
+        ("accel,b\n", "{x},1", "NA,NA", 1),
+        ("t,accel\n", "{t:.7f},{x}", "0.0,", 1),
+        ("when,accel\n", "13:05:{t:010.7f},{x}", "13:05:00.0000000,", 1),
+        ("accel,b\n", "{x},1", ",", 0),
+        ("state,accel\n", "ok,{x}", "ok,", 0),
+    ],
+)
+def test_an_empty_first_row_is_no_header(table, read, head, row, first, nans):
+    _, samples = read(table(row, head, edit={0: first}), channel="accel", rate_hz=12_800)
+    assert_array_equal(samples[0], np.float32([np.nan] * nans + [*X[1:]]))
+
+
+@pytest.mark.parametrize("error", ["#DIV/0!", "#NAME?", "#WERT!"])
+@pytest.mark.parametrize("at", [0, 2500])
+@pytest.mark.parametrize(("head", "row", "bad"), [("x", "{x}", ""), ("t,x", "{t:.7f},{x}", ",0.5")])
+def test_a_spreadsheets_error_is_no_comment(table, refusal, head, row, bad, error, at):
+    path = table(row, head + "\n", edit={at: error + bad})
+    assert f"line {at + 2}," in refusal(path, rate_hz=12_800)
+
+
+def test_a_stated_rate_is_never_off_by_a_thousand(table, read, refusal):
+    assert read(table("{x}", "fs = 2000\nKanal 1\n"))[0].rate_hz == 2000
+    assert read(table("{x}", "Sample rate: 25.600 kS/s\n"))[0].rate_hz == 25_600
+    path = table("{x}", "Sample rate: 192,000 Hz\n")
+    assert "--rate" in refusal(path)
+    assert read(path, rate_hz=192_000)[0].rate_hz == 192_000
+
+
+def test_a_time_columns_unit_is_a_unit_of_time(table, read, refusal):
+    assert read(table("{t:.12f},{x}", "Time (min),x\n", times=T / 60))[0].rate_hz == 12_800
+    assert read(table("{ms:.4f},{x}", "t/ms,x\n"))[0].rate_hz == 12_800
+    for speed in ("Speed (rad/s)", "n [1/min]"):
+        assert "--rate" in refusal(table("{x},{t:.7f}", f"x,{speed}\n", times=T + 100))

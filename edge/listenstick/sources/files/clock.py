@@ -19,6 +19,7 @@ _UNITS_S = {
     r"ms|msecs?|millis|milliseconds?": 1e-3,
     r"[uµμ]s|usecs?|micros|microseconds?": 1e-6,
     r"ns|nanoseconds?": 1e-9,
+    r"mins?|minutes?": 60.0,
 }
 _TIME_NAME = re.compile(r"(time|time_?stamp|zeit|temps|tiempo)([\W_]+[mnuµ]?s\W*)?", re.IGNORECASE)
 _TIME_HINT = re.compile(r"time|zeit|temps|tiempo|stamp|(^|\.)(t+|ts|x)(?![a-z])|^\d*$|:", re.I)
@@ -69,6 +70,9 @@ def find_clock(channel: Channel, rate_hz: float | None, *, first: bool) -> Clock
         return None
     words = re.findall(r"[^\W\d_]+", channel.name.lower())
     units = [s for unit, s in _UNITS_S.items() if words and re.fullmatch(unit, words[-1])]
+    # "Time/s" is in seconds. A speed in "rad/s" is not, though it rises through a run-up.
+    if re.search(r"/\s*\w+\W*$", channel.name) and units and not _TIME_HINT.search(channel.name):
+        return None
     # Turns of the shaft rise steadily too, so a column must be named or placed like time.
     if not units and 1 / step >= _SURE_SECONDS_HZ and (first or _TIME_HINT.search(channel.name)):
         units = [1.0]

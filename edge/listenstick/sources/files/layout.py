@@ -16,12 +16,14 @@ from listenstick.sources.files.contents import check_width, is_rate
 
 MEASURED = ("number", "stamp")
 _MISSING = {"", "-", "--", "na", "n/a", "#n/a", "null", "none"}
+# A spreadsheet's errors start with the mark of a comment: #DIV/0!, #NAME?, #WERT!, #N/A.
+_SHEET_ERROR = re.compile(r"#(N/?[AVD]|[^\s,;#a-z]+[!?])(?=$|[\s,;|])")
 _STAMP = re.compile(r"(?<![\d:])(?:(\d\d?):)?(\d\d?):(\d\d(?:[.,]\d+)?)")
 _COMMA_NUMBER = re.compile(r"[-+]?\d+(,\d+)?([eE][-+]?\d+)?")
 _UNIT = re.compile(r"[(\[].*[)\]]|[mnuµμ]?s|sec(ond)?s?|m?[gV]|volts?|Pa|m?m/s.{0,2}|rpm|-|", re.I)
 _STATED_RATE = re.compile(
     r"\b(?:fs|sampl(?:e|ing)[ _]?(?:rate|freq\w*))(?P<before>[^\d\n]{1,12})"
-    r"(?P<value>\d+(?:[.,]\d+)?(?:e\+?\d+)?)(?! ?\d)(?P<after>\W*k)?",
+    r"(?P<value>\d+(?:[.,]\d+)?(?:e\+?\d+)?)(?! ?\d)(?P<after>[^\w\n]*k(?:hz|s|\b))?",
     re.IGNORECASE,
 )
 
@@ -44,6 +46,10 @@ def split(line: str, delimiter: str | None) -> list[str]:
     else:
         cells = line.split(delimiter)
     return [cell.strip() for cell in cells]
+
+
+def is_comment(line: str) -> bool:
+    return line.startswith("#") and not _SHEET_ERROR.match(line)
 
 
 def number(cell: str) -> float:
@@ -83,7 +89,7 @@ def stamps_s(cells: NDArray[np.bytes_]) -> Floats:
 
 def find_layout(lines: list[str]) -> Layout:
     """Judge by the last of these first lines, which lie below any title."""
-    filled = [i for i, line in enumerate(lines) if line.strip(' \t\n,;"') and line[0] != "#"]
+    filled = [i for i, line in enumerate(lines) if line.strip(' \t\n,;"') and not is_comment(line)]
     body = filled[len(filled) // 2 :][-400:]
     delimiter = _delimiter([lines[i].strip("\n") for i in body])
     check_width(max((len(lines[i].split(delimiter)) for i in body), default=0))
@@ -114,6 +120,9 @@ def _first_sample(rows: list[list[str]], kinds: tuple[str, ...]) -> int:
     # A title may be a number too, but the rows below it do not all start like samples.
     starts = (n for n, row in enumerate(rows) if all(fits(row)) and "number" in map(_kind, row))
     at = next((n for n in starts if all(fits(row)[0] for row in rows[n : n + 3])), 0)
+    # A first row may lack its values like any other. A dash alone is a row of units.
+    while at and len(rows[at - 1]) == len(kinds) and _lacks_values(rows[at - 1], kinds):
+        at -= 1
     # Faulty rows between the header and the first good one are samples, to be refused by line.
     top = at
     while top and any(_kind(cell) in MEASURED for cell in rows[top - 1][:1]):
@@ -124,6 +133,15 @@ def _first_sample(rows: list[list[str]], kinds: tuple[str, ...]) -> int:
     counted = rows[at][1:] if rows[at][0] == "" else rows[at]
     return at + (
         len(kinds) > 1 and len(rows) > at + 1 and counted == list(map(str, range(len(counted))))
+    )
+
+
+def _lacks_values(cells: list[str], kinds: tuple[str, ...]) -> bool:
+    measured = [cell for cell, kind in zip(cells, kinds, strict=True) if kind in MEASURED]
+    if any(map(_SHEET_ERROR.match, measured)):
+        return True
+    return all(cell.lower() in _MISSING for cell in measured) and any(
+        c.strip("-") for c in measured
     )
 
 
@@ -182,9 +200,10 @@ def _names(above: list[str], delimiter: str | None, kinds: tuple[str, ...]) -> t
         else:
             cells = split(line, delimiter)
         fits = len(cells) == len(kinds) if delimiter is None else len(cells) > last
-        if fits and any(cells):
+        # A row with nothing above the samples is a title or an empty row, and names none of them.
+        if fits and any(c for c, kind in zip(cells, kinds, strict=False) if kind in MEASURED):
             rows.append((cells + [""] * len(kinds))[: len(kinds)])
-    rows = [row for row in rows if "number" not in map(_kind, row)] or rows
+    rows = [row for row in rows if set(MEASURED).isdisjoint(map(_kind, row))] or rows
     if len(rows) > 1 and all(map(_UNIT.fullmatch, rows[-1])):
         units = [unit.strip("()[]") for unit in rows[-1]]
         return tuple(f"{n} ({u})" if u else n for n, u in zip(rows[-2], units, strict=True))
@@ -195,5 +214,7 @@ def _stated_rate(above: list[str]) -> float | None:
     rates = set()
     for match in _STATED_RATE.finditer("\n".join(above)):
         kilo = match["after"] or "k" in match["before"].lower()
+        if not kilo and re.fullmatch(r"\d{1,3}[.,]\d{3}", match["value"]):
+            return None  # 192,000 and 500.000 may each be a thousand times the other reading
         rates.add(number(match["value"]) * (1000 if kilo else 1))
     return rates.pop() if len(rates) == 1 and all(map(is_rate, rates)) else None

@@ -18,6 +18,7 @@ from listenstick.sources.files.layout import (
     MEASURED,
     Layout,
     find_layout,
+    is_comment,
     number,
     split,
     stamp_s,
@@ -175,7 +176,7 @@ class _Parser:
                     cells = self._fitted(cells)
                 row = [read(cells[i]) for i, read in readers]
             except ValueError:
-                if text[0] != "#" or text.startswith(("#DIV", "#VALUE", "#NUM", "#REF")):
+                if not is_comment(text):
                     self._set_aside(line, text)
                 continue
             if self.text_rows and self.strict:
