@@ -114,6 +114,7 @@ def test_bad_files_cost_one_line_each_and_the_rest_are_heard(run, command):
         (("diagnose", "sound.wav", "--bearing", "52x25"), "bore first"),
         (("diagnose", "sound.wav", "--bearing", "25x52/30"), "one row"),
         (("diagnose", "sound.wav", "--direction", "90"), "--array"),
+        (("learn", "sound.wav", "-o", "b.json", "--direction", "90"), "--array"),
     ],
 )
 def test_bad_settings_stop_the_command_with_one_line(run, args, says):
@@ -202,6 +203,18 @@ def test_results_never_replace_a_recording(run, tmp_path):
     result = run("diagnose", "sound.wav", "--csv", tmp_path / "take.csv")
     assert (result.exit_code, result.stdout) == (1, "")
     assert (tmp_path / "take.csv").read_text() == "1\n2\n"
+
+
+def test_earlier_results_outlast_a_slip_and_keep_their_remarks(run, tmp_path):
+    sheet = tmp_path / "results.csv"
+    assert run("diagnose", "silent.wav", "--csv", sheet).exit_code == 0
+    earlier = sheet.read_bytes()
+    for slip in (sheet, "none.wav"):
+        assert run("diagnose", slip, "--csv", sheet).exit_code == 1
+        assert sheet.read_bytes() == earlier
+    sheet.write_bytes(remarked := earlier.replace(b"\r\n", b",greased\r\n"))
+    assert run("diagnose", "silent.wav", "--csv", sheet).exit_code == 1
+    assert sheet.read_bytes() == remarked
 
 
 @pytest.mark.parametrize("size", ["25x52", "25 x 52 x 15 mm", "25,0×52,0/9"])

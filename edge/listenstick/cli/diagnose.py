@@ -58,10 +58,13 @@ def diagnose(
     )
     config = replace(config, bearings=bearings)
     source = settings.choose_array(
-        config, rate_hz=rate_hz, channel=channel, array=array, baseline=baseline
+        config,
+        rate_hz=rate_hz,
+        channel=channel,
+        array=array,
+        baseline=baseline,
+        direction=direction,
     )
-    if direction is not None and source.type is None:
-        raise InputError("--direction steers an array; add --array respeaker, or leave it out")
     model = load_model(config.model)
 
     if csv_file:
@@ -91,6 +94,8 @@ def diagnose(
                     _print(verdict, config.machine, bearing, recording, length_s)
         records += [origin | {"state": "unknown", "reason": f"Not read: {e}"} for e in errors]
     if csv_file:
+        if not any("bearing" in record for record in records):
+            raise InputError(f"{csv_file} was not written, since no recording was read; give one")
         sheet.write_results(csv_file, records)
     failures.exit_if_any()
 

@@ -45,6 +45,7 @@ def learn(
     designation: options.Designation = None,
     geometry: options.Geometry = None,
     orders: options.Orders = None,
+    direction: options.Direction = None,
     rate_hz: options.Rate = None,
     channel: options.Channel = None,
     array: options.Array = None,
@@ -67,10 +68,22 @@ def learn(
 
         config = live.read_config(config_file, model=model_file)
     bearings = settings.choose_bearings(
-        config, rpm=rpm, designation=designation, geometry=geometry, orders=orders
+        config,
+        rpm=rpm,
+        designation=designation,
+        geometry=geometry,
+        orders=orders,
+        direction=direction,
     )
     config = replace(config, bearings=bearings)
-    source = settings.choose_array(config, rate_hz=rate_hz, channel=channel, array=array)
+    # A live source is known to be an array only once it is open.
+    source = settings.choose_array(
+        config,
+        rate_hz=rate_hz,
+        channel=channel,
+        array=array,
+        direction=direction if files else None,
+    )
     source = source if files else live.as_live(source)
     path = _writable(output or source.baseline, add=add)
     pupil = _Pupil(config, source, load_model(config.model), file.load(path) if add else None)

@@ -67,6 +67,7 @@ def choose_array(
     channel: str | None = None,
     array: str | None = None,
     baseline: Path | None = None,
+    direction: str | None = None,
 ) -> ArrayConfig:
     """How to read the files of this call."""
     named = {each.name: each for each in config.arrays}
@@ -86,6 +87,8 @@ def choose_array(
         chosen = replace(chosen, type="respeaker", channel=channel)
     elif channel is not None:
         chosen = replace(chosen, type=None, channel=channel)
+    if direction is not None and chosen.type is None:
+        raise InputError("--direction steers an array; add --array respeaker, or leave it out")
     return _with_rate(chosen, rate_hz)
 
 

@@ -17,19 +17,19 @@ _ENCODING = "utf-8-sig"  # without the mark, Excel takes it for a local code pag
 
 
 def check_replaceable(path: Path) -> None:
-    """Earlier results may be written over. A recording or a manifest is a CSV file too."""
-    start = ",".join(_COLUMNS[:4]).encode(_ENCODING)
+    """Earlier results may be written over, unless someone has added a column of their own."""
+    header = ",".join(_COLUMNS).encode(_ENCODING)
     if not path.parent.is_dir():
         raise InputError(f"{path}: its folder does not exist; give --csv another path")
     try:
         with path.open("rb") as file:
-            ours = file.read(len(start)) in (start, b"")
+            ours = file.readline(len(header) + 2) in (header + b"\r\n", header + b"\n", b"")
     except FileNotFoundError:
         return
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give --csv another path") from error
     if not ours:
-        raise InputError(f"{path} exists and holds no results of ours; give --csv a new name")
+        raise InputError(f"{path} exists and is not as diagnose writes it; give --csv a new name")
 
 
 def write_results(path: Path, records: Iterable[dict[str, Any]]) -> None:

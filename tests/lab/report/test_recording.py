@@ -138,3 +138,7 @@ def test_in_a_browser_it_is_whole_alone_and_prints_on_two_pages(report, takes, t
         for paper in ({"paperWidth": 8.27, "paperHeight": 11.69}, {}):  # A4 and Letter
             pdf = base64.b64decode(browser.execute_cdp_cmd("Page.printToPDF", paper)["data"])
             assert len(re.findall(rb"/Type /Page\b", pdf)) == 2
+
+
+def test_a_direction_needs_an_array(report, takes):
+    assert report(takes / "inner.wav", *MACHINE, "--direction", "90").status == 1

@@ -68,7 +68,12 @@ def report(
         )
         config = replace(config, bearings=bearings)
         source = settings.choose_array(
-            config, rate_hz=rate_hz, channel=channel, array=array, baseline=baseline
+            config,
+            rate_hz=rate_hz,
+            channel=channel,
+            array=array,
+            baseline=baseline,
+            direction=direction,
         )
         page = recording.recordings_page(paths, config, source, failures, clips=clips)
     elif any(
