@@ -1,11 +1,16 @@
 from importlib import resources
 
+import numpy as np
 import pytest
+import soundfile
+import typer
 from typer.testing import CliRunner
 
+from listenstick.cli import app as device
 from listenstick.diagnosis.manifest import Row, read_manifest
 from listenstick.diagnosis.model import load_model
 from listenstick.diagnosis.verdict import State, Verdict
+from listenstick_lab.bench import kernel
 from listenstick_lab.cli import app
 from listenstick_lab.scoring import outcome
 
@@ -29,6 +34,67 @@ def test_the_starters_plan_trains_on_a_simulation(tmp_path):
     assert training["assessment"]["split"] == "bearing"
     assert training["assessment"]["counts"]["faults"]["right"] > 0
     assert 0.001 <= training["chosen"]["gamma"] <= 0.004
+
+
+@pytest.fixture
+def manifest(tmp_path):
+    soundfile.write(
+        tmp_path / "a.wav", np.random.default_rng(0).normal(0, 0.1, (32_000, 4)), 16_000
+    )
+    (tmp_path / "m.csv").write_text("file,label,channel\na.wav,healthy,0\n")
+    return tmp_path / "m.csv"
+
+
+@pytest.mark.parametrize("program", [app, device], ids=["lab", "device"])
+def test_every_command_takes_a_config(program):
+    for name in typer.main.get_command(program).commands:
+        assert "--config" in CliRunner().invoke(program, [name, "--help"]).stdout, name
+
+
+def test_evaluate_takes_the_model_of_a_machines_config(manifest, tmp_path):
+    (tmp_path / "fan.toml").write_text('model = "fan.onnx"\n[[bearing]]\nrpm = 1480\n')
+    words = ("evaluate", manifest, "--config", tmp_path / "fan.toml", "--jobs", 1)
+    assert "fan.onnx: No such file" in run(*words).stderr
+    starter = resources.files("listenstick") / "models/starter.onnx"
+    (tmp_path / "fan.onnx").write_bytes(starter.read_bytes())
+    result = run(*words)
+    assert result.exit_code == 0
+    assert "come from the manifest" in result.stderr
+
+
+def test_evaluate_takes_a_plans_recipe_as_the_flag(manifest, tmp_path):
+    (tmp_path / "plan.toml").write_text('recipe = "paper-a"')
+    result = run("evaluate", manifest, "--config", tmp_path / "plan.toml", "--jobs", 1)
+    assert "every recording is healthy" in result.stderr  # which only training minds
+
+
+def test_a_study_says_that_it_uses_no_config(tmp_path, monkeypatch):
+    monkeypatch.setattr(kernel, "run", lambda sound: [])
+    assert run("bench", "kernel", "--config", tmp_path / "a.toml").exit_code == 1
+    (tmp_path / "a.toml").write_text("seed = 1")
+    result = run("bench", "kernel", "--config", tmp_path / "a.toml")
+    assert (result.exit_code, "is not used" in result.stderr) == (0, True)
+
+
+def test_a_manifests_remedies_name_columns_and_not_flags(manifest):
+    manifest.write_text("file,label,channel,rate\na.wav,healthy,,\na.wav,healthy,1,8000\n")
+    errors = run("evaluate", manifest, "--jobs", 1).stderr
+    assert "--" not in errors
+    assert all(f"the {column} column" in errors for column in ("channel", "array", "rate"))
+
+
+def test_train_replaces_only_a_model(manifest, tmp_path):
+    (tmp_path / "plan.toml").write_text("seed = 1")
+    assert "-o another name" in run("train", manifest, "-o", tmp_path / "plan.toml").stderr
+    assert (tmp_path / "plan.toml").read_text() == "seed = 1"
+
+
+def test_the_files_benchmark_reads_all_and_leaves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setenv("LISTENSTICK_BENCH_HOURS", "0.003")
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    lines = run("bench", "files").stdout.splitlines()
+    assert ["MISSED" in line for line in lines if " whole" in line] == [False, False]
+    assert not list(tmp_path.iterdir())
 
 
 def test_simulate_overwrites_nothing(tmp_path):

@@ -1,14 +1,18 @@
 """The `listenstick-lab` command. Heavy imports wait until a command runs."""
 
 import importlib.util
+import inspect
 import json
+import os
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from listenstick.cli import options
-from listenstick.cli.program import new_app, run, say
+from listenstick.cli.program import new_app, run, say, warn
 from listenstick.errors import InputError
 from listenstick_lab.accuracy import accuracy
 from listenstick_lab.bench import bench
@@ -20,10 +24,18 @@ if TYPE_CHECKING:
 
 app = new_app("Simulate, train, evaluate and benchmark on a workstation.")
 
+_FROM_MANIFEST = "speeds, bearings and channels come from the manifest"
+
 Manifest = Annotated[Path, typer.Argument(metavar="MANIFEST.csv", help="Labelled recordings.")]
 Plan = Annotated[
     Path | None,
-    typer.Option("--config", metavar="PLAN.toml", help="The lab's settings."),
+    typer.Option(
+        "--config", metavar="PLAN.toml", help="The lab's settings, or a machine's config."
+    ),
+]
+Unused = Annotated[
+    Path | None,
+    typer.Option("--config", metavar="CONFIG.toml", help="Not used: a study's settings are fixed."),
 ]
 Seed = Annotated[int | None, typer.Option(min=0, help="The same seed gives the same result.")]
 Jobs = Annotated[int | None, typer.Option(min=1, help="Processes; one a core by default.")]
@@ -58,9 +70,11 @@ def simulate(
 ) -> None:
     """Write labelled WAVs of random machines, and their manifest."""
     _need_lab()
+    from listenstick_lab import configs
     from listenstick_lab.plan import read_plan
     from listenstick_lab.simulate import write_recordings
 
+    plan_file = configs.plan_file(plan_file, unused="it is not used, as the machines are random")
     plan = read_plan(plan_file, count=count, seed=seed)
     say(str(write_recordings(folder, count=plan.count, seed=plan.seed, jobs=jobs)))
 
@@ -80,10 +94,13 @@ def train(
 ) -> None:
     """Search, fit and score a recipe, and write it with all its settings as one model file."""
     _need_lab()
-    from listenstick_lab import assessment
+    from listenstick_lab import assessment, configs
     from listenstick_lab.parallel import cluster
     from listenstick_lab.train import train as train_model
 
+    if os.path.lexists(output) and output.suffix.lower() != ".onnx":
+        raise InputError(f"{output} exists and is not an .onnx file; give -o another name")
+    plan_file = configs.plan_file(plan_file, unused=f"it is not used, as {_FROM_MANIFEST}")
     plan = _plan(plan_file, recipe, healthy, no_geometry, seed)
     with cluster(scheduler):
         training = train_model(manifest, output, plan, split=split, jobs=jobs)
@@ -121,14 +138,19 @@ def evaluate(
     _need_lab()
     import msgspec
 
-    from listenstick_lab import assessment
+    from listenstick_lab import assessment, configs
     from listenstick_lab.parallel import cluster
 
     if model_file and recipe:
         raise InputError("--model scores a fixed model and --recipe trains new ones; give only one")
+    if machine := configs.machine_config(plan_file):
+        model_file = model_file or machine.model
+    plan_file = configs.plan_file(plan_file, unused=f"only its model counts, as {_FROM_MANIFEST}")
+    plan = _plan(plan_file, recipe, healthy, no_geometry, seed)
+    if model_file is None and "recipe" in configs.keys(plan_file):
+        recipe = plan.recipe
     if recipe is None and (split or no_geometry):
         raise InputError("--split and --no-geometry are for cross-validation; add --recipe")
-    plan = _plan(plan_file, recipe, healthy, no_geometry, seed)
     with cluster(scheduler):
         if recipe is None:
             result = assessment.score_model(manifest, model_file, plan, jobs=jobs)
@@ -154,10 +176,28 @@ def evaluate(
         say(line)
 
 
+def _fixed(command: Callable[..., None]) -> Callable[..., None]:
+    """A study that takes --config like every command, and says why it changes nothing."""
+
+    @wraps(command)
+    def study(*, plan_file: Path | None = None, **flags: Any) -> None:
+        if plan_file:
+            from listenstick_lab import configs
+
+            configs.keys(plan_file)  # a mistyped path is still an error
+            warn(f"note: {plan_file} is not used; fixed settings keep these figures comparable")
+        command(**flags)
+
+    flag = inspect.Parameter("plan_file", inspect.Parameter.KEYWORD_ONLY, default=None)
+    study.__annotations__ = command.__annotations__ | {flag.name: Unused}
+    parameters = [*inspect.signature(command).parameters.values(), flag.replace(annotation=Unused)]
+    study.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    return study
+
+
 app.command()(report)
-app.command()(reproduce)
-app.command()(accuracy)
-app.command()(bench)
+for _study in (reproduce, accuracy, bench):
+    app.command()(_fixed(_study))
 
 
 def _plan(

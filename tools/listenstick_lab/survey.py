@@ -1,5 +1,6 @@
 """Checking a manifest and its audio whole, before any work."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -84,9 +85,16 @@ def _read(objection: Objection | None, row: Row) -> Recording | str:
         if objection and (cause := objection(row)):
             return cause
     except InputError as error:
-        return str(error).replace("--rate HZ", "the rate column")
+        return _in_columns(str(error))
     level_db = float(10 * np.log10(np.median(levels) + 1e-30))
     return Recording(row, seconds, window.rate_hz, level_db, np.unique(np.concatenate(own)))
+
+
+def _in_columns(message: str) -> str:
+    """A reader's remedy names a flag, for which a manifest has a column."""
+    message = message.replace("--array respeaker", "respeaker in the array column")
+    message = re.sub(r"(?<= )--rate (?=\d)", "the rate ", message)
+    return re.sub(r"(?<= )--(rate|channel|array)( HZ)?\b", r"the \1 column", message)
 
 
 def _repeats(recordings: list[Recording], to_split: bool) -> Problems:
