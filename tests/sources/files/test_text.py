@@ -226,6 +226,7 @@ def test_a_spreadsheets_error_is_no_comment(table, refusal, head, row, bad, erro
 def test_a_stated_rate_is_never_off_by_a_thousand(table, read, refusal):
     assert read(table("{x}", "fs = 2000\nKanal 1\n"))[0].rate_hz == 2000
     assert read(table("{x}", "Sample rate: 25.600 kS/s\n"))[0].rate_hz == 25_600
+    assert "--rate" in refusal(table("{x}", "Range: FS 500 mV\n"))
     path = table("{x}", "Sample rate: 192,000 Hz\n")
     assert "--rate" in refusal(path)
     assert read(path, rate_hz=192_000)[0].rate_hz == 192_000
@@ -234,5 +235,14 @@ def test_a_stated_rate_is_never_off_by_a_thousand(table, read, refusal):
 def test_a_time_columns_unit_is_a_unit_of_time(table, read, refusal):
     assert read(table("{t:.12f},{x}", "Time (min),x\n", times=T / 60))[0].rate_hz == 12_800
     assert read(table("{ms:.4f},{x}", "t/ms,x\n"))[0].rate_hz == 12_800
+    assert read(table("{t:.14f},{x}", "Time (h),x\n", times=T / 3600))[0].rate_hz == 12_800
+    assert "--rate" in refusal(table(head="Distance (m),x\n"))
     for speed in ("Speed (rad/s)", "n [1/min]"):
         assert "--rate" in refusal(table("{x},{t:.7f}", f"x,{speed}\n", times=T + 100))
+
+
+@pytest.mark.parametrize("axis", ["Frequency (Hz)", "f [kHz]", "Hz", "Frequenz"])
+def test_a_spectrum_is_not_taken_for_a_waveform(table, read, refusal, axis):
+    assert "spectrum" in refusal(table("{i},{x}", f"{axis},x\n"), rate_hz=12_800)
+    run_up = table("{i}e-2,{t:.7f},{x}", f"{axis},Time (s),x\n")
+    assert read(run_up)[0].rate_hz == 12_800

@@ -20,9 +20,11 @@ _UNITS_S = {
     r"[uµμ]s|usecs?|micros|microseconds?": 1e-6,
     r"ns|nanoseconds?": 1e-9,
     r"mins?|minutes?": 60.0,
+    r"h|hrs?|hours?": 3600.0,
 }
 _TIME_NAME = re.compile(r"(time|time_?stamp|zeit|temps|tiempo)([\W_]+[mnuµ]?s\W*)?", re.IGNORECASE)
 _TIME_HINT = re.compile(r"time|zeit|temps|tiempo|stamp|(^|\.)(t+|ts|x)(?![a-z])|^\d*$|:", re.I)
+_FREQUENCY_NAME = re.compile(r"fr[eé]q|frec|[fx]?[\W_]*k?hz\b", re.IGNORECASE)
 # Below this, stamps with no unit could as well be the milliseconds of a common rate.
 _SURE_SECONDS_HZ = 500.0
 
@@ -34,6 +36,11 @@ def classify(name: str, head: Floats, rate_hz: float | None, length: int | None 
     if (rises >= 8 and falls <= rises / 10) or _TIME_NAME.fullmatch(name):
         return Channel(name, rate_hz, length, times=head, signal=False)
     return Channel(name, rate_hz, length)
+
+
+def is_frequency(channel: Channel) -> bool:
+    """Whether it is the rising axis of a spectrum, which analysers export as readily as sound."""
+    return channel.times is not None and bool(_FREQUENCY_NAME.match(channel.name))
 
 
 @dataclass(frozen=True)
@@ -74,7 +81,8 @@ def find_clock(channel: Channel, rate_hz: float | None, *, first: bool) -> Clock
     if re.search(r"/\s*\w+\W*$", channel.name) and units and not _TIME_HINT.search(channel.name):
         return None
     # Turns of the shaft rise steadily too, so a column must be named or placed like time.
-    if not units and 1 / step >= _SURE_SECONDS_HZ and (first or _TIME_HINT.search(channel.name)):
+    placed = first and not re.search(r"[(\[]", channel.name)  # brackets hold some other unit
+    if not units and 1 / step >= _SURE_SECONDS_HZ and (placed or _TIME_HINT.search(channel.name)):
         units = [1.0]
     # Anything else must be confirmed by the rate. One that wraps round is a field of a clock.
     if not units and rate_hz and not np.any(np.diff(times) < 0):

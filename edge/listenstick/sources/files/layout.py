@@ -26,6 +26,7 @@ _STATED_RATE = re.compile(
     r"(?P<value>\d+(?:[.,]\d+)?(?:e\+?\d+)?)(?! ?\d)(?P<after>[^\w\n]*k(?:hz|s|\b))?",
     re.IGNORECASE,
 )
+_FULL_SCALE = re.compile(r" ?(m?V|m?g|k?Pa|m?m/s|dB)(?![a-z])")  # FS stands for that too
 
 
 @dataclass(frozen=True)
@@ -213,6 +214,8 @@ def _names(above: list[str], delimiter: str | None, kinds: tuple[str, ...]) -> t
 def _stated_rate(above: list[str]) -> float | None:
     rates = set()
     for match in _STATED_RATE.finditer("\n".join(above)):
+        if _FULL_SCALE.match(match.string, match.end("value")):
+            continue
         kilo = match["after"] or "k" in match["before"].lower()
         if not kilo and re.fullmatch(r"\d{1,3}[.,]\d{3}", match["value"]):
             return None  # 192,000 and 500.000 may each be a thousand times the other reading

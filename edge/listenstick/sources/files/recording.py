@@ -11,7 +11,7 @@ from listenstick.arrays import Floats
 from listenstick.errors import InputError
 from listenstick.sources.blocks import Block
 from listenstick.sources.files import choice, paths
-from listenstick.sources.files.clock import Clock, find_clock
+from listenstick.sources.files.clock import Clock, find_clock, is_frequency
 from listenstick.sources.files.contents import (
     MAX_BYTES,
     MAX_RATE_HZ,
@@ -65,6 +65,10 @@ class Recording:
             for i, channel in enumerate(self._contents.channels)
             if channel.times is not None and channel.length == signal.length
         }
+        if 0 in rising and all(map(is_frequency, rising.values())):
+            raise InputError(
+                f"is a spectrum, by its column {rising[0].name!r}; export the waveform instead"
+            )
         for i, channel in rising.items():
             clock = find_clock(channel, given_hz or signal.rate_hz, first=i == 0)
             # Stamps outrank a count of samples.
