@@ -1,4 +1,4 @@
-"""Real peers for the tests of outputs and reports, all on loopback."""
+"""Real peers for the tests, all on loopback, and waiting for them."""
 
 import os
 import shutil
@@ -6,7 +6,7 @@ import socket
 import time
 from contextlib import contextmanager
 
-from selenium import webdriver
+PATIENCE_S = 60  # only a failing test waits this long
 
 # The last keeps the browser from asking a name server for its maker's hosts.
 _QUIET = (
@@ -21,11 +21,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
-def until(condition, *, seconds=30, pause_s=0.03):
+def until(condition, *, seconds=PATIENCE_S, pause_s=0.03):
     """The first true value of `condition()`."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
+        assert time.monotonic() < deadline, f"still not so after {seconds} s"
         time.sleep(pause_s)
     return value
 
@@ -42,6 +42,8 @@ def program(name, lacking):
 
 @contextmanager
 def chromium(lacking):
+    from selenium import webdriver
+
     options = webdriver.ChromeOptions()
     options.binary_location = program("chromium", lacking)
     as_root = hasattr(os, "geteuid") and os.geteuid() == 0

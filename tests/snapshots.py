@@ -45,10 +45,10 @@ def view(verdict, **flags):
     return BearingView(verdict.bearing, Status(verdict, verdict, **flags), 2.0, now, None, trend)
 
 
-def snapshot(*views, machine="Pump 7", alarms=(), uptime_s=70_000.0, problems=()):
+def snapshot(*views, machine="Pump 7", alarms=(), uptime_s=70_000.0, problems=(), replay=False):
     arrays = (ArrayHealth("array", hearing=True),)
     instrument = Instrument(
-        ok=True, problems=problems, arrays=arrays, model="starter", uptime_s=uptime_s
+        ok=True, replay=replay, problems=problems, arrays=arrays, model="starter", uptime_s=uptime_s
     )
     return Snapshot(machine, time.time(), views, alarms, instrument)
 

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from listenstick.cli import app, setup_system
 from listenstick.errors import ListenstickError
-from listenstick.monitor.config import load_config
+from listenstick.monitor.config import Config, load_config
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets up a Linux service")
 
@@ -163,6 +163,7 @@ def test_bad_facts_write_nothing(setup, tmp_path, edited, flags, remedy):
         ("[[bearing]]\nrmp = 1480\n", "did you mean 'rpm'"),
         ("format = 99\n", "upgrade"),
         ('model = "/home/pi/m.onnx"\n', "move it to /etc/listenstick"),
+        ('[mqtt]\nhost = "::1"\nca_file = "/home/pi/ca.pem"\n', "move it to /etc/listenstick"),
     ],
 )
 def test_a_config_that_the_service_could_not_use_is_left_alone(setup, edited, text, remedy):
@@ -204,17 +205,47 @@ def test_systemds_own_tools_make_the_user_and_its_folders(setup, tmp_path, syste
         assert (stat.S_IMODE(found.st_mode), found.st_gid) == (mode, group)
 
 
-def test_starting_makes_the_user_before_the_service_and_reports_a_failure(tmp_path, monkeypatch):
-    log = tmp_path / "log"
-    for tool in ("systemd-sysusers", "systemd-tmpfiles", "usermod", "udevadm", "systemctl"):
-        script = f'#!/bin/sh\necho {tool} "$@" >> "{log}"\n'
-        (tmp_path / tool).write_text(script + '[ "$1" != restart ] || { echo no >&2; exit 1; }\n')
-        (tmp_path / tool).chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    monkeypatch.setenv("SUDO_USER", "pi")
-    with pytest.raises(ListenstickError, match=r"restart listenstick\.service` failed \(no\)"):
-        setup_system.System(tmp_path, None, Path("/usr/bin/listenstick")).start()
-    calls = log.read_text().splitlines()
+def test_a_named_file_that_is_missing_or_links_to_a_home_folder(setup, edited):
+    assert "names /etc/listenstick/healthy.json, which is not there" in setup()
+    edited.with_name("healthy.json").symlink_to("/home/pi/healthy.json")
+    assert "would miss /home/pi/healthy.json" in setup(status=1)
+
+
+@pytest.fixture
+def start(tmp_path, monkeypatch):
+    """With stand-ins for the system's tools, which fail on one word. Gives the error and calls."""
+
+    def start(config, failing):
+        log = tmp_path / "log"
+        script = f'#!/bin/sh\necho "${{0##*/}}" "$@" >> "{log}"\n'
+        script += f'case "$*" in *{failing}*) echo no >&2; exit 1; esac\n'
+        tools = "systemd-sysusers systemd-tmpfiles usermod udevadm systemctl runuser"
+        for tool in tools.split():
+            (tmp_path / tool).write_text(script)
+            (tmp_path / tool).chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path))
+        monkeypatch.setenv("SUDO_USER", "pi")
+        with pytest.raises(ListenstickError) as caught:
+            setup_system.System(tmp_path, None, Path("/usr/bin/listenstick")).start(config)
+        return str(caught.value), log.read_text().splitlines()
+
+    return start
+
+
+def test_starting_makes_the_user_before_the_service_and_reports_a_failure(start):
+    error, calls = start(Config(), "restart")
+    assert "restart listenstick.service` failed (no)" in error
     assert calls[0] == "systemd-sysusers /etc/sysusers.d/listenstick.conf"
     assert "usermod --append --groups listenstick,audio,plugdev,gpio -- pi" in calls
-    assert calls[-2:] == ["systemctl daemon-reload", "systemctl restart listenstick.service"]
+    assert calls[-3:] == [
+        "systemctl daemon-reload",
+        "runuser --user listenstick -- test -r /etc/listenstick/config.toml",
+        "systemctl restart listenstick.service",
+    ]
+
+
+def test_a_password_that_the_service_may_not_read_leaves_the_running_one_alone(start, edited):
+    edited.write_text('[mqtt]\nhost = "::1"\nusername = "pi"\npassword_file = "secret"\n')
+    error, calls = start(load_config(edited), "secret")
+    assert "sudo chgrp listenstick /etc/listenstick/secret" in error
+    assert not [call for call in calls if "restart" in call]

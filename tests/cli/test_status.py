@@ -104,5 +104,18 @@ def test_a_replay_keeps_a_history_only_where_it_is_told_to(run, tmp_path):
     assert CliRunner().invoke(app, words).exit_code == run(*words).exit_code == 0
     assert not (tmp_path / "live").exists()
     assert (bearing(run)["state"], bearing(run)["faults"]) == ("warning", ["inner"])
+    assert "of recordings" in run("status").stdout
     result = CliRunner().invoke(app, [*words, "--state-dir", str(config)])
     assert "cannot be made" in result.stderr
+
+
+def test_a_replay_cannot_clear_a_live_monitors_alarm(run, tmp_path):
+    (tmp_path / "state").mkdir()
+    with Desk(tmp_path / "state", names=("6205",)) as desk:
+        desk.hear("d" * 10, "6205")
+    scene = Scene(1800, look_up("6205").orders, {})
+    soundfile.write(take := tmp_path / "healthy.wav", render(scene, seconds=12), 16000)
+    result = run("monitor", "--rpm", "1800", "--bearing", "6205", "--replay", *[str(take)] * 3)
+    assert (result.exit_code, bearing(run)["state"]) == (1, "damage")
+    assert "another --state-dir" in result.stderr
+    assert "of recordings" not in run("status").stdout

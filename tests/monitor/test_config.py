@@ -1,4 +1,5 @@
 import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -70,6 +71,12 @@ def test_a_designation_needs_no_quotes(load):
         ('[[array]]\nport = "USB1"', 'such as "1-1.2"'),
         ('[[array]]\ndevice = "hw:1"\nport = "1-1"', "keep one"),
         ('[[array]]\nport = "1-1"\n[[array]]\nname = "b"\nport = "1-1"', "both use '1-1'"),
+        ("[[bearing]]\nrpm = 600-1800", "rpm = [600, 1800]"),
+        ('[[bearing]]\nrpm = "600-1800"', "rpm = [600, 1800]"),
+        ('[[bearing]]\ndirection = { array = "left" }', "key direction: Expected"),
+        ("[[array]]\nrate_hz = inf", "key rate_hz"),
+        ('state_dir = ""', "state_dir: Expected a path"),
+        ('model = "a\\u0000"', "model: Expected a path"),
         ("model = 3", "model: Expected a path"),
         ("format = 2\nnew_key = 1", "upgrade listenstick"),
         pytest.param("#" * 1_000_001, "too large", id="huge"),
@@ -80,6 +87,12 @@ def test_a_mistake_is_named_in_one_line(load, text, says):
         load(text)
     assert "site.toml: " in str(caught.value)
     assert "\n" not in str(caught.value)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows makes up a home for any name")
+def test_the_home_of_another_computers_user(load):
+    with pytest.raises(InputError, match="model: ~ names no user's home"):
+        load('model = "~no-such-user/m.onnx"')
 
 
 def test_a_missing_file(tmp_path):

@@ -6,8 +6,9 @@ import pytest
 
 from listenstick.diagnosis.verdict import Direction
 from listenstick.errors import InputError
-from listenstick.monitor.history import open_history
+from listenstick.monitor.history import FILE_NAME, open_history
 from monitor_parts import NOON, Desk
+from servers import until
 
 LATCH = "[alarm]\nlatch = true"
 DAMAGE = "d" * 10
@@ -77,6 +78,23 @@ def test_an_alarm_survives_a_power_cut(tmp_path, toml, after):
         assert status.directions[0].azimuth_deg == 60
         assert desk.hear("u" * 50 + "o" * 10) == "d" * 59 + after
     first.recorder.close()
+
+
+def test_a_latched_alarm_returns_from_a_history_that_could_not_be_opened_at_the_start(tmp_path):
+    with Desk(tmp_path, LATCH) as desk:
+        desk.hear(DAMAGE + "o" * 20)
+    path = tmp_path / FILE_NAME
+    away = path.rename(tmp_path / "away")
+    path.symlink_to(tmp_path)  # which no user can open as a file
+    with Desk(tmp_path, LATCH) as desk:
+        assert desk.hear("o") == "o"
+        assert desk.board.snapshot().instrument.problems
+        away.replace(path)
+        desk.recorder.flush()
+        until(lambda: not desk.recorder.problem)
+        assert desk.hear("o") == "d"
+    with Desk(tmp_path, LATCH) as desk:
+        assert desk.view().status.latched
 
 
 def test_an_alarm_is_kept_while_its_bearing_is_out_of_the_config(tmp_path):

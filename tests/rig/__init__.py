@@ -18,7 +18,8 @@ It shows how the product treats the libraries and our model of the array, and no
 firmware, USB timing or lgpio.
 """
 
-from rig.bench import Process, Rig, until
+from rig.bench import Process, Rig
 from rig.sounds import BEARING, bearing, from_azimuth
+from servers import until
 
 __all__ = ["BEARING", "Process", "Rig", "bearing", "from_azimuth", "until"]

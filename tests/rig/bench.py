@@ -7,15 +7,14 @@ import signal
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 from rig.devices import Array, Microphone
 from rig.sounds import bearing
+from servers import PATIENCE_S
 
 HERE = Path(__file__).parent
 DEBIAN_PYTHON = "/usr/bin/python3"
-PATIENCE_S = 60  # only a failing test waits this long
 
 _ALSA_CONFIG = """
 pcm_type.rig {{ lib "{plugin}" }}
@@ -27,15 +26,6 @@ pcm.hw {{
     card $CARD
 }}
 """
-
-
-def until(condition, within_s=PATIENCE_S):
-    """Wait for a condition to give something true, and return that."""
-    deadline = time.monotonic() + within_s
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"still not so after {within_s} s"
-        time.sleep(0.05)
-    return result
 
 
 class Rig:

@@ -1,4 +1,4 @@
-"""Starts the monitor again and again, and kills it at a random moment each time.
+"""Starts the monitor again and again, and kills it: at random, but every fourth time with aim.
 
 It hears faulty.toml while no alarm shows, and else healthy.toml, so that each run that lives for
 three windows has an alarm to raise or to clear. It forks, which spares each start the imports.
@@ -37,16 +37,16 @@ for run in range(int(sys.argv[1])):
             os.dup2(file.fileno(), 1)
             app(["monitor", config, "--json"])
     try:
-        if run % 5 == 0:  # as it opens or makes its history
+        if run % 4:  # anywhere from its start to some windows after its alarm
+            wait(output, rng.randrange(5))
+            time.sleep(rng.uniform(0, 0.2))  # a window takes 0.15 s
+        elif run % 3 == 0:  # as it opens or makes its history
             wait(output, 1, or_write=True)
-        elif run % 5 == 1:  # in the middle of writing an alarm
+        elif run % 3 == 1:  # in the middle of writing an alarm
             wait(output, 2)
             wait(output, 4, or_write=True)
-        elif run % 5 == 2:  # just as it has shown one
+        else:  # just as it has shown one
             wait(output, 3)
-        else:
-            wait(output, rng.randrange(5))
-            time.sleep(rng.uniform(0, 0.2))
     finally:
         os.kill(pid, signal.SIGKILL)
     assert os.waitpid(pid, 0)[1] == signal.SIGKILL, "it had ended by itself"

@@ -181,3 +181,24 @@ def test_commands_hear_through_a_monitor_that_holds_the_array(rig):
     assert "does not answer" in failures["monitor"]
     assert findings["speed"]["outcome"] == "pass"
     assert monitor.returncode is None
+
+
+def test_a_drives_range_a_ratio_and_a_size_go_from_setup_to_doctor_record_and_status(rig):
+    array = rig.plug(pace=PACE, sound=bearing() / 5)  # as at its slowest
+    facts = ("--rpm", "2400-4000", "--ratio", "1/2", "--bearing", "25x52")
+    assert "slowest" in rig.run("setup", "--root", rig.home, *facts).stderr
+    config = 'state_dir = "state"\n' + (rig.home / "etc/listenstick/config.toml").read_text()
+    array.play(bearing())
+    failures, findings = doctor(rig, config)
+    assert failures.keys() <= {"pace"}
+    assert "(1200 to 2000 given)" in findings["speed"]["text"]
+
+    flags = ("--config", "config.toml")
+    assert rig.run("record", "healthy", "--seconds", 1, "--rpm", 1800, *flags).returncode == 0
+    (row,) = read_manifest(rig.home / "recordings/manifest.csv")
+    assert (row.rpm, row.orders) == (1800, None)  # an estimate is no fact to train on
+
+    array.play(bearing("outer"))
+    monitor = rig.start("monitor", *flags)
+    until(lambda: "WARNING (outer)" in monitor.stdout or "DAMAGE (outer)" in monitor.stdout)
+    assert "estimated" in rig.run("status", *flags).stdout

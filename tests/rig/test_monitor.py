@@ -170,6 +170,12 @@ def test_it_says_unknown_within_5_s_of_each_loss_and_recovers(rig):
     assert monitor.returncode is None
 
 
+def test_a_sound_level_meters_reading_is_no_running_level(rig):
+    done = start(rig, "[[array]]\nrunning_dbfs = 78").wait()
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+    assert "setup --listen" in done.stderr
+
+
 def test_all_zero_audio_is_noticed_long_before_a_slow_shafts_window_ends(rig):
     microphone = rig.plug_microphone(bearing()[0], card=7, pace=8)
     slow = BEARING.replace("1800", "120") + '[[array]]\ndevice = "hw:7"\n'
@@ -288,6 +294,13 @@ def test_new_models_and_baselines_are_taken_up_and_a_contact_that_lies_is_doubte
     microphone.play(sound)
     await_pins(monitor, "ok")
 
+    monitor.stop(signal.SIGKILL)
+    (rig.home / "b.json").write_text("{")
+    monitor = start(rig, *tables, top='model = "m.onnx"')
+    await_pins(monitor, "ok")
+    assert "that last worked" in problems(rig)
+    assert status(rig)["bearings"][0]["window"]["health_db"] < 2
+
 
 HANGING = """
 import pathlib, time
@@ -337,21 +350,22 @@ def test_two_arrays_point_each_its_own_way_and_one_is_enough(rig):
     assert [array["hearing"] for array in status(rig)["instrument"]["arrays"]] == [False, True]
 
 
-def test_fifty_kills_lose_no_alarm_that_was_shown(rig):
+def test_fifty_random_kills_and_some_aimed_at_writes_lose_no_alarm_that_was_shown(rig):
+    runs = 50 + 17
     for card, (name, fault) in enumerate({"faulty": "outer", "healthy": None}.items(), 7):
         rig.plug_microphone(bearing(fault)[0], card=card, pace=20)
         path = config(rig, QUICK, f'[[array]]\ndevice = "hw:{card}"', "[history]\nmax_mb = 1")
         path.rename(path.with_stem(name))
     killer = rig.launch(
-        sys.executable, shutil.copy(Path(__file__).with_name("killer.py"), rig.home), 50
+        sys.executable, shutil.copy(Path(__file__).with_name("killer.py"), rig.home), runs
     )
-    until(lambda: killer.returncode is not None, within_s=600)
+    until(lambda: killer.returncode is not None, seconds=600)
     assert killer.returncode == 0
 
     torn = len(list(rig.home.glob("[0-9]*/*-journal")))
     rank = {"warning": 1, "damage": 2}
     stored, standing, total = [], None, 0
-    for run in range(50):
+    for run in range(runs):
         shown = []
         for line in (rig.home / f"{run}.out").read_text().split("\n")[:-1]:
             now = json.loads(line)["state"]

@@ -24,6 +24,7 @@ from listenstick.monitor.ears import listeners_for
 from listenstick.monitor.folder import is_held, state_folder
 from listenstick.monitor.live.control import ask
 from listenstick.monitor.pins import open_pins
+from listenstick.monitor.running import speed_varies
 from listenstick.monitor.watcher import Watcher
 
 _WINDOWS = 3
@@ -111,7 +112,9 @@ def _hearing(config: Config, array: ArrayConfig, model: Model) -> Generator[Find
     found = f"{seconds:.0f} s at {rate_hz:g} Hz, with {breaks or 'no'} break{'s' * (breaks != 1)}"
     yield judged("sound", found, remedy if breaks else None)
     yield from doctor_sound.microphones(samples, rate_hz)
-    yield doctor_sound.running_level(samples, rate_hz, array.running_dbfs)
+    yield doctor_sound.running_level(
+        samples, rate_hz, array.running_dbfs, speed_varies=speed_varies(config)
+    )
 
     watcher = Watcher(msgspec.structs.replace(array, running_dbfs=None), listeners)
     began = time.process_time()

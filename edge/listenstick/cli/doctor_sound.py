@@ -64,8 +64,11 @@ def microphones(samples: Floats, rate_hz: float) -> Iterator[Finding]:
         yield judged(f"microphone {number}", found, remedy)
 
 
-def running_level(samples: Floats, rate_hz: float, recorded_dbfs: float | None) -> Finding:
+def running_level(
+    samples: Floats, rate_hz: float, recorded_dbfs: float | None, *, speed_varies: bool
+) -> Finding:
     again = "run `sudo listenstick setup --listen` while the machine runs"
+    again += " at its slowest working speed" * speed_varies
     if recorded_dbfs is None:
         text = f"none is recorded to tell a stopped machine by; {again}"
         return Finding("running level", Outcome.NOTE, text)
@@ -73,7 +76,7 @@ def running_level(samples: Floats, rate_hz: float, recorded_dbfs: float | None) 
     remedy = None
     if level < recorded_dbfs - STOPPED_BELOW_DB:
         remedy = f"start the machine; if it is running, {again}"
-    elif level > recorded_dbfs + STOPPED_BELOW_DB:
+    elif level > recorded_dbfs + STOPPED_BELOW_DB and not speed_varies:
         remedy = f"if the machine is well, and was stopped when that was recorded, {again}"
     return judged("running level", f"{level:.0f} dBFS, and {recorded_dbfs:.0f} recorded", remedy)
 

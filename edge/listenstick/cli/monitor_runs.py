@@ -18,7 +18,7 @@ from listenstick.errors import InputError
 from listenstick.monitor.clock import SoundClock, iso
 from listenstick.monitor.config import Config
 from listenstick.monitor.events import Event, Kind
-from listenstick.monitor.folder import held, recording_in, state_folder
+from listenstick.monitor.folder import held, is_held, recording_in, state_folder
 from listenstick.monitor.keeper import Keeper
 from listenstick.monitor.kit import make_kit, model_name
 from listenstick.monitor.live import as_live
@@ -48,6 +48,12 @@ def live(config: Config, *, off: bool, as_json: bool) -> None:
                 opened.enter_context(held(folder))
             switch_off(config)
         return
+    for array in config.arrays:
+        if (array.running_dbfs or 0) > 0:  # the machine would count as stopped for ever
+            raise InputError(
+                f"[[array]] {array.name!r} has a running_dbfs above 0, which no live sound reaches;"
+                " it is not dB(A), so run `sudo listenstick setup --listen` to record it"
+            )
     if sum(not array.device for array in config.arrays) > 1:
         for array in config.arrays:
             if not (array.port or array.device):
@@ -92,13 +98,14 @@ def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json
             elif report:
                 printer.print(report)
 
+    config = _without_a_live_monitors_outputs(config)  # before we hold a folder ourselves
     with ExitStack() as opened:
         recorder = None
         if folder:
             recorder = opened.enter_context(
                 recording_in(folder, config.history.max_mb, patient=True)
             )
-        keeper = Keeper(config, kit.listeners[array.name], clock, recorder)
+        keeper = Keeper(config, kit.listeners[array.name], clock, recorder, replay=True)
         keeper.arrays = (ArrayHealth(array.name, hearing=True),)
         opened.enter_context(start_outputs(config, keeper.board))
         keeper.use(kit.model_name, kit.baselines)
@@ -118,12 +125,28 @@ def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json
                 take(watcher.flush(), path)
                 for note in recording.notes:
                     warn(f"note: {path}: {note}")
+    for problem in keeper.board.problems().values():
+        warn(f"note: {problem}")
     if recorder and recorder.damage:
         warn(f"note: {recorder.damage}")
     if recorder and recorder.problem:
         with failures.noted():
             raise InputError(recorder.problem)
     failures.exit_if_any()
+
+
+def _without_a_live_monitors_outputs(config: Config) -> Config:
+    if not (config.mqtt or config.modbus or config.page):
+        return config
+    folder = state_folder(config)
+    with suppress(InputError):  # a folder that may not be read is some service's
+        if not is_held(folder):
+            return config
+    warn(
+        f"note: MQTT, Modbus and the page stay off, since they belong to the monitor on {folder}; "
+        "stop it, or give the trial a config with its own machine, state_dir and ports"
+    )
+    return replace(config, mqtt=None, modbus=None, page=None)
 
 
 def share_one_heap() -> None:

@@ -1,5 +1,6 @@
 """`listenstick setup`: from the machine's facts to a running service."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -85,6 +86,9 @@ def setup(
         say(f"Wrote {path}")
     if any(bearing.rpm is None for bearing in draft.config.bearings):
         warn("note: with no speed, no failing part can be named; run setup again with --rpm")
+    for path in system.named_in(draft.config):
+        if not os.path.lexists(system.under_root(path)):
+            warn(f"note: the config names {path}, which is not there; the service needs it")
     if system.is_this_computer:
-        system.start()
+        system.start(draft.config)
         say("The service is running. Log in again, and check it with `listenstick doctor`.")

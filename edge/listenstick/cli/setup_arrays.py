@@ -12,7 +12,7 @@ from listenstick.errors import InputError
 from listenstick.hardware import respeaker
 from listenstick.hardware.errors import DeviceError
 from listenstick.hardware.ring import DARK, LED_STEP_DEG, LEDS, OFF, WHITE, Layout
-from listenstick.monitor.running import level_dbfs
+from listenstick.monitor.running import level_dbfs, speed_varies
 
 LEVEL_S = 5.0
 _QUARTER = LEDS // 4
@@ -61,8 +61,10 @@ def record_level(draft: Draft, name: str, *, wanted: bool | None, ask: bool) -> 
     """A failure stops the setup only where --listen was given."""
     array = draft.array(name)
     go = array.running_dbfs is None if wanted is None else wanted
+    varies = speed_varies(draft.config)
     if wanted is None and ask:
-        text = f"Record the level at {name!r} now? The machine must be running as usual"
+        how = "at its slowest working speed" if varies else "as usual"
+        text = f"Record the level at {name!r} now? The machine must be running {how}"
         go = typer.confirm(printable(text), default=go)
     if not go:
         return
@@ -79,6 +81,11 @@ def record_level(draft: Draft, name: str, *, wanted: bool | None, ask: bool) -> 
     level = round(level_dbfs(samples, heard[0].rate_hz), 1)
     draft.set_in("array", name, running_dbfs=level)
     say(f"{name}: took {level} dBFS as the running machine's level")
+    if varies:
+        warn(
+            "note: a machine that is much quieter counts as stopped, and is not listened to; "
+            "unless this was its slowest working speed, run `setup --listen` again at that speed"
+        )
 
 
 def calibrate_ring(draft: Draft, name: str) -> None:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from listenstick.errors import InputError, ListenstickError
 from listenstick.hardware.respeaker import PRODUCT, VENDOR
@@ -125,13 +126,19 @@ class System:
     def under_root(self, path: Path) -> Path:
         return self._root / path.relative_to(path.anchor)
 
+    def named_in(self, config: Config) -> list[Path]:
+        """The files that the service must read: model, baselines, certificates and password."""
+        named: list[Path] = []
+        # The hook is called with every path.
+        msgspec.to_builtins(replace(config, state_dir=None), enc_hook=named.append)
+        return [self._seen(path) for path in named]
+
     def files(self, config: Config) -> dict[Path, str]:
         state = self._seen(config.state_dir or SYSTEM_FOLDER)
         _check_visible(state, "leave state_dir out of the config")
-        named: list[Path] = []
-        msgspec.to_builtins(config, enc_hook=named.append)  # which is called with every path
-        for path in named:
-            _check_visible(self._seen(path), f"move it to {SYSTEM_CONFIG.parent}")
+        for path in self.named_in(config):
+            for each in (path, self._seen(Path(os.path.realpath(self.under_root(path))))):
+                _check_visible(each, f"move it to {SYSTEM_CONFIG.parent}")
         arguments = f"monitor {_quoted(self.config_file).replace('$', '$$')}"
         unit = _UNIT.format(
             command=f"{_quoted(self._program)} {arguments}", user=USER, state=_quoted(state)
@@ -158,7 +165,7 @@ class System:
                 self.under_root(_ENABLED).symlink_to(UNIT)
         return [self.under_root(path) for path in files]
 
-    def start(self) -> None:
+    def start(self, config: Config) -> None:
         _run("systemd-sysusers", str(USERS))
         _run("systemd-tmpfiles", "--create", str(FOLDERS))
         if fitter := os.environ.get("SUDO_USER"):
@@ -166,6 +173,15 @@ class System:
         _run("udevadm", "control", "--reload")
         _run("udevadm", "trigger", "--settle", "--subsystem-match=usb", "--subsystem-match=sound")
         _run("systemctl", "daemon-reload")
+        # Before the restart, which would trade a running monitor for one that cannot start.
+        for path in (self.config_file, *self.named_in(config)):
+            if _failure("runuser", "--user", USER, "--", "test", "-r", str(path)):
+                name = shlex.quote(str(path))
+                raise InputError(
+                    f"the service was not started, since its user cannot read {path}; keep the "
+                    f"file in {SYSTEM_CONFIG.parent}, run `sudo chgrp {USER} {name}` and "
+                    f"`sudo chmod 640 {name}`, and run setup again"
+                )
         _run("systemctl", "restart", UNIT.name)
 
     def _seen(self, path: Path) -> Path:
@@ -201,13 +217,17 @@ def _writing() -> Iterator[None]:
         ) from error
 
 
-def _run(*command: str) -> None:
+def _failure(*command: str) -> str:
+    """Run it, and say what went wrong, if anything."""
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-        failure = (done.stderr.strip() or f"status {done.returncode}") if done.returncode else ""
     except OSError as error:
-        failure = str(error.strerror)
-    if failure:
+        return str(error.strerror)
+    return (done.stderr.strip() or f"status {done.returncode}") if done.returncode else ""
+
+
+def _run(*command: str) -> None:
+    if failure := _failure(*command):
         raise ListenstickError(
             f"the files are written, but `{shlex.join(command)}` failed ({failure}); "
             "see `journalctl -u listenstick`, and run setup again"

@@ -89,6 +89,8 @@ def _print_instrument(instrument: dict[str, Any]) -> None:
     from listenstick.monitor.clock import spoken
 
     rows = [("Problem", problem) for problem in instrument["problems"]]
+    if instrument["replay"]:
+        rows.append(("Replay", "all this is of recordings, and not of the machine now"))
     if instrument["running"]:
         verdict = "OK" if instrument["ok"] else "NOT OK, since a bearing cannot be judged"
         say(f"The monitor: {verdict}, running for {spoken(instrument['uptime_s'])}")

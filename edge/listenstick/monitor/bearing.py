@@ -29,10 +29,7 @@ class Watched:
     ) -> None:
         self.name, self._config, self._clock = name, config, clock
         self.machine = StateMachine(name, config.alarm)
-        if alarm := standing.alarm:
-            self.machine.restore(
-                alarm, acknowledged=standing.acknowledged, latched=standing.latched
-            )
+        self.restore(standing)
         self._facts = standing.rpm, standing.orders
         for bearing in (each.resolve() for each in config.bearings if each.name == name):
             known = bearing.orders
@@ -41,7 +38,7 @@ class Watched:
                 (known.bpfo, known.bpfi, known.bsf, known.ftf) if known else None,
             )
         self.last_alarm, self.shelved_until = standing.last_alarm, standing.shelved_until
-        self._since = standing.since if alarm else clock.now()
+        self._since = standing.since if standing.alarm else clock.now()
         self._trend_since = standing.trend_since
         self._levels = levels
         self._latest: dict[str, Heard] = {}  # by array
@@ -56,6 +53,13 @@ class Watched:
     @property
     def status(self) -> Status:
         return replace(self.machine.status, shelved=self.shelved_until is not None)
+
+    def restore(self, standing: Standing) -> None:
+        """Take up an earlier run's alarm, unless one as bad stands already."""
+        if (alarm := standing.alarm) and severity(alarm) > severity(self.machine.status.shown):
+            self.machine.restore(
+                alarm, acknowledged=standing.acknowledged, latched=standing.latched
+            )
 
     def view(self) -> BearingView:
         age_s = None if self._known_s is None else self._clock.uptime_s() - self._known_s

@@ -37,9 +37,16 @@ class Keeper:
         recorder: Recorder | None,
         *,
         stale_s: float = math.inf,
+        replay: bool = False,
     ) -> None:
         self._config, self.clock, self._recorder = config, clock, recorder
+        self._replay = replay
         self._past = past = recorder.past if recorder else Past()
+        if replay and past.facts.get("sound") == "live":
+            raise InputError(
+                "that state folder holds a live monitor's history, whose alarms a recording must "
+                "not raise or clear; give the replay another --state-dir"
+            )
         clock.not_before(past.last_time)
         self._bearings = {
             name: Watched(
@@ -66,6 +73,7 @@ class Keeper:
         """Begin a run. Writing at once shows whether the disk works."""
         self.note(text)
         self._remember("machine", self._config.machine)
+        self._remember("sound", "replay" if self._replay else "live")
         for name, standing in self._past.standings.items():
             if name in self._bearings:
                 continue
@@ -122,6 +130,7 @@ class Keeper:
     def post(self, problems: Iterable[str | None] = ()) -> list[Event]:
         """Show the present, with these problems of the instrument. Returns the new events."""
         self._follow_clock()
+        self._restore_late()
         for watched in self._bearings.values():
             if watched.shelved_until is not None and self.clock.now() >= watched.shelved_until:
                 watched.shelved_until = None
@@ -170,6 +179,14 @@ class Keeper:
         if measurement := watched.measurement(last=last):
             self._store(lambda batch: batch.measurements.append(measurement))
 
+    def _restore_late(self) -> None:
+        while self._recorder and self._recorder.found_late:
+            name, standing = self._recorder.found_late.popleft()
+            if watched := self._bearings.get(name):
+                watched.restore(standing)
+                if news := watched.news():  # with no evidence, since this sound did not raise it
+                    watched.last_alarm = self._log(*news, watched).id
+
     def _follow_clock(self) -> None:
         if not (jump := self.clock.follow()):
             return
@@ -202,6 +219,7 @@ class Keeper:
         longest_s = self._config.gpio.unknown_after_s
         instrument = Instrument(
             ok=not any(view.blind(longest_s) for view in views),
+            replay=self._replay,
             problems=self._problems,
             arrays=self.arrays,
             model=self.model,

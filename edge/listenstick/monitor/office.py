@@ -32,6 +32,7 @@ def status_of(folder: Path) -> dict[str, Any]:
         alarms = history.events(alarms_only=True, last=RECENT_ALARMS)
         instrument = Instrument(
             running=False,
+            replay=history.facts().get("sound") == "replay",
             problems=(reason,),
             history_bytes=path.stat().st_size,
             clock_set=clock.confirmed,

@@ -22,7 +22,7 @@ from listenstick.hardware.ring import (
     Frame,
     led_facing,
 )
-from listenstick.monitor.states import Status
+from listenstick.monitor.states import WORST_FIRST, Status
 
 # Patterns change only on this beat, which keeps USB traffic low and flashes under 3 Hz.
 TICK_S = 0.25
@@ -40,7 +40,6 @@ _SLOW_BLINK = "######.."
 _FLASH = "#."
 _TICKS_PER_FAULT = 16
 _POINTER_DEG = 45.0  # to each side; a vaguer direction is not shown
-_WORST_FIRST = (State.DAMAGE, State.WARNING, State.UNKNOWN, "shelved", State.STOPPED, State.OK)
 
 
 def ring_frame(statuses: Iterable[Status], time_s: float, array: str | None = None) -> Frame:
@@ -72,9 +71,10 @@ def ring_frame(statuses: Iterable[Status], time_s: float, array: str | None = No
     return _with_dot(frame, tick) if status.heard.state is State.UNKNOWN else frame
 
 
-def _rank(status: Status) -> int:
+def _rank(status: Status) -> tuple[int, bool]:
+    """A shelved alarm comes just after `unknown`."""
     shelved = status.shelved and status.shown.state.flagged
-    return _WORST_FIRST.index("shelved" if shelved else status.shown.state)
+    return WORST_FIRST.index(State.UNKNOWN if shelved else status.shown.state), shelved
 
 
 def _blink(shape: str, colour: Colour, rhythm: str, tick: int) -> Frame:

@@ -3,11 +3,17 @@
 import numpy as np
 
 from listenstick.arrays import Floats
+from listenstick.monitor.config import Config
 
 # Load moves a machine's level by a few decibels, and a failing bearing only adds to it.
 STOPPED_BELOW_DB = 10.0
 _FRAME_S = 0.1
 _FLOOR = 1e-20
+
+
+def speed_varies(config: Config) -> bool:
+    """A drive's range can span more than STOPPED_BELOW_DB, so the level must be its slowest's."""
+    return any(bearing.resolve().top_rpm for bearing in config.bearings)
 
 
 def level_dbfs(samples: Floats, rate_hz: float) -> float:

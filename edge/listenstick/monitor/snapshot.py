@@ -44,6 +44,7 @@ class Instrument:
 
     ok: bool = False  # as the "monitor OK" pin: running, and no bearing unknown for long
     running: bool = True
+    replay: bool = False  # it hears recordings, and not the machine
     problems: tuple[str, ...] = ()  # sentences, each with its remedy
     arrays: tuple[ArrayHealth, ...] = ()
     model: str = ""

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from listenstick.diagnosis.verdict import Direction, State, Verdict
 from listenstick.monitor.config import AlarmConfig
 
+# A bearing that cannot be heard needs someone's attention more than one that is sound.
+WORST_FIRST = (State.DAMAGE, State.WARNING, State.UNKNOWN, State.STOPPED, State.OK)
 # One blow can straddle two windows, so nothing changes on fewer than three, however long they are.
 MIN_WINDOWS = 3
 # A quiet window takes back half of what a flagged one adds, so a fault that comes and goes

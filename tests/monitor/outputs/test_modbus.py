@@ -64,9 +64,9 @@ def test_the_published_map(mbpoll, table):
 
 
 def test_each_read_is_of_the_present(mbpoll, board):
-    board.post(snapshot(view(damaged("drive")), view(sound("fan")), uptime_s=5))
+    board.post(snapshot(view(damaged("drive")), view(sound("fan")), uptime_s=5, replay=True))
     values = mbpoll("-r", 0, "-c", 30)
-    assert (values[1], values[10], values[20]) == (5, 4, 1)
+    assert (values[1], values[7], values[10], values[20]) == (5, 1, 4, 1)
 
 
 def test_every_write_is_refused(mbpoll, port):

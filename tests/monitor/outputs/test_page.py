@@ -113,6 +113,10 @@ def test_a_phone_shows_the_worst_first_and_follows_changes(browser, board, port)
     assert all(entry["name"].startswith(f"http://127.0.0.1:{port}/") for entry in fetched)
     assert not browser.get_log("browser")
 
+    assert "replay" not in each(browser, "#contact")[0]
+    board.post(snapshot(*views, replay=True))
+    until(lambda: "replay of recordings" in "".join(each(browser, "#contact:not([hidden])")))
+
 
 def test_a_page_that_has_lost_its_monitor_is_not_green(browser, port, serve):
     browser.get(f"http://127.0.0.1:{port}/")

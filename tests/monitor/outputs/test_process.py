@@ -8,13 +8,23 @@ from pathlib import Path
 
 import pytest
 import soundfile
+from typer.testing import CliRunner
 
+from listenstick.cli import app
 from listenstick.diagnosis.catalogue import look_up
+from listenstick.monitor.config.outputs import MqttConfig
+from listenstick.monitor.folder import held
 from listenstick.sources.simulator import Scene, render
 from servers import free_port, program, until
 
 COMMAND = Path(sys.executable).with_name("listenstick")
-MACHINE = "machine = 'pump'\n[[bearing]]\nname = 'drive'\nrpm = 1800\ndesignation = 6205\n"
+MACHINE = """machine = 'pump'
+state_dir = 'live'
+[[bearing]]
+name = 'drive'
+rpm = 1800
+designation = 6205
+"""
 
 
 @pytest.fixture(scope="module")
@@ -115,3 +125,55 @@ def test_an_alarm_outlasts_a_restart_and_a_kill_sends_the_will(mosquitto, takes,
         finally:
             again.kill()
     until(lambda: reader.on("listenstick/pump/availability")[-1] == "offline")
+
+
+@pytest.fixture
+def replay(mosquitto, takes, tmp_path):
+    def replay(keys=""):
+        mqtt = f"[mqtt]\nhost = '127.0.0.1'\nport = {mosquitto.port}\n{keys}"
+        (config := tmp_path / "c.toml").write_text(MACHINE + mqtt)
+        words = ["monitor", str(config), "--replay", str(takes / "outer.wav")]
+        done = CliRunner().invoke(app, words)
+        assert done.exit_code == 0
+        assert "WARNING (outer)" in done.stdout
+        return done.stderr
+
+    return replay
+
+
+def caught_up(reader):
+    reader.client.publish("end", "mark", qos=1)
+    until(lambda: reader.on("end"))
+    return reader
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_a_replay_is_marked_and_leaves_no_alarm_retained(mosquitto, replay, protocol):
+    mosquitto.start()
+    reader = mosquitto.reader()
+    assert replay(f"protocol = '{protocol}'") == ""
+    until(lambda: reader.on("listenstick/pump/availability")[-1:] == ["offline"])
+    states, events = (reader.on(f"listenstick/pump/{end}") for end in ("bearing/drive", "event"))
+    assert [each["state"] for each in states[-2:] + events] == ["warning", "unknown", "warning"]
+    assert all(each["replay"] for each in states + events)
+    (left,) = caught_up(mosquitto.reader()).on("listenstick/pump/bearing/drive")
+    assert (left["state"], left["faults"], left["replay"]) == ("unknown", [], True)
+
+
+def test_a_replay_gives_way_to_a_live_monitor_here_or_elsewhere(
+    mosquitto, replay, serve, board, tmp_path
+):
+    assert "cannot be reached" in replay()
+    mosquitto.start()
+    reader = mosquitto.reader()
+    (tmp_path / "live").mkdir()
+    with held(tmp_path / "live"):
+        assert "stay off" in replay()
+    assert not reader.messages
+
+    serve(board, mqtt=MqttConfig(host="127.0.0.1", port=mosquitto.port, topic="listenstick/pump"))
+    until(lambda: reader.on("listenstick/pump/availability"))
+    assert "a monitor is online" in replay()
+    assert set(caught_up(reader).on("listenstick/pump/availability")) == {"online"}
+    assert not reader.on("listenstick/pump/event")
+    assert not any(each["replay"] for each in reader.on("listenstick/pump/bearing/drive"))

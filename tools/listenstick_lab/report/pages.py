@@ -15,13 +15,12 @@ import soxr
 from listenstick.arrays import Floats
 from listenstick.cli import wording
 from listenstick.cli.program import Failures
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.diagnosis.verdict import Verdict
 from listenstick.diagnosis.wording import PARTS
 from listenstick.monitor.events import Event
+from listenstick.monitor.states import WORST_FIRST
 
 SIGNATURE = '<meta name="generator" content="listenstick'
-# A bearing that cannot be heard needs someone's attention more than one that is sound.
-WORST_FIRST = (State.DAMAGE, State.WARNING, State.UNKNOWN, State.STOPPED, State.OK)
 
 _CLIP_RATE_HZ = 16_000
 _SHORTEST_CLIP_S, _LONGEST_CLIP_S = 0.5, 10

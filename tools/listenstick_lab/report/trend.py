@@ -12,9 +12,10 @@ from matplotlib.patches import Patch
 from listenstick.arrays import Floats
 from listenstick.diagnosis.manifest import HEALTHY
 from listenstick.diagnosis.verdict import State
+from listenstick.monitor.states import WORST_FIRST
 from listenstick.monitor.trend import DAY_S
 from listenstick_lab.report import canvas
-from listenstick_lab.report.pages import WORST_FIRST, Chart
+from listenstick_lab.report.pages import Chart
 
 # Colour, and height for a grey printer.
 _BARS = {

@@ -14,6 +14,7 @@ from listenstick.monitor.config.machine import ArrayConfig, Config
 
 FORMAT = 1
 MAX_BYTES = 1_000_000
+_RPM_FORMS = "write rpm = 1480, or a range as rpm = [600, 1800]"
 
 
 def load_config(path: Path) -> Config:
@@ -37,6 +38,8 @@ def parse_config(text: str, folder: Path) -> Config:
         return _checked(tomllib.loads(text), folder)
     except tomllib.TOMLDecodeError as error:
         problem = f"is not valid TOML: {error}; put text in quotes, and use decimal points"
+        if re.search(r"^\s*rpm\s*=\s*\d+\s*-", text, re.MULTILINE):
+            problem = f"is not valid TOML: {error}; {_RPM_FORMS}"
     except msgspec.ValidationError as error:
         problem = _explain(str(error))
     raise InputError(problem)
@@ -52,7 +55,12 @@ def _checked(raw: dict[str, Any], folder: Path) -> Config:
     def beside_config(kind: type, value: str) -> Path:
         if not isinstance(value, str):
             raise TypeError("Expected a path in quotes")
-        return folder / Path(value).expanduser()
+        if not value or "\0" in value:
+            raise ValueError("Expected a path, with nothing odd in it")
+        try:
+            return folder / Path(value).expanduser()
+        except RuntimeError:
+            raise ValueError("~ names no user's home here") from None
 
     config = msgspec.convert(raw, Config, dec_hook=beside_config)
     _distinct("array", [array.name for array in config.arrays])
@@ -77,7 +85,7 @@ def _explain(message: str) -> str:
     problem, _, at = message.partition(" - at `$.")
     at = at.rstrip("`")
     where = re.sub(r"^(\w+)\[(\d+)\]", lambda m: f"[[{m[1]}]] number {int(m[2]) + 1}", at)
-    where = where.replace(".", ", key ")
+    where = where.removesuffix("[...]").replace(".", ", key ")
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", problem, re.DOTALL):
         keys = list(_fields(at))
         close = difflib.get_close_matches(unknown[1].lower(), keys, n=1)
@@ -90,6 +98,8 @@ def _explain(message: str) -> str:
     if at.startswith("gpio.") and re.match("Expected `int` [<>]", problem):
         return f"{where}: give the pin's GPIO (BCM) number, 2 to 27, not its place on the header"
     problem = problem.replace(" | null", "")  # TOML has no null
+    if at.endswith(".rpm"):
+        return f"{where}: {problem}; {_RPM_FORMS}"
     return f"{where}: {problem}; correct the value (text goes in quotes, numbers do not)"
 
 

@@ -20,7 +20,7 @@ class ArrayConfig(Table, frozen=True, kw_only=True):
     name: Name = "array"
     type: Literal["respeaker"] | None = None
     channel: int | str | None = None
-    rate_hz: Annotated[float, Meta(gt=0)] | None = None
+    rate_hz: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     baseline: Path | None = None
     port: Annotated[str, Meta(pattern=r"^\d+-\d+(\.\d+)*$")] | None = None  # USB, as 1-1.2
     device: Name | None = None  # ALSA's name for a plain microphone or accelerometer

@@ -4,12 +4,13 @@ import queue
 import secrets
 import sqlite3
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from listenstick.monitor.history.format import FILE_NAME, DamagedError, is_damage
+from listenstick.monitor.history.format import FILE_NAME, DamagedError, Standing, is_damage
 from listenstick.monitor.history.past import Past, past_of
 from listenstick.monitor.history.writing import Batch, Store, set_aside
 
@@ -31,6 +32,9 @@ class Recorder:
         self.damage: str | None = None
         self.past = Past()
         self._recall()
+        self._unread = self.failure is not None
+        # Alarms that stood in a history which could be read only after the start.
+        self.found_late: deque[tuple[str, Standing]] = deque()
         self._batch = Batch(secrets.randbits(31))
         self._batch.standings = dict(self.past.standings)
         # A change to the batch, a wish for a write, or None to end.
@@ -79,6 +83,15 @@ class Recorder:
         except (OSError, sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
             self.failure = self._fail(error)
 
+    def _recall_late(self, standings: dict[str, Standing]) -> None:
+        """Before the first write, which would replace them."""
+        self._unread = False
+        for name, standing in standings.items():
+            if standing.alarm:
+                self.found_late.append((name, standing))
+                if not self._batch.standings.get(name, Standing()).alarm:
+                    self._batch.standings[name] = standing
+
     def _run(self) -> None:
         while True:
             try:
@@ -98,6 +111,8 @@ class Recorder:
         for _ in range(2):  # the second time in a file opened afresh, or in a new one
             try:
                 self._store = self._store or Store(self._path, self._max_bytes)
+                if self._unread:
+                    self._recall_late(self._store.history.standings())
                 self._store.write(self._batch)
                 self.failure = None
                 done.set()

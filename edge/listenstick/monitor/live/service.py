@@ -86,7 +86,7 @@ class _Service:
         self._fed_s = 0.0
         self._said = ""
         # All that can refuse the start comes before the first entry in the history.
-        reloader = Reloader(config, self._later(self._use))
+        reloader = Reloader(config, folder, self._later(self._use))
         recorder = opened.enter_context(recording_in(folder, config.history.max_mb))
         names = [bearing.name for bearing in config.bearings]
         self._keeper = keeper = Keeper(config, names, Clock(), recorder, stale_s=STALE_S)

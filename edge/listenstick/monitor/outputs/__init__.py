@@ -13,6 +13,7 @@ from listenstick.monitor.config import Config
 from listenstick.monitor.outputs.retrying import Output, keep_running
 
 _FAREWELL_S = 2.0
+_REPLAYS_FAREWELL_S = 15.0  # a short one can end before the broker has answered at all
 
 
 @contextmanager
@@ -44,6 +45,7 @@ def start_outputs(config: Config, board: Board) -> Iterator[None]:
         yield
     finally:
         stop.set()
-        deadline_s = time.monotonic() + _FAREWELL_S
+        replay = board.snapshot().instrument.replay
+        deadline_s = time.monotonic() + (_REPLAYS_FAREWELL_S if replay else _FAREWELL_S)
         for thread in threads:
             thread.join(max(deadline_s - time.monotonic(), 0))

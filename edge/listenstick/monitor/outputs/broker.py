@@ -31,13 +31,14 @@ class Broker:
         self._password = _read_password(config.password_file) or config.password
         self.name = f"The MQTT broker at {config.host} port {config.broker_port}"
 
-    def connect(self, client_id: str, *, will: tuple[str, str]) -> "Link":
+    def connect(self, client_id: str, *, will: tuple[str, str] | None = None) -> "Link":
         config = self._config
         protocol = MQTTv5 if config.protocol == "5" else MQTTv311
         client = Client(
             CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
         )
-        client.will_set(*will, qos=1, retain=True)
+        if will:
+            client.will_set(*will, qos=1, retain=True)
         if config.username:
             client.username_pw_set(config.username, self._password)
         if self._tls:
@@ -90,6 +91,17 @@ class Link:
         self._client.publish(topic, payload, qos=1, retain=retain, properties=properties)
         return not self._answer().is_failure
 
+    def retained(self, topic: str) -> bytes | None:
+        """What the broker holds there, if it lets us read that."""
+        client, held = self._client, {}
+        client.on_message = lambda _, user, message: held.update({topic: bytes(message.payload)})
+        client.on_unsubscribe = lambda *_: self._answers.append(ReasonCode(PacketTypes.UNSUBACK))
+        client.subscribe(topic)
+        self.idle()
+        client.unsubscribe(topic)  # whose receipt comes after whatever was retained
+        self._answer()
+        return held.get(topic)
+
     def idle(self, remedy: str = "check it and the network") -> None:
         """Keep the connection alive for a moment."""
         if self._client.loop(POLL_S) != MQTTErrorCode.MQTT_ERR_SUCCESS and not self._answers:
@@ -108,7 +120,7 @@ class Link:
 
     def _drop(self) -> None:
         # paho closes its other sockets only when it is freed, which a cycle would put off.
-        self._client.on_connect = self._client.on_publish = None
+        self._client.on_connect = self._client.on_publish = self._client.on_unsubscribe = None
         if connection := self._client.socket():
             connection.close()
 

@@ -4,6 +4,7 @@ import math
 
 from listenstick.diagnosis.verdict import State
 from listenstick.monitor.snapshot import BearingView, Snapshot
+from listenstick.monitor.states import WORST_FIRST
 
 MAP_VERSION = 1
 BLOCK = 10  # registers for the instrument, and then for each bearing
@@ -14,8 +15,6 @@ FAULTS = {"inner": 1, "outer": 2, "ball": 3, "cage": 4}
 OTHER_FAULT = 5  # a trained model's own label
 NO_VALUE, NO_SIGNED_VALUE = 0xFFFF, 0x8000
 
-_WORST_FIRST = (State.DAMAGE, State.WARNING, State.UNKNOWN, State.STOPPED, State.OK)
-
 
 def registers(snapshot: Snapshot) -> list[int]:
     instrument = snapshot.instrument
@@ -24,10 +23,11 @@ def registers(snapshot: Snapshot) -> list[int]:
         MAP_VERSION,
         int(instrument.uptime_s) % 0x10000,
         int(instrument.ok),
-        STATES[min(states, key=_WORST_FIRST.index, default=State.UNKNOWN)],
+        STATES[min(states, key=WORST_FIRST.index, default=State.UNKNOWN)],
         len(states),
         len(instrument.problems),
         _unsigned(instrument.dropped_s),
+        int(instrument.replay),
     ]
     blocks = [head, *map(_bearing, snapshot.bearings)]
     return [value for block in blocks for value in block + [0] * (BLOCK - len(block))]

@@ -65,6 +65,7 @@ class Topics:
         # 23 letters and digits, which every broker must take. It lasts, so that a restarted
         # monitor ends its old session, whose will would otherwise come later and say `offline`.
         self.client_id = f"listenstick{_digest(self._root)}"
+        self.onlooker_id = f"listenfirst{_digest(self._root)}"  # which ends nobody's session
 
     def bearing(self, name: str) -> str:
         return f"{self._root}/bearing/{quote(name, safe='')}"

@@ -186,7 +186,10 @@ function draw() {
   const machine = status.machine ?? "listenstick";
   document.title = stale ? machine : `${machine}: ${shown(bearings[0])}`;
   fill("machine", [machine]);
-  fill("contact", stale ? [`No word from the monitor for ${duration(silentS)}. Nothing here is current.`] : []);
+  fill("contact", present([
+    status.instrument.replay && "This is a replay of recordings, and not the machine now. ",
+    stale && `No word from the monitor for ${duration(silentS)}. Nothing here is current.`,
+  ]));
   fill("bearings", bearings.map((bearing) => bearingCard(bearing, shown(bearing), silentS, stale)));
   fill("alarms", alarmList(status.alarms));
   fill("instrument", instrumentPanel(status.instrument, stale));
