@@ -1,6 +1,7 @@
 """One bearing, listened to window by window. The desk and the device both come through here."""
 
-from collections import Counter
+import math
+from collections import Counter, deque
 from dataclasses import replace
 
 import numpy as np
@@ -24,6 +25,7 @@ SHORTEST_S = 0.25
 LEAST_OK_RATE_HZ = 5000.0
 
 _POOL_S = 60.0
+_LASTING_S = 15.0  # as long as the monitor waits, by default, before it warns
 _SEVERITY = {State.UNKNOWN: -1, State.OK: 0, State.WARNING: 1, State.DAMAGE: 2}
 
 
@@ -105,6 +107,8 @@ class Listener:
         self._pool = min(max(round(_POOL_S / self.window_s), 2), MOST_WINDOWS)
         self._stretch: list[Verdict] = []  # the windows that no pooled verdict covers yet
         self._worst: Verdict | None = None
+        self._run: deque[Verdict] = deque(maxlen=max(math.ceil(_LASTING_S / self.window_s), 3))
+        self._lasting: Verdict | None = None  # the worst that every window of a run has reached
         self._unknown: Verdict | None = None
         self._counts: Counter[str] = Counter()
         self._rate_hz: float = settings.rate_hz  # of the latest window
@@ -113,6 +117,7 @@ class Listener:
         """Start afresh after a gap: what follows may be another machine."""
         self._close_stretch()
         self._judge.reset()
+        self._run.clear()
 
     def add(self, samples: Floats, rate_hz: float) -> Verdict:
         """Take in a window of channels × samples, and judge it by itself."""
@@ -135,8 +140,10 @@ class Listener:
         if len(self._stretch) == self._pool:
             self._close_stretch()
         self._counts["usable"] += 1
-        self._stretch.append(self._judge.window(channels, band_hz=band_hz))
-        return self._stretch[-1]
+        verdict = self._judge.window(channels, band_hz=band_hz)
+        self._stretch.append(verdict)
+        self._extend_run(verdict)
+        return verdict
 
     def hear(self, samples: Floats, rate_hz: float) -> Verdict:
         """As `add`, but where one window names no fault the last minute is consulted."""
@@ -151,11 +158,15 @@ class Listener:
         return self._within_band(together if adds else alone)
 
     def summary(self) -> Verdict:
-        """The verdict on everything heard: that of its worst minute."""
+        """The verdict on everything heard: that of its worst minute, or of a fault that lasted."""
         self._close_stretch()
         worst, unknown = self._worst, self._unknown
         if worst is None:
             return unknown or Verdict(self.bearing.name, State.UNKNOWN, "There was no audio.")
+        # Pooling dilutes a fault that is there for only part of a minute, as under load.
+        lasting = self._lasting
+        if lasting and set(worst.faults) <= set(lasting.faults):
+            worst = max(worst, lasting, key=lambda verdict: _rank(verdict)[:2])
         worst = self._within_band(worst)
         if unknown is None:
             return worst
@@ -167,6 +178,15 @@ class Listener:
         return replace(
             worst, reason=f"{worst.reason} Left out {lost} of {total} windows: {unknown.reason}"
         )
+
+    def _extend_run(self, verdict: Verdict) -> None:
+        """A run is of windows in a row that put the same fault first."""
+        if self._run and self._run[-1].faults[:1] != verdict.faults[:1]:
+            self._run.clear()
+        self._run.append(verdict)
+        if verdict.faults and len(self._run) == self._run.maxlen:
+            mildest = min(self._run, key=_rank)
+            self._lasting = max(mildest, self._lasting or mildest, key=_rank)
 
     def _within_band(self, verdict: Verdict) -> Verdict:
         """A model that votes knows the band that it was trained in, and refuses a narrower one."""
