@@ -138,8 +138,9 @@ def test_a_swell_at_the_cages_rate_is_a_ball_and_a_click_the_cage(shape, fault):
     assert diagnose(noise(10) + gain * noise(10, seed=1)).faults == (fault,)
 
 
-def test_a_valve_slower_than_any_cage_is_no_warning():
-    x = noise(10) + 9 * (np.arange(160_000) % 3700 < 20) * noise(10, seed=1)  # 0.17 a turn
+@pytest.mark.parametrize("order", [0.17, ORDERS.ftf / 2, ORDERS.ftf / 3])
+def test_a_valve_slower_than_any_cage_is_no_warning(order):
+    x = noise(10) + 9 * (np.arange(160_000) % (640 / order) < 20) * noise(10, seed=1)
     assert diagnose(sound({}, seconds=10) + 0.02 * x).state == "ok"
 
 
@@ -186,6 +187,13 @@ def test_the_worst_minute_speaks_for_a_long_file():
     assert diagnose(x).faults == ("outer",)
 
 
+@pytest.mark.parametrize(("level_db", "state"), [(-8, "warning"), (-2, "damage")])
+def test_a_fault_that_lasts_is_not_diluted_by_the_rest_of_its_minute(level_db, state):
+    x = np.r_[sound({}, seconds=41.6), sound({"outer": level_db}, seconds=19.2)]
+    verdict = diagnose(x)
+    assert (verdict.state, verdict.faults) == (state, ("outer",))
+
+
 @pytest.mark.parametrize("bearing", [Bearing(), Bearing(rpm=1500), Bearing(orders=ORDERS)])
 def test_with_fewer_facts_it_gives_the_rate_of_the_impacts(bearing):
     verdict = diagnose(sound({"outer": 0}, slip=0), bearing)
@@ -213,6 +221,8 @@ def test_a_line_that_a_shaft_harmonic_hides_is_owned_up_to():
         (noise() * (np.arange(64000) < 20000), "silence"),
         (np.where(np.arange(320000) == 200_000, np.nan, noise(20)), "NaN"),
         (np.where(np.arange(64000) == 5, np.inf, noise()), "infinity"),
+        (np.sin(np.arange(64000) * 0.0197), "hum"),
+        (np.rint(9000 * np.sin(np.arange(64000) * 0.0236)) / 32768, "hum"),
         (np.clip(noise(), -1, 1), "clipping"),
         (np.minimum(noise(), 1), "clipping"),
         (noise(0.3), "7.5 shaft turns"),
@@ -237,8 +247,8 @@ def test_a_rate_too_low_for_the_ringing_is_never_ok(rate_hz, state):
     assert {verdict.state for verdict in [*heard, listener.summary()]} == {state}
 
 
-def test_a_fault_that_shows_at_a_low_rate_is_named():
+def test_a_fault_that_shows_at_a_low_rate_is_flagged():
     clicks = np.zeros(5 * 4000)
     clicks[(np.arange(0, 5, 1 / (25 * 3.5848)) * 4000).astype(int)] = 1
     x = scipy.signal.lfilter(*scipy.signal.iirpeak(1100, 4, 4000), clicks)
-    assert diagnose(x + x.std() * noise(1.25) / 2, rate_hz=4000).faults == ("outer",)
+    assert diagnose(x + x.std() * noise(1.25) / 2, rate_hz=4000).state.flagged

@@ -30,7 +30,7 @@ _KINDS = (*FAULTS, RUBBING)
 
 FEATURES = (
     "first_db", "second_db", "higher_db", "flat_db", "bands", "smeared_db",
-    "sidebands_db", "cage_db", "slip", "hidden",
+    "sidebands_db", "cage_db", "spin_db", "slip", "hidden",
     "lattice_db", "parent_db", "stranger_db", "rival_db", "standing",
     "speed_margin", "noise", "resolution",
     "energy_entropy", "singular_value_entropy", "power_spectrum_entropy",
@@ -128,6 +128,7 @@ def _as_rough_ball(found: list[Evidence]) -> list[Evidence]:
     ball = next(evidence for evidence in others if evidence.fault == "ball")
     if swell.features["flat_db"] <= 2 * ball.features["flat_db"]:
         return others
+    swell.features["spin_db"] = ball.features["first_db"]  # a neighbour's swell has no such trace
     lines = tuple(replace(line, fault="ball") for line in swell.lines)
     swell = replace(swell, fault="ball", lines=lines, kind=RUBBING)
     return [*(evidence for evidence in others if evidence is not ball), swell]
@@ -177,6 +178,7 @@ def _evidence(field: Field, fit: _Fit) -> Evidence:
         "flat_db": by_view[field.views :].max(),
         "smeared_db": field.best(combs.at(field.smeared_db, bins) @ weights),
         "sidebands_db": paired[field.views :].max(),
+        "spin_db": 0.0,
         "bands": np.minimum(by_view / 3, 1).mean(),
         "slip": abs(fit.fundamental / fit.expected - 1) / combs.SLIP[fit.fault],
         "hidden": 1 - combs.at(field.free, fit.expected * combs.HARMONICS) @ weights,

@@ -9,22 +9,17 @@ _HEADROOM = 1.5  # a frame may be this much louder than the median one
 
 def without_blows(x: Floats, *, frame: int) -> Floats:
     """Turn down the frames that are much louder than most, such as those of a hammer blow."""
-    levelled: Floats = x * blow_gains(x, frame=frame)
-    return levelled
-
-
-def blow_gains(x: Floats, *, frame: int) -> Floats:
-    """What `without_blows` multiplies each sample by."""
     count = x.size // frame
     if count < 3:
-        return np.ones_like(x)
+        return x
     treble = np.diff(x, prepend=x[0])  # rumble would hide a blow
     levels = np.sqrt(np.square(treble[: count * frame]).reshape(count, frame).mean(axis=1))
     gains = np.minimum(1, _HEADROOM * np.median(levels) / np.maximum(levels, 1e-30))
     # The gain at a border is the lower of its two frames', so no part of a blow slips through.
     borders = np.minimum(np.append(gains[0], gains), np.append(gains, gains[-1]))
     gains = np.interp(np.arange(x.size), frame * np.arange(count + 1), borders)
-    return np.asarray(gains, x.dtype)
+    levelled: Floats = x * gains.astype(x.dtype)
+    return levelled
 
 
 def flattened(spectrum: Complexes, *, width: int, ceiling: float) -> Complexes:

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from listenstick.diagnosis.array.attribution import Attribution, Seat
 from listenstick.diagnosis.array.sky import elevation_range_deg
+from listenstick.diagnosis.recipes.default import STRONG_DB
 from listenstick.diagnosis.verdict import Direction, State, Verdict
 from listenstick.diagnosis.wording import PARTS
 
 IMPACTS = ""  # stands for a fault's name where regular impacts match no part
 
-_STRONG_DB = 20.0  # over the floor: the line of a fault that is damage
 _VAGUEST_DEG = 45.0  # an azimuth less certain than this is not worth giving
 
 
@@ -41,7 +41,7 @@ def attributed(verdict: Verdict, found: Mapping[str, Attribution], seat: Seat) -
     faults = tuple(fault for fault in verdict.faults if fault in own)
     lines = tuple(line for line in verdict.lines if line.fault in own)
     state = verdict.state
-    if len(own) < len(found) and all(line.db < _STRONG_DB for line in lines):
+    if len(own) < len(found) and all(line.db < STRONG_DB for line in lines):
         state = State.WARNING  # any strength was the neighbour's
     return replace(
         verdict,

@@ -29,7 +29,7 @@ _LIKELY = 0.5
 _PEER = 0.6  # of the tallest comb's height in dB, which a second fault must reach
 _FAINTEST_DB = 1.0  # a candidate with less is not shown to the classifier
 _HIDDEN_SHARE = 0.5
-_STRONG_DB = 20.0  # over the floor: a fault with a line this tall is damage
+STRONG_DB = 20.0  # over the floor: a fault with a line this tall is damage
 _STRANGER_DB = 14.0  # which three harmonics of an unexplained comb must pass
 
 # Past these the evidence is as good as it gets. An RBF kernel knows nothing outside its
@@ -100,12 +100,21 @@ def named(candidates: list[Evidence], scores: Floats, threshold: float) -> list[
     """The faults that the classifier names, strongest first, less those vetoed."""
     heard: list[Evidence] = []
     for candidate, score in zip(candidates, scores, strict=True):
+        if _is_overtone(candidate):
+            continue
         # The threshold guards against false alarms. Once there is an alarm, likely is enough.
         if (score > _LIKELY and _stands_alone(candidate)) if heard else score > threshold:
             heard.append(candidate)
     if any(c.fault == "ball" for c in heard):  # a damaged ball rides round with the cage
         return [c for c in heard if c.fault != "cage"]
     return heard
+
+
+def _is_overtone(candidate: Evidence) -> bool:
+    """Whether a comb is only some of the lines of a slower one, such as a valve's."""
+    # The cage's harmonics may lie between a race's lines, and a ball brings them along.
+    share = {"inner": 1, "outer": 1, "ball": 2}.get(candidate.kind, _PEER)
+    return candidate.features["parent_db"] > share * candidate.features["flat_db"]
 
 
 def _stands_alone(second: Evidence) -> bool:
@@ -195,7 +204,7 @@ def conclusion(faults: list[Evidence], found: Findings, bearing: Bearing) -> Ver
         return verdict(State.WARNING, wording.speedless(rate_hz, bearing), impacts_hz=rate_hz)
     if faults and speed:
         tallest_db = max(f.features[n] for f in faults for n in ("first_db", "second_db"))
-        strong = tallest_db + gate_db >= _STRONG_DB
+        strong = tallest_db + gate_db >= STRONG_DB
         return verdict(
             State.DAMAGE if strong else State.WARNING,
             wording.faults_heard(faults, speed, bearing, strong=strong),
