@@ -8,7 +8,7 @@ demo: .venv/device
 	$(BIN)/listenstick demo
 
 test: .venv/dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .

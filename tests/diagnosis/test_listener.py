@@ -12,6 +12,8 @@ from listenstick.diagnosis.model import load_model
 from listenstick.diagnosis.suspects import estimate_from, likeliest_orders
 from listenstick.sources.blocks import Block, windows
 from listenstick.sources.simulator import Scene, render
+from listenstick_lab.accuracy.judges import ours
+from listenstick_lab.accuracy.trials import pumps
 
 ORDERS = orders_from_geometry(9, 7.94, 39.04)
 BEARING = Bearing(rpm=1500, orders=ORDERS)
@@ -73,6 +75,18 @@ def test_a_third_of_the_outer_rate_is_not_taken_for_the_speed():
 def test_blade_pass_and_mains_buzz_are_no_fault(blades):
     x = sound({}, rpm=1470, blades=blades, blades_db=3, sounds={"shaft": -5, "mains": 0})
     assert diagnose(x).state == "ok"
+
+
+@pytest.mark.parametrize("faulty", [False, True])
+def test_vane_pass_beside_a_6203s_lines(faulty):
+    """At 3.05, 3.99 and 4.95 a turn, a speed 1% off would make a fault of every vane pass."""
+    results = [
+        (t.row.faults, ours(None, "nothing", t)) for t in pumps(24, rollers=False, faulty=faulty)
+    ]
+    if faulty:
+        assert sum(verdict.faults[:1] == faults for faults, verdict in results) >= 21
+    else:
+        assert {verdict.state for _, verdict in results} == {"ok"}
 
 
 def test_a_screens_fault_is_heard_under_an_exciter_twenty_times_its_size():
@@ -153,9 +167,9 @@ def test_with_speed_alone_the_sidebands_give_a_hint(fault):
 def test_a_fault_too_faint_for_one_window_is_found_within_a_minute():
     listener = Listener(BEARING, MODEL)
     cut = list(windows([Block(sound({"inner": -16}, seconds=60)[None], 16000)], window_s=3.2))
-    alone = [Listener(BEARING, MODEL).add(w.samples, 16000).faults for w in cut[:6]]
-    assert alone.count(()) >= 4
-    assert [listener.hear(w.samples, 16000).faults for w in cut][-3:] == [("inner",)] * 3
+    alone = [Listener(BEARING, MODEL).add(w.samples, 16000).faults for w in cut].count(("inner",))
+    pooled = [listener.hear(w.samples, 16000).faults for w in cut].count(("inner",))
+    assert alone < len(cut) / 3 < pooled  # a third of the time is what raises an alarm
 
 
 def test_at_most_one_of_200_noises_is_flagged():

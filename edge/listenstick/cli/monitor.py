@@ -80,7 +80,12 @@ def monitor(
     arrays = config.arrays
     if replay or len(arrays) < 2 or any(x is not None for x in (rate_hz, channel, array, baseline)):
         chosen = settings.choose_array(
-            config, rate_hz=rate_hz, channel=channel, array=array, baseline=baseline
+            config,
+            rate_hz=rate_hz,
+            channel=channel,
+            array=array,
+            baseline=baseline,
+            direction=direction,
         )
         arrays = (chosen,)
     config = replace(config, bearings=bearings, arrays=arrays)

@@ -179,6 +179,7 @@ def _evidence(field: Field, fit: _Fit) -> Evidence:
         "smeared_db": field.best(combs.at(field.smeared_db, bins) @ weights),
         "sidebands_db": paired[field.views :].max(),
         "spin_db": 0.0,
+        "order": fit.fundamental / field.shaft,  # for the vetoes only
         "bands": np.minimum(by_view / 3, 1).mean(),
         "slip": abs(fit.fundamental / fit.expected - 1) / combs.SLIP[fit.fault],
         "hidden": 1 - combs.at(field.free, fit.expected * combs.HARMONICS) @ weights,

@@ -28,13 +28,9 @@ PLAIN_THRESHOLD_DB = 5.0
 _load_once = cache(load_model)
 
 
-def _one_band(rest: Complexes, settings: Settings) -> Floats:
-    return np.tile(spectra.passed(rest.size), (settings.k, 1))
-
-
 def _equal_bands(rest: Complexes, settings: Settings) -> Floats:
     band = np.arange(rest.size) * settings.k // rest.size
-    return _one_band(rest, settings) * np.eye(settings.k, dtype=np.float32)[:, band]
+    return spectra.passed(rest.size) * np.eye(settings.k, dtype=np.float32)[:, band]
 
 
 def _over_threshold(candidates: list[Evidence], *_: Any) -> list[Evidence]:
@@ -47,8 +43,7 @@ WITHOUT: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "SSVD": lambda: patch.object(
         spectra, "ssvd", lambda x, **_: SimpleNamespace(kept=0 * x, rest=x)
     ),
-    "VMD: one band": lambda: patch.object(spectra, "mode_gains", _one_band),
-    "VMD: equal bands": lambda: patch.object(spectra, "mode_gains", _equal_bands),
+    "VMD": lambda: patch.object(spectra, "mode_gains", _equal_bands),
     "FRFT": lambda: patch.object(spectra, "best_glide", lambda *_, **__: 0.0),
     "flattening": lambda: patch.multiple(
         spectra,

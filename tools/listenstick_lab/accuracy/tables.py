@@ -22,6 +22,7 @@ _RIGS = {
     "cwru": ("CWRU", "accelerometer", "25x52"),
     "hit-spectraquest": ("HIT", "accelerometer", "25x52"),
 }
+_CAVEATS = ("cannot be told apart", "sounds the same", "has the same rate", "Speed unstable")
 _SCORE = ("Clear faults right", "All faults right", "Wrong", "Extra", "Flagged", "False alarms")
 
 
@@ -168,12 +169,15 @@ class Tables:
         for name, group in groups.items():
             results = self._ours(group)
             faulty = results.faulty()
-            silent = faulty.share(
-                lambda _, v: v.state is State.OK and "cannot be told apart" not in v.reason
+            silent = faulty.share(lambda _, v: v.state is State.OK and _CAVEATS[0] not in v.reason)
+            owned = sum(
+                outcome(trial.row, v) != "right" and any(words in v.reason for words in _CAVEATS)
+                for trial, v in faulty.pairs
             )
             wrong = results.outcomes().count("wrong")
-            rows.append([name, results.right(), wrong, silent, results.false_alarms()])
-        heads = ["Machine", "Right", "Wrong", "Called `ok` with no caveat", "False alarms"]
+            rows.append([name, results.right(), wrong, owned, silent, results.false_alarms()])
+        heads = ["Machine", "Right", "Wrong", "Not right, and says why it cannot tell"]
+        heads += ["`ok` with no such caveat", "False alarms"]
         return _table(heads, rows)
 
     def stages(self) -> str:

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis import combs, wording
+from listenstick.diagnosis import combs, vetoes, wording
 from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.evidence import FEATURES, RUBBING, Evidence, gather
+from listenstick.diagnosis.evidence import FEATURES, Evidence, gather
 from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.pooling import pooled, same_axis
@@ -26,8 +26,8 @@ MOST_WINDOWS = 16  # in a pool
 
 _POOL_EVERY = 3  # windows; a pool changes slowly, and costs half as much as a window
 _LIKELY = 0.5
-_PEER = 0.6  # of the tallest comb's height in dB, which a second fault must reach
 _FAINTEST_DB = 1.0  # a candidate with less is not shown to the classifier
+_PLAIN_DB = 5.0  # a comb that is worth a mention when it is set aside
 _HIDDEN_SHARE = 0.5
 STRONG_DB = 20.0  # over the floor: a fault with a line this tall is damage
 _STRANGER_DB = 14.0  # which three harmonics of an unexplained comb must pass
@@ -82,6 +82,12 @@ def findings(spectra: Spectra, bearing: Bearing) -> Findings:
         if candidate.features["flat_db"] + candidate.features["sidebands_db"] > _FAINTEST_DB
     ]
     hidden = tuple(e.fault for e in evidence if e.features["hidden"] > _HIDDEN_SHARE)
+    for doubtful in filter(vetoes.may_be_vanes, candidates[:1]):
+        if doubtful.features["flat_db"] > _PLAIN_DB:
+            hidden = tuple(dict.fromkeys((*hidden, doubtful.fault)))
+        multiple = stranger.rate_hz / doubtful.rate_hz
+        if abs(multiple - round(multiple)) < 0.01 * multiple:
+            stranger = replace(stranger, harmonics_db=0 * stranger.harmonics_db)
     return Findings(speed, candidates, stranger, spectra.windows, hidden)
 
 
@@ -100,28 +106,14 @@ def named(candidates: list[Evidence], scores: Floats, threshold: float) -> list[
     """The faults that the classifier names, strongest first, less those vetoed."""
     heard: list[Evidence] = []
     for candidate, score in zip(candidates, scores, strict=True):
-        if _is_overtone(candidate):
+        if vetoes.is_overtone(candidate) or vetoes.may_be_vanes(candidate):
             continue
         # The threshold guards against false alarms. Once there is an alarm, likely is enough.
-        if (score > _LIKELY and _stands_alone(candidate)) if heard else score > threshold:
+        if (score > _LIKELY and not vetoes.is_litter(candidate)) if heard else score > threshold:
             heard.append(candidate)
     if any(c.fault == "ball" for c in heard):  # a damaged ball rides round with the cage
         return [c for c in heard if c.fault != "cage"]
     return heard
-
-
-def _is_overtone(candidate: Evidence) -> bool:
-    """Whether a comb is only some of the lines of a slower one, such as a valve's."""
-    # The cage's harmonics may lie between a race's lines, and a ball brings them along.
-    share = {"inner": 1, "outer": 1, "ball": 2}.get(candidate.kind, _PEER)
-    return candidate.features["parent_db"] > share * candidate.features["flat_db"]
-
-
-def _stands_alone(second: Evidence) -> bool:
-    """A strong fault leaves a litter of lesser lines, and unequal elements make it swell."""
-    features = second.features
-    echo = features["lattice_db"] > features["flat_db"]
-    return features["standing"] > _PEER and not echo and second.kind != RUBBING
 
 
 class Judge:
