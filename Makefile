@@ -7,8 +7,9 @@ SOURCES := pyproject.toml setup.py $(wildcard native/*.c native/*.h native/*.py)
 demo: .venv/device
 	$(BIN)/listenstick demo
 
+# The workers fill the cores, so threads inside them would only spin. One more covers those that wait.
 test: .venv/dev
-	$(BIN)/pytest --numprocesses 3 --dist worksteal
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
 
 lint: .venv/dev
 	$(BIN)/ruff check .
