@@ -4,9 +4,14 @@ import os
 import shutil
 import socket
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 PATIENCE_S = 60  # only a failing test waits this long
+
+# A port that the system picks may be picked again before its server binds it. These lie below
+# the system's range, and each worker hands out its own, once.
+_FIRST_PORT = 20_000 + 500 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+_PORTS = iter(range(_FIRST_PORT, _FIRST_PORT + 500))
 
 # The last keeps the browser from asking a name server for its maker's hosts.
 _QUIET = (
@@ -17,8 +22,10 @@ _QUIET = (
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    for port in _PORTS:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise AssertionError("no port is free")
 
 
 def until(condition, *, seconds=PATIENCE_S, pause_s=0.03):
