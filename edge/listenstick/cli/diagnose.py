@@ -102,21 +102,9 @@ def diagnose(
 
 def listen(recording: "Recording", listeners: "Sequence[Hearing]") -> float:
     """Read the file once for all listeners, and return its length in seconds."""
-    from listenstick.sources.blocks import Block, Windower
+    from listenstick.sources.blocks import feed
 
-    def add(listener: "Hearing", windows: list[Block]) -> None:
-        for window in windows:
-            listener.add(window.samples, window.rate_hz)
-
-    pairs = [(listener, Windower(listener.window_s)) for listener in listeners]
-    length_s = 0.0
-    for block in recording.blocks():
-        length_s += block.samples.shape[-1] / block.rate_hz
-        for listener, windower in pairs:
-            add(listener, windower.push(block))
-    for listener, windower in pairs:
-        add(listener, windower.flush())
-    return length_s
+    return feed(recording.blocks(), [(each.add, each.window_s) for each in listeners])
 
 
 def _print(

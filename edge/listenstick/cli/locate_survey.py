@@ -1,6 +1,6 @@
 """What `locate` hears with each array, and how it says so."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,7 @@ from listenstick.diagnosis.verdict import Direction, State, Verdict
 from listenstick.errors import InputError
 from listenstick.monitor.config import ArrayConfig, Config
 from listenstick.monitor.ears import array_listeners, combined
-from listenstick.sources.blocks import Block, Windower
+from listenstick.sources.blocks import Block, feed
 
 _TALLY_S = 3.0
 _SAME_SOURCE_DEG = 15.0
@@ -56,17 +56,8 @@ class Surveyor:
             if field := field_of(samples, rate_hz):
                 tally.add(field)
 
-        takers: list[tuple[Callable[[Floats, float], object], Windower]] = [
-            (count, Windower(_TALLY_S))
-        ]
-        takers += [(each.add, Windower(each.window_s)) for each in listeners.values()]
-        for block in blocks:
-            for take, windower in takers:
-                for window in windower.push(block):
-                    take(window.samples, window.rate_hz)
-        for take, windower in takers:
-            for window in windower.flush():
-                take(window.samples, window.rate_hz)
+        takers = [(each.add, each.window_s) for each in listeners.values()]
+        feed(blocks, [(count, _TALLY_S), *takers])
         findings = {name: listener.findings() for name, listener in listeners.items()}
         return Survey(
             array.name,
