@@ -85,7 +85,8 @@ def monitor(
             channel=channel,
             array=array,
             baseline=baseline,
-            direction=direction,
+            # A live source is known to be an array only once it is open.
+            direction=direction if replay else None,
         )
         arrays = (chosen,)
     config = replace(config, bearings=bearings, arrays=arrays)
