@@ -7,7 +7,7 @@ from pathlib import Path
 
 import soundfile
 
-from listenstick.diagnosis import catalogue
+from listenstick.machine import catalogue
 from listenstick.sources.simulator import Scene, render
 
 PROGRAM = """

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from listenstick.diagnosis.verdict import Line, Spectrum, State, Verdict
+from listenstick.config import parse_config
 from listenstick.monitor.clock import Clock
 from listenstick.monitor.commands import Command
-from listenstick.monitor.config import parse_config
 from listenstick.monitor.history.recorder import Recorder
 from listenstick.monitor.keeper import Keeper
-from listenstick.monitor.watcher import Heard
+from listenstick.results import Line, Spectrum, State, Verdict
 from listenstick.sources.blocks import Block
+from listenstick.stream import WindowVerdict
 
 _MANUAL = (Path(__file__).parents[1] / "docs" / "ring.md").read_text("utf-8")
 GPIO = re.search(r"```toml\n(.*?)```", _MANUAL, re.DOTALL)[1]
@@ -61,7 +61,9 @@ class Desk:
         for letter in script:
             self.steady += seconds
             verdict = Verdict(bearing, *_VERDICTS[letter], spectrum=_SPECTRUM, **details)
-            self.keeper.take(Heard(array, verdict, seconds, window=None if lost else WINDOW))
+            self.keeper.take(
+                WindowVerdict(array, verdict, seconds, window=None if lost else WINDOW)
+            )
             self.events += self.keeper.post()
             shown += self.view(bearing).status.shown.state[0]
         return shown

@@ -4,11 +4,11 @@ import time
 
 import numpy as np
 
-from listenstick.diagnosis.verdict import Direction, Line, Spectrum, State, Verdict
 from listenstick.monitor.events import Event, Kind
 from listenstick.monitor.snapshot import ArrayHealth, BearingView, Instrument, Snapshot
 from listenstick.monitor.states import Status
 from listenstick.monitor.trend import Trend
+from listenstick.results import Direction, Line, Spectrum, State, Verdict
 
 MARKUP = "<img src=x onerror=\"document.title='run'\"> & {{ 7*7 }} $x^$ 泵"
 

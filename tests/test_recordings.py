@@ -9,7 +9,7 @@ import soundfile
 from typer.testing import CliRunner
 
 from listenstick.cli import app
-from listenstick.diagnosis.manifest import read_manifest
+from listenstick.sources.manifest import read_manifest
 from listenstick_lab.cli import app as lab
 
 

@@ -10,7 +10,7 @@ import soundfile
 from typer.testing import CliRunner
 
 from listenstick.cli import app
-from listenstick.diagnosis.catalogue import look_up
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 
 MACHINE = ("--rpm", "1800", "--bearing", "6205")

@@ -3,8 +3,8 @@ import pytest
 
 from listenstick.cli import doctor_sound
 from listenstick.cli.doctor_sound import Outcome
-from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.machine.bearing import Bearing
+from listenstick.results import State, Verdict
 
 
 def test_level_and_headroom_of_a_sine_with_one_knock():

@@ -11,8 +11,8 @@ import pytest
 from typer.testing import CliRunner
 
 from listenstick.cli import app, setup_system
+from listenstick.config import Config, load_config
 from listenstick.errors import ListenstickError
-from listenstick.monitor.config import Config, load_config
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets up a Linux service")
 

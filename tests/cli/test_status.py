@@ -7,7 +7,7 @@ import soundfile
 from typer.testing import CliRunner
 
 from listenstick.cli import app
-from listenstick.diagnosis.catalogue import look_up
+from listenstick.machine.catalogue import look_up
 from listenstick.monitor.folder import held
 from listenstick.monitor.history import FILE_NAME
 from listenstick.sources.simulator import Scene, render

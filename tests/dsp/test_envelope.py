@@ -5,7 +5,7 @@ import scipy.stats
 
 from listenstick.dsp import entropy
 from listenstick.dsp.envelope import analytic, band_envelopes, beats, over_floor
-from listenstick.dsp.levelling import flattened, without_blows
+from listenstick.dsp.levelling import prewhitened, without_blows
 
 
 @pytest.mark.parametrize("size", [101, 256])
@@ -58,12 +58,12 @@ def test_flattening_levels_the_noise_cuts_a_tone_and_keeps_the_phase():
     spectrum = np.fft.rfft(np.random.default_rng(3).standard_normal(20_000))
     spectrum *= np.geomspace(1, 1e-3, spectrum.size)
     spectrum[7000] *= 1000
-    flat = flattened(spectrum, width=200, ceiling=2)
+    flat = prewhitened(spectrum, width=200, ceiling=2)
     np.testing.assert_allclose(np.angle(flat), np.angle(spectrum), atol=1e-9)
     assert abs(flat[7000]) == pytest.approx(2)
     for part in (flat[:2000], flat[-2000:]):
         assert np.median(abs(part)) == pytest.approx(1, rel=0.05)
-    assert not flattened(np.zeros(3, complex), width=9, ceiling=2).any()
+    assert not prewhitened(np.zeros(3, complex), width=9, ceiling=2).any()
 
 
 def test_beats_are_the_mean_envelope_spectrum_over_random_phases():

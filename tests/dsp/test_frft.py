@@ -37,8 +37,8 @@ def test_one_resampling_equals_the_frft_of_each_line_at_its_own_order():
     time_s = (np.arange(size) - size // 2) / rate_hz
     lines_hz = (60, 150, 310)
     x = sum(np.cos(2 * np.pi * hz * (time_s + drift_per_s * time_s**2 / 2)) for hz in lines_hz)
-    power = focused_power(x, glide=drift_per_s * 2, size=size)
-    blurred = focused_power(x, glide=0, size=size)
+    power = focused_power(x, drift=drift_per_s * 2, size=size)
+    blurred = focused_power(x, drift=0, size=size)
     for hz in lines_hz:
         order = order_for_chirp(drift_per_s * hz, size=size, rate_hz=rate_hz)
         alone = size * np.abs(frft(x * np.hanning(size), order=order)[size // 2 + 2 * hz]) ** 2

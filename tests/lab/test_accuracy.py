@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.results import State, Verdict
 from listenstick_lab.accuracy import judges, tables, trials
 from listenstick_lab.cli import app
 

@@ -7,9 +7,9 @@ import typer
 from typer.testing import CliRunner
 
 from listenstick.cli import app as device
-from listenstick.diagnosis.manifest import Row, read_manifest
 from listenstick.diagnosis.model import load_model
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.results import State, Verdict
+from listenstick.sources.manifest import Row, read_manifest
 from listenstick_lab.bench import kernel
 from listenstick_lab.cli import app
 from listenstick_lab.scoring import outcome

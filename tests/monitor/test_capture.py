@@ -1,21 +1,20 @@
 """The way from live blocks to windows: drops, gaps, silence and a machine at rest."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
-from listenstick.diagnosis.verdict import State, Verdict
-from listenstick.monitor.config import ArrayConfig
+from analysers import with_stand_ins
+from listenstick.diagnosis.quality import level_dbfs
+from listenstick.examination import Doubt, Examination
+from listenstick.machine.bearing import Bearing
 from listenstick.monitor.live.capture import Backlog, Soundness
-from listenstick.monitor.running import level_dbfs
-from listenstick.monitor.watcher import Watcher
+from listenstick.results import Cause
 from listenstick.sources.blocks import Block
 
 RATE_HZ = 1000
 
 
-class Ear:
+class StandIn:
     window_s = 3
 
     def __init__(self):
@@ -24,9 +23,17 @@ class Ear:
     def reset(self):
         self.resets += 1
 
-    def hear(self, samples, rate_hz):
+    def examine(self, samples, rate_hz):
         self.windows.append(samples)
-        return Verdict("de", State.OK if samples.any() else State.UNKNOWN, "")
+        return Examination(Bearing("de"), doubts=() if samples.any() else (Doubt(Cause.SILENCE),))
+
+
+class NoDeparture:
+    def follow(self, windows_s):
+        pass
+
+    def compare(self, examination, samples, rate_hz):
+        return examination
 
 
 def noise(seconds, dbfs=-30, gap=False):
@@ -36,8 +43,8 @@ def noise(seconds, dbfs=-30, gap=False):
 
 @pytest.mark.parametrize("seed", range(5))
 def test_a_slow_analysis_gets_whole_windows_and_what_is_dropped_is_counted(seed):
-    rng, backlog, ear = np.random.default_rng(seed), Backlog(), Ear()
-    watcher, sent, taken = Watcher(ArrayConfig(), {"de": ear}), 0, 0
+    rng, backlog, stand_in = np.random.default_rng(seed), Backlog(), StandIn()
+    analyser, sent, taken = with_stand_ins({"de": stand_in}), 0, 0
     for _ in range(60):
         for _ in range(rng.choice([5, 30, 200])):
             backlog.put(Block(np.arange(sent, sent + 100)[None], RATE_HZ))
@@ -46,19 +53,19 @@ def test_a_slow_analysis_gets_whole_windows_and_what_is_dropped_is_counted(seed)
             assert sent - block.samples[0, 0] <= 8.1 * RATE_HZ
             taken += 100
             if block.gap:
-                watcher.interrupt()
-            watcher.push(block)
-    assert len(ear.windows) > 10
-    assert all(w.size == 3000 and (np.diff(w) == 1).all() for w in ear.windows)
+                analyser.interrupt()
+            analyser.push(block)
+    assert len(stand_in.windows) > 10
+    assert all(w.size == 3000 and (np.diff(w) == 1).all() for w in stand_in.windows)
     assert backlog.dropped_s == pytest.approx((sent - taken) / RATE_HZ)
     assert backlog.dropped_s > 0
 
 
 def test_one_break_only_delays_a_verdict_and_two_make_it_unknown():
-    watcher = Watcher(ArrayConfig(), {"de": Ear()})
+    analyser = with_stand_ins({"de": StandIn()})
     said = []
     for seconds in (4, 4, 1, 1, 4, 4):
-        heard = watcher.interrupt() + watcher.push(noise(seconds, gap=True))
+        heard = analyser.interrupt() + analyser.push(noise(seconds, gap=True))
         said.append("".join(each.verdict.state[0] for each in heard))
     assert said == ["o", "o", "", "u", "uo", "o"]
 
@@ -81,16 +88,16 @@ def test_the_level_is_rms_and_ignores_offset_a_shout_and_a_dead_microphone():
 
 
 def test_a_quiet_machine_is_stopped_and_a_dead_input_is_not():
-    ear = Ear()
-    watcher = Watcher(ArrayConfig(running_dbfs=-30), {"de": ear})
+    stand_in = StandIn()
+    analyser = with_stand_ins({"de": stand_in}, running_dbfs=-30)
     blocks = [noise(3, dbfs) for dbfs in (-10, -38, -42, -30, -np.inf)]
-    states = [heard.verdict.state for block in blocks for heard in watcher.push(block)]
+    states = [heard.verdict.state for block in blocks for heard in analyser.push(block)]
     assert states == ["ok", "ok", "stopped", "ok", "unknown"]
-    assert ear.resets == 2
+    assert stand_in.resets == 2
 
 
-@pytest.mark.parametrize(("baseline", "seconds"), [(None, 0.1), (Path("b.json"), 5)])
+@pytest.mark.parametrize(("baseline", "seconds"), [(None, 0.1), (NoDeparture(), 5)])
 def test_snapshots_that_a_baseline_judges_count_as_lasting(baseline, seconds):
-    watcher = Watcher(ArrayConfig(baseline=baseline), {"de": Ear()})
-    watcher.push(noise(0.1, gap=True))
-    assert [heard.seconds for heard in watcher.flush()] == [seconds]
+    analyser = with_stand_ins({"de": StandIn()}, baseline=baseline)
+    analyser.push(noise(0.1, gap=True))
+    assert [heard.seconds for heard in analyser.flush()] == [seconds]

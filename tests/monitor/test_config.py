@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from listenstick.config import load_config
 from listenstick.errors import InputError
-from listenstick.monitor.config import load_config
 
 MANUAL = Path(__file__).parents[2] / "docs" / "configuration.md"
 EXAMPLE = re.search(r"```toml\n(.*?)```", MANUAL.read_text("utf-8"), re.DOTALL)[1]

@@ -4,9 +4,9 @@ import random
 
 import pytest
 
-from listenstick.diagnosis.verdict import Direction
 from listenstick.errors import InputError
 from listenstick.monitor.history import FILE_NAME, open_history
+from listenstick.results import Direction
 from monitor_parts import NOON, Desk
 from servers import until
 

@@ -4,16 +4,18 @@ import math
 import numpy as np
 import pytest
 
-from listenstick.diagnosis.verdict import Line, State, Verdict
-from listenstick.monitor.config import AlarmConfig
+from analysers import with_stand_ins
+from listenstick.config import AlarmConfig
+from listenstick.examination import Examination
+from listenstick.machine.bearing import Bearing
 from listenstick.monitor.loop import Monitor
-from listenstick.monitor.records import verdict_record
+from listenstick.results import Finding, Line, State, Verdict
 from listenstick.sources.blocks import Block
 
 RATE_HZ = 100
 
 
-class Ear:
+class StandIn:
     """Calls a window damaged if its mean is over a level."""
 
     def __init__(self, name, window_s, level=0.5):
@@ -23,15 +25,17 @@ class Ear:
     def reset(self):
         self.calls.append("reset")
 
-    def hear(self, samples, rate_hz):
+    def examine(self, samples, rate_hz):
         self.calls.append(set(samples.ravel().tolist()))
         if samples.mean() > self.level:
-            return Verdict(self.name, State.DAMAGE, "Loud.", ("outer",))
-        return Verdict(self.name, State.OK, "Quiet.")
+            return Examination(Bearing(self.name), (Finding("outer", strong=True),))
+        return Examination(Bearing(self.name))
 
 
-def monitor_of(*ears):
-    return Monitor({ear.name: ear for ear in ears}, AlarmConfig())
+def monitor_of(*stand_ins):
+    return Monitor(
+        with_stand_ins({stand_in.name: stand_in for stand_in in stand_ins}), AlarmConfig()
+    )
 
 
 def block(value, seconds, gap=False):
@@ -40,7 +44,7 @@ def block(value, seconds, gap=False):
 
 @pytest.mark.parametrize("block_s", [0.25, 1, 40])
 def test_each_bearing_has_its_own_windows_and_state_whatever_the_blocks(block_s):
-    monitor = monitor_of(Ear("motor", 4), Ear("fan", 10, level=2))
+    monitor = monitor_of(StandIn("motor", 4), StandIn("fan", 10, level=2))
     reports = list(monitor.listen([block(1, block_s)] * round(40 / block_s)))
     times = [report.time_s for report in reports]
     assert times == sorted([*range(4, 41, 4), 10, 20, 30, 40])
@@ -51,14 +55,14 @@ def test_each_bearing_has_its_own_windows_and_state_whatever_the_blocks(block_s)
 
 
 def test_no_window_spans_a_gap_and_the_listener_is_told():
-    ear = Ear("de", 4)
-    reports = list(monitor_of(ear).listen([block(0, 4.5), block(1, 8, gap=True)]))
-    assert ear.calls == ["reset", {0}, "reset", {1}, {1}]
+    stand_in = StandIn("de", 4)
+    reports = list(monitor_of(stand_in).listen([block(0, 4.5), block(1, 8, gap=True)]))
+    assert stand_in.calls == ["reset", {0}, "reset", {1}, {1}]
     assert [report.time_s for report in reports] == [4, 8.5, 12.5]
 
 
 def test_an_alarm_builds_across_files_and_overlapping_tails_count_once():
-    monitor = monitor_of(Ear("de", 3))
+    monitor = monitor_of(StandIn("de", 3))
     reports = [report for _ in range(4) for report in monitor.listen([block(1, 4)])]
     assert [report.time_s for report in reports] == [3, 4, 7, 8, 11, 12, 15, 16]
     assert [report.time_s for report in reports if report.changed] == [15]
@@ -66,7 +70,7 @@ def test_an_alarm_builds_across_files_and_overlapping_tails_count_once():
 
 def test_records_are_strict_json():
     line = Line("inner", np.int64(1), np.float32(0.5), math.inf, np.float64("nan"))
-    record = verdict_record(Verdict("de", State.OK, "Quiet.", rpm=math.nan, lines=(line,)))
+    record = Verdict("de", State.OK, "Quiet.", rpm=math.nan, lines=(line,)).to_dict()
     record = json.loads(json.dumps(record, allow_nan=False))
     assert record["rpm"] is None
     assert record["lines"] == [

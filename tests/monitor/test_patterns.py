@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from listenstick.diagnosis.bearing import FAULTS
-from listenstick.diagnosis.verdict import Direction, State, Verdict
 from listenstick.hardware.ring import BLUE, GREEN, LEDS, OFF
+from listenstick.machine.bearing import FAULTS
 from listenstick.monitor.patterns import TICK_S, ring_frame
 from listenstick.monitor.states import Status
+from listenstick.results import Direction, State, Verdict
 
 
 def status(state, *faults, heard=None):

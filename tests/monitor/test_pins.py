@@ -7,9 +7,9 @@ import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
 
+from listenstick.config import parse_config
 from listenstick.hardware.errors import DeviceError
 from listenstick.monitor.board import Board
-from listenstick.monitor.config import parse_config
 from listenstick.monitor.live.panel import Panel
 from listenstick.monitor.live.service import switch_off
 from listenstick.monitor.pins import open_pins, pin_levels

@@ -2,9 +2,9 @@
 
 import pytest
 
+from listenstick.config import parse_config
 from listenstick.diagnosis.model import model_content
 from listenstick.errors import InputError
-from listenstick.monitor.config import parse_config
 from listenstick.monitor.live import reloading
 from servers import until
 

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from listenstick.diagnosis.verdict import Line, State, Verdict
-from listenstick.monitor.config import AlarmConfig
+from listenstick.config import AlarmConfig
 from listenstick.monitor.states import StateMachine
+from listenstick.results import Line, State, Verdict
 
 LINE = Line("inner", 1, 162.0, 161.5, 20.0)
 HEARD = {

@@ -4,7 +4,7 @@ from functools import cache
 
 import numpy as np
 
-from listenstick.diagnosis import catalogue
+from listenstick.machine import catalogue
 from listenstick.sources.simulator import Scene, render
 
 RATE_HZ = 16000

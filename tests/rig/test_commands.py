@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import soundfile
 
-from listenstick.diagnosis.manifest import read_manifest
+from listenstick.config import load_config
 from listenstick.hardware.ring import DARK, WHITE, Layout, led_facing
-from listenstick.monitor.config import load_config
+from listenstick.sources.manifest import read_manifest
 from rig import BEARING, bearing, from_azimuth, until
 
 PACE = 10

@@ -305,14 +305,14 @@ def test_new_models_and_baselines_are_taken_up_and_a_contact_that_lies_is_doubte
 HANGING = """
 import pathlib, time
 from listenstick.cli import main
-from listenstick.monitor import watcher
+from listenstick import stream
 from listenstick.monitor.live import analysis, service
-analysis._SLOW_S, service._HUNG_S, push = 0, 5, watcher.Watcher.push
+analysis._SLOW_S, service._HUNG_S, push = 0, 5, stream.SensorAnalyser.push
 def hang(*both):
     while pathlib.Path("hang").exists():
         time.sleep(0.1)
     return push(*both)
-watcher.Watcher.push = hang
+stream.SensorAnalyser.push = hang
 main()
 """
 

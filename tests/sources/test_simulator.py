@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.signal
 
-from listenstick.diagnosis.bearing import FAULTS, orders_from_geometry
+from listenstick.machine.bearing import FAULTS, orders_from_geometry
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.plant import SOUNDS
 

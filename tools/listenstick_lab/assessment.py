@@ -8,9 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from listenstick.diagnosis.manifest import HEALTHY, Row
 from listenstick.diagnosis.model import Model, load_model
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.machine.bearing import HEALTHY
+from listenstick.results import State, Verdict
+from listenstick.sources.manifest import Row
 from listenstick_lab.evaluate import diagnose_rows
 from listenstick_lab.fingerprints import bearing_mark, recalled
 from listenstick_lab.plan import Plan

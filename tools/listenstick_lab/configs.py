@@ -6,9 +6,9 @@ from pathlib import Path
 import msgspec
 
 from listenstick.cli.program import warn
+from listenstick.config import Config, load_config
+from listenstick.config.loading import MAX_BYTES
 from listenstick.errors import InputError
-from listenstick.monitor.config import Config, load_config
-from listenstick.monitor.config.loading import MAX_BYTES
 from listenstick.storing import read_whole
 
 

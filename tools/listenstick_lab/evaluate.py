@@ -5,14 +5,14 @@ from dataclasses import astuple, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
-from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.manifest import Row
+from listenstick.api import diagnose_source
+from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.model import model_content, parse_model
-from listenstick.diagnosis.verdict import Verdict
-from listenstick.monitor.config import ArrayConfig, BearingConfig, Config
-from listenstick.monitor.ears import listeners_for
+from listenstick.machine.bearing import Bearing
+from listenstick.results import Verdict
 from listenstick.sources.blocks import Block, windows
 from listenstick.sources.files import open_recording
+from listenstick.sources.manifest import Row
 from listenstick_lab.parallel import each
 
 _parsed = lru_cache(maxsize=2)(parse_model)
@@ -37,8 +37,8 @@ def diagnose_row(model: bytes, row: Row) -> Verdict:
     """What `listenstick diagnose` would say, given the row's facts as flags."""
     known = astuple(row.orders) if row.orders else None
     config = Config(bearings=(BearingConfig(rpm=row.rpm, orders=known),))
-    array = ArrayConfig(type="respeaker" if row.array else None)
-    (listener,) = listeners_for(config, array, _parsed(model, "the model")).values()
-    for window in row_windows(row, listener.window_s):
-        listener.add(window.samples, window.rate_hz)
-    return replace(listener.summary(), spectrum=None)
+    array = ArrayConfig(
+        type="respeaker" if row.array else None, rate_hz=row.rate_hz, channel=row.channel
+    )
+    (verdict,) = diagnose_source(row.file, config, array, _parsed(model, "the model"))
+    return replace(verdict, spectrum=None)

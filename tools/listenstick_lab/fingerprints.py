@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.manifest import Row
+from listenstick.sources.manifest import Row
 
 Marks: TypeAlias = NDArray[np.uint64]
 

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
-from listenstick.diagnosis.manifest import HEALTHY
 from listenstick.diagnosis.metadata import RecipeName, Settings
 from listenstick.errors import InputError
+from listenstick.machine.bearing import HEALTHY
 
 LEARNERS = {
     "default": "listenstick_lab.training.texture",

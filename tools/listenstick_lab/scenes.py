@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.bearing import FAULTS, Orders, orders_from_geometry
+from listenstick.machine.bearing import FAULTS, Orders, orders_from_geometry
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.parts import log_uniform
 

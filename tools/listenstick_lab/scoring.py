@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from listenstick.diagnosis.bearing import FAULTS
-from listenstick.diagnosis.manifest import Row
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.machine.bearing import FAULTS
+from listenstick.results import State, Verdict
+from listenstick.sources.manifest import Row
 
 
 def outcome(row: Row, verdict: Verdict, known: Collection[str] = FAULTS) -> str:

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import soundfile
 
-from listenstick.diagnosis.manifest import HEALTHY, Row, write_manifest
 from listenstick.errors import InputError
+from listenstick.machine.bearing import HEALTHY
+from listenstick.sources.manifest import Row, write_manifest
 from listenstick_lab.parallel import each
 from listenstick_lab.scenes import random_case
 

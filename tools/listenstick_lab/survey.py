@@ -12,14 +12,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.manifest import (
-    HEALTHY,
-    ManifestError,
-    Row,
-    normalise_label,
-    sift_manifest,
-)
 from listenstick.errors import InputError
+from listenstick.machine.bearing import HEALTHY
+from listenstick.sources.manifest import ManifestError, Row, normalise_label, sift_manifest
 from listenstick_lab.evaluate import row_windows
 from listenstick_lab.fingerprints import Marks, marks
 from listenstick_lab.parallel import each

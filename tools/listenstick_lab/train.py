@@ -9,10 +9,10 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from listenstick.diagnosis.bearing import FAULTS
-from listenstick.diagnosis.manifest import HEALTHY, Row
 from listenstick.diagnosis.model import parse_model
 from listenstick.errors import InputError
+from listenstick.machine.bearing import FAULTS, HEALTHY
+from listenstick.sources.manifest import Row
 from listenstick.storing import write_whole
 from listenstick_lab.assessment import Evaluation, assess, loudness_warnings
 from listenstick_lab.evaluate import diagnose_row

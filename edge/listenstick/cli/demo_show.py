@@ -14,18 +14,18 @@ from rich.text import Text
 from listenstick.arrays import Floats
 from listenstick.cli import wording
 from listenstick.cli.program import printable, say, say_wrapped
-from listenstick.diagnosis import catalogue
-from listenstick.diagnosis.array.wording import describe
+from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.model import load_model
-from listenstick.diagnosis.verdict import State
 from listenstick.hardware.terminal import draw_ring, draw_strip
-from listenstick.monitor.config import ArrayConfig, BearingConfig, Config
-from listenstick.monitor.ears import listeners_for
+from listenstick.machine import catalogue
+from listenstick.messages import direction_text
 from listenstick.monitor.loop import Monitor, Report
 from listenstick.monitor.patterns import ring_frame
+from listenstick.results import State
 from listenstick.sources.blocks import Block
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.room import Placed, Room, render_array
+from listenstick.stream import analyser_for
 
 _RATE_HZ = 16000
 _TRUE_RPM = 1772.0
@@ -63,10 +63,13 @@ _STORY = (
 
 
 def play(config: Config) -> None:
-    listeners = listeners_for(
-        Config(bearings=_BEARINGS), ArrayConfig(type="respeaker"), load_model(config.model)
+    analyser = analyser_for(
+        Config(bearings=_BEARINGS),
+        ArrayConfig(type="respeaker"),
+        load_model(config.model),
+        live=True,
     )
-    heard = _hear(Monitor(listeners, config.alarm), listeners[_BEARINGS[0].name].window_s)
+    heard = _hear(Monitor(analyser, config.alarm), analyser.window_s)
     console = Console()
     last = _animate(heard, console) if console.is_interactive else _log(heard)
     for report in reversed(last.reports):
@@ -155,7 +158,7 @@ def _picture(seen: list[_Moment], ascii_only: bool, time_s: float) -> Group:
         )
         facts.add_row("  so far", _marks(each.reports[number].status.shown.state for each in seen))
     directions = [direction for status in statuses for direction in status.directions]
-    facts.add_row("Impacts", Text(describe(directions[0]) if directions else "no alarm"))
+    facts.add_row("Impacts", Text(direction_text(directions[0]) if directions else "no alarm"))
     both = Table.grid(padding=(0, 4))
     both.add_column(no_wrap=True)
     both.add_row(draw_ring(ring_frame(statuses, time_s), ascii_only=ascii_only), facts)

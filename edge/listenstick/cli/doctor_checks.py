@@ -14,18 +14,17 @@ from listenstick.cli import doctor_sound, live
 from listenstick.cli.doctor_sound import Finding, Outcome, judged
 from listenstick.cli.program import warn
 from listenstick.cli.setup_system import UNIT
+from listenstick.config import ArrayConfig, Config
+from listenstick.config.outputs import INPUTS, OUTPUTS
+from listenstick.config.schema import speed_varies
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import ListenstickError
 from listenstick.hardware import errors, respeaker
 from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE, Layout
-from listenstick.monitor.config import ArrayConfig, Config
-from listenstick.monitor.config.pins import INPUTS, OUTPUTS
-from listenstick.monitor.ears import listeners_for
 from listenstick.monitor.folder import is_held, state_folder
 from listenstick.monitor.live.control import ask
 from listenstick.monitor.pins import open_pins
-from listenstick.monitor.running import speed_varies
-from listenstick.monitor.watcher import Watcher
+from listenstick.stream import analyser_for
 
 _WINDOWS = 3
 _LED_S = 0.1
@@ -101,8 +100,10 @@ def _control(array: ArrayConfig) -> Iterator[Finding]:
 
 def _hearing(config: Config, array: ArrayConfig, model: Model) -> Generator[Finding, None, float]:
     """Returns the processor's seconds for each second of sound."""
-    listeners = listeners_for(config, array, model)
-    seconds = _WINDOWS * max(listener.window_s for listener in listeners.values()) + 0.1
+    analyser = analyser_for(
+        config, msgspec.structs.replace(array, running_dbfs=None), model, live=True
+    )
+    seconds = _WINDOWS * analyser.window_s + 0.1
     warn(f"Listening for {seconds:.0f} s...")
     blocks = list(live.blocks(config, array, seconds=seconds))
     samples, rate_hz = np.concatenate([b.samples for b in blocks], axis=-1), blocks[0].rate_hz
@@ -116,9 +117,8 @@ def _hearing(config: Config, array: ArrayConfig, model: Model) -> Generator[Find
         samples, rate_hz, array.running_dbfs, speed_varies=speed_varies(config)
     )
 
-    watcher = Watcher(msgspec.structs.replace(array, running_dbfs=None), listeners)
     began = time.process_time()
-    heard = [each.verdict for block in blocks for each in watcher.push(block)]
+    heard = [each.verdict for block in blocks for each in analyser.push(block)]
     load = (time.process_time() - began) / seconds
     for bearing in config.bearings:
         verdicts = [verdict for verdict in heard if verdict.bearing == bearing.name]

@@ -10,9 +10,10 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis import quality
-from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.verdict import State, Verdict
-from listenstick.monitor.running import STOPPED_BELOW_DB, level_dbfs
+from listenstick.diagnosis.quality import STOPPED_BELOW_DB, level_dbfs
+from listenstick.machine.bearing import Bearing
+from listenstick.messages import doubt_reason
+from listenstick.results import State, Verdict
 
 _LEAST_HEADROOM_DB = 6.0  # a damaged bearing's impacts need room above the healthy machine's peaks
 _MOST_SPREAD_DB = 9.0  # two sound microphones can differ by 6 dB
@@ -55,7 +56,7 @@ def microphones(samples: Floats, rate_hz: float) -> Iterator[Finding]:
             remedy = "move it further from the machine, or lower its gain"
         elif defect:
             found, remedy = (
-                defect.rstrip("."),
+                doubt_reason(defect).rstrip("."),
                 "plug it in again, and replace it if that is no help",
             )
         elif len(samples) > 2 and abs(level - usual) > _MOST_SPREAD_DB:

@@ -6,30 +6,35 @@ from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from listenstick.cli import settings
+from listenstick.config import ArrayConfig, Config, load_config
+from listenstick.config.flags import Flags
 from listenstick.errors import InputError
 from listenstick.hardware import errors, respeaker
-from listenstick.monitor.config import ArrayConfig, Config
 from listenstick.monitor.folder import SYSTEM_CONFIG, state_folder
 from listenstick.monitor.live import as_live
 from listenstick.sources import alsa, sharing
 from listenstick.sources.blocks import Block
 
-__all__ = ["as_live", "blocks", "read_config"]
+__all__ = ["as_live", "blocks", "read_config", "with_system_config"]
 
 _QUEUED_BLOCKS = 600  # a minute; a caller that is further behind gets a gap
 
 
-def read_config(path: Path | None, *, model: Path | None = None) -> Config:
-    """The config that was given, or else the one that `setup` installed, if any."""
+def with_system_config(flags: Flags) -> Flags:
+    """With the config that was given, or else the one that `setup` installed, if any."""
     try:
-        path = path or (SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None)
+        path = flags.get("config") or (SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None)
     except PermissionError:
         raise InputError(
             f"this user may not read {SYSTEM_CONFIG}; join the group listenstick and log in again, "
             "or use sudo"
         ) from None
-    return settings.read_config(path, model=model)
+    return {**flags, "config": path}
+
+
+def read_config(path: Path | None) -> Config:
+    given = with_system_config({"config": path})["config"]
+    return load_config(Path(given)) if given else Config()
 
 
 def blocks(config: Config, array: ArrayConfig, *, seconds: float) -> Generator[Block, None, None]:

@@ -1,7 +1,7 @@
 """`listenstick monitor`: a verdict for each window, steadied by the state machine."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
@@ -9,12 +9,21 @@ from typer.core import TyperCommand
 from listenstick.cli import options
 from listenstick.errors import InputError
 
+if TYPE_CHECKING:
+    from os import PathLike
+
+    from listenstick.config.flags import Flags
+
+
 ConfigArgument = Annotated[
     Path | None, typer.Argument(metavar="CONFIG.toml", help="The same as --config.")
 ]
 StateDir = Annotated[
     Path | None, typer.Option("--state-dir", metavar="DIR", help="The folder of the history.")
 ]
+
+
+_INPUT = ("direction", "channel", "array", "model")  # none says what to listen to
 
 
 class MonitorCommand(TyperCommand):
@@ -32,23 +41,16 @@ class MonitorCommand(TyperCommand):
         return super().parse_args(ctx, spread)
 
 
+@options.shared()
 def monitor(
     config_argument: ConfigArgument = None,
     replay: Annotated[
         list[str] | None,
         typer.Option(metavar="FILE...", help="Recordings to hear one after another, at full pace."),
     ] = None,
-    rpm: options.Rpm = None,
-    designation: options.Designation = None,
-    geometry: options.Geometry = None,
-    orders: options.Orders = None,
-    direction: options.Direction = None,
+    *,
+    flags: "Flags",
     rate_hz: options.Rate = None,
-    channel: options.Channel = None,
-    array: options.Array = None,
-    model_file: options.ModelFile = None,
-    baseline: options.BaselineFile = None,
-    config_file: options.ConfigFile = None,
     state_dir: StateDir = None,
     off: Annotated[
         bool, typer.Option("--off", help="Darken the ring, switch the pins off, and end.")
@@ -56,40 +58,24 @@ def monitor(
     as_json: options.Json = False,
 ) -> None:
     """Listen window by window, live or to recordings, and raise an alarm on what lasts."""
-    config_file = one_config(config_argument, config_file)
+    flags["config"] = one_config(config_argument, flags["config"])
     if off and replay:
         raise InputError("--off listens to nothing; give it or --replay")
-    if not (replay or config_file or off or rpm or designation or geometry or orders or baseline):
+    if not (replay or off or any(value for name, value in flags.items() if name not in _INPUT)):
         raise InputError(
             "there is nothing to listen to; give a CONFIG.toml, or recordings with --replay FILE..."
         )
 
     from msgspec.structs import replace
 
-    from listenstick.cli import monitor_runs, settings
+    from listenstick.cli import monitor_runs
+    from listenstick.config.flags import configure, configure_machine
 
-    config = settings.read_config(config_file, model=model_file)
-    bearings = settings.choose_bearings(
-        config,
-        rpm=rpm,
-        designation=designation,
-        geometry=geometry,
-        orders=orders,
-        direction=direction,
-    )
-    arrays = config.arrays
-    if replay or len(arrays) < 2 or any(x is not None for x in (rate_hz, channel, array, baseline)):
-        chosen = settings.choose_array(
-            config,
-            rate_hz=rate_hz,
-            channel=channel,
-            array=array,
-            baseline=baseline,
-            # A live source is known to be an array only once it is open.
-            direction=direction if replay else None,
-        )
-        arrays = (chosen,)
-    config = replace(config, bearings=bearings, arrays=arrays)
+    config = configure_machine(flags)
+    chosen = (rate_hz, flags["channel"], flags["array"], flags["baseline"])
+    if replay or len(config.arrays) < 2 or any(each is not None for each in chosen):
+        config, array = configure(flags, rate_hz=rate_hz, live=not replay)
+        config = replace(config, arrays=(array,))
     monitor_runs.share_one_heap()
     if replay:
         # Never the config's folder: a recording's alarm must not become the machine's.
@@ -99,7 +85,7 @@ def monitor(
         monitor_runs.live(config, off=off, as_json=as_json)
 
 
-def one_config(argument: Path | None, option: Path | None) -> Path | None:
+def one_config(argument: Path | None, option: "str | PathLike[str] | None") -> Path | None:
     if argument and option:
         raise InputError(f"both {argument} and {option} are given as config; give one")
-    return argument or option
+    return argument or (Path(option) if option else None)

@@ -10,13 +10,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from listenstick.cli import settings, wording
-from listenstick.cli.program import Failures, say, say_wrapped, warn
+from listenstick.api import open_source
+from listenstick.cli import wording
+from listenstick.cli.program import Failures, each_path, say, say_wrapped, warn
+from listenstick.config import Config
 from listenstick.diagnosis.model import load_model
-from listenstick.diagnosis.verdict import State
 from listenstick.errors import InputError
 from listenstick.monitor.clock import SoundClock, iso
-from listenstick.monitor.config import Config
 from listenstick.monitor.events import Event, Kind
 from listenstick.monitor.folder import held, is_held, recording_in, state_folder
 from listenstick.monitor.keeper import Keeper
@@ -26,7 +26,8 @@ from listenstick.monitor.loop import Report
 from listenstick.monitor.outputs import start_outputs
 from listenstick.monitor.records import report_record
 from listenstick.monitor.snapshot import ArrayHealth, Snapshot
-from listenstick.monitor.watcher import Heard, Watcher
+from listenstick.results import State
+from listenstick.stream import WindowVerdict
 
 _M_ARENA_MAX = -8
 _OWN_REPORT = (Kind.RAISED, Kind.CHANGED, Kind.CLEARED, Kind.STATE)
@@ -84,10 +85,10 @@ def live(config: Config, *, off: bool, as_json: bool) -> None:
 def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json: bool) -> None:
     (array,) = config.arrays
     kit = make_kit(config, load_model(config.model), model_name(config.model))
-    watcher = Watcher(array, kit.listeners[array.name])
+    analyser = kit.analysers[array.name]
     clock, printer, failures = SoundClock(), _Printer(config.machine), Failures()
 
-    def take(verdicts: Iterable[Heard], path: Path) -> None:
+    def take(verdicts: Iterable[WindowVerdict], path: Path) -> None:
         for heard in verdicts:
             clock.heard_s = heard.time_s
             report = keeper.take(heard)
@@ -105,24 +106,24 @@ def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json
             recorder = opened.enter_context(
                 recording_in(folder, config.history.max_mb, patient=True)
             )
-        keeper = Keeper(config, kit.listeners[array.name], clock, recorder, replay=True)
+        keeper = Keeper(config, analyser.pipeline.windows_s, clock, recorder, replay=True)
         keeper.arrays = (ArrayHealth(array.name, hearing=True),)
         opened.enter_context(start_outputs(config, keeper.board))
         keeper.use(kit.model_name, kit.baselines)
         keeper.start(f"Started to replay recordings, with {kit.model_name}.")
         opened.callback(keeper.finish, "The replay ended.")
-        for path in settings.each_path(files, failures):
+        for path in each_path(files, failures):
             with failures.noted():
                 try:
-                    recording = settings.open_recording(path, array)
+                    recording = open_source(path, array)
                     if not as_json:
                         say(f"{path}: {recording.channel}, {recording.rate_hz:g} Hz")
                     for block in recording.blocks():
-                        take(watcher.push(block), path)
+                        take(analyser.push(block), path)
                 except InputError:
-                    watcher.interrupt()  # or the next file's first window would hold this one's end
+                    analyser.interrupt()  # or the next file's first window would hold its end
                     raise
-                take(watcher.flush(), path)
+                take(analyser.flush(), path)
                 for note in recording.notes:
                     warn(f"note: {path}: {note}")
     for problem in keeper.board.problems().values():

@@ -1,7 +1,10 @@
-"""The flags that commands share. `listenstick.cli.settings` merges them with the config."""
+"""The flags that commands share. `listenstick.config.flags` merges them with the config."""
 
+import functools
+import inspect
+from collections.abc import Callable, Collection
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -80,3 +83,42 @@ BaselineFile = Annotated[
     Option("--baseline", metavar="B.json", help="The healthy machine, from `listenstick learn`."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+
+# By their names in `Flags`, which are the Python API's keywords.
+_SHARED = {
+    "rpm": Rpm,
+    "bearing": Designation,
+    "geometry": Geometry,
+    "orders": Orders,
+    "direction": Direction,
+    "channel": Channel,
+    "array": Array,
+    "model": ModelFile,
+    "baseline": BaselineFile,
+    "config": ConfigFile,
+}
+
+
+def shared(
+    *, without: Collection[str] = ()
+) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Gives a command the shared flags, in one dictionary as its keyword `flags`."""
+    kinds = {name: kind for name, kind in _SHARED.items() if name not in without}
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=kind)
+        for name, kind in kinds.items()
+    ]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command, assigned=("__name__", "__doc__"))
+        def with_flags(**arguments: Any) -> None:
+            flags = {name: arguments.pop(name) for name in kinds}
+            command(flags=flags, **arguments)
+
+        own = inspect.signature(command).parameters
+        parameters = [p for name in own for p in (added if name == "flags" else [own[name]])]
+        with_flags.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {p.name: p.annotation for p in parameters}
+        return with_flags
+
+    return decorate

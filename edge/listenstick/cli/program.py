@@ -5,13 +5,15 @@ import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
+import listenstick
 from listenstick.errors import ListenstickError
 
 _THREAD_VARIABLES = (
@@ -96,6 +98,17 @@ class Failures:
             raise typer.Exit(1)
 
 
+def each_path(arguments: Iterable[str], failures: Failures) -> Iterator[Path]:
+    """The files that the arguments name. One that names none does not stop the rest."""
+    from listenstick.sources import files
+
+    for argument in arguments:
+        paths: list[Path] = []
+        with failures.noted():
+            paths = files.expand([argument])
+        yield from paths
+
+
 class _Group(TyperGroup):
     def invoke(self, ctx: Any) -> None:
         failures = Failures()
@@ -106,9 +119,7 @@ class _Group(TyperGroup):
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        say(f"listenstick {version('listenstick')}")
+        say(f"listenstick {listenstick.__version__}")
         raise typer.Exit
 
 

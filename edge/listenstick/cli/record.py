@@ -1,7 +1,7 @@
 """`listenstick record`: a labelled take of live sound, added to a manifest."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -9,7 +9,11 @@ from listenstick.cli import options
 from listenstick.cli.program import say, warn
 from listenstick.errors import InputError
 
+if TYPE_CHECKING:
+    from listenstick.config.flags import Flags
 
+
+@options.shared(without=("direction", "channel", "array", "model", "baseline"))
 def record(
     label: Annotated[
         str,
@@ -27,40 +31,32 @@ def record(
         str | None,
         Option(metavar="NAME", help="The physical bearing; give a new name after a replacement."),
     ] = None,
-    rpm: options.Rpm = None,
-    designation: options.Designation = None,
-    geometry: options.Geometry = None,
-    orders: options.Orders = None,
+    *,
+    flags: "Flags",
     array: Annotated[
         str | None, Option(metavar="NAME", help="Which of the config's arrays.")
     ] = None,
-    config_file: options.ConfigFile = None,
 ) -> None:
     """Record a labelled take for training, and add it to a manifest."""
     from msgspec.structs import replace
 
-    from listenstick.cli import live, settings, wording
+    from listenstick.cli import live, wording
     from listenstick.cli.record_take import check_manifest, checked_label, save_take
-    from listenstick.diagnosis.manifest import Row, append_row
+    from listenstick.config.flags import choose_array, choose_bearings, read_config
+    from listenstick.sources.manifest import Row, append_row
 
     if not 1 <= seconds <= 600:
         raise InputError(f"--seconds {seconds:g} is out of range; give 1 to 600")
     label = checked_label(label)
-    config = live.read_config(config_file)
+    config = read_config(live.with_system_config(flags)["config"])
     named = tuple(bearing for bearing in config.bearings if name in (None, bearing.name))
     if len(named) > 1 or (name is not None and not named):
         names = " or ".join(bearing.name for bearing in config.bearings) or "a bearing in --config"
         raise InputError(f"say which bearing the label is for, with --name {names}")
-    bearing = settings.choose_bearings(
-        replace(config, bearings=named),
-        rpm=rpm,
-        designation=designation,
-        geometry=geometry,
-        orders=orders,
-    )[0].resolve()
+    bearing = choose_bearings(replace(config, bearings=named), flags)[0].resolve()
     if bearing.top_rpm:
         raise InputError("a take has one speed, and not a range; give its shaft's speed as --rpm")
-    source = live.as_live(settings.choose_array(config, array=array))
+    source = live.as_live(choose_array(config, array=array))
     check_manifest(manifest)
 
     warn(f"Recording {seconds:g} s...")

@@ -12,10 +12,11 @@ import soundfile
 
 from listenstick.cli.program import warn
 from listenstick.diagnosis import quality
-from listenstick.diagnosis.manifest import HEALTHY, normalise_label
 from listenstick.errors import InputError
 from listenstick.hardware.errors import DeviceError
+from listenstick.machine.bearing import HEALTHY
 from listenstick.sources.blocks import Block
+from listenstick.sources.manifest import normalise_label
 
 _SHORTEST_S = 1.0
 

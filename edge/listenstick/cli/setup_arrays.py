@@ -7,12 +7,14 @@ from listenstick.cli import live
 from listenstick.cli.program import printable, say, warn
 from listenstick.cli.setup_draft import Draft
 from listenstick.cli.setup_facts import choose_name, question
+from listenstick.config.schema import speed_varies
 from listenstick.diagnosis import quality
+from listenstick.diagnosis.quality import level_dbfs
 from listenstick.errors import InputError
 from listenstick.hardware import respeaker
 from listenstick.hardware.errors import DeviceError
 from listenstick.hardware.ring import DARK, LED_STEP_DEG, LEDS, OFF, WHITE, Layout
-from listenstick.monitor.running import level_dbfs, speed_varies
+from listenstick.messages import doubt_reason
 
 LEVEL_S = 5.0
 _QUARTER = LEDS // 4
@@ -71,8 +73,8 @@ def record_level(draft: Draft, name: str, *, wanted: bool | None, ask: bool) -> 
     try:
         heard = list(live.blocks(draft.config, array, seconds=LEVEL_S))
         samples = np.concatenate([block.samples for block in heard], axis=-1)
-        if all(defects := [quality.defect(x) for x in samples]):
-            raise DeviceError(f"{defects[0]} See `listenstick doctor`")
+        if all(defects := [quality.defect(x) for x in samples]) and defects[0]:
+            raise DeviceError(f"{doubt_reason(defects[0])} See `listenstick doctor`")
     except DeviceError as error:
         if wanted:
             raise

@@ -7,8 +7,8 @@ from typing import Any
 
 import tomlkit
 
-from listenstick.monitor.config import ArrayConfig, Config, load_config
-from listenstick.monitor.config.loading import FORMAT, parse_config
+from listenstick.config import ArrayConfig, Config, load_config
+from listenstick.config.loading import FORMAT, parse_config
 from listenstick.storing import write_whole
 
 _NEW = f"""# After a change here: sudo systemctl restart listenstick

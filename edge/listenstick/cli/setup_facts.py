@@ -8,11 +8,12 @@ from typing import TypeVar
 import msgspec
 import typer
 
-from listenstick.cli import settings, wording
+from listenstick.cli import wording
 from listenstick.cli.program import printable, say, warn
 from listenstick.cli.setup_draft import Draft
+from listenstick.config import BearingConfig, Config, GpioConfig
+from listenstick.config.flags import Flags, choose_bearings, parse_rpm
 from listenstick.errors import InputError
-from listenstick.monitor.config import BearingConfig, Config, GpioConfig
 
 # The outputs are on pins that stay low while the Pi boots. The "running" contact is left out,
 # since an input with nothing wired to it would say that the machine has stopped.
@@ -53,11 +54,16 @@ class Facts:
 
     def applied_to(self, bearing: BearingConfig) -> BearingConfig:
         if self.rpm is not None:
-            bearing = msgspec.structs.replace(bearing, rpm=settings.parse_rpm(self.rpm))
+            bearing = msgspec.structs.replace(bearing, rpm=parse_rpm(self.rpm))
         if self.ratio is not None:
             bearing = msgspec.structs.replace(bearing, ratio=_ratio(self.ratio))
-        described = {key: getattr(self, key) for key in (*_DESCRIPTIONS, "direction")}
-        return settings.choose_bearings(Config(bearings=(bearing,)), **described)[0]
+        described = Flags(
+            bearing=self.designation,
+            geometry=self.geometry,
+            orders=self.orders,
+            direction=self.direction,
+        )
+        return choose_bearings(Config(bearings=(bearing,)), described)[0]
 
 
 def question(text: str, read: Callable[[str], Answer], default: str = "") -> Answer:

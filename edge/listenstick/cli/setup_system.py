@@ -11,9 +11,9 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from listenstick.config import Config
 from listenstick.errors import InputError, ListenstickError
 from listenstick.hardware.respeaker import PRODUCT, VENDOR
-from listenstick.monitor.config import Config
 from listenstick.monitor.folder import SYSTEM_CONFIG, SYSTEM_FOLDER
 from listenstick.storing import write_whole
 

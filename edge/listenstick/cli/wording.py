@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from listenstick.diagnosis import catalogue
-from listenstick.diagnosis.verdict import State, Verdict
-from listenstick.monitor.config import BearingConfig
+from listenstick.config import BearingConfig
+from listenstick.machine import catalogue
 from listenstick.monitor.loop import Report
 from listenstick.monitor.states import Status
+from listenstick.results import State, Verdict
 
 STYLES = {
     State.OK: "bold green",

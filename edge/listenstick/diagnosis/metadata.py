@@ -10,6 +10,7 @@ METADATA_KEY = "listenstick"
 USABLE_BAND = 0.47  # of a sample rate; above it the anti-alias filter has taken everything
 
 RankRule = Literal["cumulative", "literal", "first-rise", "record", "median"]
+Stage = Literal["SSVD", "VMD", "FRFT", "pre-whitening"]
 RecipeName = Literal["default", "paper-a", "paper-b"]
 
 

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.metadata import FORMAT_VERSION, METADATA_KEY, Metadata
+from listenstick.diagnosis.metadata import FORMAT_VERSION, METADATA_KEY, Metadata, Stage
 from listenstick.errors import InputError
 from listenstick.storing import read_whole
 
@@ -31,6 +31,7 @@ class Model:
     metadata: Metadata
     session: onnxruntime.InferenceSession
     own_labels: "Model | None" = None
+    skipped: tuple[Stage, ...] = ()  # to measure what each stage adds; never stored
 
     def scores(self, features: Floats) -> Floats:
         """The classifier's score for each class (columns), for each row of features."""

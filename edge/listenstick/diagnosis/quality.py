@@ -1,11 +1,14 @@
-"""Whether samples can be judged at all. No test here depends on their scale."""
+"""Whether samples can be examined at all, and how loud they are."""
 
 import numpy as np
 
 from listenstick.arrays import Floats
+from listenstick.examination import Doubt
+from listenstick.results import Cause
 
-NOT_NUMBERS = "The samples include values that are not numbers (NaN or infinity)."
-
+# Load moves a machine's level by a few decibels, and a failing bearing only adds to it.
+STOPPED_BELOW_DB = 10.0
+_LEVEL_FRAME_S = 0.1
 _FRAME = 256
 _STILL_SHARE = 0.25
 _FEWEST_VALUES = 8  # a dead input still flickers in its last bit or two
@@ -13,25 +16,43 @@ _NO_TREBLE = 5e-6  # of the range
 _CLIPPED_SHARE = 0.03
 
 
-def defect(x: Floats) -> str | None:
-    """What is wrong with one channel's samples, as a sentence, or None."""
+def defect(x: Floats) -> Doubt | None:
+    """What is wrong with one channel's samples, if anything. No test depends on their scale."""
     if not np.isfinite(x).all():
-        return NOT_NUMBERS
+        return Doubt(Cause.NOT_NUMBERS)
     low, high = float(x.min()), float(x.max())
     if low == high:
-        return "The input is silence." if low == 0 else "The input is a constant, like silence."
+        return Doubt(Cause.SILENCE if low == 0 else Cause.CONSTANT)
     frames = x[: x.size // _FRAME * _FRAME].reshape(-1, _FRAME)
     if frames.size and (still := np.mean(frames.min(axis=1) == frames.max(axis=1))) > _STILL_SHARE:
-        return f"The input is silence or a constant for {still:.0%} of the time."
+        return Doubt(Cause.MOSTLY_SILENT, {"share": float(still)})
     values = np.unique(x[:: max(x.size // 2000, 1) | 1]).size
     if values <= _FEWEST_VALUES:
-        return f"The input takes only about {values} values: silence, or total clipping."
+        return Doubt(Cause.FEW_VALUES, {"values": values})
     # Four differences remove any hum. Of rounding alone they leave 17 values at most.
     starts = np.arange(0, x.size - 4, max(x.size // 2000, 1) | 1)
     treble = x[starts[:, None] + np.arange(5)] @ np.array([1.0, -4, 6, -4, 1])
     if np.ptp(treble) < _NO_TREBLE * (high - low) or np.unique(treble).size <= 17:
-        return "The input holds a hum and nothing else, like silence."
+        return Doubt(Cause.HUM_ONLY)
     clipped = np.mean((x == low) | (x == high))
     if clipped > _CLIPPED_SHARE:
-        return f"Heavy clipping: {clipped:.0%} of the samples are at the input's limit."
+        return Doubt(Cause.CLIPPING, {"share": float(clipped)})
     return None
+
+
+def level_dbfs(samples: Floats, rate_hz: float) -> float:
+    """The steady RMS level of channels × samples, where a full-scale square wave is 0 dB.
+
+    It is a median over time and microphones, so a shout or a dead microphone does not move it.
+    """
+    size = min(round(_LEVEL_FRAME_S * rate_hz), samples.shape[-1])
+    frames = samples[:, : samples.shape[-1] // size * size].reshape(len(samples), -1, size)
+    powers = np.sort(np.median(frames.var(axis=-1), axis=-1))
+    return float(10 * np.log10(max(powers[len(powers) // 2], 1e-20)))
+
+
+def under_running_db(samples: Floats, rate_hz: float, running_dbfs: float) -> float | None:
+    """How far the sound is under the machine's running level, if far enough to mean a stop."""
+    under_db = running_dbfs - level_dbfs(samples, rate_hz)
+    # A dead microphone is quiet too, and must not pass for a machine at rest.
+    return under_db if under_db > STOPPED_BELOW_DB and not all(map(defect, samples)) else None

@@ -1,27 +1,28 @@
-"""From a window of samples to envelope spectra, one for each view of it.
+"""From a window of samples to envelope spectra, and their average over windows.
 
-SSVD splits the window, and VMD cuts what it leaves into bands. The natural views are the kept
-part and those bands. The flat views are the same bands, and their sum, with the spectrum's
-magnitude flattened: they hear impacts but not the beating of tones.
+SSVD splits the window, and VMD cuts what it leaves into bands. The raw spectra are those of the
+kept part's envelope and each band's. The pre-whitened ones are of the same bands, and their sum,
+with the spectrum's magnitude levelled first: they show impacts but not the beating of tones.
 """
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
-from listenstick.diagnosis.metadata import Settings
-from listenstick.diagnosis.ramps import best_glide, runaway_per_s
+from listenstick.diagnosis.drift import best_drift, fast_drift_per_s
+from listenstick.diagnosis.metadata import Settings, Stage
 from listenstick.dsp import entropy, ssvd
 from listenstick.dsp.envelope import STEADY, band_envelopes, beats, over_floor
 from listenstick.dsp.frft import focused_power
-from listenstick.dsp.levelling import flattened, without_blows
+from listenstick.dsp.levelling import prewhitened, without_blows
 from listenstick.dsp.modes import vmd_gains
 
 PADDING = 2  # bins in each cell of resolution, 1 / (the window's length)
+MOST_WINDOWS = 16  # in one average
 _VMD_BINS = 512  # the modes are broad, so a coarse spectrum places them as well as a fine one
 _FLOOR_HZ = 50.0  # narrow enough to follow a resonance
 _TONE_CEILING = 8.0
@@ -33,19 +34,25 @@ _BATCHED_BINS = 60_000
 class Spectra:
     """Powers over the local noise floor, on one frequency axis that starts at zero."""
 
-    natural: Floats  # views × bins
-    flat: Floats  # views × bins
+    raw: Floats  # views × bins
+    whitened: Floats  # views × bins
     tones: Floats  # bins; the spectrum of the samples themselves
     bin_hz: float
     entropies: Floats  # of the modes' energies, singular values and power spectrum
-    glide: float = 0.0  # that was followed, across the window
+    drift: float = 0.0  # that was followed, across the window
     speeds: tuple[float, float] = (1.0, 1.0)  # the slowest and fastest heard, over the axis's own
-    runaway_per_s: float = 0.0  # a drift too fast to follow
-    windows: int = 1  # pooled into these
+    fast_drift_per_s: float = 0.0  # a drift too fast to follow
+    windows: int = 1  # averaged into these
 
 
 def measure(
-    x: Floats, settings: Settings, *, shaft_hz: float, top_hz: float, band_hz: float
+    x: Floats,
+    settings: Settings,
+    *,
+    shaft_hz: float,
+    top_hz: float,
+    band_hz: float,
+    skipped: Collection[Stage] = (),
 ) -> Spectra:
     """The spectra up to `top_hz` of `x`, which is at the model's rate and empty over `band_hz`."""
     x = x[: fft.prev_fast_len(x.size, real=True)]
@@ -54,41 +61,56 @@ def measure(
     size = fft.next_fast_len(2 * bins, real=True)  # four samples to the fastest cycle
 
     x = without_blows(x, frame=round(settings.rate_hz * max(1 / shaft_hz, 0.03)))
-    envelopes, beating, entropies = _views(x, settings, band=round(band_hz * seconds), size=size)
-    turns, flat = shaft_hz * seconds, envelopes[settings.k + 1 : -1].mean(axis=0)
-    glide = best_glide(flat, expected_per_s=settings.drift_per_s, seconds=seconds, turns=turns)
-    power = focused_power(envelopes, glide=glide, size=PADDING * size)[:, :bins]
+    envelopes, beating, entropies = _envelopes(
+        x, settings, skipped, band=round(band_hz * seconds), size=size
+    )
+    turns, whitened = shaft_hz * seconds, envelopes[settings.k + 1 : -1].mean(axis=0)
+    drift = 0.0
+    if "FRFT" not in skipped:
+        drift = best_drift(
+            whitened, expected_per_s=settings.drift_per_s, seconds=seconds, turns=turns
+        )
+    power = focused_power(envelopes, drift=drift, size=PADDING * size)[:, :bins]
     two_orders = round(2 * turns * PADDING)
     ratios = over_floor(power, narrowest=24 * PADDING, widest=max(two_orders, 80 * PADDING))
-    # Flat views are measured against their own beats where those rise above the floor.
+    # Whitened views are measured against their own beats where those rise above the floor.
     beating = over_floor(beating, narrowest=24, widest=max(two_orders // PADDING, 80)) / STEADY
     beating = np.maximum(beating / _BEAT_MARGIN, 1).repeat(PADDING, axis=1)[:, :bins]
     return Spectra(
-        natural=ratios[: settings.k + 1],
-        flat=ratios[settings.k + 1 : -1] / beating,
+        raw=ratios[: settings.k + 1],
+        whitened=ratios[settings.k + 1 : -1] / beating,
         tones=ratios[-1],
         bin_hz=1 / (seconds * PADDING),
         entropies=entropies,
-        glide=glide,
-        speeds=(1 - abs(glide) / 2, 1 + abs(glide) / 2),
-        runaway_per_s=runaway_per_s(np.stack([flat, envelopes[-1]]), seconds=seconds, turns=turns),
+        drift=drift,
+        speeds=(1 - abs(drift) / 2, 1 + abs(drift) / 2),
+        fast_drift_per_s=fast_drift_per_s(
+            np.stack([whitened, envelopes[-1]]), seconds=seconds, turns=turns
+        ),
     )
 
 
-def _views(x: Floats, settings: Settings, *, band: int, size: int) -> tuple[Floats, Floats, Floats]:
-    """Envelopes of `size` samples (natural, flat, the bass), the flat views' beats, entropies."""
-    split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
-    kept, rest = fft.rfft(split.kept)[:band], fft.rfft(split.rest)[:band]
-    del split
-    whole = kept + rest
-    flat = flattened(
-        whole, width=round(_FLOOR_HZ * x.size / settings.rate_hz), ceiling=_TONE_CEILING
-    )
-    whole_band, gains = passed(band), mode_gains(rest, settings)
-    natural = [(kept, whole_band), *((rest, gain) for gain in gains)]
-    flats = [(flat, gain) for gain in (whole_band, *gains)]
-    envelopes = [band_envelopes(batch, size=size) for batch in _batches(natural + flats)]
-    beating = np.vstack([beats(batch, bins=size // 4 + 1) for batch in _batches(flats)])
+def _envelopes(
+    x: Floats, settings: Settings, skipped: Collection[Stage], *, band: int, size: int
+) -> tuple[Floats, Floats, Floats]:
+    """Envelopes of `size` samples (raw, whitened, the bass), the whitened's beats, entropies."""
+    kept, rest = _split(x, settings, skipped, band)
+    whole: Complexes = kept + rest
+    whitened = whole
+    if "pre-whitening" not in skipped:
+        width = round(_FLOOR_HZ * x.size / settings.rate_hz)
+        whitened = prewhitened(whole, width=width, ceiling=_TONE_CEILING)
+    whole_band = passed(band)
+    if "VMD" in skipped:
+        gains = whole_band * np.eye(settings.k, dtype="f4")[:, np.arange(band) * settings.k // band]
+    else:
+        gains = mode_gains(rest, settings)
+    raw = [(kept, whole_band), *((rest, gain) for gain in gains)]
+    whitened_bands = [(whitened, gain) for gain in (whole_band, *gains)]
+    envelopes = [band_envelopes(batch, size=size) for batch in _batches(raw + whitened_bands)]
+    beating = np.vstack([beats(batch, bins=size // 4 + 1) for batch in _batches(whitened_bands)])
+    if "pre-whitening" in skipped:
+        beating = np.ones_like(beating)
     # By Parseval's theorem, the modes' magnitudes have the modes' energies and singular values.
     modes = gains * np.abs(rest)
     entropies = [
@@ -98,6 +120,16 @@ def _views(x: Floats, settings: Settings, *, band: int, size: int) -> tuple[Floa
     ]
     bass = fft.irfft(whole[: size // 2], size)
     return np.vstack([*envelopes, bass]), beating, np.array(entropies)
+
+
+def _split(
+    x: Floats, settings: Settings, skipped: Collection[Stage], band: int
+) -> tuple[Complexes, Complexes]:
+    """The spectra of what SSVD keeps and of the rest."""
+    if "SSVD" in skipped:
+        return np.zeros(band, np.complex64), fft.rfft(x)[:band]
+    split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
+    return fft.rfft(split.kept)[:band], fft.rfft(split.rest)[:band]
 
 
 def _batches(views: list[tuple[Complexes, Floats]]) -> Iterator[Complexes]:
@@ -121,3 +153,68 @@ def mode_gains(rest: Complexes, settings: Settings) -> Floats:
     gains, _, _ = vmd_gains(coarse, k=settings.k, alpha=settings.alpha, max_iter=200, tol=1e-6)
     fine = np.repeat(gains, np.diff(edges, append=power.size), axis=1)
     return fine.astype(np.float32) * passed(rest.size)
+
+
+_LARGEST_SHIFT = 0.1  # of the speed, from one window to the next
+_LANDMARK = 16.0  # a line this far over the floor is no accident of noise
+
+
+def averaged_spectra(windows: Sequence[Spectra]) -> Spectra:
+    """The mean of windows of one length, each stretched to the speed of the last.
+
+    Averaging cube roots costs little sensitivity, and keeps one loud window from speaking for all.
+    """
+    last = windows[-1]
+    if len(windows) == 1:
+        return last
+    total = np.zeros((len(last.raw) + len(last.whitened) + 1, last.tones.size), np.float32)
+    bins = np.arange(last.tones.size)
+    stretch, speeds = 1.0, []
+    for window, later in zip(windows[::-1], [None, *windows[:0:-1]], strict=True):
+        if later is not None:
+            stretch *= speed_ratio(window, later)
+        source = np.rint(bins * stretch).astype(np.intp)
+        rows = np.vstack([window.raw, window.whitened, window.tones])
+        rows = np.where(source < bins.size, rows.take(source, axis=1, mode="clip"), 0.7)
+        total += np.cbrt(rows)
+        speeds += [stretch * speed for speed in window.speeds]
+    mean = (total / (len(windows) * math.gamma(4 / 3))) ** 3  # so that noise stays near one
+    views = len(last.raw)
+    return replace(
+        last,
+        raw=mean[:views],
+        whitened=mean[views:-1],
+        tones=mean[-1],
+        entropies=np.mean([window.entropies for window in windows], axis=0),
+        speeds=(min(speeds), max(speeds)),
+        windows=len(windows),
+    )
+
+
+def same_axis(one: Spectra, other: Spectra) -> bool:
+    return (one.bin_hz, one.tones.size) == (other.bin_hz, other.tones.size)
+
+
+def speed_ratio(window: Spectra, later: Spectra) -> float:
+    """The speed in `window` over that in `later`; one unless their lines plainly say otherwise."""
+    marks, heights = _landmarks(later), _landmarks(window)
+    rows, at = np.nonzero(
+        (marks > 0) & (marks >= np.roll(marks, 1, 1)) & (marks > np.roll(marks, -1, 1))
+    )
+    if not at.size:
+        return 1.0
+    weights = marks[rows, at]
+    top = np.argsort(weights)[-40:]
+    rows, at, weights = rows[top], at[top], weights[top]
+    reach = int((_LARGEST_SHIFT + abs(later.drift)) * at.max()) + 1
+    ratios = 1 + np.arange(-reach, reach + 1) / max(at.max(), 1)
+    found = heights[
+        rows, np.minimum(np.rint(np.outer(ratios, at)).astype(np.intp), heights.shape[1] - 1)
+    ]
+    match = np.sqrt(found * weights).sum(axis=1)
+    return float(ratios[match.argmax()]) if match.max() > 1.1 * match[reach] + 2 else 1.0
+
+
+def _landmarks(spectra: Spectra) -> Floats:
+    envelope = np.maximum(spectra.raw.max(axis=0), spectra.whitened.max(axis=0))
+    return np.log(np.maximum(np.stack([envelope, spectra.tones]) / _LANDMARK, 1))

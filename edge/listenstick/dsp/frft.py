@@ -1,4 +1,4 @@
-"""The fractional Fourier transform, which focuses a line that glides as a shaft changes speed."""
+"""The fractional Fourier transform, which focuses a line that drifts as a shaft changes speed."""
 
 import math
 
@@ -9,7 +9,7 @@ from listenstick.arrays import Complexes, Floats
 
 
 def order_for_chirp(chirp_hz_per_s: float, *, size: int, rate_hz: float) -> float:
-    """The order that focuses this glide. Order 1 is the Fourier transform."""
+    """The order that focuses this drift. Order 1 is the Fourier transform."""
     return 1 + 2 / math.pi * math.atan(chirp_hz_per_s * size / rate_hz**2)
 
 
@@ -36,21 +36,21 @@ def inverse_frft(focused: Complexes, *, order: float) -> Complexes:
     return x
 
 
-def focused_power(x: Floats, *, glide: float | Floats, size: int) -> Floats:
+def focused_power(x: Floats, *, drift: float | Floats, size: int) -> Floats:
     """A Hann periodogram of `size` points, in which each bin is the FRFT at its own order.
 
-    When a shaft changes speed every line glides by the same share of its frequency, `glide` from
+    When a shaft changes speed every line drifts by the same share of its frequency, `drift` from
     the first sample to the last. Resampling evenly in shaft angle removes all those chirps at
     once, for the price of one FFT. Lines land at their frequency in the middle of the window.
-    `x` must be oversampled about twice for the interpolation to be fair. An array of glides adds
+    `x` must be oversampled about twice for the interpolation to be fair. An array of drifts adds
     an axis before the last.
     """
     count = x.shape[-1]
     angle = np.linspace(-0.5, 0.5, count, dtype=x.dtype)
     x = x - x.mean(axis=-1, keepdims=True)
-    if np.ndim(glide) or glide:
-        glides = np.asarray(glide, x.dtype)[..., None]
-        time = 2 * angle / (1 + np.sqrt(1 + 2 * glides * angle))  # angle = t + glide·t²/2
+    if np.ndim(drift) or drift:
+        drifts = np.asarray(drift, x.dtype)[..., None]
+        time = 2 * angle / (1 + np.sqrt(1 + 2 * drifts * angle))  # angle = t + drift·t²/2
         at = np.clip((time + 0.5) * (count - 1), 0, count - 2)
         whole = np.floor(at)
         index = whole.astype(np.intp)

@@ -22,7 +22,7 @@ def without_blows(x: Floats, *, frame: int) -> Floats:
     return levelled
 
 
-def flattened(spectrum: Complexes, *, width: int, ceiling: float) -> Complexes:
+def prewhitened(spectrum: Complexes, *, width: int, ceiling: float) -> Complexes:
     """Level the noise floor, taken over `width` bins, and cut tones down to `ceiling` times it.
 
     A few tones then beat too weakly to be heard. Impacts survive, even perfectly regular ones,

@@ -18,7 +18,7 @@ _SEARCH_PADDING, _FINAL_PADDING = 4, 32  # points of the spectrum for each bin
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A line of the envelope, which may glide."""
+    """A line of the envelope, which may drift."""
 
     hz: float  # in the middle of the window
     chirp_hz_per_s: float

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 from dataclasses import replace
 from statistics import median
 
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.api import combined
+from listenstick.config import Config
 from listenstick.monitor.clock import Clock
-from listenstick.monitor.config import Config
-from listenstick.monitor.ears import combined
 from listenstick.monitor.events import Kind, Measurement
 from listenstick.monitor.history.format import Evidence, Standing, bare
 from listenstick.monitor.snapshot import BearingView
 from listenstick.monitor.states import StateMachine, Status, is_measured, severity
 from listenstick.monitor.trend import Levels
-from listenstick.monitor.watcher import Heard
+from listenstick.results import State, Verdict
 from listenstick.sources.blocks import Block
+from listenstick.stream import WindowVerdict
 
 
 class Watched:
@@ -41,7 +41,7 @@ class Watched:
         self._since = standing.since if standing.alarm else clock.now()
         self._trend_since = standing.trend_since
         self._levels = levels
-        self._latest: dict[str, Heard] = {}  # by array
+        self._latest: dict[str, WindowVerdict] = {}  # by array
         self._told = self.status  # as of the last call to `news`
         self._named = set(self._told.shown.faults[:1])  # the faults that this alarm has named
         self._shelved_here = False
@@ -80,7 +80,7 @@ class Watched:
             trend_since=self._trend_since,
         )
 
-    def take(self, heard: Heard) -> bool:
+    def take(self, heard: WindowVerdict) -> bool:
         """Whether this moved the state machine on.
 
         Arrays share no clock. The first that hears sets the pace, and each of its windows is

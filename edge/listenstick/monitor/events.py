@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.results import State, Verdict
 
 
 class Kind(StrEnum):

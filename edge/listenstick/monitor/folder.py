@@ -9,8 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from listenstick.config import Config
 from listenstick.errors import InputError
-from listenstick.monitor.config import Config
 
 if TYPE_CHECKING:
     from listenstick.monitor.history.recorder import Recorder

@@ -8,13 +8,12 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from listenstick.diagnosis.verdict import Verdict
+from listenstick.config import Config
 from listenstick.errors import InputError
 from listenstick.monitor.bearing import Watched
 from listenstick.monitor.board import Board, Outbox
 from listenstick.monitor.clock import Clock, spoken
 from listenstick.monitor.commands import Command, carry_out, meant
-from listenstick.monitor.config import Config
 from listenstick.monitor.events import Event, Kind, as_text
 from listenstick.monitor.history.format import Evidence, Standing, bare
 from listenstick.monitor.history.past import Past
@@ -23,7 +22,8 @@ from listenstick.monitor.history.writing import Batch
 from listenstick.monitor.loop import Report
 from listenstick.monitor.snapshot import RECENT_ALARMS, ArrayHealth, Instrument, Snapshot
 from listenstick.monitor.trend import Levels
-from listenstick.monitor.watcher import Heard
+from listenstick.results import Verdict
+from listenstick.stream import WindowVerdict
 
 WRITE_EVERY_S = 300.0  # for all but alarms, which are written at once
 
@@ -99,7 +99,7 @@ class Keeper:
             for watched in self._bearings.values():
                 watched.restart_trend()
 
-    def take(self, heard: Heard) -> Report | None:
+    def take(self, heard: WindowVerdict) -> Report | None:
         """The report, which must not be shown before the next `post`."""
         watched = self._bearings[heard.verdict.bearing]
         before = watched.status

@@ -1,4 +1,4 @@
-"""The model and the baselines, loaded into listeners."""
+"""The model and the baselines, loaded into analysers."""
 
 import hashlib
 from collections.abc import Mapping
@@ -6,24 +6,25 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from listenstick.diagnosis.hearing import Hearing
+from listenstick.config import Config
 from listenstick.diagnosis.model import Model
-from listenstick.monitor.config import Config
-from listenstick.monitor.ears import listeners_for
+from listenstick.stream import SensorAnalyser, analyser_for
 
 
 @dataclass(frozen=True)
 class Kit:
     model: Model
     model_name: str
-    listeners: Mapping[str, Mapping[str, Hearing]]  # by array, then by bearing
+    analysers: Mapping[str, SensorAnalyser]  # by array
     baselines: str  # a digest, which changes when one is relearned
 
 
 def make_kit(config: Config, model: Model, model_name: str) -> Kit:
-    listeners = {array.name: listeners_for(config, array, model) for array in config.arrays}
+    analysers = {
+        array.name: analyser_for(config, array, model, live=True) for array in config.arrays
+    }
     digests = [_digest(array.baseline) for array in config.arrays if array.baseline]
-    return Kit(model, model_name, listeners, " ".join(digests))
+    return Kit(model, model_name, analysers, " ".join(digests))
 
 
 def model_name(path: Path | None) -> str:

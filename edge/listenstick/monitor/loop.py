@@ -1,13 +1,12 @@
 """Blocks in, reports out: the monitor at its barest, with one array and nothing kept."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from listenstick.diagnosis.hearing import Hearing
-from listenstick.monitor.config import AlarmConfig, ArrayConfig
+from listenstick.config import AlarmConfig
 from listenstick.monitor.states import StateMachine, Status
-from listenstick.monitor.watcher import Heard, Watcher
 from listenstick.sources.blocks import Block
+from listenstick.stream import SensorAnalyser, WindowVerdict
 
 
 @dataclass(frozen=True)
@@ -25,9 +24,9 @@ class Report:
 class Monitor:
     """Watches named bearings in one stream of blocks, each in windows of its own length."""
 
-    def __init__(self, listeners: Mapping[str, Hearing], alarm: AlarmConfig) -> None:
-        self._watcher = Watcher(ArrayConfig(), listeners)
-        self._machines = {name: StateMachine(name, alarm) for name in listeners}
+    def __init__(self, analyser: SensorAnalyser, alarm: AlarmConfig) -> None:
+        self._analyser = analyser
+        self._machines = {name: StateMachine(name, alarm) for name in analyser.pipeline.bearings}
 
     @property
     def statuses(self) -> dict[str, Status]:
@@ -37,13 +36,13 @@ class Monitor:
         """The reports on one finite recording. Alarms carry over to the next."""
         for block in blocks:
             yield from self.push(block)
-        yield from map(self._report, self._watcher.flush())
+        yield from map(self._report, self._analyser.flush())
 
     def push(self, block: Block) -> list[Report]:
         """The reports on the windows that this block completes, in order of time."""
-        return [self._report(heard) for heard in self._watcher.push(block)]
+        return [self._report(heard) for heard in self._analyser.push(block)]
 
-    def _report(self, heard: Heard) -> Report:
+    def _report(self, heard: WindowVerdict) -> Report:
         machine = self._machines[heard.verdict.bearing]
         before = machine.status
         return Report.between(before, machine.update(heard.verdict, heard.seconds), heard.time_s)

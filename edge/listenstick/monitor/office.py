@@ -4,11 +4,10 @@ import math
 from pathlib import Path
 from typing import Any
 
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.config import Config
 from listenstick.errors import InputError
 from listenstick.monitor.clock import Clock, iso
 from listenstick.monitor.commands import Command
-from listenstick.monitor.config import Config
 from listenstick.monitor.folder import FolderHeldError, is_held, recording_in
 from listenstick.monitor.history import FILE_NAME, History, open_history
 from listenstick.monitor.keeper import Keeper
@@ -16,6 +15,7 @@ from listenstick.monitor.live.control import ask
 from listenstick.monitor.records import event_record, snapshot_record
 from listenstick.monitor.snapshot import RECENT_ALARMS, BearingView, Instrument, Snapshot
 from listenstick.monitor.states import Status
+from listenstick.results import State, Verdict
 
 
 def status_of(folder: Path) -> dict[str, Any]:

@@ -8,7 +8,6 @@ never a verdict.
 
 from collections.abc import Iterable
 
-from listenstick.diagnosis.verdict import State
 from listenstick.hardware.ring import (
     AMBER,
     BLUE,
@@ -23,6 +22,7 @@ from listenstick.hardware.ring import (
     led_facing,
 )
 from listenstick.monitor.states import WORST_FIRST, Status
+from listenstick.results import State
 
 # Patterns change only on this beat, which keeps USB traffic low and flashes under 3 Hz.
 TICK_S = 0.25

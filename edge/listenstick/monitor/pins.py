@@ -1,10 +1,10 @@
 """What the pins show. docs/ring.md has this as a table, which the tests hold it to."""
 
-from listenstick.diagnosis.verdict import State
+from listenstick.config import GpioConfig
+from listenstick.config.outputs import INPUTS, OUTPUTS
 from listenstick.hardware.gpio import Pins
-from listenstick.monitor.config import GpioConfig
-from listenstick.monitor.config.pins import INPUTS, OUTPUTS
 from listenstick.monitor.snapshot import Snapshot
+from listenstick.results import State
 
 
 def open_pins(gpio: GpioConfig) -> Pins:

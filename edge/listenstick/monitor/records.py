@@ -3,22 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-import msgspec
-
-from listenstick.diagnosis.verdict import Verdict
 from listenstick.monitor.clock import iso
 from listenstick.monitor.events import Event
 from listenstick.monitor.loop import Report
 from listenstick.monitor.snapshot import BearingView, Snapshot
 from listenstick.monitor.states import Status
-
-
-def verdict_record(verdict: Verdict) -> dict[str, Any]:
-    """The verdict without its spectrum, as built-in types."""
-    fields = {name: value for name, value in vars(verdict).items() if name != "spectrum"}
-    # Through JSON, where NaN and infinity become null; the hook unwraps NumPy's scalars.
-    encoded = msgspec.json.encode(fields, enc_hook=lambda number: number.item())
-    return msgspec.json.decode(encoded, type=dict[str, Any])
 
 
 def report_record(report: Report) -> dict[str, Any]:
@@ -59,11 +48,11 @@ def snapshot_record(snapshot: Snapshot) -> dict[str, Any]:
 def _status_record(status: Status) -> dict[str, Any]:
     """The lasting verdict, with that of the window alone under `window`."""
     return {
-        **verdict_record(status.shown),
+        **status.shown.to_dict(),
         "acknowledged": status.acknowledged,
         "latched": status.latched,
         "shelved": status.shelved,
-        "window": verdict_record(status.heard),
+        "window": status.heard.to_dict(),
     }
 
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field, replace
 
-from listenstick.diagnosis.verdict import Spectrum, State, Verdict
 from listenstick.monitor.events import Event
 from listenstick.monitor.states import Status
 from listenstick.monitor.trend import Trend
+from listenstick.results import Spectrum, State, Verdict
 
 RECENT_ALARMS = 20
 

@@ -4,8 +4,8 @@ from collections import Counter, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from listenstick.diagnosis.verdict import Direction, State, Verdict
-from listenstick.monitor.config import AlarmConfig
+from listenstick.config import AlarmConfig
+from listenstick.results import Direction, State, Verdict
 
 # A bearing that cannot be heard needs someone's attention more than one that is sound.
 WORST_FIRST = (State.DAMAGE, State.WARNING, State.UNKNOWN, State.STOPPED, State.OK)

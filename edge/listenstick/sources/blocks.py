@@ -1,6 +1,6 @@
 """The blocks that every source yields, and the windows that the diagnosis takes."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -60,23 +60,3 @@ def windows(blocks: Iterable[Block], *, window_s: float) -> Iterator[Block]:
     for block in blocks:
         yield from windower.push(block)
     yield from windower.flush()
-
-
-def feed(
-    blocks: Iterable[Block], takers: Iterable[tuple[Callable[[Floats, float], object], float]]
-) -> float:
-    """Read a finite source once, giving each taker windows of its own length in seconds.
-
-    Returns the source's length in seconds.
-    """
-    pairs = [(take, Windower(window_s)) for take, window_s in takers]
-    length_s = 0.0
-    for block in blocks:
-        length_s += block.samples.shape[-1] / block.rate_hz
-        for take, windower in pairs:
-            for window in windower.push(block):
-                take(window.samples, window.rate_hz)
-    for take, windower in pairs:
-        for window in windower.flush():
-            take(window.samples, window.rate_hz)
-    return length_s

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from listenstick.api import combined
+from listenstick.config import ArrayConfig, BearingConfig, Config
+from listenstick.config.directions import check_directions, pose_of
 from listenstick.diagnosis.array.combining import Pose, crossing
-from listenstick.diagnosis.verdict import Direction, Line, State, Verdict
 from listenstick.errors import InputError
-from listenstick.monitor.config import ArrayConfig, BearingConfig, Config
-from listenstick.monitor.config.directions import check_directions, pose_of
-from listenstick.monitor.ears import combined
+from listenstick.results import Direction, Line, State, Verdict
 
 LEFT = ArrayConfig(name="left", position_m=(0, 0, 0))
 RIGHT = ArrayConfig(name="right", position_m=(1, 0, 0))

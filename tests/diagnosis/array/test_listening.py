@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 import soxr
 
-from listenstick.diagnosis.array.field import field_of
+from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.array.geometry import apart_deg
-from listenstick.diagnosis.array.loudest import Tally
-from listenstick.diagnosis.catalogue import look_up
+from listenstick.diagnosis.array.loudest import SourceFinder
+from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.diagnosis.model import load_model
-from listenstick.monitor.config import ArrayConfig, BearingConfig, Config
-from listenstick.monitor.ears import listeners_for
-from listenstick.sources.blocks import Block, windows
+from listenstick.machine.catalogue import look_up
+from listenstick.sources.blocks import Block
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.room import Placed, Room, render_array
+from listenstick.stream import analyser_for
 
 model = cache(load_model)
 
@@ -30,22 +30,15 @@ def room(*sources):
     return render_array([Placed(*source) for source in sources], Room())
 
 
-def listeners(*directions, rpms=(1800, 1800)):
+def heard(samples, *directions, rate_hz=16_000, rpms=(1800, 1800)):
     bearings = tuple(
         BearingConfig(name=name, rpm=rpm, designation="6205", direction=direction)
         for name, direction, rpm in zip("AB", directions, rpms, strict=False)
     )
     config = Config(bearings=bearings)
-    return list(listeners_for(config, ArrayConfig(type="respeaker"), model()).values())
-
-
-def heard(samples, *directions, rate_hz=16_000, **options):
-    verdicts = []
-    for listener in listeners(*directions, **options):
-        for window in windows([Block(samples, rate_hz)], window_s=listener.window_s):
-            listener.hear(window.samples, rate_hz)
-        verdicts.append(listener.summary())
-        assert listener.summary() == verdicts[-1]
+    analyser = analyser_for(config, ArrayConfig(type="respeaker"), model(), live=True)
+    verdicts = analyser.summary([Block(samples, rate_hz)])
+    assert analyser.summary() == verdicts
     return verdicts
 
 
@@ -134,7 +127,7 @@ def test_what_cannot_be_judged_is_unknown(samples, rate_hz, says):
 def test_steady_sources_that_sound_together_are_each_found(azimuths_deg):
     rng = np.random.default_rng(0)
     sources = [(rng.standard_normal(48_000, np.float32), azimuth) for azimuth in azimuths_deg]
-    tally = Tally()
+    tally = SourceFinder()
     tally.add(field_of(room(*sources), 16_000))
     found_deg = [loud.direction.azimuth_deg for loud in tally.sources()]
     assert len(found_deg) == len(azimuths_deg)

@@ -9,7 +9,7 @@ import pytest
 import soxr
 
 from listenstick.diagnosis.baseline import file
-from listenstick.diagnosis.catalogue import look_up
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 
 SCENE = Scene(1770, look_up("6205").orders)

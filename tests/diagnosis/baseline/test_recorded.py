@@ -6,13 +6,15 @@ import numpy as np
 import pytest
 import soxr
 
-from listenstick.diagnosis.baseline.comparing import compare
-from listenstick.diagnosis.baseline.learning import Take, learn
+from listenstick.diagnosis.baseline.comparison import compare
+from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of
 from listenstick.diagnosis.baseline.signature import measure
+from listenstick.examination import Extent
 from listenstick.sources.files import open_recording
 
 FEMTO = ("--channel", 4, "--rate", 25600)
 FEMTO_MACHINE = ("--rpm", 1800, "--geometry", "13,3.5,25.6")
+STATES = dict(zip(Extent, ("stopped", "ok", "warning", "damage"), strict=True))
 FLAGGED = ("warning", "damage")
 
 
@@ -115,16 +117,16 @@ def test_a_48_khz_baseline_serves_12_khz_recordings(desk, data, rows):
     assert desk.states(*ball)[0] in FLAGGED
 
 
-def conditions_of(sounds, rate_hz):
-    takes = [Take("take") for _ in sounds]
+def baseline_of(sounds, rate_hz):
+    takes = [HealthyTake("take") for _ in sounds]
     for take, x in zip(takes, sounds, strict=True):
         take.add(x[None], rate_hz)
-    return learn(takes).conditions
+    return conditions_of(takes)[0]
 
 
 def compared(x, rate_hz, conditions):
     """The state by the baseline alone, with no diagnosis."""
-    return compare(measure(x[None], rate_hz), conditions).state
+    return STATES[compare(measure(x[None], rate_hz), conditions).departure.extent]
 
 
 @pytest.mark.parametrize(
@@ -136,8 +138,10 @@ def test_femto_with_other_shares_learned(data, name, sound_until, worn_from):
     signatures = [measure(x[None], 25600) for x in snapshots]
     age = np.arange(len(files)) / len(files)
     for learned in (0.06, 0.1, 0.25):
-        conditions = conditions_of(snapshots[age < learned], 25600)
-        states = np.array([compare(each, conditions).state for each in signatures])
+        conditions = baseline_of(snapshots[age < learned], 25600)
+        states = np.array(
+            [STATES[compare(each, conditions).departure.extent] for each in signatures]
+        )
         assert share(states[(age >= learned) & (age < sound_until)], ["ok"]) >= 0.9
         assert share(states[age >= worn_from], FLAGGED) >= 0.95
 
@@ -148,7 +152,7 @@ def test_faults_on_other_rigs_depart_from_the_healthy_recording(data, rows, rig,
     states, scaled = [], []
     for healthy in (row for row in own if row["label"] == "healthy"):
         usual = sound(data, healthy)
-        conditions = conditions_of([usual], float(healthy["rate"]))
+        conditions = baseline_of([usual], float(healthy["rate"]))
         for row in own:
             if row is not healthy and 0.85 < float(row["rpm"]) / float(healthy["rpm"]) < 1.15:
                 rate_hz = int(row["rate"])

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from listenstick.diagnosis.baseline.comparing import compare
-from listenstick.diagnosis.baseline.learning import Take, learn
+from listenstick.diagnosis.baseline.comparison import compare
+from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of
 from listenstick.diagnosis.baseline.signature import measure
-from listenstick.diagnosis.catalogue import look_up
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, parts, plant, render
 
 MACHINES = 30
@@ -36,9 +36,9 @@ def machines():
             build=build,
         )
         x = render(scene, seconds=18)
-        take = Take("take")
+        take = HealthyTake("take")
         take.add(x[None, :-48000], 16000)
-        made.append((scene, learn([take]).conditions, x[-48000:]))
+        made.append((scene, conditions_of([take])[0], x[-48000:]))
     return made
 
 
@@ -72,19 +72,19 @@ def hammered(scene, x):
 
 
 CASES = {
-    "unchanged": (gain(0), "ok", 30),
-    "6 dB louder": (gain(6), "ok", 29),
-    "12 dB quieter": (gain(-12), "ok", 28),
-    "20 dB louder": (gain(20), "warning", 29),
-    "30 dB quieter": (gain(-30), "stopped", 30),
-    "200 dB quieter": (gain(-200), "stopped", 30),
-    "3% slower": (changed(speed=0.97), "ok", 28),
-    "8% faster": (changed(speed=1.08), "ok", 27),
-    "hammering": (hammered, "ok", 29),
-    "speech, as loud": (beside("speech", 0), "ok", 27),
-    "whine, 10 dB below": (beside("whine", -10), "ok", 27),
-    "knocking, 10 dB below": (beside("neighbour", -10), "ok", 18),
-    "inner race fault, no louder": (changed(faults={"inner": 5}), "warning", 21),
+    "unchanged": (gain(0), "WITHIN", 30),
+    "6 dB louder": (gain(6), "WITHIN", 29),
+    "12 dB quieter": (gain(-12), "WITHIN", 28),
+    "20 dB louder": (gain(20), "SMALL", 29),
+    "30 dB quieter": (gain(-30), "AT_REST", 30),
+    "200 dB quieter": (gain(-200), "AT_REST", 30),
+    "3% slower": (changed(speed=0.97), "WITHIN", 28),
+    "8% faster": (changed(speed=1.08), "WITHIN", 27),
+    "hammering": (hammered, "WITHIN", 29),
+    "speech, as loud": (beside("speech", 0), "WITHIN", 27),
+    "whine, 10 dB below": (beside("whine", -10), "WITHIN", 27),
+    "knocking, 10 dB below": (beside("neighbour", -10), "WITHIN", 18),
+    "inner race fault, no louder": (changed(faults={"inner": 5}), "SMALL", 21),
 }
 
 
@@ -92,7 +92,7 @@ CASES = {
 def test_states(machines, name):
     sound, state, least = CASES[name]
     states = Counter(
-        str(compare(measure(sound(scene, x)[None], 16000), conditions).state)
+        compare(measure(sound(scene, x)[None], 16000), conditions).departure.extent.name
         for scene, conditions, x in machines
     )
     print(f"\n{name}: {dict(states)}")
@@ -102,7 +102,7 @@ def test_states(machines, name):
 @pytest.mark.parametrize("db", [3, 10, 25])
 def test_the_health_index_of_a_plain_gain_is_that_gain(machines, db):
     health_db = [
-        compare(measure(like(x, x, db)[None], 16000), conditions).health_db
+        compare(measure(like(x, x, db)[None], 16000), conditions).departure.health_db
         for _, conditions, x in machines
     ]
     assert np.median(health_db) == pytest.approx(db, abs=0.7)

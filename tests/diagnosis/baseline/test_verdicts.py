@@ -7,13 +7,16 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from listenstick.diagnosis.baseline.listener import with_baseline
-from listenstick.diagnosis.bearing import Bearing, Orders
-from listenstick.diagnosis.catalogue import look_up
-from listenstick.diagnosis.verdict import Line, State, Verdict
+from listenstick.diagnosis.baseline.tracking import BaselineStage
+from listenstick.diagnosis.decision import verdict_on
+from listenstick.examination import Doubt, Examination, Speed
+from listenstick.machine.bearing import Bearing, Orders
+from listenstick.machine.catalogue import look_up
+from listenstick.results import Cause, Finding, Line, State
 from listenstick.sources.simulator import Scene, render
 
 SCENE = Scene(1770, look_up("6205").orders)
+BEARING = Bearing("b", 1770, SCENE.orders)
 MACHINE = ("--rpm", 1800, "--bearing", 6205)
 TWO_BEARINGS = """
 [[bearing]]
@@ -112,31 +115,21 @@ def test_impacts_that_were_always_there_are_normal_until_they_grow(desk, flags):
     assert one(desk, with_belt(6, 1), *MACHINE)["state"] in ("warning", "damage")
 
 
-class Says:
-    """An inner listener that always gives one verdict."""
-
-    window_s = 3.0
-
-    def __init__(self, verdict):
-        self.hear = lambda samples, rate_hz: verdict
-
-
 def swelling(depth, hz=105.8, seed=0):
     noise = np.random.default_rng(seed).standard_normal(9 * 16000)
     time_s = np.arange(noise.size) / 16000
     return 0.02 * noise * (1 + depth * np.cos(2 * np.pi * hz * time_s))
 
 
-def heard(verdict, x):
-    listeners = {"b": Says(verdict)}
-    wrapped = with_baseline(
-        listeners, [Bearing("b", 1770, SCENE.orders)], Path("B.json"), array=None, channel=None
-    )
-    return wrapped["b"].hear(x[None, :48000], 16000)
+def heard(examination, x):
+    stage = BaselineStage(Path("B.json"), array=None, channel=None)
+    stage.follow({"b": 3.0})
+    return verdict_on(stage.compare(examination, x[None, :48000], 16000))
 
 
 def weak(hz):
-    return Verdict("b", State.WARNING, "Weak.", ("outer",), lines=(Line("outer", 1, hz, hz, 12),))
+    finding = Finding("outer", hz, lines=(Line("outer", 1, hz, hz, 12),))
+    return Examination(BEARING, (finding,), speed=Speed(29.5, False, 0, SCENE.orders))
 
 
 def test_a_weak_fault_is_excused_only_by_its_own_line(desk):
@@ -150,7 +143,7 @@ def test_a_weak_fault_is_excused_only_by_its_own_line(desk):
 
 
 def test_a_fast_ramp_stays_unknown(learned):
-    doubt = Verdict("b", State.UNKNOWN, "The speed is changing too fast.")
+    doubt = Examination(BEARING, doubts=(Doubt(Cause.SPEED_UNSTABLE),))
     assert heard(doubt, sound()).state is heard(doubt, 10 * sound()).state is State.UNKNOWN
 
 

@@ -6,7 +6,7 @@ import pytest
 import soundfile
 from typer.testing import CliRunner
 
-from listenstick.diagnosis.catalogue import look_up
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.cli import app
 

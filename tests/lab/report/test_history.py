@@ -9,7 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from listenstick.cli import app as device
-from listenstick.diagnosis.verdict import State
+from listenstick.results import State
 from listenstick_lab.report.trend import Point, trend_chart
 
 BEARING = '[[bearing]]\nname = "it\'s; --"\nrpm = 1800\ndesignation = 6205\n'

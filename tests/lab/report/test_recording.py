@@ -11,8 +11,8 @@ import soundfile
 from typer.testing import CliRunner
 
 from listenstick.cli import app as device
-from listenstick.diagnosis.bearing import Bearing, Orders
-from listenstick.diagnosis.verdict import Line, Spectrum, State, Verdict
+from listenstick.machine.bearing import Bearing, Orders
+from listenstick.results import Line, Spectrum, State, Verdict
 from listenstick.sources.simulator.room import Placed, Room, render_array
 from listenstick_lab.report import canvas
 from listenstick_lab.report.inputs import MOST_FILES

@@ -2,8 +2,8 @@ import pytest
 import soundfile
 from typer.testing import CliRunner
 
-from listenstick.diagnosis.bearing import orders_from_geometry
-from listenstick.diagnosis.manifest import Row, write_manifest
+from listenstick.machine.bearing import orders_from_geometry
+from listenstick.sources.manifest import Row, write_manifest
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.cli import app
 

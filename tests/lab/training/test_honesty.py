@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from listenstick.diagnosis.manifest import Row
 from listenstick.errors import InputError
+from listenstick.sources.manifest import Row
 from listenstick_lab.assessment import loudness_warnings, rate
 from listenstick_lab.fingerprints import marks
 from listenstick_lab.plan import Plan, read_plan

@@ -9,12 +9,12 @@ import pytest
 import soundfile
 from msgspec.structs import replace
 
-from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.listener import Listener
-from listenstick.diagnosis.manifest import read_manifest
+from analysers import analyser_of, block_of
 from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.model import load_model
 from listenstick.diagnosis.recipes import voting
+from listenstick.machine.bearing import Bearing
+from listenstick.sources.manifest import read_manifest
 from listenstick_lab.plan import read_plan
 from listenstick_lab.train import cross_validate
 
@@ -33,9 +33,7 @@ for model in models:
 
 
 def heard(model, samples, rate_hz=16000):
-    listener = Listener(Bearing(), load_model(model))
-    listener.add(np.atleast_2d(samples), rate_hz)
-    return listener.summary()
+    return analyser_of(Bearing(), model=load_model(model)).summary([block_of(samples, rate_hz)])[0]
 
 
 def samples(row):

@@ -8,8 +8,8 @@ import pytest
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
+from listenstick.config import Config
 from listenstick.monitor.board import Board
-from listenstick.monitor.config import Config
 from listenstick.monitor.outputs import start_outputs
 from servers import accepts, free_port, program, until
 from snapshots import damaged, snapshot, sound, view

@@ -10,8 +10,8 @@ from dataclasses import replace
 
 import pytest
 
+from listenstick.config.outputs import ModbusConfig
 from listenstick.monitor.board import Board
-from listenstick.monitor.config.outputs import ModbusConfig
 from listenstick.monitor.outputs.modbus import MOST_CLIENTS
 from listenstick.monitor.outputs.registers import registers
 from servers import accepts, free_port, program, until

@@ -12,10 +12,10 @@ import jinja2
 import pytest
 from rich.pretty import pretty_repr
 
+from listenstick.config import Config
+from listenstick.config.outputs import MqttConfig
 from listenstick.errors import InputError
 from listenstick.monitor.board import Board
-from listenstick.monitor.config import Config
-from listenstick.monitor.config.outputs import MqttConfig
 from listenstick.monitor.outputs import broker, mqtt
 from listenstick.monitor.outputs.topics import Topics
 from servers import accepts, free_port, program, until

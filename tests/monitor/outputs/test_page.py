@@ -9,8 +9,8 @@ from dataclasses import replace
 
 import pytest
 
+from listenstick.config.outputs import PageConfig
 from listenstick.monitor.board import Board
-from listenstick.monitor.config.outputs import PageConfig
 from listenstick.monitor.outputs.page.server import MOST_CLIENTS, MOST_REQUEST_BYTES
 from servers import accepts, chromium, free_port, until
 from snapshots import MARKUP, damaged, raised, snapshot, sound, view

@@ -11,8 +11,8 @@ import soundfile
 from typer.testing import CliRunner
 
 from listenstick.cli import app
-from listenstick.diagnosis.catalogue import look_up
-from listenstick.monitor.config.outputs import MqttConfig
+from listenstick.config.outputs import MqttConfig
+from listenstick.machine.catalogue import look_up
 from listenstick.monitor.folder import held
 from listenstick.sources.simulator import Scene, render
 from servers import free_port, program, until

@@ -1,7 +1,7 @@
 import pytest
 
+from listenstick.config import load_config
 from listenstick.errors import InputError
-from listenstick.monitor.config import load_config
 
 
 @pytest.fixture

@@ -1,25 +1,21 @@
 """Those who are tried: the product, the product with one stage off, and a peer."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
-from unittest.mock import patch
+from typing import cast, get_args
 
 import numpy as np
 
-from listenstick.arrays import Complexes, Floats
-from listenstick.diagnosis import spectra
-from listenstick.diagnosis.evidence import Evidence
-from listenstick.diagnosis.listener import Listener
-from listenstick.diagnosis.metadata import Settings
-from listenstick.diagnosis.model import load_model
-from listenstick.diagnosis.recipes import default
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.arrays import Floats
+from listenstick.diagnosis.array.attribution import BearingPosition
+from listenstick.diagnosis.metadata import Stage
+from listenstick.diagnosis.model import Model, load_model
+from listenstick.diagnosis.pipeline import Pipeline
 from listenstick.errors import InputError
-from listenstick.sources.blocks import Block, windows
+from listenstick.results import State, Verdict
+from listenstick.sources.blocks import Block
+from listenstick.stream import SensorAnalyser
 from listenstick_lab.accuracy.trials import Trial
 
 PEER = "predictive-maintenance-mcp"
@@ -28,40 +24,28 @@ PLAIN_THRESHOLD_DB = 5.0
 _load_once = cache(load_model)
 
 
-def _equal_bands(rest: Complexes, settings: Settings) -> Floats:
-    band = np.arange(rest.size) * settings.k // rest.size
-    return spectra.passed(rest.size) * np.eye(settings.k, dtype=np.float32)[:, band]
+WITHOUT = ("nothing", *get_args(Stage), "SVM")
 
 
-def _over_threshold(candidates: list[Evidence], *_: Any) -> list[Evidence]:
-    return [c for c in candidates if c.features["flat_db"] > PLAIN_THRESHOLD_DB]
+class _PlainThreshold(Model):
+    """Passes any family that is tall enough, in place of the SVM."""
 
-
-# The device has no such switches, so each stage is replaced for the length of one trial.
-WITHOUT: dict[str, Callable[[], AbstractContextManager[Any]]] = {
-    "nothing": nullcontext,
-    "SSVD": lambda: patch.object(
-        spectra, "ssvd", lambda x, **_: SimpleNamespace(kept=0 * x, rest=x)
-    ),
-    "VMD": lambda: patch.object(spectra, "mode_gains", _equal_bands),
-    "FRFT": lambda: patch.object(spectra, "best_glide", lambda *_, **__: 0.0),
-    "flattening": lambda: patch.multiple(
-        spectra,
-        flattened=lambda spectrum, **_: spectrum,
-        beats=lambda rows, bins: np.ones((len(rows), bins), np.float32),
-    ),
-    "SVM": lambda: patch.object(default, "named", _over_threshold),
-}
+    def scores(self, features: Floats) -> Floats:
+        height_db = 3 * np.expm1(features[:, self.metadata.features.index("flat_db")])
+        return (
+            np.column_stack([height_db <= PLAIN_THRESHOLD_DB, height_db > PLAIN_THRESHOLD_DB]) * 1.0
+        )
 
 
 def ours(model_file: Path | None, without: str, trial: Trial) -> Verdict:
     x, rate_hz = trial.sound()
-    listener = Listener(trial.bearing, _load_once(model_file))
-    with WITHOUT[without]():
-        block = Block(x[None].astype(np.float32), rate_hz)
-        for window in windows([block], window_s=listener.window_s):
-            listener.add(window.samples, rate_hz)
-        return listener.summary()
+    model = _load_once(model_file)
+    if without == "SVM":
+        model = _PlainThreshold(model.metadata, model.session)
+    elif without != "nothing":
+        model = replace(model, skipped=(cast(Stage, without),))
+    analyser = SensorAnalyser(Pipeline([BearingPosition(trial.bearing)], model))
+    return analyser.summary([Block(x[None].astype(np.float32), rate_hz)])[0]
 
 
 def peer(trial: Trial) -> Verdict:

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.suspects import estimate_from, likeliest_orders
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.machine.bearing import Bearing
+from listenstick.machine.estimate import estimate_from, likeliest_orders
+from listenstick.results import State, Verdict
 from listenstick_lab.accuracy import judges, trials
 from listenstick_lab.accuracy.trials import Trial
 from listenstick_lab.parallel import each

@@ -10,10 +10,10 @@ import numpy as np
 import soxr
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.bearing import FAULTS, Bearing, Orders, orders_from_geometry
-from listenstick.diagnosis.catalogue import CATALOGUE
-from listenstick.diagnosis.manifest import HEALTHY, Row, read_manifest
+from listenstick.machine.bearing import FAULTS, HEALTHY, Bearing, Orders, orders_from_geometry
+from listenstick.machine.catalogue import CATALOGUE
 from listenstick.sources.files import open_recording
+from listenstick.sources.manifest import Row, read_manifest
 from listenstick.sources.simulator import Scene, render
 
 Sound = Callable[[], tuple[Floats, float]]  # gives one channel and its rate, when called

@@ -10,16 +10,16 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from listenstick.api import combined
 from listenstick.arrays import Floats
-from listenstick.diagnosis.catalogue import look_up
+from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.model import load_model
-from listenstick.diagnosis.verdict import Verdict
-from listenstick.monitor.config import ArrayConfig, BearingConfig, Config
-from listenstick.monitor.ears import combined, listeners_for
-from listenstick.monitor.watcher import Watcher
+from listenstick.machine.catalogue import look_up
+from listenstick.results import Verdict
 from listenstick.sources.blocks import Block
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.room import Placed, Room, render_array
+from listenstick.stream import analyser_for
 from listenstick_lab.bench.measure import Row
 from listenstick_lab.bench.sound import RATE_HZ, Sound
 
@@ -82,12 +82,12 @@ def _scenes() -> Floats:
 def _listen(config: Config, scenes: Floats) -> float:
     """The CPU seconds that the monitor's listening takes."""
     model = load_model()
-    watchers = [Watcher(array, listeners_for(config, array, model)) for array in config.arrays]
+    analysers = [analyser_for(config, array, model, live=True) for array in config.arrays]
     latest: dict[str, dict[str, Verdict]] = {bearing.name: {} for bearing in config.bearings}
     start = time.process_time()
     for second in islice(cycle(np.split(scenes, _SCENE_S, axis=-1)), _TIMED_S):
-        for array, watcher, samples in zip(config.arrays, watchers, second, strict=False):
-            for heard in watcher.push(Block(samples, RATE_HZ)):
+        for array, analyser, samples in zip(config.arrays, analysers, second, strict=False):
+            for heard in analyser.push(Block(samples, RATE_HZ)):
                 latest[heard.verdict.bearing][array.name] = heard.verdict
                 combined(config, latest[heard.verdict.bearing])
     return time.process_time() - start

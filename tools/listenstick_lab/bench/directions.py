@@ -13,11 +13,11 @@ import pyroomacoustics
 import soundfile
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.array.field import field_of
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, apart_deg
-from listenstick.diagnosis.array.loudest import Tally
-from listenstick.diagnosis.verdict import Verdict
+from listenstick.diagnosis.array.loudest import SourceFinder
+from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.errors import InputError
+from listenstick.results import Verdict
 from listenstick_lab.bench import rooms
 from listenstick_lab.bench.measure import Row
 from listenstick_lab.bench.rooms import Trial
@@ -48,7 +48,7 @@ def real_array(data: Path) -> Iterator[Row]:
     for path in sorted((data / "respeaker").glob("*.wav")):
         true_deg = [float(azimuth) for azimuth in re.findall(r"az(\d+)", path.name)]
         samples, rate_hz = soundfile.read(path, dtype="float32")
-        tally = Tally()
+        tally = SourceFinder()
         if field := field_of(samples.T, rate_hz):
             tally.add(field)
         found_deg = [loud.direction.azimuth_deg for loud in tally.sources()]

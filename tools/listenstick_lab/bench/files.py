@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import soundfile
 
-from listenstick.diagnosis.catalogue import look_up
 from listenstick.errors import InputError
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.files import open_recording
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.room import Placed, Room, render_array

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis import catalogue
+from listenstick.machine import catalogue
 from listenstick.sources.simulator import Scene, plant, render
 from listenstick.sources.simulator.parts import Take, at_level, ringing
 from listenstick_lab.bench.sound import RATE_HZ

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from listenstick.diagnosis.bearing import Bearing, checked_geometry
-from listenstick.diagnosis.listener import Listener
+from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.model import load_model
-from listenstick.sources.blocks import Block, windows
+from listenstick.sources.blocks import Block
+from listenstick.stream import analyser_for
 from listenstick_lab.bench.measure import Row, cpu_seconds, ratio
 from listenstick_lab.bench.sound import RATE_HZ, Sound
 
@@ -37,15 +37,12 @@ def peak_megabytes(*arguments: str) -> float:
 
 def run(sound: Sound) -> Iterator[Row]:
     model = load_model()
-    bearing = Bearing(rpm=1800, orders=checked_geometry(9, 7.94, 39.04))
+    config = Config(bearings=(BearingConfig(rpm=1800, designation="6205"),))
     by_second = sound.samples[: sound.samples.size // RATE_HZ * RATE_HZ].reshape(-1, 1, RATE_HZ)
 
     def listen(seconds: int, *, each_window: bool = False) -> None:
         blocks = (Block(second, RATE_HZ) for second in islice(cycle(by_second), seconds))
-        listener = Listener(bearing, model)
-        for window in windows(blocks, window_s=listener.window_s):
-            (listener.hear if each_window else listener.add)(window.samples, RATE_HZ)
-        listener.summary()
+        analyser_for(config, ArrayConfig(), model, live=each_window).summary(blocks)
 
     short_s, long_s, monitor_s = cpu_seconds(
         lambda: listen(30), lambda: listen(300), lambda: listen(300, each_window=True), rounds=3

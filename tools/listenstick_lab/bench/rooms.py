@@ -11,13 +11,13 @@ import soxr
 from scipy import fft, io, signal
 
 from listenstick.arrays import Floats
+from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, unit_vectors
 from listenstick.diagnosis.model import load_model
-from listenstick.diagnosis.verdict import Verdict
 from listenstick.dsp.beams import diffuse_coherence
-from listenstick.monitor.config import ArrayConfig, BearingConfig, Config
-from listenstick.monitor.ears import listeners_for
-from listenstick.sources.blocks import Block, windows
+from listenstick.results import Verdict
+from listenstick.sources.blocks import Block
+from listenstick.stream import analyser_for
 
 RATE_HZ = 16_000
 SECONDS = 9
@@ -110,11 +110,8 @@ class Trial:
             BearingConfig(name=f"b{number}", rpm=self.rpm, geometry=_GEOMETRY, direction=aim_deg)
             for number, aim_deg in enumerate(aims_deg)
         )
-        listeners = list(listeners_for(Config(bearings=bearings), array, _model()).values())
-        for window in windows([Block(samples, RATE_HZ)], window_s=listeners[0].window_s):
-            for listener in listeners:
-                listener.add(window.samples, RATE_HZ)
-        return [listener.summary() for listener in listeners]
+        analyser = analyser_for(Config(bearings=bearings), array, _model())
+        return analyser.summary([Block(samples, RATE_HZ)])
 
 
 def draw_room(seed: int) -> Room:

@@ -8,8 +8,8 @@ import numpy as np
 import soxr
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.bearing import orders_from_geometry
 from listenstick.errors import InputError
+from listenstick.machine.bearing import orders_from_geometry
 from listenstick.sources.blocks import windows
 from listenstick.sources.files import open_recording
 from listenstick.sources.simulator import Scene, render

@@ -11,8 +11,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from listenstick.cli.program import warn
-from listenstick.diagnosis.manifest import read_manifest, write_manifest
 from listenstick.errors import ListenstickError
+from listenstick.sources.manifest import read_manifest, write_manifest
 from listenstick_lab.assessment import score_model
 from listenstick_lab.bench.measure import Row
 from listenstick_lab.bench.sound import Sound

@@ -5,7 +5,7 @@ Heavy imports wait until the command runs.
 
 import importlib.util
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,7 +13,11 @@ from listenstick.cli import options
 from listenstick.cli.program import Failures, say
 from listenstick.errors import InputError
 
+if TYPE_CHECKING:
+    from listenstick.config.flags import Flags
 
+
+@options.shared()
 def report(
     inputs: Annotated[
         list[str],
@@ -28,17 +32,9 @@ def report(
             "-o", "--output", metavar="R.html", help="Named after the first input by default."
         ),
     ] = None,
-    rpm: options.Rpm = None,
-    designation: options.Designation = None,
-    geometry: options.Geometry = None,
-    orders: options.Orders = None,
-    direction: options.Direction = None,
+    *,
+    flags: "Flags",
     rate_hz: options.Rate = None,
-    channel: options.Channel = None,
-    array: options.Array = None,
-    model_file: options.ModelFile = None,
-    baseline: options.BaselineFile = None,
-    config_file: options.ConfigFile = None,
     clips: Annotated[
         bool, typer.Option("--clips/--no-clips", help="Include sound, which may hold speech.")
     ] = True,
@@ -46,9 +42,7 @@ def report(
     """Write one HTML file on recordings, a training run or devices' histories."""
     if not all(map(importlib.util.find_spec, ("jinja2", "matplotlib"))):
         raise InputError("the workstation's packages are missing; install listenstick's lab extra")
-    from msgspec.structs import replace
-
-    from listenstick.cli import settings
+    from listenstick.config.flags import configure, read_config
     from listenstick.storing import write_whole
     from listenstick_lab.report import history, recording, training
     from listenstick_lab.report.inputs import sort_inputs, target
@@ -56,40 +50,11 @@ def report(
     kind, paths = sort_inputs(inputs)
     output = target(output, paths)
     failures = Failures()
-    config = settings.read_config(config_file, model=model_file)
+    read_config(flags["config"])
     if kind == "recordings":
-        bearings = settings.choose_bearings(
-            config,
-            rpm=rpm,
-            designation=designation,
-            geometry=geometry,
-            orders=orders,
-            direction=direction,
-        )
-        config = replace(config, bearings=bearings)
-        source = settings.choose_array(
-            config,
-            rate_hz=rate_hz,
-            channel=channel,
-            array=array,
-            baseline=baseline,
-            direction=direction,
-        )
+        config, source = configure(flags, rate_hz=rate_hz)
         page = recording.recordings_page(paths, config, source, failures, clips=clips)
-    elif any(
-        (
-            rpm,
-            designation,
-            geometry,
-            orders,
-            direction,
-            rate_hz,
-            channel,
-            array,
-            model_file,
-            baseline,
-        )
-    ):
+    elif rate_hz or any(value for name, value in flags.items() if name != "config"):
         raise InputError(f"{kind} are reported as they are; leave out the flags for recordings")
     elif kind == "histories":
         page = history.histories_page(paths, failures, clips=clips)

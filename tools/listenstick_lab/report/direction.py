@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.projections.polar import PolarAxes
 
-from listenstick.diagnosis.array.wording import describe
-from listenstick.diagnosis.verdict import Verdict
+from listenstick.messages import direction_text
+from listenstick.results import Verdict
 from listenstick_lab.report import canvas
 from listenstick_lab.report.pages import Chart
 
@@ -14,7 +14,7 @@ _SOCKET_DEG = 270
 def describe_direction(verdict: Verdict) -> str:
     if (heard := verdict.direction) is None:
         return ""
-    words = describe(heard)
+    words = direction_text(heard)
     if verdict.position_m is not None:
         words += "; the arrays' lines cross at x {:.2f}, y {:.2f}, z {:.2f} m".format(
             *verdict.position_m

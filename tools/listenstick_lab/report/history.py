@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from listenstick.cli.program import Failures
-from listenstick.diagnosis.bearing import Bearing, Orders
-from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.errors import InputError
+from listenstick.machine.bearing import Bearing, Orders
 from listenstick.monitor.events import Event, Kind, Measurement
 from listenstick.monitor.history import Evidence, History, Standing, open_history
 from listenstick.monitor.trend import DAY_S, Trend
+from listenstick.results import State, Verdict
 from listenstick_lab.report import pages
 from listenstick_lab.report.direction import describe_direction, direction_chart
 from listenstick_lab.report.pages import Finding, utc

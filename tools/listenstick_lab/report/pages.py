@@ -15,10 +15,10 @@ import soxr
 from listenstick.arrays import Floats
 from listenstick.cli import wording
 from listenstick.cli.program import Failures
-from listenstick.diagnosis.verdict import Verdict
-from listenstick.diagnosis.wording import PARTS
+from listenstick.messages import PARTS
 from listenstick.monitor.events import Event
 from listenstick.monitor.states import WORST_FIRST
+from listenstick.results import Verdict
 
 SIGNATURE = '<meta name="generator" content="listenstick'
 

@@ -1,20 +1,19 @@
 """The report on recordings. Its verdicts are those of `listenstick diagnose`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from listenstick.api import open_source
 from listenstick.arrays import Floats
-from listenstick.cli import settings, wording
-from listenstick.cli.diagnose import listen
+from listenstick.cli import wording
 from listenstick.cli.program import Failures
-from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.hearing import Hearing
-from listenstick.diagnosis.listener import UnusableError, prepare
+from listenstick.config import ArrayConfig, Config
+from listenstick.diagnosis.analyser import UnusableError, prepare
 from listenstick.diagnosis.model import Model, load_model
-from listenstick.diagnosis.verdict import State, Verdict
-from listenstick.monitor.config import ArrayConfig, Config
-from listenstick.monitor.ears import listeners_for
+from listenstick.machine.bearing import Bearing
+from listenstick.results import State, Verdict
+from listenstick.stream import WindowVerdict, analyser_for
 from listenstick_lab.report import pages
 from listenstick_lab.report.anatomy import anatomy_charts
 from listenstick_lab.report.direction import describe_direction, direction_chart
@@ -32,30 +31,19 @@ class _Window:
 
 
 class _Witness:
-    """Stands before a listener, and keeps the trend and the window that shows a fault best."""
+    """Keeps one bearing's trend, and the window that shows a fault best."""
 
-    def __init__(self, listener: Hearing) -> None:
-        self.window_s = listener.window_s
-        self.hear, self.reset, self.summary = listener.hear, listener.reset, listener.summary
+    def __init__(self) -> None:
         self.points: list[Point] = []
         self.clearest: _Window | None = None
-        self._add = listener.add
-        self._time_s = 0.0
 
-    def end_at(self, length_s: float) -> None:
-        """The last window is filled up from the one before, so it ends sooner than counted."""
-        self.points = [replace(p, time_s=min(p.time_s, length_s)) for p in self.points]
-        if window := self.clearest:
-            latest_s = max(length_s - window.samples.shape[-1] / window.rate_hz, 0)
-            self.clearest = replace(window, start_s=min(window.start_s, latest_s))
-
-    def add(self, samples: Floats, rate_hz: float) -> Verdict:
-        verdict = self._add(samples, rate_hz)
+    def add(self, made: WindowVerdict) -> None:
+        verdict, window = made.verdict, made.window
+        assert window
         if self.clearest is None or _clarity(verdict) < _clarity(self.clearest.verdict):
-            self.clearest = _Window(self._time_s, samples, rate_hz, verdict)
-        self._time_s += samples.shape[-1] / rate_hz
-        self.points.append(Point(self._time_s, verdict.state, verdict.health_db, verdict.scores))
-        return verdict
+            start_s = max(made.time_s - window.samples.shape[-1] / window.rate_hz, 0)
+            self.clearest = _Window(start_s, window.samples, window.rate_hz, verdict)
+        self.points.append(Point(made.time_s, verdict.state, verdict.health_db, verdict.scores))
 
 
 def _clarity(verdict: Verdict) -> tuple[bool, tuple[int, float, float]]:
@@ -69,9 +57,8 @@ def recordings_page(
     findings: list[Finding] = []
     unread: list[str] = []
     for path in paths:
-        witnesses = [_Witness(each) for each in listeners_for(config, source, model).values()]
         with failures.noted() as errors:
-            findings += _findings(path, witnesses, config, source, model, clips=clips)
+            findings += _findings(path, config, source, model, clips=clips)
         unread += map(str, errors)
     findings.sort(key=lambda finding: pages.urgency(finding.verdict))
     return pages.findings_page(findings, unread, failures)
@@ -79,18 +66,20 @@ def recordings_page(
 
 def _findings(
     path: Path,
-    witnesses: list[_Witness],
     config: Config,
     source: ArrayConfig,
     model: Model,
     *,
     clips: bool,
 ) -> Iterator[Finding]:
-    recording = settings.open_recording(path, source)
-    length_s = listen(recording, witnesses)
-    for described, witness in zip(config.bearings, witnesses, strict=True):
-        witness.end_at(length_s)
-        verdict, bearing, window = witness.summary(), described.resolve(), witness.clearest
+    analyser, recording = analyser_for(config, source, model), open_source(path, source)
+    witnesses = {bearing.name: _Witness() for bearing in config.bearings}
+    for made in analyser.run(recording.blocks()):
+        witnesses[made.verdict.bearing].add(made)
+    length_s = analyser.time_s
+    for described, verdict in zip(config.bearings, analyser.summary(), strict=True):
+        witness, bearing = witnesses[described.name], described.resolve()
+        window = witness.clearest
         charts = [
             trend_chart(witness.points, dated=False, threshold=model.metadata.threshold),
             *_anatomy(window, verdict, bearing, model),

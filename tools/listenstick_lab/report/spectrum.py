@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from listenstick.diagnosis.bearing import FAULTS, Bearing, Orders
-from listenstick.diagnosis.combs import HARMONICS, noise_gate, sideband_orders
-from listenstick.diagnosis.verdict import Spectrum, Verdict
+from listenstick.diagnosis.harmonics import HARMONICS, noise_gate, sideband_orders
+from listenstick.machine.bearing import FAULTS, Bearing, Orders
+from listenstick.results import Spectrum, Verdict
 from listenstick_lab.report import canvas
 from listenstick_lab.report.pages import Chart
 

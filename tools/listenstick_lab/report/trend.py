@@ -10,10 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.manifest import HEALTHY
-from listenstick.diagnosis.verdict import State
+from listenstick.machine.bearing import HEALTHY
 from listenstick.monitor.states import WORST_FIRST
 from listenstick.monitor.trend import DAY_S
+from listenstick.results import State
 from listenstick_lab.report import canvas
 from listenstick_lab.report.pages import Chart
 

@@ -7,10 +7,10 @@ from matplotlib.figure import Figure
 from scipy import fft
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.catalogue import look_up
 from listenstick.dsp import ssvd, vmd
 from listenstick.dsp.enhancement import denoised, impulsive_modes
 from listenstick.dsp.hankel import RANK_RULES
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.optimisers import Optimum
 from listenstick_lab.papers.modes import ITERATIONS, search_modes

@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.bearing import orders_from_geometry
 from listenstick.dsp import tvfemd
 from listenstick.dsp.enhancement import correlation_kurtosis, weighted_sum
 from listenstick.dsp.envelope import analytic, envelope
 from listenstick.dsp.frft import frft
 from listenstick.dsp.indicators import kurtosis
 from listenstick.dsp.narrowband import strongest_line
+from listenstick.machine.bearing import orders_from_geometry
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.parallel import each
 from listenstick_lab.reproduce.envelopes import CLEAR_DB, envelope_spectrum

@@ -9,8 +9,9 @@ import numpy as np
 import soxr
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.catalogue import look_up
-from listenstick.diagnosis.manifest import HEALTHY, Row, read_manifest
+from listenstick.machine.bearing import HEALTHY
+from listenstick.machine.catalogue import look_up
+from listenstick.sources.manifest import Row, read_manifest
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.evaluate import row_windows
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from msgspec.structs import replace
 
-from listenstick.diagnosis.bearing import FAULTS
-from listenstick.diagnosis.manifest import Row, read_manifest
+from listenstick.machine.bearing import FAULTS
+from listenstick.sources.manifest import Row, read_manifest
 from listenstick_lab.assessment import assess
 from listenstick_lab.evaluate import diagnose_rows
 from listenstick_lab.plan import Plan, Search, read_plan

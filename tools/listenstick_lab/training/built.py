@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from listenstick.cli.program import warn
-from listenstick.diagnosis.manifest import Row
+from listenstick.sources.manifest import Row
 from listenstick_lab.record import Searched
 
 CHECKED = 24  # recordings on which the device must give the answers of the workstation

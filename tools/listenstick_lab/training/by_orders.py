@@ -14,14 +14,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from listenstick.arrays import Flags, Floats
-from listenstick.diagnosis.bearing import FAULTS
-from listenstick.diagnosis.evidence import FEATURES
-from listenstick.diagnosis.listener import UnusableError, prepare
-from listenstick.diagnosis.manifest import Row
+from listenstick.diagnosis.analyser import UnusableError, prepare
+from listenstick.diagnosis.features import FEATURES, feature_row
 from listenstick.diagnosis.metadata import Settings
-from listenstick.diagnosis.pooling import pooled, same_axis
 from listenstick.diagnosis.recipes import default
+from listenstick.diagnosis.spectra import MOST_WINDOWS, averaged_spectra, same_axis
 from listenstick.errors import InputError
+from listenstick.machine.bearing import FAULTS
+from listenstick.sources.manifest import Row
 from listenstick_lab.export import export
 from listenstick_lab.fitting import Folds, Indices
 from listenstick_lab.plan import Plan
@@ -124,10 +124,8 @@ def build(jobs: Sequence[Job], every: Sequence[Row], plan: Plan, work: Work) -> 
 
 def _most_windows(plan: Plan) -> int:
     if plan.seconds is None:
-        return default.MOST_WINDOWS
-    return int(
-        np.clip(np.ceil(plan.seconds / plan.settings.shortest_window_s), 1, default.MOST_WINDOWS)
-    )
+        return MOST_WINDOWS
+    return int(np.clip(np.ceil(plan.seconds / plan.settings.shortest_window_s), 1, MOST_WINDOWS))
 
 
 def _sample(chosen: list[Take], plan: Plan) -> list[Take]:
@@ -158,16 +156,16 @@ def _looks(take: Take, settings: Settings, most: int) -> list[Look]:
         except UnusableError:
             continue
         one = default.window_spectra(channels, bearing, settings, band_hz=band_hz)
-        if not one.runaway_per_s:  # which the device does not judge
+        if not one.fast_drift_per_s:  # which the device does not judge
             spectra[number] = one
     if not spectra:
         return []
     first = min(spectra)
     alike = [one for one in spectra.values() if same_axis(one, spectra[first])]
     looks = []
-    for one in [alike[0], pooled(alike)] if len(alike) > 1 else alike:
-        found = default.findings(one, bearing)
-        rows = np.array([default.feature_row(c) for c in found.candidates], np.float32)
+    for one in [alike[0], averaged_spectra(alike)] if len(alike) > 1 else alike:
+        found = default.measured(one, bearing)
+        rows = np.array([feature_row(c) for c in found.candidates], np.float32)
         rpm = 60 * found.speed.shaft_hz if found.speed and found.speed.measured else None
         faults = [candidate.fault for candidate in found.candidates]
         truth = [candidate.bears_out(take.faults) for candidate in found.candidates]

@@ -12,13 +12,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.listener import UnusableError, prepare_frames
-from listenstick.diagnosis.manifest import Row
+from listenstick.diagnosis.analyser import UnusableError, prepare_frames
+from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Settings
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.recipes import voting
-from listenstick.diagnosis.verdict import Verdict
 from listenstick.errors import InputError
+from listenstick.machine.bearing import Bearing
+from listenstick.results import Verdict
+from listenstick.sources.manifest import Row
 from listenstick_lab.evaluate import row_windows
 from listenstick_lab.export import export
 from listenstick_lab.fitting import Indices, Learner
@@ -94,7 +96,8 @@ def build(jobs: Sequence[Job], plan: Plan, work: Work) -> list[Built]:
 def verdicts(rows: Sequence[Row], model: Model, plan: Plan, work: Work) -> list[Verdict]:
     """The device's vote on frames that have mostly been measured already."""
     measured = _measured(rows, plan.recipe, model.metadata.settings, seconds(plan), work)
-    return [voting.tally(voting.ballots(one.features, model), model, "") for one in measured]
+    ballots = (voting.ballots(one.features, model) for one in measured)
+    return [verdict_on(voting.tally(votes, model, Bearing())) for votes in ballots]
 
 
 def usable_windows(row: Row, settings: Settings) -> Iterator[tuple[int, Floats]]:

@@ -6,18 +6,19 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from listenstick.diagnosis.bearing import FAULTS, Bearing
-from listenstick.diagnosis.listener import (
-    Listener,
+from listenstick.diagnosis.analyser import (
+    ChannelAnalyser,
     UnusableError,
     prepare,
     prepare_frames,
     window_seconds,
 )
-from listenstick.diagnosis.manifest import HEALTHY, Row
 from listenstick.diagnosis.model import SCORE_TOLERANCE, parse_model
-from listenstick.diagnosis.recipes.default import MOST_WINDOWS
+from listenstick.diagnosis.spectra import MOST_WINDOWS
 from listenstick.errors import ListenstickError
+from listenstick.machine.bearing import FAULTS, HEALTHY, Bearing
+from listenstick.messages import doubt_text
+from listenstick.sources.manifest import Row
 from listenstick_lab.evaluate import row_bearing, row_windows
 from listenstick_lab.plan import Plan
 from listenstick_lab.survey import Problems, Recording, read_rows, survey
@@ -86,7 +87,7 @@ def _objection(plan: Plan, votes: bool, row: Row) -> str | None:
             if votes:
                 prepare_frames(window.samples, window.rate_hz, settings)
         except UnusableError as error:
-            cause = cause or f"cannot be used. {error.reason} {error.advice}"
+            cause = cause or "cannot be used. {} {}".format(*doubt_text(error.doubt))
         else:
             return None
     return cause
@@ -105,10 +106,10 @@ def confirm(built: Built, rows: Sequence[Row], work: Work) -> None:
 
 def _agrees(content: bytes, row: Row, answer: Answer) -> bool:
     model = parse_model(content, "the new model")
-    listener = Listener(Bearing() if model.metadata.votes else row_bearing(row), model)
-    for number, window in enumerate(row_windows(row, listener.window_s)):
+    analyser = ChannelAnalyser(Bearing() if model.metadata.votes else row_bearing(row), model)
+    for number, window in enumerate(row_windows(row, analyser.window_s)):
         if number == answer.window:
-            scores = listener.add(window.samples, window.rate_hz).scores
+            scores = analyser.add(window.samples, window.rate_hz).scores
             return scores.keys() == answer.scores.keys() and all(
                 abs(score - answer.scores[label]) <= SCORE_TOLERANCE + _ROUNDING + answer.slack
                 for label, score in scores.items()

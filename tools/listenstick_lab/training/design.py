@@ -3,8 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from listenstick.diagnosis.manifest import Row
 from listenstick.errors import InputError
+from listenstick.sources.manifest import Row
 from listenstick_lab.plan import Plan
 from listenstick_lab.training import splits
 from listenstick_lab.training.built import Job

@@ -7,8 +7,8 @@ from itertools import chain, zip_longest
 
 import numpy as np
 
-from listenstick.diagnosis.manifest import Row
 from listenstick.errors import InputError
+from listenstick.sources.manifest import Row
 from listenstick_lab.fitting import Folds, Indices
 
 SPLITS = ("bearing", "recording", "rig")

@@ -9,11 +9,11 @@ import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.bearing import FAULTS, Bearing
-from listenstick.diagnosis.listener import window_seconds
-from listenstick.diagnosis.manifest import Row
+from listenstick.diagnosis.analyser import window_seconds
 from listenstick.diagnosis.metadata import Settings
+from listenstick.machine.bearing import FAULTS, Bearing
 from listenstick.sources.blocks import Block, windows
+from listenstick.sources.manifest import Row
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.evaluate import row_bearing, row_windows
 from listenstick_lab.scenes import Case, random_case

@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 from msgspec.structs import replace
 
-from listenstick.diagnosis.listener import UnusableError, prepare, window_seconds
-from listenstick.diagnosis.manifest import Row
+from listenstick.diagnosis.analyser import UnusableError, prepare, window_seconds
 from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.recipes import default
+from listenstick.sources.manifest import Row
 from listenstick_lab.evaluate import row_bearing, row_windows
 from listenstick_lab.optimisers import Point, Range, minimise
 from listenstick_lab.plan import Plan
@@ -90,4 +90,4 @@ def _drift(row: Row, settings: Settings) -> float:
     except UnusableError:
         return 0.0
     spectra = default.window_spectra(channels[:1], bearing, settings, band_hz=band_hz)
-    return float(spectra.glide * settings.rate_hz / channels.shape[-1])
+    return float(spectra.drift * settings.rate_hz / channels.shape[-1])

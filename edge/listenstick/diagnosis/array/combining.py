@@ -5,12 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from listenstick import messages
 from listenstick.arrays import Floats
 from listenstick.diagnosis.array.geometry import unit_vectors
-from listenstick.diagnosis.verdict import Direction, State, Verdict
+from listenstick.results import Direction, Verdict
 
-# An array that hears a fault outweighs one that does not, and any verdict outweighs none.
-_WEIGHT = {State.UNKNOWN: 0, State.STOPPED: 1, State.OK: 2, State.WARNING: 3, State.DAMAGE: 4}
 _FARTHEST_M = 5.0  # from an array; beyond it the room is louder than any bearing
 _NEAREST_M = 0.05
 _FINEST_DEG = 2.0
@@ -29,7 +28,7 @@ class Pose:
 
 def combine(verdicts: Mapping[str, Verdict], poses: Mapping[str, Pose]) -> Verdict:
     """The verdict on one bearing from each array's, both keyed by the array's name."""
-    ranked = sorted(verdicts.items(), key=lambda item: severity(item[1]), reverse=True)
+    ranked = sorted(verdicts.items(), key=lambda item: _weight(item[1]), reverse=True)
     leader, best = ranked[0]
     if len(ranked) == 1:
         return best
@@ -40,25 +39,18 @@ def combine(verdicts: Mapping[str, Verdict], poses: Mapping[str, Pose]) -> Verdi
     }
     directions = {name: v.direction for name, v in agreeing.items() if v.direction}
     position = crossing([(poses[name], d) for name, d in directions.items() if name in poses])
-    reason = best.reason
-    if agreeing:
-        reason += f" Heard by {' and '.join(agreeing)}."
-    if position:
-        reason += " The directions cross at x {:.2f}, y {:.2f}, z {:.2f} m.".format(*position)
-    for name, verdict in ranked[1:]:
-        if verdict.state is State.UNKNOWN and best.state is not State.UNKNOWN:
-            reason += f" No verdict from {name}: {verdict.reason}"
     faults = tuple(dict.fromkeys(fault for _, verdict in ranked for fault in verdict.faults))
-    lines = best.lines
+    lines, also = best.lines, {}
     for name, verdict in ranked[1:]:
         if added := [f for f in verdict.faults if f not in {line.fault for line in lines}]:
             lines += tuple(line for line in verdict.lines if line.fault in added)
-            reason += f" {name} also hears: {', '.join(added)}." * (added[0] not in best.faults)
+            if added[0] not in best.faults:
+                also[name] = added
     measured = [verdict for _, verdict in ranked if verdict.health_db is not None]
     unhealthiest = max(measured, key=lambda verdict: verdict.health_db or 0, default=best)
     return replace(
         best,
-        reason=reason,
+        reason=messages.of_several_arrays(ranked, agreeing, position, also),
         faults=faults,
         lines=lines,
         rpm=next((verdict.rpm for _, verdict in ranked if verdict.rpm), None),
@@ -114,10 +106,10 @@ def crossing(sightings: list[tuple[Pose, Direction]]) -> tuple[float, float, flo
     return x, y, z
 
 
-def severity(verdict: Verdict) -> tuple[int, bool, float]:
-    """Sorts verdicts on one bearing, from the one that says least."""
+def _weight(verdict: Verdict) -> tuple[int, bool, float]:
+    """An array that hears a fault outweighs one that does not, and any verdict outweighs none."""
     tallest_db = max((line.db for line in verdict.lines), default=0.0)
-    return _WEIGHT[verdict.state], bool(verdict.faults), tallest_db
+    return verdict.state.precedence, bool(verdict.faults), tallest_db
 
 
 def _same_finding(one: Verdict, other: Verdict) -> bool:

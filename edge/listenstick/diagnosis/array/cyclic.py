@@ -4,21 +4,22 @@ Impacts at a rate α tie each frequency f to f + α, and steady noise does not. 
 cross-spectra, between f and f + α, hold the impacts alone and can be steered like ordinary ones.
 """
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from listenstick.arrays import Complexes, Floats
-from listenstick.diagnosis.array import sky
-from listenstick.diagnosis.array.field import Field
+from listenstick.diagnosis.array import geometry
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, TOP_HZ
 from listenstick.diagnosis.array.scan import HARMONICS
-from listenstick.diagnosis.verdict import Direction
+from listenstick.diagnosis.array.sound_field import SoundField
 from listenstick.dsp import beams
+from listenstick.results import Direction
 
 _LOW_HZ = 400.0
 _BAND_HZ = 275.0  # steering hardly changes over this
@@ -48,7 +49,7 @@ class Source:
     flat: Floats  # the direction's x and y
 
 
-def cyclic_of(field: Field, envelope: Floats, rate_hz: float) -> Cyclic:
+def cyclic_of(field: SoundField, envelope: Floats, rate_hz: float) -> Cyclic:
     """At those bins near the rate's harmonics where the `envelope` spectrum is highest."""
     count, size, bins = field.spectra.shape
     inverse = beams.loaded_inverse(field.shape, _LOADING)
@@ -94,9 +95,9 @@ def cyclic_sources(windows: Sequence[Cyclic], *, most: int = 1) -> list[Source]:
     last = windows[-1]
     windows = [w for w in windows if w.microphones == last.microphones]
     matrices = np.concatenate([w.matrices for w in windows])
-    if len(last.microphones) < sky.FEWEST_MICROPHONES or not matrices.size:
+    if len(last.microphones) < geometry.FEWEST_MICROPHONES or not matrices.size:
         return []
-    fit = _Fit(
+    fit = _CyclicFit(
         last.microphones, matrices, np.mean([w.inverse for w in windows], axis=0, dtype="c8")
     )
     chosen: list[int] = []
@@ -115,12 +116,12 @@ def cyclic_sources(windows: Sequence[Cyclic], *, most: int = 1) -> list[Source]:
         chosen = trial
         sources = []
         for n in np.argsort(-peaks):
-            flat = sky.summit(maps[n], trial[n])
-            sources.append(Source(sky.direction(flat, fit.error(maps[n], trial[n])), flat))
+            flat = geometry.summit(maps[n], trial[n])
+            sources.append(Source(geometry.direction(flat, fit.error(maps[n], trial[n])), flat))
     return sources
 
 
-class _Fit:
+class _CyclicFit:
     """Least squares of the cross-spectra on those of plane waves, free in each line and group."""
 
     def __init__(self, microphones: tuple[int, ...], matrices: Complexes, inverse: Complexes):
@@ -148,9 +149,11 @@ class _Fit:
         return gains
 
     def error(self, gains: Floats, at: int) -> float:
-        """The radius, in the sky's x and y, of the directions that noise could have put on top."""
+        """The radius, in the grid's x and y, of the directions that noise could have put on top."""
         noise = float(np.median(gains))
-        return sky.reach(gains, at, drop=0.5 * np.sqrt(gains[at] * noise / self._steered.shape[-1]))
+        return geometry.reach(
+            gains, at, drop=0.5 * np.sqrt(gains[at] * noise / self._steered.shape[-1])
+        )
 
     @staticmethod
     def _grouped(by_band: NDArray[Any]) -> NDArray[Any]:
@@ -161,5 +164,63 @@ class _Fit:
 @lru_cache(maxsize=2)
 def _waves(microphones: tuple[int, ...], bands: int) -> tuple[Complexes, Complexes]:
     hz = _LOW_HZ + _BAND_HZ * (np.arange(bands) + 0.5)
-    waves = beams.steering(MICROPHONES_M[list(microphones)], sky.GRID, hz)
-    return waves, sky.pairs(waves)
+    waves = beams.steering(MICROPHONES_M[list(microphones)], geometry.GRID, hz)
+    return waves, geometry.pairs(waves)
+
+
+BUFFERED_WINDOWS = 4
+
+_SECONDS = 12.0
+_SAME_RATE = 0.015  # as a share
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class _BufferedWindow:
+    field: SoundField
+    envelope: Floats  # the spectrum that shows the bearing's lines best
+    cyclic: dict[float, Cyclic]  # by rate, as far as asked for
+
+    def at(self, rate_hz: float) -> Cyclic:
+        return _once(self.cyclic, rate_hz, lambda: cyclic_of(self.field, self.envelope, rate_hz))
+
+
+class WindowBuffer:
+    def __init__(self, window_s: float, *, most_sources: int) -> None:
+        count = min(max(int(_SECONDS / window_s), 1), BUFFERED_WINDOWS)
+        self._windows: deque[_BufferedWindow] = deque(maxlen=count)
+        self._most_sources = most_sources
+        self._sources: dict[float, list[Source]] = {}
+        self._broken = False
+
+    @property
+    def fields(self) -> list[SoundField]:
+        return [window.field for window in self._windows]
+
+    def end(self) -> None:
+        """A gap. The windows stay until the next one comes, for the summary."""
+        self._broken = True
+
+    def add(self, field: SoundField, envelope: Floats) -> None:
+        if self._broken or (self._windows and self._windows[-1].field.rate_hz != field.rate_hz):
+            self._windows.clear()
+        self._windows.append(_BufferedWindow(field, envelope, {}))
+        self._sources, self._broken = {}, False
+
+    def sources(self, rate_hz: float) -> list[Source]:
+        """Where impacts at this rate come from, the strongest first."""
+
+        def find() -> list[Source]:
+            each = [window.at(rate_hz) for window in self._windows]
+            return cyclic_sources(each, most=self._most_sources)
+
+        return _once(self._sources, rate_hz, find) if self._windows else []
+
+
+def _once(known: dict[float, _Result], rate_hz: float, work: Callable[[], _Result]) -> _Result:
+    for known_hz, result in known.items():
+        if abs(known_hz / rate_hz - 1) < _SAME_RATE:
+            return result
+    known[rate_hz] = work()
+    return known[rate_hz]

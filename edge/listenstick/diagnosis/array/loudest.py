@@ -10,11 +10,11 @@ import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
-from listenstick.diagnosis.array import sky
-from listenstick.diagnosis.array.field import Field
+from listenstick.diagnosis.array import geometry
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, TOP_HZ, apart_deg
-from listenstick.diagnosis.verdict import Direction
+from listenstick.diagnosis.array.sound_field import SoundField
 from listenstick.dsp import beams
+from listenstick.results import Direction
 
 MOST_SOURCES = 4
 
@@ -28,28 +28,28 @@ _LOW_HZ = 750.0  # longer waves hardly differ across the array
 _FEWEST_PATCHES = 8  # half a second
 _LEAST_SHARE = 0.035  # twice what half a second of diffuse noise reaches
 _LEAST_STRENGTH = 0.22  # against the strongest source's share; most echoes are weaker
-_GAP = 0.4  # between two sources, in the sky's x and y
+_GAP = 0.4  # between two sources, in the grid's x and y
 _ECHO_DEG = 30.0  # the floor's and the ceiling's echoes have their source's azimuth
 _ERROR = 0.015  # in x and y, of a source that has all the sound
 _ROUNDS = 6
 
 
 @dataclass(frozen=True)
-class Loud:
+class LoudSource:
     direction: Direction
     share: float  # of the sound, with every frequency counting alike
 
 
-class Tally:
+class SourceFinder:
     """Adds up the coherence of any number of windows, in constant memory."""
 
     def __init__(self) -> None:
         # The sum over a band's patches, and their number, for each set of working microphones.
         self._sums: dict[tuple[int, ...], tuple[Complexes | float, int]] = {}
 
-    def add(self, field: Field) -> None:
+    def add(self, field: SoundField) -> None:
         patches = _patches(field)
-        if len(field.microphones) < sky.FEWEST_MICROPHONES or patches is None:
+        if len(field.microphones) < geometry.FEWEST_MICROPHONES or patches is None:
             return
         each = beams.cross_spectra(patches, patches)
         weights = np.square(np.abs(each)).sum(axis=(2, 3), keepdims=True) ** _SHARPNESS
@@ -62,12 +62,12 @@ class Tally:
         """Whether enough microphones gave enough sound to tell."""
         return any(count >= _FEWEST_PATCHES for _, count in self._sums.values())
 
-    def sources(self) -> list[Loud]:
+    def sources(self) -> list[LoudSource]:
         """The strongest first. Sound that comes from all sides gives none."""
         if not self.heard:
             return []
         microphones, (total, count) = max(self._sums.items(), key=lambda item: item[1][1])
-        fit = _Fit(MICROPHONES_M[list(microphones)], np.asarray(total) / count)
+        fit = _CoherenceFit(MICROPHONES_M[list(microphones)], np.asarray(total) / count)
         flats: list[Floats] = []
         for _ in range(MOST_SOURCES):
             trial = [*flats, fit.best(flats)]
@@ -77,18 +77,18 @@ class Tally:
             if shares.min() < max(_LEAST_SHARE, _LEAST_STRENGTH * shares.max()):
                 break
             flats = trial
-        found: list[Loud] = []
+        found: list[LoudSource] = []
         shares = fit.shares(flats)
         for at in np.argsort(-shares):
-            direction = sky.direction(flats[at], _ERROR / shares[at])
+            direction = geometry.direction(flats[at], _ERROR / shares[at])
             if all(
                 apart_deg(direction.azimuth_deg, f.direction.azimuth_deg) > _ECHO_DEG for f in found
             ):
-                found.append(Loud(direction, float(shares[at])))
+                found.append(LoudSource(direction, float(shares[at])))
         return found
 
 
-def _patches(field: Field) -> Complexes | None:
+def _patches(field: SoundField) -> Complexes | None:
     """Bands × times × microphones × the cells of a patch, each cell at unit power."""
     size = round(field.rate_hz / _BIN_HZ)
     times = (field.size // (size // 2) - 2) // _PATCH
@@ -105,7 +105,7 @@ def _patches(field: Field) -> Complexes | None:
     return patches
 
 
-class _Fit:
+class _CoherenceFit:
     """Least squares on the coherence of each pair of microphones, free in each group of bands."""
 
     def __init__(self, microphones_m: Floats, coherence: Complexes) -> None:
@@ -115,7 +115,7 @@ class _Fit:
         echoes = beams.diffuse_coherence(microphones_m, self._hz)[:, *self._pairs, None]
         self._echoes = echoes / np.linalg.norm(echoes, axis=1, keepdims=True)
         self._heard = self._columns(coherence[:, None])
-        self._grid = self._waves(sky.GRID)
+        self._grid = self._waves(geometry.GRID)
 
     def best(self, others: list[Floats]) -> Floats:
         """The x and y of the wave that explains most of what the others leave."""
@@ -124,8 +124,8 @@ class _Fit:
         whole = np.square(self._grid).sum(axis=1)
         novelty = np.maximum(whole - np.square(basis.mT @ self._grid).sum(axis=1), whole / 5)
         gains = (np.square(np.maximum((left.mT @ self._grid)[:, 0], 0)) / novelty).sum(axis=0)
-        apart = np.all([sky.distances(flat) > _GAP for flat in others], axis=0)
-        return sky.summit(gains, int((gains * apart).argmax()))
+        apart = np.all([geometry.distances(flat) > _GAP for flat in others], axis=0)
+        return geometry.summit(gains, int((gains * apart).argmax()))
 
     def shares(self, flats: list[Floats]) -> Floats:
         model = self._model(flats)

@@ -7,14 +7,14 @@ import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
-from listenstick.diagnosis.array.field import Beam, Field
 from listenstick.diagnosis.array.geometry import TOP_HZ, Aim
-from listenstick.diagnosis.bearing import FAULTS, Bearing
+from listenstick.diagnosis.array.sound_field import Beam, SoundField
 from listenstick.dsp.envelope import over_floor
+from listenstick.machine.bearing import FAULTS, Bearing
 
 HARMONICS = np.arange(1, 4)
 PLAIN = -1  # a sweep's row for one microphone
-COMB = 25.0  # a strength that noise seldom reaches
+PLAIN_FAMILY = 25.0  # a strength that noise seldom reaches
 
 _LOW_HZ = 400.0  # below it are hum and rumble
 _RANGES = 3  # of frequency, each with an envelope of its own, since bearings ring in only some
@@ -31,8 +31,10 @@ _BATCHED_BINS = 200_000
 class Sweep:
     """What one window's scan found."""
 
-    strengths: Floats  # of the best comb, over the latest windows: each beam's, then the plain one
-    rates_hz: Floats  # of those combs
+    strengths: (
+        Floats  # of the best family, over the latest windows: each beam's, then the plain one
+    )
+    rates_hz: Floats  # of those sums
     envelopes: Floats  # this window's envelope spectra over their floors, in the same order
 
 
@@ -49,7 +51,7 @@ def strike_spans_hz(bearing: Bearing) -> list[tuple[float, float]]:
 
 
 class Scan:
-    """Listens along fixed directions for combs at the rates of one bearing."""
+    """Listens along fixed directions for families at the rates of one bearing."""
 
     def __init__(self, bearing: Bearing, aim: Aim | None) -> None:
         self.beams = _candidates(aim)
@@ -61,18 +63,18 @@ class Scan:
         self.reset()
 
     def reset(self) -> None:
-        self._combs: Floats | float = 0.0
+        self._harmonic_sums: Floats | float = 0.0
         self._weight = 0.0
 
-    def add(self, field: Field) -> Sweep:
+    def add(self, field: SoundField) -> Sweep:
         top_hz = HARMONICS[-1] * self._rates_hz.max() * (1 + _CELL)
         envelopes = _envelope_spectra(field, self.beams, top_hz)
         excess = np.maximum(envelopes - _NOISE, 0).sum(axis=0)
-        combs = np.hstack([_combs(excess, edges / field.bin_hz) for edges in self._edges_hz])
-        self._combs = _MEMORY * self._combs + combs
+        sums = np.hstack([_harmonic_sums(excess, edges / field.bin_hz) for edges in self._edges_hz])
+        self._harmonic_sums = _MEMORY * self._harmonic_sums + sums
         self._weight = _MEMORY * self._weight + 1
-        strengths = self._combs.max(axis=1) / self._weight
-        return Sweep(strengths, self._rates_hz[self._combs.argmax(axis=1)], excess)
+        strengths = self._harmonic_sums.max(axis=1) / self._weight
+        return Sweep(strengths, self._rates_hz[self._harmonic_sums.argmax(axis=1)], excess)
 
 
 def _candidates(aim: Aim | None) -> list[Beam]:
@@ -91,7 +93,7 @@ def _candidates(aim: Aim | None) -> list[Beam]:
     ]
 
 
-def _combs(excess: Floats, edges: Floats) -> Floats:
+def _harmonic_sums(excess: Floats, edges: Floats) -> Floats:
     """Each row's best sum over harmonics, in each cell of rates."""
     steps = int((edges[-1] - edges[-2]) * HARMONICS[-1]) + 1
     rates = np.linspace(edges[:-1], edges[1:], steps, endpoint=False, axis=1)
@@ -102,7 +104,7 @@ def _combs(excess: Floats, edges: Floats) -> Floats:
     return best
 
 
-def _envelope_spectra(field: Field, beams: Sequence[Beam], top_hz: float) -> Floats:
+def _envelope_spectra(field: SoundField, beams: Sequence[Beam], top_hz: float) -> Floats:
     """Ranges × (beams, then one microphone) × bins, as powers over their floors."""
     weights = field.weights(beams)
     plain = np.zeros_like(weights[:, :1])

@@ -1,5 +1,5 @@
 """The healthy machine, learned once, and what departs from it. docs/baseline.md has the method.
 
 `signature` measures a window, `learning` makes conditions of many, and `file` stores them.
-`comparing` and `lines` set a window against them, and `listener` joins that to a verdict.
+`comparison` and `lines` set a window against them, and `tracking` follows that over time.
 """

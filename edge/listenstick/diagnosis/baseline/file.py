@@ -1,6 +1,7 @@
 """The baseline file: its schema, and reading and writing it."""
 
 import itertools
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -130,6 +131,19 @@ def load(path: Path) -> Baseline:
         f"{path} has format {version}, newer than this listenstick's {FORMAT_VERSION}; "
         "upgrade listenstick"
     )
+
+
+def writable(path: Path | None, *, add: bool) -> Path:
+    """Checked first, so that minutes of listening are not lost to a slip."""
+    if path is None:
+        raise InputError("there is nowhere to write the baseline; give -o B.json")
+    if not os.access(path.parent, os.W_OK) or not path.parent.is_dir():
+        raise InputError(f"{path.parent} is not a folder that you can write to; change -o")
+    if os.path.lexists(path) and not (path.is_file() and (add or path.suffix.lower() == ".json")):
+        raise InputError(f"{path} exists and is not a .json file; give -o another name")
+    if add and not path.exists():
+        raise InputError(f"{path} does not exist, so nothing can be added; leave out --add")
+    return path
 
 
 def save(baseline: Baseline, path: Path) -> Path | None:

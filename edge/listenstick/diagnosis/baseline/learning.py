@@ -1,32 +1,44 @@
 """From the sound of a healthy machine to the conditions of a baseline."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from pathlib import Path
 
 import numpy as np
 
+from listenstick import messages
 from listenstick.arrays import Floats
 from listenstick.diagnosis import quality
-from listenstick.diagnosis.baseline.comparing import (
+from listenstick.diagnosis.baseline.comparison import (
     IMPULSIVE_DB,
     SAME_SPEED,
     compare,
     distance_db,
     speed_of,
 )
-from listenstick.diagnosis.baseline.file import FEWEST_BANDS, Condition, KnownLine
+from listenstick.diagnosis.baseline.file import (
+    FEWEST_BANDS,
+    MOST_CONDITIONS,
+    Baseline,
+    Condition,
+    KnownLine,
+    layout_of,
+    save,
+)
 from listenstick.diagnosis.baseline.lines import lasting_lines, lines_hz
 from listenstick.diagnosis.baseline.signature import Signature, bands_at, measure
-from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.errors import InputError
+from listenstick.examination import Extent
+from listenstick.machine.bearing import Bearing
+from listenstick.results import Verdict
 
 LEAST_S = 2.0
 FEWEST_SNAPSHOTS = 6
 ENOUGH_S = 60.0  # with less, the user is cautioned
 
+_TOO_SHORT = "It is too short to measure."
 _PIECE_S = 3.0
 _MOST_PIECES = 400  # kept of one take or condition, evenly spread
 _FEWEST_FOR_SPREAD = 5
@@ -37,7 +49,7 @@ _STRONG_LINE = 100.0  # 20 dB over the floor
 _UNSTEADY_DB = 5.0  # with this spread in most bands, no fault would stand out
 
 
-class Take:
+class HealthyTake:
     """One recording, or one live stretch, in bounded memory."""
 
     def __init__(self, name: str) -> None:
@@ -54,7 +66,8 @@ class Take:
         count = max(round(samples.shape[-1] / rate_hz / _PIECE_S), 1)
         for piece in np.array_split(samples, count, axis=-1):
             if (heard := measure(piece, rate_hz)) is None:
-                self.defects[quality.defect(piece[0]) or "It is too short to measure."] += 1
+                defect = quality.defect(piece[0])
+                self.defects[messages.doubt_reason(defect) if defect else _TOO_SHORT] += 1
                 continue
             self.seconds += heard.seconds
             if self._count % self._every == 0:
@@ -71,12 +84,62 @@ class Take:
 
 @dataclass(frozen=True)
 class Lesson:
-    conditions: list[Condition]
+    """What was learned and written."""
+
+    baseline: Baseline  # the whole of it
+    conditions: list[Condition]  # those that are new in it
     cautions: list[str]
+    kept: Path | None  # the new name of the file that was there before
 
 
-def learn(takes: Sequence[Take], *, force: bool = False) -> Lesson:
-    """One condition for each distinct sound among the takes, or an InputError."""
+class Learner:
+    """Hears takes from one set of sensors: those of the baseline added to, if there is one."""
+
+    def __init__(self, machine: str | None, old: Baseline | None = None) -> None:
+        self._takes: list[HealthyTake] = []
+        self._machine = machine or (old.machine if old else None)
+        self._old = old.conditions if old else ()
+        self._layout = old.layout if old else None
+
+    def hear(
+        self,
+        name: str,
+        windows: Iterable[tuple[Floats, float]],
+        *,
+        array: str | None,
+        channel: int | str | None,
+    ) -> HealthyTake:
+        """One recording, as windows of channels × samples with their rate."""
+        take = HealthyTake(name)
+        for samples, rate_hz in windows:
+            layout = layout_of(samples, array=array, channel=channel)
+            self._layout = self._layout or layout
+            if layout and self._layout and not layout.fits(self._layout):
+                raise InputError(
+                    f"{name} is {layout}, and the rest of the baseline {self._layout}; "
+                    "learn a baseline for each"
+                )
+            take.add(samples, rate_hz)
+        self._takes.append(take)
+        return take
+
+    def save(self, path: Path, *, force: bool = False) -> Lesson:
+        learned, cautions = conditions_of(self._takes, force=force)
+        conditions = (*self._old, *learned)
+        if len(conditions) > MOST_CONDITIONS:
+            raise InputError(
+                f"that makes {len(conditions)} speeds and loads, and a baseline holds "
+                f"{MOST_CONDITIONS}; learn afresh, with fewer"
+            )
+        assert self._layout
+        baseline = Baseline(machine=self._machine, layout=self._layout, conditions=conditions)
+        return Lesson(baseline, learned, cautions, save(baseline, path))
+
+
+def conditions_of(
+    takes: Sequence[HealthyTake], *, force: bool = False
+) -> tuple[list[Condition], list[str]]:
+    """One condition for each distinct sound among the takes, and cautions; or an InputError."""
     usable = [take for take in takes if take.pieces]
     seconds = sum(take.seconds for take in usable)
     defects = sum((take.defects for take in takes), Counter[str]())
@@ -108,13 +171,13 @@ def learn(takes: Sequence[Take], *, force: bool = False) -> Lesson:
             f"Only {least_s:.3g} s were heard, too short to show how the machine varies. "
             "Learn for some minutes when you can, with the machine warm."
         )
-    return Lesson(conditions, cautions)
+    return conditions, cautions
 
 
-def _grouped(takes: Sequence[Take]) -> list[list[Take]]:
+def _grouped(takes: Sequence[HealthyTake]) -> list[list[HealthyTake]]:
     """The takes that sound alike. Snapshots are too short to tell, and stay together."""
     snapshots = [take for take in takes if take.seconds < LEAST_S]
-    groups: list[tuple[Floats, list[Take]]] = []
+    groups: list[tuple[Floats, list[HealthyTake]]] = []
     for members in ([take] for take in takes if take.seconds >= LEAST_S):
         levels_db, rpm = _typical(_levels_db(members[0].pieces)), members[0].rpm
         for group_db, group in groups:
@@ -135,13 +198,13 @@ def _grouped(takes: Sequence[Take]) -> list[list[Take]]:
     return [members for _, members in major]
 
 
-def _check_health(takes: Sequence[Take], *, force: bool) -> list[str]:
+def _check_health(takes: Sequence[HealthyTake], *, force: bool) -> list[str]:
     """Cautions about what the diagnosis heard, or a refusal if that is a fault."""
     for take in takes:
         for bearing, verdict in take.verdicts:
             # Impacts that no part explains are normal for many machines. Where the parts are not
             # known they may be anything, and sharp or strong ones are likelier to be a fault.
-            blind = speed_of(bearing, verdict) is None or bearing.orders is None
+            blind = speed_of(bearing, verdict.rpm) is None or bearing.orders is None
             if not (verdict.faults or (verdict.state.flagged and blind and _marked(take))):
                 continue
             found = f"{take.name}: {bearing.name} already sounds faulty. {verdict.reason}"
@@ -155,7 +218,7 @@ def _check_health(takes: Sequence[Take], *, force: bool) -> list[str]:
     return []
 
 
-def _marked(take: Take) -> bool:
+def _marked(take: HealthyTake) -> bool:
     each = [
         impacts.impulsiveness_db.max() >= IMPULSIVE_DB / 2 or impacts.envelope.max() >= _STRONG_LINE
         for piece in take.pieces
@@ -164,18 +227,18 @@ def _marked(take: Take) -> bool:
     return 2 * sum(each) > len(each)
 
 
-def _condition(takes: Sequence[Take]) -> tuple[Condition, float]:
+def _condition(takes: Sequence[HealthyTake]) -> tuple[Condition, float]:
     """Fitted twice, the second time without what departs from the first. And the share left out."""
     pieces = _pieces(takes)
     rough = _fit(takes, pieces, _seconds(takes))
-    kept = [piece for piece in pieces if compare(piece, [rough]).state is State.OK]
+    kept = [piece for piece in pieces if compare(piece, [rough]).departure.extent is Extent.WITHIN]
     if len(kept) in (0, len(pieces)):
         return rough, 0.0
     share = len(kept) / len(pieces)
     return _fit(takes, kept, share * _seconds(takes)), 1 - share
 
 
-def _fit(takes: Sequence[Take], pieces: Sequence[Signature], seconds: float) -> Condition:
+def _fit(takes: Sequence[HealthyTake], pieces: Sequence[Signature], seconds: float) -> Condition:
     levels_db = _levels_db(pieces)
     impacts = [piece.impacts for piece in pieces if piece.impacts]
     impulsiveness_db: Floats = np.zeros((1, 0))
@@ -187,7 +250,7 @@ def _fit(takes: Sequence[Take], pieces: Sequence[Signature], seconds: float) -> 
             segments=float(np.median([each.segments for each in impacts])),
             found_hz=_found_hz(takes),
         )
-    speeds = [[speed_of(*each) or np.nan for each in take.verdicts] for take in takes]
+    speeds = [[speed_of(b, v.rpm) or np.nan for b, v in take.verdicts] for take in takes]
     return Condition(
         learned=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(float(seconds), 2),
@@ -200,17 +263,19 @@ def _fit(takes: Sequence[Take], pieces: Sequence[Signature], seconds: float) -> 
     )
 
 
-def _found_hz(takes: Sequence[Take]) -> list[float]:
+def _found_hz(takes: Sequence[HealthyTake]) -> list[float]:
     """The lines that the diagnosis found, unless it did so in only a few of the takes."""
-    each = [[hz for _, v in take.verdicts for hz in lines_hz(v)] for take in takes]
+    each = [
+        [hz for _, v in take.verdicts for f in v.findings for hz in lines_hz(f)] for take in takes
+    ]
     return max(each, key=len) if 2 * sum(map(bool, each)) >= len(each) else []
 
 
-def _seconds(takes: Sequence[Take]) -> float:
+def _seconds(takes: Sequence[HealthyTake]) -> float:
     return sum(take.seconds for take in takes)
 
 
-def _pieces(takes: Sequence[Take]) -> list[Signature]:
+def _pieces(takes: Sequence[HealthyTake]) -> list[Signature]:
     pieces = [piece for take in takes for piece in take.pieces]
     return pieces[:: len(pieces) // _MOST_PIECES + 1]
 

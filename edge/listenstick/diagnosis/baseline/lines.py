@@ -14,8 +14,8 @@ from listenstick.diagnosis.baseline.signature import (
     Impacts,
     averaged,
 )
-from listenstick.diagnosis.combs import highest_peaks, mains_bins
-from listenstick.diagnosis.verdict import Verdict
+from listenstick.diagnosis.harmonics import highest_peaks, mains_bins
+from listenstick.results import Finding
 
 GROWN_DB = 5.0
 
@@ -48,27 +48,23 @@ def noise_db(segments: float) -> float:
     return float(30 * np.log10(1 + 1.35 / np.sqrt(segments)))
 
 
-def lines_hz(verdict: Verdict) -> list[float]:
-    """The lines on which a verdict's findings rest."""
-    if verdict.impacts_hz and not verdict.faults:
-        return [harmonic * verdict.impacts_hz for harmonic in (1, 2, 3)]
-    return [line.found_hz for line in verdict.lines]
+def lines_hz(finding: Finding) -> list[float]:
+    """The lines on which a finding rests."""
+    if finding.rate_hz and not finding.fault:
+        return [harmonic * finding.rate_hz for harmonic in (1, 2, 3)]
+    return [line.found_hz for line in finding.lines]
 
 
-def were_there(verdict: Verdict, *, known: Flags, grown: Flags) -> bool:
-    """Whether all that the verdict heard was heard while learning, and is no taller now."""
-    if grown[_bins(lines_hz(verdict))].any():
+def was_there(finding: Finding, *, known: Flags, grown: Flags) -> bool:
+    """Whether it was heard while learning, and is no taller now."""
+    if grown[_bins(lines_hz(finding))].any():
         return False
-    if verdict.impacts_hz and not verdict.faults:
-        # Which line of a comb passes for its first is partly chance.
-        there = known[_bins(verdict.impacts_hz * np.array([1, 2, 3, 0.5]))]
+    if finding.rate_hz and not finding.fault:
+        # Which line of a family passes for its first is partly chance.
+        there = known[_bins(finding.rate_hz * np.array([1, 2, 3, 0.5]))]
         return bool(there[0] or there.sum() >= 2)
-    tallest_first = sorted(verdict.lines, key=lambda line: -line.db)
-    each = [
-        known[_bins(line.found_hz for line in tallest_first if line.fault == fault)]
-        for fault in verdict.faults
-    ]
-    return bool(each) and all(there.size and there[0] and there.mean() >= 0.5 for there in each)
+    there = known[_bins(line.found_hz for line in sorted(finding.lines, key=lambda x: -x.db))]
+    return bool(there.size and there[0] and there.mean() >= 0.5)
 
 
 def lasting_lines(
@@ -76,12 +72,12 @@ def lasting_lines(
 ) -> tuple[KnownLine, ...]:
     """The lines in most of windows × bands × bins, and those that the diagnosis found there."""
     nearby_db = np.stack([_db(_widened(envelope, _SAME_LINE)) for envelope in envelopes])
-    # A faint line shows when the windows are pooled; one that moves with the speed, in each.
+    # A faint line shows when the windows are averaged; one that moves with the speed, in each.
     means, faintest_db = averaged(envelopes), max(noise_db(segments * len(envelopes)), _FAINTEST_DB)
-    pooled = (_db(means) > faintest_db) & (_db(np.median(envelopes, axis=0)) > faintest_db - 1)
+    in_average = (_db(means) > faintest_db) & (_db(np.median(envelopes, axis=0)) > faintest_db - 1)
     in_each = np.median(nearby_db, axis=0) > noise_db(segments)
     mean = means.max(axis=0)
-    lasting = (pooled | in_each).any(axis=0) & (mean >= _widened(mean, _SAME_LINE))
+    lasting = (in_average | in_each).any(axis=0) & (mean >= _widened(mean, _SAME_LINE))
     lasting[:_LOWEST_BIN] = False
     bins = {*highest_peaks(mean * lasting, _MOST_LINES), *_bins(found_hz).tolist()} - {
         0,

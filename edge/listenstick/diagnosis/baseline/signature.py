@@ -13,7 +13,7 @@ from scipy import fft
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis import quality
 from listenstick.dsp.envelope import band_envelopes, over_floor
-from listenstick.dsp.levelling import flattened, without_blows
+from listenstick.dsp.levelling import prewhitened, without_blows
 
 # Third octaves from 100 Hz to 6.3 kHz: all that the array hears above the rumble.
 EDGES_HZ = 1000 * 2 ** (np.arange(-10.5, 9) / 3)
@@ -55,7 +55,7 @@ def bands_at(rate_hz: float, edges_hz: Floats = EDGES_HZ) -> int:
 
 
 def measure(samples: Floats, rate_hz: float) -> Signature | None:
-    """The signature of channels × samples, or None if no channel can be judged."""
+    """The signature of channels × samples, or None if no channel can be measured."""
     seconds = samples.shape[-1] / rate_hz
     if seconds < _SHORTEST_FRAME_S:
         return None
@@ -88,7 +88,7 @@ def measure(samples: Floats, rate_hz: float) -> Signature | None:
 
 
 class Meter:
-    """Measures a window once, however many bearings' listeners are handed it."""
+    """Measures a window once, however many bearings are examined in it."""
 
     def __init__(self) -> None:
         self._samples: Floats = np.zeros(0)
@@ -150,7 +150,7 @@ def _envelope_spectra(segments: Floats, rate_hz: float) -> Floats:
     """Segments × ringing bands × LINE_BINS. Flattened first, so that tones do not beat."""
     bands = _ringing_bands(segments.shape[-1], rate_hz)
     spectra = fft.rfft(segments)[:, : bands[-1].stop]
-    flat = np.stack([flattened(spectrum, width=50, ceiling=5.0) for spectrum in spectra])
+    flat = np.stack([prewhitened(spectrum, width=50, ceiling=5.0) for spectrum in spectra])
     size = round(2 * HIGHEST_LINE_HZ * SEGMENT_S)
     envelopes = np.stack([band_envelopes(flat[:, band], size=size) for band in bands], axis=1)
     tapered = (envelopes - 1) * np.hanning(size).astype(np.float32)

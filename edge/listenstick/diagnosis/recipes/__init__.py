@@ -1,1 +1,60 @@
-"""Recipes: each is one route from windows of samples to a verdict."""
+"""Recipes: each is one route from windows of samples to findings."""
+
+from dataclasses import replace
+from typing import Protocol
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.model import Model
+from listenstick.diagnosis.recipes.default import OrdersRecipe
+from listenstick.diagnosis.recipes.voting import VotingRecipe
+from listenstick.examination import Examination
+from listenstick.machine.bearing import FAULTS, Bearing
+
+
+class Recipe(Protocol):
+    """Examines one bearing in windows that are usable and at the model's rate."""
+
+    def window(self, channels: Floats, *, band_hz: float) -> Examination:
+        """Of this window alone."""
+
+    def average(self, windows: int, *, quiet_only: bool = False) -> Examination:
+        """Of the latest windows, or of those of them that showed nothing alone."""
+
+    def reset(self) -> None:
+        """Forget the windows so far."""
+
+
+def recipe_for(bearing: Bearing, model: Model, *, live: bool) -> Recipe:
+    if model.metadata.votes:
+        return VotingRecipe(bearing, model, live=live)
+    if model.own_labels:
+        return _WithOwnLabels(OrdersRecipe(bearing, model), VotingRecipe(bearing, model.own_labels))
+    return OrdersRecipe(bearing, model)
+
+
+class _WithOwnLabels:
+    """The bearing's orders name its four faults, and a vote adds the user's own labels."""
+
+    def __init__(self, by_orders: Recipe, by_vote: Recipe) -> None:
+        self._recipes = by_orders, by_vote
+
+    def window(self, channels: Floats, *, band_hz: float) -> Examination:
+        return _joined(*(recipe.window(channels, band_hz=band_hz) for recipe in self._recipes))
+
+    def average(self, windows: int, *, quiet_only: bool = False) -> Examination:
+        return _joined(*(each.average(windows, quiet_only=quiet_only) for each in self._recipes))
+
+    def reset(self) -> None:
+        for recipe in self._recipes:
+            recipe.reset()
+
+
+def _joined(orders: Examination, vote: Examination) -> Examination:
+    # A likeness is weaker evidence than a line, so only a clear vote counts, and as weak.
+    own = [replace(f, strong=False) for f in vote.findings if f.strong and f.fault not in FAULTS]
+    if not own:
+        return orders
+    scores = {str(finding.fault): max(vote.scores.values()) for finding in own}
+    return replace(
+        orders, findings=(*own, *orders.findings), votes=vote.votes, scores=orders.scores | scores
+    )

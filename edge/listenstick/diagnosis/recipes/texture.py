@@ -10,7 +10,7 @@ import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis import combs
+from listenstick.diagnosis import harmonics
 from listenstick.diagnosis.metadata import USABLE_BAND, Settings
 from listenstick.diagnosis.recipes.voting import frames
 from listenstick.diagnosis.spectra import Spectra, measure
@@ -63,18 +63,18 @@ def _peakiness(x: Floats, band: int) -> list[float]:
 
 
 def _lines(spectra: Spectra) -> list[float]:
-    """A fixed flaw makes one bare comb. One that turns adds sidebands, and lines below it."""
-    db = combs.strength_db(spectra.flat, 1).mean(axis=0)
+    """A fixed flaw makes one bare family. One that turns adds sidebands, and lines below it."""
+    db = harmonics.strength_db(spectra.whitened, 1).mean(axis=0)
     bins = np.arange(db.size, dtype=np.float64)
-    grid = combs.search_grid(_SLOWEST_HZ / spectra.bin_hz, db.size / 2)
-    comb = grid[combs.comb(db, grid).argmax()]
-    on_comb = combs.near_multiple(bins, comb) & (bins > comb / 2)
-    weights = db**2 * (bins < 5.5 * comb)
+    grid = harmonics.search_grid(_SLOWEST_HZ / spectra.bin_hz, db.size / 2)
+    family = grid[harmonics.harmonic_sum(db, grid).argmax()]
+    on_comb = harmonics.near_multiple(bins, family) & (bins > family / 2)
+    weights = db**2 * (bins < 5.5 * family)
     total = weights.sum() + 20  # so that the shares of mere noise are near zero
     return [
         db.max(),
         float(np.log1p(weights.sum() / 20)),
         entropy(weights),
         np.sqrt(weights[~on_comb].sum() / total),
-        np.sqrt(weights[~on_comb & (bins < comb)].sum() / total),
+        np.sqrt(weights[~on_comb & (bins < family)].sum() / total),
     ]

@@ -1,7 +1,6 @@
 """Models whose classes are the user's labels: short frames vote, and strange ones abstain."""
 
 from collections import deque
-from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
@@ -10,17 +9,16 @@ from msgspec import structs
 from scipy import fft
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.bearing import Bearing
-from listenstick.diagnosis.manifest import HEALTHY
 from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Settings
 from listenstick.diagnosis.model import Model
-from listenstick.diagnosis.recipes.default import MOST_WINDOWS
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.diagnosis.spectra import MOST_WINDOWS
 from listenstick.errors import InputError
+from listenstick.examination import Doubt, Examination, Votes
+from listenstick.machine.bearing import HEALTHY, Bearing
+from listenstick.results import Cause, Finding
 
 _MODULES = {"default": "texture", "paper-a": "paper_a", "paper-b": "paper_b"}
 _CLEAR_SHARE = 0.8  # of the frames: a fault with this many votes is damage
-_NEARLY_ALL = 0.95
 _TOLERANCE = 0.98  # clocks differ, and resampling rounds
 
 
@@ -84,87 +82,63 @@ def ballots(features: Floats, model: Model) -> Floats:
     return np.bincount(choices, minlength=len(labels) + 1).astype(np.float64)
 
 
-def tally(votes: Floats, model: Model, name: str) -> Verdict:
-    """The verdict that these `ballots` give on the bearing of this name."""
-    labels, majority = model.metadata.labels, model.metadata.threshold
-    shares = votes / votes.sum()
-    scores = {label: round(float(s), 3) for label, s in zip(labels, shares, strict=False)}
+def tally(votes: Floats, model: Model, bearing: Bearing, coverage: float = 1.0) -> Examination:
+    """What these `ballots` say of a bearing."""
+    labels, majority, total = model.metadata.labels, model.metadata.threshold, int(votes.sum())
+    scores = {label: round(float(n / total), 3) for label, n in zip(labels, votes, strict=False)}
     faulty = {label: share for label, share in scores.items() if label != HEALTHY}
-    best = max(faulty, key=faulty.__getitem__)
-
-    def like(label: str) -> str:
-        count = f"{votes[labels.index(label)]:.0f} of {votes.sum():.0f} frames"
-        return f"{count} sound like the recordings labelled {label}; the speed was not measured."
-
-    faults: tuple[str, ...] = ()
+    label = max(faulty, key=faulty.__getitem__)
+    findings = tuple(Finding(f, strong=faulty[label] >= _CLEAR_SHARE) for f in label.split("+"))
     if scores.get(HEALTHY, 0) > majority:
-        state, reason, advice = State.OK, like(HEALTHY), ""
-    elif sum(faulty.values()) > majority:
-        state = State.DAMAGE if faulty[best] >= _CLEAR_SHARE else State.WARNING
-        reason, faults = like(best), tuple(best.split("+"))
-        advice = f"Inspect the machine for what was found where {best} was recorded."
-    else:
-        state = State.UNKNOWN
-        reason = (
-            f"The sound is unlike anything that the model was trained on, in {votes[-1]:.0f} of "
-            f"{votes.sum():.0f} frames."
-            if votes[-1]
-            else "The frames are split evenly between healthy and faulty."
-        )
-        advice = "Check the machine and the sensor; if both are sound, train on this sound too."
-    return Verdict(name, state, reason, faults, advice=advice, scores=scores)
+        label, findings = HEALTHY, ()
+    elif sum(faulty.values()) <= majority:
+        cause = Cause.UNFAMILIAR if votes[-1] else Cause.SPLIT_VOTE
+        doubt = Doubt(cause, {"count": votes[-1], "total": total})
+        return Examination(bearing, doubts=(doubt,), scores=scores)
+    counted = Votes(label, int(votes[labels.index(label)]), total, coverage)
+    return Examination(bearing, findings, scores=scores, votes=counted)
 
 
-class Judge:
-    """Judges one bearing by the votes of a window's frames, or of several windows'."""
+class VotingRecipe:
+    """Examines one bearing by the votes of a window's frames, or of several windows'.
 
-    def __init__(self, bearing: Bearing, model: Model) -> None:
+    A `live` one takes no more frames than a Pi can examine while the next window comes in.
+    """
+
+    def __init__(self, bearing: Bearing, model: Model, *, live: bool = False) -> None:
         known = frame_recipe(model.metadata.recipe).FEATURES
         if not set(model.metadata.features) <= set(known):
             raise InputError("the model needs features that this listenstick lacks; upgrade it")
-        self.bearing = bearing
-        self.model = model
-        self._settings = model.metadata.settings
+        self._bearing, self._model = bearing, model
+        settings = self._settings = model.metadata.settings
+        if live and settings.most_live_frames:
+            self._settings = structs.replace(settings, most_frames=settings.most_live_frames)
         self._columns = [known.index(name) for name in model.metadata.features]
-        self._recent: deque[tuple[Floats, Verdict]] = deque(maxlen=MOST_WINDOWS)
-        self._examined = 1.0  # the share of a window that its frames cover
+        self._recent: deque[tuple[Floats, Examination]] = deque(maxlen=MOST_WINDOWS)
+        self._coverage = 1.0  # the share of a window that its frames cover
 
     def reset(self) -> None:
         self._recent.clear()
 
-    def keep_pace(self) -> None:
-        """From now on, examine no more frames than a Pi can while the next window comes in."""
-        if live := self._settings.most_live_frames:
-            self._settings = structs.replace(self._settings, most_frames=live)
-
-    def window(self, channels: Floats, *, band_hz: float) -> Verdict:
-        metadata, name = self.model.metadata, self.bearing.name
-        needed_hz = metadata.settings.band_hz or USABLE_BAND * metadata.settings.rate_hz
+    def window(self, channels: Floats, *, band_hz: float) -> Examination:
+        metadata, settings = self._model.metadata, self._settings
+        needed_hz = settings.band_hz or USABLE_BAND * settings.rate_hz
         votes: Floats = np.zeros(len(metadata.labels) + 1)
-        if channels.shape[-1] < _TOLERANCE * metadata.settings.frame:
-            verdict = Verdict(name, State.UNKNOWN, "Too short for one frame.")
-        elif band_hz < _TOLERANCE * needed_hz:
-            reason = f"The sound ends at {band_hz:.0f} Hz, and the model needs {needed_hz:.0f} Hz."
-            advice = f"Record at {needed_hz / USABLE_BAND:.0f} Hz or more, or train at this rate."
-            verdict = Verdict(name, State.UNKNOWN, reason, advice=advice)
+        if band_hz < _TOLERANCE * needed_hz:
+            figures = {"band_hz": band_hz, "needed_hz": needed_hz}
+            figures["needed_rate_hz"] = needed_hz / USABLE_BAND
+            found = Examination(self._bearing, doubts=(Doubt(Cause.BAND_UNDER_MODEL, figures),))
         else:
-            features = window_features(metadata.recipe, channels, self._settings)
-            votes = ballots(features[:, self._columns], self.model)
-            self._examined = len(features) * metadata.settings.frame / channels.shape[-1]
-            verdict = self._verdict(votes)
-        self._recent.append((votes, verdict))
-        return verdict
+            features = window_features(metadata.recipe, channels, settings)
+            votes = ballots(features[:, self._columns], self._model)
+            self._coverage = len(features) * settings.frame / channels.shape[-1]
+            found = tally(votes, self._model, self._bearing, self._coverage)
+        self._recent.append((votes, found))
+        return found
 
-    def together(self, windows: int, *, quiet_only: bool = False) -> Verdict:
+    def average(self, windows: int, *, quiet_only: bool = False) -> Examination:
         latest = list(self._recent)[-windows:]
-        chosen = [votes for votes, verdict in latest if not (quiet_only and verdict.state.flagged)]
+        chosen = [votes for votes, found in latest if not (quiet_only and found.findings)]
         if not np.any(chosen):
             return latest[-1][1]
-        return self._verdict(np.sum(chosen, axis=0))
-
-    def _verdict(self, votes: Floats) -> Verdict:
-        verdict = tally(votes, self.model, self.bearing.name)
-        if self._examined > _NEARLY_ALL:
-            return verdict
-        share = f"The frames cover {self._examined:.0%} of the audio."
-        return replace(verdict, reason=f"{verdict.reason} {share}")
+        return tally(np.sum(chosen, axis=0), self._model, self._bearing, self._coverage)

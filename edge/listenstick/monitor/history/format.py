@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 import soundfile
 
-from listenstick.diagnosis.verdict import Spectrum, State, Verdict
 from listenstick.errors import InputError
+from listenstick.results import Spectrum, State, Verdict
 from listenstick.sources.blocks import Block
 
 FILE_NAME = "history.sqlite"
@@ -91,7 +91,7 @@ def is_damage(error: Exception) -> bool:
 
 
 def bare(verdict: Verdict) -> Verdict:
-    return replace(verdict, spectrum=None)
+    return replace(verdict, spectrum=None, findings=())
 
 
 def to_json(value: object) -> str:

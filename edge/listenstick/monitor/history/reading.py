@@ -9,12 +9,12 @@ from typing import Annotated, Any
 import msgspec
 import soundfile
 
-from listenstick.diagnosis.verdict import State, Verdict
 from listenstick.errors import InputError
 from listenstick.monitor.events import Event, Kind, Measurement
 from listenstick.monitor.history import format
 from listenstick.monitor.history.format import FILE_NAME, DamagedError, Evidence, Standing
 from listenstick.monitor.trend import SPAN_S, Levels, Trend
+from listenstick.results import State, Verdict
 
 OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in Kind if kind.of_alarm))
 

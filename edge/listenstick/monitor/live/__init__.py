@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from listenstick.monitor.config import ArrayConfig
+from listenstick.config import ArrayConfig
 
 
 def as_live(array: ArrayConfig) -> ArrayConfig:

@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from listenstick.config import ArrayConfig
 from listenstick.diagnosis import quality
 from listenstick.hardware.errors import DeviceError
-from listenstick.monitor.config import ArrayConfig
+from listenstick.messages import doubt_reason
 from listenstick.monitor.live.ring import RETRY_S
 from listenstick.monitor.live.worker import Worker, sentence
 from listenstick.sources import alsa, sharing
@@ -74,7 +75,7 @@ class Soundness:
         if sum(each.samples.shape[-1] for each in self._blocks) < _CHECK_S * block.rate_hz:
             return
         samples = np.concatenate([each.samples for each in self._blocks], axis=-1)
-        defects = [quality.defect(x) for x in samples]
+        defects = [doubt_reason(doubt) if doubt else None for doubt in map(quality.defect, samples)]
         self._blocks = []
         self._bad = {n: self._bad.get(n, 0) + 1 if bad else 0 for n, bad in enumerate(defects)}
         lasting = min(self._bad.values()) >= _BAD_CHECKS

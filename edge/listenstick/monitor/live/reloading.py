@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from listenstick.config import Config
 from listenstick.diagnosis.model import load_model
 from listenstick.errors import ListenstickError
-from listenstick.monitor.config import Config
 from listenstick.monitor.kit import Kit, make_kit, model_name
 from listenstick.monitor.live.spares import Stamp, keep_spare, stamp_of, with_spares
 from listenstick.monitor.live.worker import Worker, sentence

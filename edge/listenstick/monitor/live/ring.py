@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from listenstick.config import ArrayConfig
 from listenstick.hardware import errors, respeaker
 from listenstick.hardware.respeaker import Plugged, ReSpeaker
 from listenstick.hardware.ring import DARK, Frame, Layout
-from listenstick.monitor.config import ArrayConfig
 from listenstick.monitor.live.worker import Worker, sentence
 from listenstick.monitor.patterns import TICK_S, ring_frame
 from listenstick.monitor.snapshot import Snapshot

@@ -9,12 +9,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.config import ArrayConfig, Config
 from listenstick.errors import InputError
 from listenstick.monitor.board import STALE_S
 from listenstick.monitor.clock import Clock
 from listenstick.monitor.commands import Command
-from listenstick.monitor.config import ArrayConfig, Config
 from listenstick.monitor.events import Event
 from listenstick.monitor.folder import recording_in
 from listenstick.monitor.keeper import Keeper
@@ -32,8 +31,9 @@ from listenstick.monitor.outputs import start_outputs
 from listenstick.monitor.pins import open_pins
 from listenstick.monitor.records import event_record
 from listenstick.monitor.snapshot import ArrayHealth, Snapshot
-from listenstick.monitor.watcher import Heard
+from listenstick.results import State, Verdict
 from listenstick.sources import alsa
+from listenstick.stream import WindowVerdict
 
 Show = Callable[[Sequence[Report], Sequence[Event], Snapshot], None]
 
@@ -104,8 +104,8 @@ class _Service:
         self._ears = {}
         for array in config.arrays:
             capture = Capture(array, partial(_open_stream, array, rings.get(array.name)), folder)
-            listeners = reloader.kit.listeners[array.name]
-            analysis = Analysis(array, listeners, capture.backlog, self._later(self._take))
+            analyser = reloader.kit.analysers[array.name]
+            analysis = Analysis(array, analyser, capture.backlog, self._later(self._take))
             self._ears[array.name] = _Ear(array.name, capture, analysis)
         # The watchdog leaves out those that a bad disk can hold up.
         self._vital: list[Worker] = [self._panel, *rings.values()]
@@ -140,7 +140,7 @@ class _Service:
         """The method as other threads may call it: the main loop runs it."""
         return lambda *values: self._jobs.put(partial(method, *values))
 
-    def _take(self, heard: Heard) -> None:
+    def _take(self, heard: WindowVerdict) -> None:
         ear = self._ears[heard.array]
         if self._excuse(ear):
             return  # it is of sound from before the trouble
@@ -167,7 +167,7 @@ class _Service:
         seconds = now_s - ear.said_s if ear.excuse else 0.0
         ear.excuse, ear.said_s = excuse, now_s
         for bearing in self._config.bearings:
-            heard = Heard(ear.name, Verdict(bearing.name, *excuse), seconds)
+            heard = WindowVerdict(ear.name, Verdict(bearing.name, *excuse), seconds)
             if report := self._keeper.take(heard):
                 self._reports.append(report)
 
@@ -185,7 +185,7 @@ class _Service:
 
     def _use(self, kit: Kit) -> None:
         for name, ear in self._ears.items():
-            ear.analysis.listeners = kit.listeners[name]
+            ear.analysis.analyser = kit.analysers[name]
         self._keeper.use(kit.model_name, kit.baselines)
         baselines = f", and the baseline {kit.baselines}" if kit.baselines else ""
         self._keeper.note(f"Now listening with {kit.model_name}{baselines}.")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from listenstick.config import Config
 from listenstick.errors import InputError
-from listenstick.monitor.config import Config
 from listenstick.storing import write_whole
 
 Stamp = tuple[int, int, int] | None

@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from listenstick.config import Config
 from listenstick.monitor.board import Board
-from listenstick.monitor.config import Config
 from listenstick.monitor.outputs.retrying import Output, keep_running
 
 _FAREWELL_S = 2.0

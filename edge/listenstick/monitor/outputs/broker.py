@@ -14,8 +14,8 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from listenstick.config.outputs import MqttConfig
 from listenstick.errors import InputError
-from listenstick.monitor.config.outputs import MqttConfig
 from listenstick.monitor.outputs.retrying import POLL_S, OutputError
 
 KEEPALIVE_S = 15  # after one and a half times this of silence, the broker sends the will

@@ -11,8 +11,8 @@ from pymodbus.pdu import ExceptionResponse, ModbusPDU
 from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
+from listenstick.config.outputs import ModbusConfig, ip_address
 from listenstick.monitor.board import Board
-from listenstick.monitor.config.outputs import ModbusConfig, ip_address
 from listenstick.monitor.outputs.registers import registers
 from listenstick.monitor.outputs.retrying import POLL_S, Complain, listening
 

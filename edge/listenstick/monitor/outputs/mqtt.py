@@ -7,15 +7,15 @@ from typing import Any
 
 import msgspec
 
-from listenstick.diagnosis.verdict import State, Verdict
+from listenstick.config.outputs import MqttConfig
 from listenstick.monitor.board import Board
-from listenstick.monitor.config.outputs import MqttConfig
 from listenstick.monitor.outputs.broker import Broker, Link
 from listenstick.monitor.outputs.retrying import Complain, OutputError
 from listenstick.monitor.outputs.topics import EXPIRY_S, REFRESH_S, Topics
 from listenstick.monitor.records import event_record, snapshot_record
 from listenstick.monitor.snapshot import BearingView, Snapshot
 from listenstick.monitor.states import Status
+from listenstick.results import State, Verdict
 
 
 class Publisher:

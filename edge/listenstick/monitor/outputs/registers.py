@@ -2,9 +2,9 @@
 
 import math
 
-from listenstick.diagnosis.verdict import State
 from listenstick.monitor.snapshot import BearingView, Snapshot
 from listenstick.monitor.states import WORST_FIRST
+from listenstick.results import State
 
 MAP_VERSION = 1
 BLOCK = 10  # registers for the instrument, and then for each bearing

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable
 from typing import Protocol
 
+from listenstick.config.outputs import ip_address
 from listenstick.errors import ListenstickError
 from listenstick.monitor.board import Board
-from listenstick.monitor.config.outputs import ip_address
 
 POLL_S = 0.2
 Complain = Callable[[str | None], None]

@@ -5,10 +5,10 @@ from importlib.metadata import version
 from typing import Any
 from urllib.parse import quote
 
-from listenstick.diagnosis.verdict import State
+from listenstick.config.outputs import MqttConfig
 from listenstick.errors import InputError
-from listenstick.monitor.config.outputs import MqttConfig
 from listenstick.monitor.snapshot import Snapshot
+from listenstick.results import State
 
 REFRESH_S = 10
 EXPIRY_S = 3 * REFRESH_S

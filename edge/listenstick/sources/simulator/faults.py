@@ -3,7 +3,7 @@
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.bearing import Orders
+from listenstick.machine.bearing import Orders
 from listenstick.sources.simulator.parts import (
     Take,
     at_level,

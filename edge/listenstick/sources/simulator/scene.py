@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.bearing import Orders
+from listenstick.machine.bearing import Orders
 from listenstick.sources.simulator import plant
 from listenstick.sources.simulator.faults import cage_turns, fault_sound, rolling, waviness
 from listenstick.sources.simulator.parts import (

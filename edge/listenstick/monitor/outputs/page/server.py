@@ -14,8 +14,8 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from listenstick.config.outputs import PageConfig, ip_address
 from listenstick.monitor.board import Board
-from listenstick.monitor.config.outputs import PageConfig, ip_address
 from listenstick.monitor.outputs.page.status import status_record
 from listenstick.monitor.outputs.retrying import POLL_S, Complain, listening
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from listenstick.diagnosis.verdict import Spectrum
 from listenstick.monitor.records import snapshot_record
 from listenstick.monitor.snapshot import Snapshot
+from listenstick.results import Spectrum
 
 MOST_POINTS = 400  # about a phone's width
 

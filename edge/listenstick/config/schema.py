@@ -1,0 +1,126 @@
+"""The config's tables: the machine, its arrays, its bearings and its alarms."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from listenstick.config.outputs import GpioConfig, ModbusConfig, MqttConfig, PageConfig
+from listenstick.config.table import Name, Seconds, Table
+from listenstick.errors import InputError
+from listenstick.machine import catalogue
+from listenstick.machine.bearing import Bearing, checked_geometry, checked_orders, checked_rpm
+from listenstick.machine.estimate import estimate_from, likeliest_orders
+
+_WIDEST_RANGE = 12
+
+
+class BearingConfig(Table, frozen=True, kw_only=True):
+    """One bearing as the user described it, in the file or in flags."""
+
+    name: Name = "bearing"
+    rpm: float | tuple[float, float] | None = None  # one speed, or a drive's range
+    designation: int | str | None = None
+    geometry: tuple[float, ...] | None = None
+    orders: tuple[float, ...] | None = None
+    ratio: Annotated[float, Meta(gt=0)] = 1.0  # this shaft's turns for each that `rpm` counts
+    # Azimuth, or azimuth and elevation, in degrees; by array name where there are several.
+    direction: float | tuple[float, float] | dict[str, float | tuple[float, float]] | None = None
+
+    def resolve(self) -> Bearing:
+        """The bearing that the diagnosis takes, or an InputError."""
+        if sum(x is not None for x in (self.designation, self.geometry, self.orders)) > 1:
+            raise InputError(
+                "the bearing is described twice; give only one of its designation, "
+                "its geometry and its orders"
+            )
+        orders, estimate = None, estimate_from(str(self.designation))
+        if estimate is not None:
+            orders = likeliest_orders(estimate)
+        elif self.designation is not None:
+            orders = catalogue.look_up(str(self.designation)).orders
+        elif self.geometry is not None:
+            _count(self.geometry, (3, 4), "the geometry", "N,d,D or N,d,D,angle")
+            orders = checked_geometry(*self.geometry)
+        elif self.orders is not None:
+            _count(self.orders, (4,), "the list of orders", "BPFO,BPFI,BSF,FTF")
+            orders = checked_orders(*self.orders)
+        rpm, top_rpm = self._speeds()
+        return Bearing(self.name, rpm, orders, top_rpm, estimate)
+
+    def _speeds(self) -> tuple[float | None, float | None]:
+        if self.rpm is None:
+            return None, None
+        if not isinstance(self.rpm, tuple):
+            return checked_rpm(self.rpm * self.ratio), None
+        low, high = sorted(checked_rpm(rpm * self.ratio) for rpm in self.rpm)
+        if high > _WIDEST_RANGE * low:
+            raise InputError(
+                f"a range from {low:g} to {high:g} rpm is too wide to search; give the speeds at "
+                f"which the machine works, the top at most {_WIDEST_RANGE} times the bottom"
+            )
+        return low, high if high > low else None
+
+
+def _count(numbers: tuple[float, ...], allowed: tuple[int, ...], what: str, form: str) -> None:
+    if len(numbers) not in allowed:
+        raise InputError(f"{what} has {len(numbers)} numbers; give {form}, with decimal points")
+
+
+Axis = Literal["+x", "-x", "+y", "-y", "+z", "-z"] | tuple[float, float, float]
+
+
+class ArrayConfig(Table, frozen=True, kw_only=True):
+    """One source of sound: an array, a microphone or an accelerometer."""
+
+    name: Name = "array"
+    type: Literal["respeaker"] | None = None
+    channel: int | str | None = None
+    rate_hz: Annotated[float, Meta(gt=0, le=1e9)] | None = None
+    baseline: Path | None = None
+    port: Annotated[str, Meta(pattern=r"^\d+-\d+(\.\d+)*$")] | None = None  # USB, as 1-1.2
+    device: Name | None = None  # ALSA's name for a plain microphone or accelerometer
+    first_led_deg: Annotated[float, Meta(ge=0, le=360)] = 0.0
+    leds_clockwise: bool = False
+    running_dbfs: Annotated[float, Meta(ge=-200, le=200)] | None = None  # the machine's usual level
+    # Where the array is, and which way its LED side and its USB socket point. See docs/array.md.
+    position_m: tuple[float, float, float] | None = None
+    face: Axis = "+z"
+    socket: Axis = "-y"
+
+
+class AlarmConfig(Table, frozen=True, kw_only=True):
+    """How long a finding must last, in seconds of sound."""
+
+    # Longer than a burst of hammering or a passing truck, and short against any bearing's decline.
+    warning_after_s: Seconds = 15.0
+    damage_after_s: Seconds = 30.0
+    clear_after_s: Seconds = 30.0
+    latch: bool = False  # an alarm stands until it is acknowledged
+
+
+class HistoryConfig(Table, frozen=True, kw_only=True):
+    max_mb: Annotated[float, Meta(ge=1, le=100_000)] = 200.0
+    measure_every_s: Annotated[float, Meta(ge=10, le=86_400)] = 60.0
+    clip_s: Annotated[float, Meta(ge=0, le=60)] = 10.0  # at most; 0 keeps no sound
+
+
+class Config(Table, frozen=True, kw_only=True):
+    format: Annotated[int, Meta(ge=1)] = 1  # a file without the key is format 1 in every release
+    machine: Name | None = None
+    model: Path | None = None
+    state_dir: Path | None = None
+    arrays: tuple[ArrayConfig, ...] = msgspec.field(default=(), name="array")
+    bearings: tuple[BearingConfig, ...] = msgspec.field(default=(), name="bearing")
+    alarm: AlarmConfig = AlarmConfig()
+    history: HistoryConfig = HistoryConfig()
+    gpio: GpioConfig = GpioConfig()
+    mqtt: MqttConfig | None = None
+    modbus: ModbusConfig | None = None
+    page: PageConfig | None = None
+
+
+def speed_varies(config: Config) -> bool:
+    """Whether a drive's range is given. The running level must then be its slowest speed's."""
+    return any(bearing.resolve().top_rpm for bearing in config.bearings)

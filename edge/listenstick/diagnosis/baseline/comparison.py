@@ -1,0 +1,189 @@
+"""One window against the baseline. Only what is added counts: wear makes sound, run-in ends it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.baseline.file import Condition
+from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
+from listenstick.diagnosis.baseline.signature import EDGES_HZ, Signature
+from listenstick.examination import Change, Departure, Extent, Quantity
+from listenstick.machine.bearing import Bearing
+
+# The floors stand for what a short learning cannot show.
+RISE_DB = 5.0  # temperature and load move a band by a few dB
+LOUDER_DB = 7.0  # all bands alike: a microphone at half the distance gives 6
+IMPULSIVE_DB = 3.0  # twice the kurtosis
+LARGE_DB = 15.0
+_DEVIATIONS = 3.0  # of the spread seen while learning, where that is more than the floor
+# New sound must be this share of the machine's own: twice that of a neighbour 10 dB below it.
+_NEIGHBOUR = 0.2
+# In an octave where the machine is faint, such a neighbour may add this much more.
+_FAINT_DB = 12.0
+
+# The fall that means a stop, where it sounds as if running, where it does not, and with no telling.
+_STOP_DB = {True: 20.0, False: 5.0, None: 10.0}
+# The deviation of the bands' changes: under the first it is the same sound, over the second not.
+_SAME_SHAPE_DB, _OTHER_SHAPE_DB = 1.5, 3.0
+_DULL_DB = 8.0
+SAME_SPEED = 1.1  # flow noise grows by 2 dB over this ratio
+_SAME_FIXED_SPEED = 1.3  # two estimates of a speed that is said to be fixed differ by less
+
+
+@dataclass(frozen=True)
+class Comparison:
+    departure: Departure
+    lines: LineChanges | None  # None where only levels could be compared
+
+
+def speed_of(bearing: Bearing, measured_rpm: float | None) -> float | None:
+    """In rpm: as measured, or else as stated, unless that is a range."""
+    return measured_rpm or (None if bearing.top_rpm else bearing.rpm)
+
+
+def at_speed(
+    conditions: Sequence[Condition], rpm: float | None, *, variable: bool
+) -> list[Condition]:
+    """The conditions that were learned at this speed, or may have been."""
+    ratio = SAME_SPEED if variable else _SAME_FIXED_SPEED
+    return [
+        condition
+        for condition in conditions
+        if rpm is None
+        or not condition.rpm
+        or any(1 / ratio < rpm / learned < ratio for learned in condition.rpm)
+    ]
+
+
+def distance_db(levels_db: Floats, other_db: Floats | Sequence[float]) -> float:
+    """The root mean square of the differences, over the bands that both have."""
+    bands = min(len(levels_db), len(other_db))
+    return float(np.sqrt(np.mean(np.square(levels_db[:bands] - other_db[:bands]))))
+
+
+def compare(
+    heard: Signature, conditions: Sequence[Condition], *, turning: bool = False
+) -> Comparison:
+    """Against the most similar condition: the loudest would hide a fault at a lower speed.
+
+    `turning` says that the shaft itself was heard.
+    """
+    usual = min(conditions, key=lambda each: distance_db(heard.levels_db[0], each.levels_db))
+    bands = min(heard.levels_db.shape[1], len(usual.levels_db))
+    now_db, usual_db = heard.levels_db[:, :bands], np.array(usual.levels_db[:bands])
+    spread_db = np.array(usual.levels_spread_db[:bands])
+    change_db = now_db[0] - usual_db
+    loudness_db = _total_db(now_db[0]) - _total_db(usual_db)
+
+    upper_db = usual_db + _beyond(spread_db, RISE_DB)
+    rise_db = _rise_db(now_db, upper_db)
+    reshaped = _rise_db(now_db - max(loudness_db, 0), upper_db) >= RISE_DB
+    health_db = _rise_db(now_db, usual_db)
+    changes = _level_changes(now_db, usual_db, loudness_db)
+
+    lines, struck = None, False
+    if heard.impacts and usual.impulsiveness_db:
+        count = min(heard.impacts.impulsiveness_db.size, len(usual.impulsiveness_db))
+        sharper_db = heard.impacts.impulsiveness_db[:count] - usual.impulsiveness_db[:count]
+        allowed_db = _beyond(np.array(usual.impulsiveness_spread_db[:count]), IMPULSIVE_DB)
+        lines = line_changes(usual.lines, heard.impacts)
+        beyond_db = (sharper_db - allowed_db).max()
+        # A faint neighbour puts tall lines in a quiet band. Those of a fault bring more with them.
+        lines_db = lines.rise_db if beyond_db >= IMPULSIVE_DB / 2 or rise_db >= RISE_DB / 2 else 0
+        struck = beyond_db >= IMPULSIVE_DB or lines_db >= GROWN_DB
+        health_db = max(health_db, sharper_db.max(), lines_db)
+        changes += _impact_changes(float(sharper_db.max()), lines)
+
+    only_louder = not (reshaped or struck) and change_db.std() < _OTHER_SHAPE_DB
+    same_shape = bool(change_db.std() < _SAME_SHAPE_DB)
+    running = turning or same_shape or (lines.still_there if lines else None)
+    fall_db = -max(float(np.median(change_db)), loudness_db)
+    if fall_db >= _STOP_DB[running]:
+        extent = Extent.AT_REST
+    elif rise_db >= LARGE_DB and not only_louder:
+        extent = Extent.LARGE
+    elif rise_db >= LOUDER_DB or reshaped or struck:
+        extent = Extent.SMALL
+    else:
+        extent = Extent.WITHIN
+    if treble_lost_db := _treble_lost_db(change_db):
+        changes.append(Change(Quantity.TREBLE, -treble_lost_db))
+    departure = Departure(
+        extent=extent,
+        health_db=round(float(health_db), 1),
+        changes=tuple(sorted(changes, key=lambda change: -change.db)),
+        loudness_db=loudness_db,
+        only_louder=bool(only_louder),
+        treble_lost_db=treble_lost_db,
+        top_hz=float(EDGES_HZ[bands]),
+        levels_only=lines is None,
+    )
+    return Comparison(departure, lines)
+
+
+def _beyond(spread_db: Floats, floor_db: float) -> Floats:
+    return np.maximum(_DEVIATIONS * spread_db - floor_db, 0)
+
+
+def _total_db(levels_db: Floats) -> float:
+    return float(10 * np.log10(np.sum(10 ** (levels_db / 10))))
+
+
+def _octave_rises_db(now_db: Floats, usual_db: Floats) -> Floats:
+    """The rise of every three neighbouring bands together, at whichever shift makes it least."""
+    now, usual = 10 ** (now_db / 10), 10 ** (usual_db / 10)
+    now, usual = (p[..., :-2] + p[..., 1:-1] + p[..., 2:] for p in (now, usual))
+    rises_db: Floats = 10 * np.log10(now.min(axis=0) / usual)
+    return rises_db
+
+
+def _rise_db(now_db: Floats, usual_db: Floats) -> float:
+    """How far the baseline must be raised until no more than a neighbour's sound sticks out.
+
+    For a plain gain it is that gain. `now_db` has a row for each shift of the band edges.
+    """
+    whole_db = _total_db(usual_db)
+    now, usual = 10 ** ((now_db - whole_db) / 10), 10 ** ((usual_db - whole_db) / 10)
+    order = np.argsort(usual / now, axis=1)  # the bands that stick out are always the first few
+    sums, shares = (
+        np.take_along_axis(now, order, axis=1).cumsum(axis=1),
+        usual[order].cumsum(axis=1),
+    )
+    gains = ((sums - _NEIGHBOUR * (shares[:, -1:] - shares)) / shares).max(axis=1)
+    faint_db = _octave_rises_db(now_db, usual_db).max() - _FAINT_DB
+    return float(max(10 * np.log10(gains.min()), faint_db))
+
+
+def _treble_lost_db(change_db: Floats) -> float:
+    """Dust takes the whole top octave and leaves the bass. A resonance that moves does neither."""
+    if EDGES_HZ[change_db.size] < 4000:
+        return 0.0
+    lower_db = min(float(np.median(change_db[: change_db.size // 2])), 0)
+    lost_db = lower_db - change_db[-3:]
+    return float(lost_db.mean()) if lost_db.mean() >= _DULL_DB < 2 * lost_db.min() else 0.0
+
+
+def _level_changes(now_db: Floats, usual_db: Floats, loudness_db: float) -> list[Change]:
+    changes = []
+    if abs(loudness_db) >= 3:
+        changes.append(Change(Quantity.LOUDNESS, loudness_db))
+    rises_db = _octave_rises_db(now_db, usual_db)
+    for _ in range(2):
+        at = int(rises_db.argmax())
+        if rises_db[at] >= max(loudness_db, 0) + 3:
+            edges_hz = float(EDGES_HZ[at]), float(EDGES_HZ[at + 3])
+            changes.append(Change(Quantity.OCTAVE, float(rises_db[at]), edges_hz))
+        rises_db[max(at - 2, 0) : at + 3] = 0
+    return changes
+
+
+def _impact_changes(sharper_db: float, lines: LineChanges) -> list[Change]:
+    changes = []
+    if sharper_db >= IMPULSIVE_DB / 2:
+        changes.append(Change(Quantity.IMPULSIVENESS, sharper_db))
+    if lines.rise_db >= GROWN_DB / 2:
+        lines_hz = tuple(hz for hz, _ in sorted(lines.risen))
+        changes.append(Change(Quantity.LINES, lines.rise_db, lines_hz))
+    return changes

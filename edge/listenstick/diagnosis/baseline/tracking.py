@@ -1,0 +1,140 @@
+"""The baseline's stage: each window, and the worst minute, set against the healthy machine."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from listenstick.arrays import Flags, Floats
+from listenstick.diagnosis.baseline import file
+from listenstick.diagnosis.baseline.comparison import Comparison, at_speed, compare, speed_of
+from listenstick.diagnosis.baseline.lines import was_there
+from listenstick.diagnosis.baseline.signature import LINE_BINS, Meter
+from listenstick.diagnosis.decision import decide
+from listenstick.errors import InputError
+from listenstick.examination import Departure, Doubt, Examination, Extent
+from listenstick.results import Cause, State
+
+DULL_S = 30.0  # longer than someone stands in the way
+_STRETCH_S = 60.0
+
+
+class _Record:
+    """What the comparisons of one bearing's windows add up to."""
+
+    def __init__(self, window_s: float) -> None:
+        self.dull_s = 0.0  # dust outlasts a gap, and so does a departure
+        self.damaged = False  # by its own lines, in the latest window
+        self.unlearned_rpm: float | None = None
+        self.worst: Departure | None = None
+        self.known, self.grown = np.zeros((2, LINE_BINS), bool)  # in any stretch
+        self._stretch: deque[Comparison] = deque(maxlen=max(round(_STRETCH_S / window_s), 3))
+        self._unclosed = 0
+
+    def add(self, found: Comparison, seconds: float) -> None:
+        if found.departure.extent is not Extent.AT_REST:
+            step_s = seconds if found.departure.treble_lost_db else -seconds
+            self.dull_s = min(max(self.dull_s + step_s, 0), 1.5 * DULL_S)
+        self._stretch.append(found)
+        self._unclosed += 1
+        if self._unclosed == self._stretch.maxlen:
+            self.close_stretch()
+
+    def close_stretch(self) -> None:
+        """A file's last stretch reaches back into the one before, so that it is as long."""
+        if not self._unclosed:
+            return
+        self._unclosed = 0
+        ranked = sorted(self._stretch, key=lambda each: _size(each.departure))
+        running = [each for each in ranked if each.departure.extent is not Extent.AT_REST]
+        ranked = running if 4 * len(running) >= len(ranked) else ranked
+        typical = ranked[(len(ranked) - 1) // 2].departure
+        self.worst = max(typical, self.worst or typical, key=_size)
+        if lines := [each.lines for each in ranked if each.lines]:
+            self.known |= np.mean([each.known for each in lines], axis=0) >= 0.5
+            self.grown |= np.mean([each.grown for each in lines], axis=0) >= 0.5
+
+
+class BaselineStage:
+    """Adds the departure from one sensor's baseline to examinations. It never changes it."""
+
+    def __init__(self, path: Path, *, array: str | None, channel: int | str | None) -> None:
+        self._baseline = file.load(path)
+        self._path, self._array, self._channel = path, array, channel
+        self._meter = Meter()
+        self._records: dict[str, _Record] = {}
+
+    def follow(self, windows_s: dict[str, float]) -> None:
+        """Begin to follow these bearings, each with its length of window."""
+        self._records = {name: _Record(window_s) for name, window_s in windows_s.items()}
+
+    def compare(self, examination: Examination, samples: Floats, rate_hz: float) -> Examination:
+        """For the window that was examined."""
+        layout = file.layout_of(samples, array=self._array, channel=self._channel)
+        if layout and (cause := file.mismatch(self._baseline, layout, rate_hz)):
+            raise InputError(
+                f"the baseline {self._path} {cause}; record as it was learned, or learn another"
+            )
+        bearing = examination.bearing
+        record = self._records[bearing.name]
+        record.damaged = _damaged(examination)
+        if (heard := self._meter.measure(samples, rate_hz)) is None:
+            return examination
+        rpm = speed_of(bearing, examination.rpm)
+        conditions = at_speed(self._baseline.conditions, rpm, variable=bearing.top_rpm is not None)
+        if rpm and not conditions:
+            record.unlearned_rpm = rpm
+            return replace(examination, unlearned_rpm=rpm)
+        found = compare(heard, conditions, turning=examination.rpm is not None)
+        record.add(found, heard.seconds)
+        if found.lines:
+            examination = _marked(examination, found.lines.known, found.lines.grown)
+        damaged = [name for name, each in self._records.items() if each.damaged]
+        return self._with(examination, found.departure, damaged)
+
+    def summary(self, examinations: Sequence[Examination]) -> list[Examination]:
+        """For everything heard: the typical window of the worst minute."""
+        damaged = [each.bearing.name for each in examinations if _damaged(each)]
+        compared = []
+        for examination in examinations:
+            record = self._records[examination.bearing.name]
+            record.close_stretch()
+            if record.worst is None:
+                compared.append(replace(examination, unlearned_rpm=record.unlearned_rpm))
+            else:
+                marked = _marked(examination, record.known, record.grown)
+                compared.append(self._with(marked, record.worst, damaged))
+        return compared
+
+    def _with(
+        self, examination: Examination, departure: Departure, damaged: Sequence[str]
+    ) -> Examination:
+        name = examination.bearing.name
+        # One damaged bearing changes the whole machine's sound, and should not condemn the rest.
+        neighbours = tuple(sorted(set(damaged) - {name}))
+        dull = (Doubt(Cause.TREBLE_LOST),) * (self._records[name].dull_s >= DULL_S)
+        return replace(
+            examination,
+            doubts=(*examination.doubts, *dull),
+            departure=replace(
+                departure, shared=len(self._records) > 1, damaged_neighbours=neighbours
+            ),
+        )
+
+
+def _marked(examination: Examination, known: Flags, grown: Flags) -> Examination:
+    findings = tuple(
+        replace(finding, in_baseline=was_there(finding, known=known, grown=grown))
+        for finding in examination.findings
+    )
+    return replace(examination, findings=findings)
+
+
+def _damaged(examination: Examination) -> bool:
+    return decide(examination).state is State.DAMAGE
+
+
+def _size(departure: Departure) -> tuple[Extent, float]:
+    return departure.extent, departure.health_db

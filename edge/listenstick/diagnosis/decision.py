@@ -1,0 +1,95 @@
+"""From an examination to a state. This is the only place where one is chosen."""
+
+from dataclasses import replace
+
+from listenstick import messages
+from listenstick.examination import Decision, Examination, Extent
+from listenstick.results import Cause, Finding, State, Verdict
+
+# A baseline needs no speed, no whole turns and no more band than it was learned in.
+_SETTLED_BY_BASELINE = {
+    Cause.NO_SPEED,
+    Cause.TOO_SHORT,
+    Cause.BAND_UNDER_IMPACTS,
+    Cause.BAND_UNDER_RINGING,
+}
+_DEPARTURE_STATES = {Extent.SMALL: State.WARNING, Extent.LARGE: State.DAMAGE}
+
+
+def decide(examination: Examination) -> Decision:
+    findings, departure = _standing_findings(examination), examination.departure
+    extent = departure.extent if departure else None
+    at_rest = extent is Extent.AT_REST and not any(finding.fault for finding in findings)
+    if at_rest or examination.under_running_db is not None:
+        return Decision(State.STOPPED)
+
+    states = [State.DAMAGE if finding.strong else State.WARNING for finding in findings]
+    # On a fast ramp the levels are no more to be trusted than the lines.
+    steady = all(doubt.cause is not Cause.SPEED_UNSTABLE for doubt in examination.doubts)
+    departure_state = None
+    if departure and steady and not departure.damaged_neighbours:
+        departure_state = _DEPARTURE_STATES.get(departure.extent)
+        states += [departure_state] if departure_state else []
+    if states:
+        state = max(states, key=lambda state: state.severity)
+        return Decision(state, findings, departure_state=departure_state)
+
+    for doubt in examination.doubts:
+        if not (extent is Extent.WITHIN and doubt.cause in _SETTLED_BY_BASELINE):
+            return Decision(State.UNKNOWN, doubt=doubt)
+    return Decision(State.OK)
+
+
+def _standing_findings(examination: Examination) -> tuple[Finding, ...]:
+    """The findings that are neither another bearing's nor as they always were."""
+    findings = tuple(f for f in examination.findings if not f.attribution or f.attribution.own)
+    # A mistyped direction must not hide a fault, so one that no bearing claims still counts.
+    blind = examination.bearing.orders is None
+    unclaimed = tuple(
+        replace(finding, fault=None, strong=False, lines=(), suggests=None)
+        for finding in examination.findings
+        if finding.attribution and not finding.attribution.owner and (finding.fault or blind)
+    )
+    findings = findings or unclaimed[:1]
+    # In a range of speeds, a strong fault counts as weak until the speed is found.
+    usual = all(finding.in_baseline and not finding.strong for finding in findings)
+    return () if usual and not examination.speed_lost else findings
+
+
+def rank(examination: Examination) -> tuple[int, bool, float]:
+    """Sorts examinations of one bearing, from the one that says least."""
+    decision = decide(examination)
+    return (
+        decision.state.precedence,
+        bool(decision.faults),
+        max(examination.scores.values(), default=0),
+    )
+
+
+def verdict_on(examination: Examination) -> Verdict:
+    """The examination decided, and put into words."""
+    decision = decide(examination)
+    reason, advice = messages.explain(examination, decision)
+    running = decision.state is not State.STOPPED
+    departure = examination.departure if running else None
+    impacts = next((finding for finding in decision.findings if not finding.fault), None)
+    attribution = decision.findings[0].attribution if decision.findings else None
+    foreign = {f.fault for f in examination.findings if f.attribution and not f.attribution.own}
+    return Verdict(
+        bearing=examination.bearing.name,
+        state=decision.state,
+        reason=reason,
+        faults=decision.faults,
+        rpm=examination.rpm if running else None,
+        lines=tuple(line for finding in decision.findings for line in finding.lines),
+        advice=advice,
+        scores={label: s for label, s in examination.scores.items() if label not in foreign},
+        impacts_hz=round(impacts.rate_hz, 2) if impacts and impacts.rate_hz else None,
+        suggests=impacts.suggests if impacts else None,
+        direction=attribution.direction if attribution else None,
+        health_db=departure.health_db if departure else None,
+        changes=messages.changes(departure) if departure else (),
+        cause=decision.doubt.cause if decision.doubt else None,
+        findings=examination.findings,
+        spectrum=examination.spectrum,
+    )

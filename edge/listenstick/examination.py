@@ -1,0 +1,117 @@
+"""What the stages of the diagnosis hand on. Each adds facts, and none chooses a state or a word."""
+
+from dataclasses import dataclass, field
+from enum import IntEnum, StrEnum, auto
+
+from listenstick.machine.bearing import Bearing, Orders
+from listenstick.results import Cause, Finding, Spectrum, State
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """Something that kept a bearing from being examined in full."""
+
+    cause: Cause
+    figures: dict[str, float] = field(default_factory=dict)  # those that its sentence quotes
+    windows: tuple[int, int] | None = None  # how many it spoilt, and of how many
+
+
+@dataclass(frozen=True)
+class Speed:
+    shaft_hz: float
+    measured: bool
+    margin: float  # points by which the best hypothesis with a fault beats the best without
+    orders: Orders | None  # the bearing's own; of estimated ones, those that fit
+
+
+@dataclass(frozen=True)
+class Votes:
+    """How a model's frames voted."""
+
+    label: str
+    count: int
+    total: int
+    coverage: float  # the share of the sound that the frames cover
+
+
+class Extent(IntEnum):
+    """How far a sound is from its baseline."""
+
+    AT_REST = auto()
+    WITHIN = auto()
+    SMALL = auto()
+    LARGE = auto()
+
+
+class Quantity(StrEnum):
+    LOUDNESS = auto()
+    OCTAVE = auto()
+    TREBLE = auto()
+    IMPULSIVENESS = auto()
+    LINES = auto()
+
+
+@dataclass(frozen=True)
+class Change:
+    quantity: Quantity
+    db: float
+    hz: tuple[float, ...] = ()  # an octave's edges, or the lines' frequencies
+
+
+@dataclass(frozen=True)
+class Departure:
+    """A sound against its baseline."""
+
+    extent: Extent
+    health_db: float
+    changes: tuple[Change, ...]  # largest first
+    loudness_db: float  # all bands together
+    only_louder: bool
+    treble_lost_db: float  # zero unless it is enough to matter
+    top_hz: float
+    levels_only: bool  # too short for impulsiveness and envelope lines
+    shared: bool = False  # the sensor hears other bearings too
+    damaged_neighbours: tuple[str, ...] = ()  # those of them whose damage would explain it
+
+
+@dataclass(frozen=True)
+class Examination:
+    """All that is known of one bearing, from one window or from several."""
+
+    bearing: Bearing
+    findings: tuple[Finding, ...] = ()  # strongest first
+    doubts: tuple[Doubt, ...] = ()
+    speed: Speed | None = None
+    masked: tuple[str, ...] = ()  # the parts whose lines lie under the shaft's or the mains'
+    scores: dict[str, float] = field(default_factory=dict)
+    spectrum: Spectrum | None = None
+    votes: Votes | None = None
+    left_out: Doubt | None = None  # of windows too few to matter
+    dead_microphones: tuple[int, ...] = ()
+    departure: Departure | None = None
+    unlearned_rpm: float | None = None  # the speed, if the baseline holds nothing near it
+    under_running_db: float | None = None  # where the level says that the machine is at rest
+
+    @property
+    def rpm(self) -> float | None:
+        """As measured."""
+        return round(60 * self.speed.shaft_hz, 1) if self.speed and self.speed.measured else None
+
+    @property
+    def speed_lost(self) -> bool:
+        """Whether the speed is somewhere in a drive's range, and could not be found."""
+        return self.bearing.top_rpm is not None and self.rpm is None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """A state, and those of an examination's facts on which it rests."""
+
+    state: State
+    findings: tuple[Finding, ...] = ()
+    doubt: Doubt | None = None
+    departure_state: State | None = None  # what the departure alone would raise, if it counts
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        return tuple(finding.fault for finding in self.findings if finding.fault)

@@ -1,0 +1,246 @@
+"""What listenstick says about one bearing, the evidence for it, and its form as JSON."""
+
+import math
+from dataclasses import dataclass, field
+from enum import StrEnum, auto
+from typing import Any
+
+from listenstick.arrays import Floats
+
+# What the microphones' placing and a room's early echoes do to a direction's x and y.
+LEAST_DIRECTION_ERROR = 0.06
+
+
+class State(StrEnum):
+    """In order of severity. A bearing that cannot be heard needs more care than a sound one."""
+
+    OK = "ok"
+    STOPPED = "stopped"
+    UNKNOWN = "unknown"
+    WARNING = "warning"
+    DAMAGE = "damage"
+
+    @property
+    def severity(self) -> int:
+        return _SEVERITY[self]
+
+    @property
+    def flagged(self) -> bool:
+        return self in (State.WARNING, State.DAMAGE)
+
+    @property
+    def measured(self) -> bool:
+        """Whether it says anything of the bearing's condition."""
+        return self not in (State.UNKNOWN, State.STOPPED)
+
+    @property
+    def precedence(self) -> int:
+        """Among verdicts on one bearing, the severest measured one goes first, `unknown` last."""
+        return self.severity if self.measured else -self.severity
+
+
+_SEVERITY = {state: rank for rank, state in enumerate(State)}
+
+
+class Cause(StrEnum):
+    """Why a bearing could not be examined in full."""
+
+    NO_AUDIO = auto()
+    BREAKING_OFF = auto()
+    NOT_NUMBERS = auto()
+    SILENCE = auto()
+    CONSTANT = auto()
+    MOSTLY_SILENT = auto()
+    FEW_VALUES = auto()
+    HUM_ONLY = auto()
+    CLIPPING = auto()
+    TOO_SHORT = auto()
+    BAND_UNDER_IMPACTS = auto()
+    BAND_UNDER_RINGING = auto()
+    BAND_UNDER_MODEL = auto()
+    TREBLE_LOST = auto()
+    NO_SPEED = auto()
+    SPEED_UNSTABLE = auto()
+    UNFAMILIAR = auto()
+    SPLIT_VOTE = auto()
+
+
+@dataclass(frozen=True)
+class Line:
+    """One harmonic of a defect frequency, found in the envelope spectrum."""
+
+    fault: str
+    harmonic: int
+    expected_hz: float
+    found_hz: float
+    db: float  # over the neighbouring noise
+
+
+@dataclass(frozen=True)
+class Direction:
+    """Where a sound comes from, in the frame of the array that heard it."""
+
+    azimuth_deg: float
+    elevation_deg: float
+    uncertainty_deg: float  # of the azimuth
+    array: str = ""
+
+    @property
+    def elevation_range_deg(self) -> tuple[int, int]:
+        """It is wide near the array's plane, where x and y hardly change with elevation."""
+        level = math.cos(math.radians(self.elevation_deg or 0))
+        error = level * math.sin(math.radians(min(self.uncertainty_deg, 90)))
+        error = max(error, LEAST_DIRECTION_ERROR)
+        low, high = (math.acos(min(max(level + side * error, 0), 1)) for side in (1, -1))
+        return round(math.degrees(low)), round(math.degrees(high))
+
+
+@dataclass(frozen=True)
+class Attribution:
+    """Which bearing a sound comes from, by its direction from an array."""
+
+    own: bool  # it is this bearing's, or may be
+    direction: Direction | None = None
+    owner: str | None = None  # if not own, the bearing that it comes from, if any
+    twins: tuple[str, ...] = ()  # if own, the bearings that it could as well come from
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing heard that is not the machine's normal sound."""
+
+    fault: str | None  # a part, or a model's own label; None for impacts that no part explains
+    rate_hz: float | None = None  # None for a label that frames voted for
+    strong: bool = False
+    lines: tuple[Line, ...] = ()
+    cage_modulation: bool = False  # a rough ball, heard at the rate at which it is carried round
+    suggests: str | None = None  # the part that unexplained impacts' sidebands point to
+    attribution: Attribution | None = None  # with an array
+    in_baseline: bool = False  # it was there when the baseline was learned, and is no taller
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The envelope spectrum that a verdict rests on, from 0 Hz up."""
+
+    bin_hz: float
+    db: Floats  # over the neighbouring noise, in whichever band shows each bin best
+    windows: int = 1  # averaged into it
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What was read to reach a verdict."""
+
+    file: str | None
+    machine: str | None
+    channel: str
+    rate_hz: float
+    length_s: float
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The state of one bearing, with its evidence and what to do."""
+
+    bearing: str
+    state: State
+    reason: str
+    faults: tuple[str, ...] = ()  # likeliest first
+    rpm: float | None = None  # as measured; None where it had to be assumed
+    lines: tuple[Line, ...] = ()
+    advice: str = ""
+    scores: dict[str, float] = field(default_factory=dict)  # the classifier's, 0 to 1, by label
+    impacts_hz: float | None = None  # the rate of regular impacts that no known part explains
+    suggests: str | None = None  # the part that their sidebands point to; a hint, not a finding
+    direction: Direction | None = None  # of the first fault
+    position_m: tuple[float, float, float] | None = None  # where two arrays' directions cross
+    health_db: float | None = None  # over the baseline
+    changes: tuple[str, ...] = ()  # what departs from the baseline, largest first
+    cause: Cause | None = None  # of an `unknown`
+    findings: tuple[Finding, ...] = field(default=(), repr=False)  # also those set aside
+    spectrum: Spectrum | None = field(default=None, compare=False, repr=False)
+    origin: Origin | None = field(default=None, compare=False, repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `--json` prints. Its keys are a promise to other programs."""
+        record = {
+            "bearing": self.bearing,
+            "state": self.state.value,
+            "reason": self.reason,
+            "faults": list(self.faults),
+            "rpm": _number(self.rpm),
+            "lines": [_line_record(line) for line in self.lines],
+            "advice": self.advice,
+            "scores": {label: _number(score) for label, score in self.scores.items()},
+            "impacts_hz": _number(self.impacts_hz),
+            "suggests": self.suggests,
+            "direction": self.direction and _direction_record(self.direction),
+            "position_m": self.position_m and [_number(metres) for metres in self.position_m],
+            "health_db": _number(self.health_db),
+            "changes": list(self.changes),
+            "cause": self.cause and self.cause.value,
+        }
+        if (origin := self.origin) is None:
+            return record
+        return {
+            "file": origin.file,
+            "machine": origin.machine,
+            **record,
+            "channel": origin.channel,
+            "rate_hz": float(origin.rate_hz),
+            "length_s": round(origin.length_s, 3),
+            "notes": list(origin.notes),
+        }
+
+
+@dataclass(frozen=True)
+class Location:
+    """One sound that an array has placed: a fault, other impacts, or merely a loud source."""
+
+    kind: str  # "fault", "impacts" or "sound"
+    direction: Direction | None
+    bearing: str | None = None
+    fault: str | None = None
+    share: float | None = None  # of all the sound, for a loud source
+    position_m: tuple[float, float, float] | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The object that `locate --json` prints, less its file and array."""
+        direction = self.direction
+        return {
+            "kind": self.kind,
+            "bearing": self.bearing,
+            "fault": self.fault,
+            "share": self.share,
+            "position_m": self.position_m and list(self.position_m),
+            "azimuth_deg": direction and direction.azimuth_deg,
+            "elevation_deg": direction and direction.elevation_deg,
+            "uncertainty_deg": direction and direction.uncertainty_deg,
+            "elevation_range_deg": direction and list(direction.elevation_range_deg),
+        }
+
+
+def _line_record(line: Line) -> dict[str, Any]:
+    return {
+        "fault": line.fault,
+        "harmonic": int(line.harmonic),
+        "expected_hz": _number(line.expected_hz),
+        "found_hz": _number(line.found_hz),
+        "db": _number(line.db),
+    }
+
+
+def _direction_record(direction: Direction) -> dict[str, Any]:
+    return {
+        "azimuth_deg": _number(direction.azimuth_deg),
+        "elevation_deg": _number(direction.elevation_deg),
+        "uncertainty_deg": _number(direction.uncertainty_deg),
+        "array": direction.array,
+    }
+
+
+def _number(value: float | None) -> float | None:
+    """JSON has no NaN, and no NumPy scalar."""
+    return float(value) if value is not None and math.isfinite(value) else None

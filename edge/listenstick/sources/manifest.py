@@ -1,0 +1,320 @@
+"""The manifest: a CSV table of labelled recordings, which people also edit in spreadsheets."""
+
+import csv
+import hashlib
+import io
+import math
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from listenstick.errors import InputError
+from listenstick.machine.bearing import HEALTHY, Orders, checked_orders, checked_rpm
+from listenstick.storing import read_whole, write_whole
+
+ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
+COLUMNS = ("file", "channel", "rate", "rpm", *ORDERS, "label", "unit", "rig", "clear", "array")
+MAX_BYTES = 50 * 10**6
+_ALIASES = {"rate_hz": "rate", "sample_rate": "rate", "filename": "file", "file_name": "file"}
+_YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("", "0", "0.0", "false", "no", "n")
+_MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "null")
+# "1,797" or "12.000" is taken as thousands or as a decimal only if the other reading is absurd.
+_LIKELY = {"rpm": (10, 100_000), "rate": (100, 2_000_000)}
+# A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
+_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+
+
+class Row(msgspec.Struct, frozen=True, kw_only=True):
+    """One labelled recording."""
+
+    file: Path
+    label: str  # healthy, a fault, faults joined by +, or the user's own word
+    line: int = 0  # in the manifest that it was read from
+    channel: str | None = None
+    rate_hz: float | None = None
+    rpm: float | None = None
+    orders: Orders | None = None
+    unit: str | None = None  # the physical bearing
+    rig: str | None = None
+    clear: bool = False  # the fault is known to be visible in this recording
+    array: str | None = None
+
+    @property
+    def faults(self) -> tuple[str, ...]:
+        return () if self.label == HEALTHY else tuple(self.label.split("+"))
+
+
+class ManifestError(InputError):
+    """Every bad row of a manifest, one to a line."""
+
+    def __init__(self, path: Path, problems: list[tuple[int, str]]) -> None:
+        super().__init__(path, problems)
+        self.path, self.problems = path, problems
+
+    def lines(self) -> list[str]:
+        return [f"{self.path}, line {line}: {cause}" for line, cause in self.problems]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+
+@dataclass(frozen=True)
+class _Sheet:
+    text: str
+    delimiter: str
+    columns: list[str]
+    header_line: int
+    records: list[tuple[int, list[str]]]  # below the header, each with its first line
+
+
+def read_manifest(path: Path) -> list[Row]:
+    """All the rows, or an InputError that lists every bad one with its line."""
+    rows, problems = sift_manifest(path)
+    if problems:
+        raise ManifestError(path, problems)
+    return rows
+
+
+def sift_manifest(path: Path) -> tuple[list[Row], list[tuple[int, str]]]:
+    """The good rows, and the line and cause of each problem with the others."""
+    sheet = _load(path)
+    rows: list[Row] = []
+    problems: list[tuple[int, str]] = []
+    seen: dict[tuple[object, str | None], Row] = {}
+    spellings: dict[frozenset[str], str] = {}
+    for line, cells in sheet.records:
+        row, causes = _parse(sheet, line, cells, path.parent)
+        # "outer+inner" and "inner+outer" are one class.
+        label = spellings.setdefault(frozenset(row.faults), row.label)
+        row = msgspec.structs.replace(row, label=label)
+        first = row if causes else seen.setdefault((_identity(row.file), row.channel), row)
+        if first is not row:
+            clash = f" as {first.label!r}, not {label!r}" if first.label != label else ""
+            causes.append(f"line {first.line} lists the same recording{clash}; delete one of them")
+        problems += [(line, cause) for cause in causes]
+        if not causes:
+            rows.append(row)
+    if not sheet.records:
+        raise InputError(f"{path}: lists no recordings; add a row for each, below the header")
+    return rows, problems
+
+
+def write_manifest(path: Path, rows: Iterable[Row]) -> None:
+    """Write a new manifest. An old one stays whole until the new one is complete."""
+    records = [_cells(row, path.parent, decimal=".") for row in rows]
+    columns = [c for c in COLUMNS if c != "array" or any(record[c] for record in records)]
+    table = [columns, *([record[c] for c in columns] for record in records)]
+    text = _render(table, ",", "\n")
+    # Excel takes a file for UTF-8 only if it starts with the mark.
+    _replace(path, text if text.isascii() else "\ufeff" + text)
+
+
+def append_row(path: Path, row: Row) -> None:
+    """Add a row in the manifest's own columns and dialect, adding a column only if it needs one."""
+    if not path.exists() or not path.stat().st_size:
+        write_manifest(path, [row])
+        return
+    sheet = _load(path)
+    numbers = [
+        cell
+        for _, cells in sheet.records
+        for column, cell in zip(sheet.columns, cells, strict=False)
+        if column in ("rate", "rpm", *ORDERS) and re.search("[.,]", cell)
+    ]
+    comma = "," in numbers[0] if numbers else sheet.delimiter == ";"
+    record = _cells(row, path.parent, decimal="," if comma else ".")
+    lines = io.StringIO(sheet.text, newline="").readlines()
+    ending = lines[0][len(lines[0].rstrip("\r\n")) :] or "\n"
+    columns = sheet.columns
+    if "clear" not in columns and not row.clear:
+        del record["clear"]
+    if new := [c for c in COLUMNS if record.get(c) and c not in columns]:
+        # New columns go beyond any remark that was typed to the right of the table.
+        spare = max((len(cells) for _, cells in sheet.records), default=0) - len(columns)
+        new = [""] * spare + new
+        header = lines[sheet.header_line - 1].rstrip("\r\n")
+        lines[sheet.header_line - 1] = sheet.delimiter.join([header, *new]) + ending
+        columns = columns + new
+    if not lines[-1].endswith(("\r", "\n")):
+        lines[-1] += ending
+    added = _render([[record.get(column, "") for column in columns]], sheet.delimiter, ending)
+    _replace(path, "".join(lines) + added)
+
+
+def normalise_label(label: str) -> str:
+    parts = [
+        " ".join(part.split()) for part in unicodedata.normalize("NFKC", label).lower().split("+")
+    ]
+    return "+".join(dict.fromkeys(parts))
+
+
+def _identity(file: Path) -> object:
+    """The same for a recording and its copies, which could fall on both sides of a split."""
+    try:
+        with file.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").digest() if file.stat().st_size else file
+    except OSError:  # reported with its remedy when the recording is opened
+        return file
+
+
+def _load(path: Path) -> _Sheet:
+    raw = read_whole(path, most_bytes=MAX_BYTES, kind="manifest", remedy="check the name")
+    if b"\0" in raw:
+        raise InputError(f"{path}: is a workbook or UTF-16 text; save it as CSV UTF-8")
+    # Bytes that are not UTF-8 survive, so a user's own columns may be in any code page.
+    text = raw.decode(errors="surrogateescape")
+    for delimiter in ",;\t|":
+        source = io.StringIO(text.removeprefix("\ufeff"), newline="")
+        reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=False)
+        records, line = [], 1
+        try:
+            for cells in reader:
+                records.append((line, reader.line_num, [cell.strip() for cell in cells]))
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{path}, line {line}: {error}; look for a stray quote") from error
+        for at, (_, last_line, cells) in enumerate(records[:100]):
+            columns = [_column(cell) for cell in cells]
+            if "file" in columns and "label" in columns:
+                if twice := [c for c in COLUMNS if columns.count(c) > 1]:
+                    raise InputError(f"{path}: has two {twice[0]} columns; rename or delete one")
+                below = [(n, c) for n, _, c in records[at + 1 :] if any(c) and c != cells]
+                _refuse_open_quote(path, below, delimiter, len(columns))
+                return _Sheet(text, delimiter, columns, last_line, below)
+    raise InputError(f"{path}: has no header row with the columns file and label; add one")
+
+
+def _refuse_open_quote(
+    path: Path, records: list[tuple[int, list[str]]], delimiter: str, width: int
+) -> None:
+    """A quote that never closes would swallow the rows below it into one cell."""
+    for line, cells in records:
+        swallowed = [row for cell in cells for row in cell.splitlines()[1:]]
+        if any(row.count(delimiter) >= width - 1 and "." in row for row in swallowed):
+            raise InputError(
+                f"{path}, line {line}: a quote opens and takes in later rows; close it"
+            )
+
+
+def _column(title: str) -> str:
+    name = "_".join(re.sub(r"[(\[].*", "", title.lower()).split())
+    return _ALIASES.get(name, name)
+
+
+def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Row, list[str]]:
+    causes = []
+    given = dict.fromkeys(COLUMNS, "")
+    for column, cell in zip(sheet.columns, cells, strict=False):
+        if column in given:
+            given[column] = cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
+            if re.search("[\udc80-\udcff]", cell):
+                causes.append(f"the {column} is not UTF-8; save the manifest as CSV UTF-8")
+    if sheet.delimiter == "," and any(cells[len(sheet.columns) :]):
+        causes.append("has more cells than the header; put quotes round a cell that has a comma")
+
+    def positive(column: str) -> float | None:
+        try:
+            return _number(given[column], column)
+        except ValueError as error:
+            causes.append(f"{column} {given[column]!r} {error}")
+            return None
+
+    name = os.path.expanduser(given["file"])  # noqa: PTH111 (Path's own raises on "~typo")
+    file = Path(os.path.realpath(folder / name.replace("\\", "/")))
+    if not name:
+        causes.append("names no file; fill it in, or delete the row")
+    elif not os.path.isfile(file):  # noqa: PTH113 (Path's own raises on a name too long)
+        causes.append(f"no file {given['file']!r}; give its path from the manifest's folder")
+    label = normalise_label(given["label"])
+    if "" in label.split("+") or (HEALTHY in label.split("+") and label != HEALTHY):
+        causes.append(f"label {given['label']!r} will not do; give healthy, or faults joined by +")
+    rate_hz, rpm, orders = positive("rate"), positive("rpm"), None
+    try:
+        rpm = rpm and checked_rpm(rpm)
+    except InputError as error:
+        causes.append(str(error))
+    typed = [order for order in map(positive, ORDERS) if order is not None]
+    if len(typed) == len(ORDERS):
+        try:
+            orders = checked_orders(*typed)
+        except InputError as error:
+            causes.append(str(error))
+    elif 0 < sum(given[order].lower() not in _MISSING for order in ORDERS) < len(ORDERS):
+        causes.append("has only some of bpfo, bpfi, bsf and ftf; give all four or none")
+    if given["clear"].lower() not in _YES + _NO:
+        causes.append(f"clear {given['clear']!r} is neither 1 nor 0; give one of them")
+    if given["array"].lower() not in ("", "respeaker"):
+        causes.append(f"array {given['array']!r} is not known; give respeaker, or leave it empty")
+    row = Row(
+        line=line,
+        file=file,
+        label=label,
+        # pandas writes 4.0 in a column of whole numbers that has blanks.
+        channel=re.sub(r"^(\d+)[.,]0+$", r"\1", given["channel"]) or None,
+        rate_hz=rate_hz,
+        rpm=rpm,
+        orders=orders,
+        unit=given["unit"] or None,
+        rig=given["rig"] or None,
+        clear=given["clear"].lower() in _YES,
+        array=given["array"].lower() or None,
+    )
+    return row, causes
+
+
+def _number(cell: str, column: str) -> float | None:
+    if cell.lower() in _MISSING:
+        return None
+    cell = unicodedata.normalize("NFKC", cell)
+    if column in _LIKELY and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+        low, high = _LIKELY[column]
+        whole = int(re.sub("[.,]", "", cell))
+        readings = [value for value in (whole, whole / 1000) if low <= value <= high]
+        if len(readings) != 1:
+            raise ValueError(f"could be in thousands or a decimal; write {whole} or {cell}0")
+        return float(readings[0])
+    try:
+        value = float(re.sub(r"[\s']", "", cell).replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise ValueError("is not a number above zero; give it with no unit or thousands separator")
+    return value
+
+
+def _cells(row: Row, folder: Path, *, decimal: str) -> dict[str, str]:
+    try:
+        file = Path(os.path.relpath(row.file.resolve(), folder.resolve()))
+    except ValueError:  # on another Windows drive
+        file = row.file.resolve()
+    words = {"file": file.as_posix(), "label": normalise_label(row.label), "channel": row.channel}
+    words |= {"unit": row.unit, "rig": row.rig, "array": row.array}
+    numbers = {"rate": row.rate_hz, "rpm": row.rpm}
+    numbers |= {order: getattr(row.orders, order, None) for order in ORDERS}
+    cells = {"clear": str(int(row.clear))}
+    for column, word in words.items():
+        cells[column] = "'" + word if word and _FORMULA.match(word) else word or ""
+    for column, value in numbers.items():
+        text = "" if value is None else repr(float(value)).removesuffix(".0")
+        # A fourth decimal keeps 600.125 from looking like six hundred thousand.
+        text += "0" * (column not in ORDERS and text[-4:-3] == ".")
+        cells[column] = text.replace(".", decimal)
+    return cells
+
+
+def _render(table: list[list[str]], delimiter: str, ending: str) -> str:
+    lines = []
+    for cells in table:
+        # The writer quotes a line break only if it is part of its own line ending.
+        csv.writer(out := io.StringIO(), delimiter=delimiter).writerow(cells)
+        lines.append(out.getvalue().removesuffix("\r\n") + ending)
+    return "".join(lines)
+
+
+def _replace(path: Path, text: str) -> None:
+    write_whole(path, text.encode(errors="surrogateescape"))

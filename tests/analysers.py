@@ -1,0 +1,31 @@
+"""Analysers for tests: the real pipeline for a bearing, or one whose first stage is a stand-in."""
+
+from functools import cache
+
+import numpy as np
+
+from listenstick.diagnosis.array.attribution import BearingPosition
+from listenstick.diagnosis.model import load_model
+from listenstick.diagnosis.pipeline import Pipeline
+from listenstick.machine.bearing import Bearing
+from listenstick.sources.blocks import Block
+from listenstick.stream import SensorAnalyser
+
+starter = cache(load_model)
+
+
+def analyser_of(*bearings, model=None, **options):
+    positions = [BearingPosition(bearing) for bearing in bearings]
+    return SensorAnalyser(Pipeline(positions, model or starter(), **options))
+
+
+def block_of(samples, rate_hz=16000):
+    return Block(np.atleast_2d(samples).astype(np.float32), rate_hz, gap=True)
+
+
+def with_stand_ins(stand_ins, **options):
+    """Each stand-in, by bearing, has a ChannelAnalyser's `window_s`, `examine` and `reset`."""
+    pipeline = analyser_of(*map(Bearing, stand_ins), live=True, **options).pipeline
+    pipeline._analysers = stand_ins
+    pipeline.windows_s = {name: each.window_s for name, each in stand_ins.items()}
+    return SensorAnalyser(pipeline)

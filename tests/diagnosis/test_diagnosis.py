@@ -1,0 +1,264 @@
+"""Samples in, verdict out, with the starter model."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.signal
+
+from analysers import analyser_of, block_of
+from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
+from listenstick.machine.estimate import estimate_from, likeliest_orders
+from listenstick.sources.simulator import Scene, render
+from listenstick_lab.accuracy.judges import ours
+from listenstick_lab.accuracy.trials import pumps
+
+ORDERS = orders_from_geometry(9, 7.94, 39.04)
+BEARING = Bearing(rpm=1500, orders=ORDERS)
+
+
+def diagnose(samples, bearing=BEARING, rate_hz=16000):
+    return analyser_of(bearing).summary([block_of(samples, rate_hz)])[0]
+
+
+def sound(faults, rpm=1500, orders=ORDERS, seconds=7, **more):
+    return render(Scene(rpm, orders, faults, **more), seconds=seconds)
+
+
+def noise(seconds=4, seed=0):
+    return np.random.default_rng(seed).standard_normal(round(16000 * seconds))
+
+
+def test_a_fault_that_owes_nothing_to_the_simulator():
+    """Clicks at the textbook rate through one resonance."""
+    clicks = np.zeros(5 * 44100)
+    clicks[(np.arange(0, 5, 1 / (24.1 * 3.5848)) * 44100).astype(int)] = 1
+    x = scipy.signal.lfilter(*scipy.signal.iirpeak(3100, 8, 44100), clicks)
+    x += x.std() * np.random.default_rng(0).standard_normal(x.size)
+    verdict = diagnose(x, rate_hz=44100)
+    assert (verdict.state, verdict.faults) == ("damage", ("outer",))
+    assert [line.found_hz for line in verdict.lines[:2]] == pytest.approx([86.4, 172.8], abs=0.3)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("scale", [1e-3, 1, 1e3])
+def test_each_fault_is_named_at_any_scale(fault, scale):
+    assert diagnose(scale * sound({fault: 3}, build=1)).faults == (fault,)
+
+
+def test_two_faults_at_once():
+    assert set(diagnose(sound({"inner": 3, "outer": 3})).faults) == {"inner", "outer"}
+
+
+@pytest.mark.parametrize("error", [-0.12, -0.05, 0.05, 0.12])
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+def test_the_stated_speed_may_be_off(fault, error):
+    verdict = diagnose(sound({fault: 0}, rpm=1430), replace(BEARING, rpm=1430 * (1 + error)))
+    assert verdict.faults == (fault,)
+    assert verdict.rpm == pytest.approx(1430, rel=0.003)
+
+
+def test_a_third_of_the_outer_rate_is_not_taken_for_the_speed():
+    orders = orders_from_geometry(8, 6.75, 33)  # 3.18 a turn
+    x = sound({"outer": 5}, orders=orders, sounds={})
+    assert diagnose(x, Bearing(rpm=1500, orders=orders)).faults == ("outer",)
+
+
+@pytest.mark.parametrize("blades", [3, 4, 5, 6])
+def test_blade_pass_and_mains_buzz_are_no_fault(blades):
+    x = sound({}, rpm=1470, blades=blades, blades_db=3, sounds={"shaft": -5, "mains": 0})
+    assert diagnose(x).state == "ok"
+
+
+@pytest.mark.parametrize("faulty", [False, True])
+def test_vane_pass_beside_a_6203s_lines(faulty):
+    """At 3.05, 3.99 and 4.95 a turn, a speed 1% off would make a fault of every vane pass."""
+    results = [
+        (t.row.faults, ours(None, "nothing", t)) for t in pumps(24, rollers=False, faulty=faulty)
+    ]
+    if faulty:
+        assert sum(verdict.faults[:1] == faults for faults, verdict in results) >= 21
+    else:
+        assert {verdict.state for _, verdict in results} == {"ok"}
+
+
+def test_a_screens_fault_is_heard_under_an_exciter_twenty_times_its_size():
+    x = sound({"outer": 0}, rpm=910, exciter_db=26)
+    assert diagnose(x, replace(BEARING, rpm=910)).faults == ("outer",)
+
+
+@pytest.mark.parametrize("drift_per_s", [-0.02, 0.02])
+def test_a_fault_is_named_on_a_ramp(drift_per_s):
+    assert diagnose(sound({"inner": -3}, drift_per_s=drift_per_s)).faults == ("inner",)
+
+
+def test_a_long_ramp_may_leave_the_stated_speed_far_behind():
+    x = sound({"outer": -3}, rpm=900, seconds=16, drift_per_s=0.02)
+    assert diagnose(x, replace(BEARING, rpm=900 * 0.84)).faults == ("outer",)
+
+
+@pytest.mark.parametrize("faults", [{}, {"outer": 3}])
+@pytest.mark.parametrize(("drift_per_s", "word"), [(0.08, "rises"), (-0.15, "falls")])
+def test_a_fast_ramp_is_unknown(faults, drift_per_s, word):
+    verdict = diagnose(sound(faults, seconds=3.2, drift_per_s=drift_per_s))
+    assert verdict.state == "unknown"
+    assert f"Speed unstable: it {word}" in verdict.reason
+
+
+@pytest.mark.parametrize(("faults", "named"), [({}, ()), ({"outer": 0}, ("outer",))])
+def test_a_shaft_at_60_rpm(faults, named):
+    verdict = diagnose(sound(faults, rpm=61, seconds=40), replace(BEARING, rpm=60))
+    assert (verdict.faults, verdict.state == "ok") == (named, not named)
+
+
+@pytest.mark.parametrize("rpm", [640, 1130, 2900])
+@pytest.mark.parametrize(("faults", "named"), [({}, ()), ({"inner": 0}, ("inner",))])
+def test_the_speed_is_found_in_a_range(rpm, faults, named):
+    verdict = diagnose(sound(faults, rpm=rpm, seconds=8), replace(BEARING, rpm=600, top_rpm=3000))
+    assert (verdict.faults, verdict.state == "ok") == (named, not named)
+    assert verdict.rpm == pytest.approx(rpm, rel=0.005)
+
+
+def test_in_a_range_a_bare_family_names_no_part():
+    x = noise(8) + 4 * (np.arange(128_000) % 183 < 12) * noise(8, seed=1)
+    verdict = diagnose(x, replace(BEARING, rpm=600, top_rpm=3000))
+    assert (verdict.state, verdict.faults) == ("warning", ())
+    assert verdict.impacts_hz == pytest.approx(16000 / 183, abs=0.2)
+
+
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+@pytest.mark.parametrize(
+    ("size", "geometry"), [("17x40", (8, 6.75, 28.5)), ("20x42/9", (9, 6.35, 31))]
+)
+def test_a_bearing_known_only_by_its_size(fault, size, geometry):
+    estimate = estimate_from(size)
+    bearing = Bearing(rpm=1500, orders=likeliest_orders(estimate), estimate=estimate)
+    verdict = diagnose(sound({fault: 3}, rpm=1430, orders=orders_from_geometry(*geometry)), bearing)
+    assert verdict.faults == (fault,)
+    assert "estimated" in verdict.reason
+
+
+@pytest.mark.parametrize(("shape", "fault"), [("swell", "ball"), ("click", "cage")])
+def test_a_swell_at_the_cages_rate_is_a_ball_and_a_click_the_cage(shape, fault):
+    phase = np.arange(160_000) / 16000 * 25 * ORDERS.ftf % 1
+    gain = 2 * np.maximum(np.cos(2 * np.pi * phase), 0) if shape == "swell" else 9 * (phase < 0.01)
+    assert diagnose(noise(10) + gain * noise(10, seed=1)).faults == (fault,)
+
+
+@pytest.mark.parametrize("order", [0.17, ORDERS.ftf / 2, ORDERS.ftf / 3])
+def test_a_valve_slower_than_any_cage_is_no_warning(order):
+    x = noise(10) + 9 * (np.arange(160_000) % (640 / order) < 20) * noise(10, seed=1)
+    assert diagnose(sound({}, seconds=10) + 0.02 * x).state == "ok"
+
+
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+def test_with_speed_alone_the_sidebands_give_a_hint(fault):
+    verdict = diagnose(sound({fault: 3}), Bearing(rpm=1500))
+    assert (verdict.faults, verdict.suggests) == ((), fault)
+
+
+def test_a_fault_too_faint_for_one_window_is_found_within_a_minute():
+    block = block_of(sound({"inner": -16}, seconds=60))
+    alone, averaged = (
+        [each.verdict.faults for each in analyser_of(BEARING, live=live).run([block])]
+        for live in (False, True)
+    )
+    assert (
+        alone.count(("inner",)) < len(alone) / 3 < averaged.count(("inner",))
+    )  # a third of the time is what raises an alarm
+
+
+def test_at_most_one_of_200_noises_is_flagged():
+    states = []
+    for seed in range(200):
+        x = noise(2 + seed % 5, seed)
+        if seed % 2:
+            x = np.fft.irfft(np.fft.rfft(x) / np.sqrt(np.arange(1, x.size // 2 + 2)))
+        states.append(diagnose(x, replace(BEARING, rpm=600 + 12 * seed)).state)
+    assert states.count("ok") >= 199
+
+
+def test_noise_has_no_measured_speed():
+    verdict = diagnose(noise())
+    assert verdict.rpm is None
+    assert "assumed" in verdict.reason
+
+
+def test_a_dead_or_inverted_second_channel_hides_nothing():
+    x = sound({"outer": 0})
+    for second in (np.zeros_like(x), -x):
+        assert diagnose(np.stack([second, x])).faults == ("outer",)
+
+
+def test_the_worst_minute_speaks_for_a_long_file():
+    x = np.concatenate(
+        [sound({}, seconds=60), sound({"outer": 0}, seconds=20), sound({}, seconds=60)]
+    )
+    assert diagnose(x).faults == ("outer",)
+
+
+@pytest.mark.parametrize(("level_db", "state"), [(-8, "warning"), (-2, "damage")])
+def test_a_fault_that_lasts_is_not_diluted_by_the_rest_of_its_minute(level_db, state):
+    x = np.r_[sound({}, seconds=41.6), sound({"outer": level_db}, seconds=19.2)]
+    verdict = diagnose(x)
+    assert (verdict.state, verdict.faults) == (state, ("outer",))
+
+
+@pytest.mark.parametrize("bearing", [Bearing(), Bearing(rpm=1500), Bearing(orders=ORDERS)])
+def test_with_fewer_facts_it_gives_the_rate_of_the_impacts(bearing):
+    verdict = diagnose(sound({"outer": 0}, slip=0), bearing)
+    assert (verdict.state, verdict.faults) == ("warning", ())
+    assert "89.6 Hz" in verdict.reason
+    assert "Give the" in verdict.advice
+
+
+def test_without_a_speed_nothing_is_ok():
+    assert diagnose(noise(), Bearing()).state == "unknown"
+
+
+def test_a_line_that_a_shaft_harmonic_hides_is_owned_up_to():
+    orders = orders_from_geometry(10, 8, 40)  # exactly 4 and 6 a turn
+    reason = diagnose(sound({}, orders=orders), Bearing(rpm=1500, orders=orders)).reason
+    assert "outer race" in reason.partition("The lines of")[2]
+
+
+@pytest.mark.parametrize(
+    ("samples", "cause"),
+    [
+        (np.zeros(64000), "silence"),
+        (np.full(64000, 0.3), "constant"),
+        (np.sign(noise()) * (abs(noise()) > 1) / 32768, "silence"),
+        (noise() * (np.arange(64000) < 20000), "silence"),
+        (np.where(np.arange(320000) == 200_000, np.nan, noise(20)), "NaN"),
+        (np.where(np.arange(64000) == 5, np.inf, noise()), "infinity"),
+        (np.sin(np.arange(64000) * 0.0197), "hum"),
+        (np.rint(9000 * np.sin(np.arange(64000) * 0.0236)) / 32768, "hum"),
+        (np.clip(noise(), -1, 1), "clipping"),
+        (np.minimum(noise(), 1), "clipping"),
+        (noise(0.3), "7.5 shaft turns"),
+        (np.zeros(0), "no audio"),
+    ],
+)
+def test_what_cannot_be_examined_is_unknown(samples, cause):
+    verdict = diagnose(samples)
+    assert verdict.state == "unknown"
+    assert cause in verdict.reason
+
+
+def test_a_rate_too_low_for_the_impacts_is_unknown():
+    assert "cannot be followed" in diagnose(noise(0.2), rate_hz=500).reason
+
+
+@pytest.mark.parametrize(("rate_hz", "state"), [(1000, "unknown"), (4000, "unknown"), (8000, "ok")])
+def test_a_rate_too_low_for_the_ringing_is_never_ok(rate_hz, state):
+    for live in (False, True):
+        analyser = analyser_of(BEARING, live=live)
+        each = [made.verdict for made in analyser.run([block_of(noise(1), rate_hz)])]
+        assert {verdict.state for verdict in each + analyser.summary()} == {state}
+
+
+def test_a_fault_that_shows_at_a_low_rate_is_flagged():
+    clicks = np.zeros(5 * 4000)
+    clicks[(np.arange(0, 5, 1 / (25 * 3.5848)) * 4000).astype(int)] = 1
+    x = scipy.signal.lfilter(*scipy.signal.iirpeak(1100, 4, 4000), clicks)
+    assert diagnose(x + x.std() * noise(1.25) / 2, rate_hz=4000).state.flagged
