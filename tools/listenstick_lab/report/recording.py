@@ -9,8 +9,8 @@ from listenstick.arrays import Floats
 from listenstick.cli import wording
 from listenstick.cli.program import Failures
 from listenstick.config import ArrayConfig, Config
-from listenstick.diagnosis.analyser import UnusableError, prepare
 from listenstick.diagnosis.model import Model, load_model
+from listenstick.diagnosis.preparing import UnusableError, prepare
 from listenstick.machine.bearing import Bearing
 from listenstick.results import State, Verdict
 from listenstick.stream import WindowVerdict, analyser_for

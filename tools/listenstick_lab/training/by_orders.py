@@ -14,9 +14,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from listenstick.arrays import Flags, Floats
-from listenstick.diagnosis.analyser import UnusableError, prepare
 from listenstick.diagnosis.features import FEATURES, feature_row
 from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.preparing import UnusableError, prepare
 from listenstick.diagnosis.recipes import default
 from listenstick.diagnosis.spectra import MOST_WINDOWS, averaged_spectra, same_axis
 from listenstick.errors import InputError

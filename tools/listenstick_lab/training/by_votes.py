@@ -12,10 +12,10 @@ import numpy as np
 from msgspec.structs import replace
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.analyser import UnusableError, prepare_frames
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Settings
 from listenstick.diagnosis.model import Model
+from listenstick.diagnosis.preparing import UnusableError, prepare_frames
 from listenstick.diagnosis.recipes import voting
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing

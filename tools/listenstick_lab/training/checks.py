@@ -6,14 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from listenstick.diagnosis.analyser import (
-    ChannelAnalyser,
+from listenstick.diagnosis.analyser import ChannelAnalyser
+from listenstick.diagnosis.model import SCORE_TOLERANCE, parse_model
+from listenstick.diagnosis.preparing import (
     UnusableError,
     prepare,
     prepare_frames,
     window_seconds,
 )
-from listenstick.diagnosis.model import SCORE_TOLERANCE, parse_model
 from listenstick.diagnosis.spectra import MOST_WINDOWS
 from listenstick.errors import ListenstickError
 from listenstick.machine.bearing import FAULTS, HEALTHY, Bearing

@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from msgspec.structs import replace
 
-from listenstick.diagnosis.analyser import UnusableError, prepare, window_seconds
 from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.preparing import UnusableError, prepare, window_seconds
 from listenstick.diagnosis.recipes import default
 from listenstick.sources.manifest import Row
 from listenstick_lab.evaluate import row_bearing, row_windows
