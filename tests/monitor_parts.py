@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from listenstick.config import parse_config
-from listenstick.monitor.clock import Clock
+from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command
+from listenstick.monitor.core import Monitor
 from listenstick.monitor.history.recorder import Recorder
-from listenstick.monitor.keeper import Keeper
 from listenstick.results import Line, Spectrum, State, Verdict
 from listenstick.sources.blocks import Block
 from listenstick.stream import WindowVerdict
@@ -38,22 +38,22 @@ _VERDICTS = {
 
 
 class Desk:
-    """A keeper with a clock of the test's, and a history if it is given a folder."""
+    """A monitor with a clock of the test's, and a history if it is given a folder."""
 
     def __init__(self, folder=None, toml="", *, names=("de",), wall=NOON, is_set=True, **options):
         self.steady, self.offset, self.is_set = 0.0, wall, is_set
         config = parse_config(toml, Path())
-        clock = Clock(
+        clock = MonitorClock(
             steady=lambda: self.steady,
             wall=lambda: self.offset + self.steady,
             is_set=lambda: self.is_set,
         )
         options = {"max_mb": config.history.max_mb, "patience_s": None} | options
         self.recorder = Recorder(folder, **options) if folder else None
-        self.keeper = Keeper(config, names, clock, self.recorder)
-        self.board = self.keeper.board
-        self.keeper.start("Started.")
-        self.events = self.keeper.post()
+        self.monitor = Monitor(config, names, clock, self.recorder)
+        self.store = self.monitor.store
+        self.monitor.start("Started.")
+        self.events = self.monitor.post()
 
     def hear(self, script, bearing="de", array="array", seconds=3.0, lost=False, **details):
         """A window for each letter. Returns the first letter of each state shown."""
@@ -61,19 +61,19 @@ class Desk:
         for letter in script:
             self.steady += seconds
             verdict = Verdict(bearing, *_VERDICTS[letter], spectrum=_SPECTRUM, **details)
-            self.keeper.take(
+            self.monitor.take(
                 WindowVerdict(array, verdict, seconds, window=None if lost else WINDOW)
             )
-            self.events += self.keeper.post()
+            self.events += self.monitor.post()
             shown += self.view(bearing).status.shown.state[0]
         return shown
 
     def command(self, action, bearing=None, **details):
-        self.keeper.obey(Command(action, "a fitter", bearing, **details))
-        self.events += self.keeper.post()
+        self.monitor.obey(Command(action, "a fitter", bearing, **details))
+        self.events += self.monitor.post()
 
     def view(self, bearing="de"):
-        return next(view for view in self.board.snapshot().bearings if view.name == bearing)
+        return next(view for view in self.store.snapshot().bearings if view.name == bearing)
 
     @property
     def kinds(self):
@@ -83,6 +83,6 @@ class Desk:
         return self
 
     def __exit__(self, *_):
-        self.keeper.finish("Stopped.")
+        self.monitor.finish("Stopped.")
         if self.recorder:
             self.recorder.close()

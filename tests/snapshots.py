@@ -4,9 +4,9 @@ import time
 
 import numpy as np
 
-from listenstick.monitor.events import Event, Kind
-from listenstick.monitor.snapshot import ArrayHealth, BearingView, Instrument, Snapshot
-from listenstick.monitor.states import Status
+from listenstick.monitor.alarms import AlarmStatus
+from listenstick.monitor.events import Event, EventKind
+from listenstick.monitor.status import ArrayHealth, BearingView, Instrument, Snapshot
 from listenstick.monitor.trend import Trend
 from listenstick.results import Direction, Line, Spectrum, State, Verdict
 
@@ -42,7 +42,9 @@ def view(verdict, **flags):
     now = time.time()
     points = tuple((now - 3600 * (48 - hour), verdict.health_db * hour / 48) for hour in range(49))
     trend = Trend(verdict.health_db, verdict.health_db / 2, (), points)
-    return BearingView(verdict.bearing, Status(verdict, verdict, **flags), 2.0, now, None, trend)
+    return BearingView(
+        verdict.bearing, AlarmStatus(verdict, verdict, **flags), 2.0, now, None, trend
+    )
 
 
 def snapshot(*views, machine="Pump 7", alarms=(), uptime_s=70_000.0, problems=(), replay=False):
@@ -54,4 +56,4 @@ def snapshot(*views, machine="Pump 7", alarms=(), uptime_s=70_000.0, problems=()
 
 
 def raised(number, bearing="drive", text="An alarm."):
-    return Event(number, time.time(), Kind.RAISED, bearing, text, damaged(bearing))
+    return Event(number, time.time(), EventKind.RAISED, bearing, text, damaged(bearing))

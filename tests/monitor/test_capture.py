@@ -7,7 +7,7 @@ from analysers import with_stand_ins
 from listenstick.diagnosis.quality import level_dbfs
 from listenstick.examination import Doubt, Examination
 from listenstick.machine.bearing import Bearing
-from listenstick.monitor.live.capture import Backlog, Soundness
+from listenstick.monitor.capture import Backlog, Soundness
 from listenstick.results import Cause
 from listenstick.sources.blocks import Block
 

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from listenstick.errors import InputError
-from listenstick.monitor.events import Measurement
+from listenstick.monitor.events import TrendSample
 from listenstick.monitor.folder import recording_in
-from listenstick.monitor.history import FILE_NAME, Evidence, format, open_history
-from listenstick.monitor.history.writing import Batch, Store
-from listenstick.monitor.trend import Levels
+from listenstick.monitor.history import FILE_NAME, AlarmEvidence, open_history, schema
+from listenstick.monitor.history.writing import Batch, HistoryWriter
+from listenstick.monitor.trend import TrendBuffer
 from listenstick.sources.blocks import Block
 from monitor_parts import NOON, WINDOW, Desk
 
@@ -34,14 +34,14 @@ def test_all_that_was_told_is_kept_with_its_evidence(tmp_path):
         first, last = history.measurements("de")
     assert np.array_equal(evidence.clip.samples, WINDOW.samples)
     assert evidence.spectrum.db[80] == 10
-    assert first == Measurement(NOON + 60, "de", "ok", None, 2.5, ("treble",))
+    assert first == TrendSample(NOON + 60, "de", "ok", None, 2.5, ("treble",))
     assert (last.state, last.rpm) == ("damage", 1790)
 
 
 @pytest.mark.parametrize(("scale", "rate_hz"), [(1e-6, 25600), (1, 97656), (981, 500_001)])
 def test_a_clip_keeps_its_level_in_any_unit_and_at_any_rate(scale, rate_hz):
     samples = np.random.default_rng(0).normal(0, 0.1 * scale, (1, 4000))
-    back = format.evidence_from(*format.evidence_row(Evidence(Block(samples, rate_hz)))).clip
+    back = schema.evidence_from(*schema.evidence_row(AlarmEvidence(Block(samples, rate_hz)))).clip
     assert back.rate_hz == pytest.approx(rate_hz, rel=1e-4)
     assert np.abs(back.samples - samples).max() < 1e-4 * scale
 
@@ -69,7 +69,7 @@ def test_an_hour_of_changing_states_takes_few_writes(tmp_path):
 
 
 def test_an_alarm_is_stored_before_it_is_shown(tmp_path, monkeypatch):
-    write, seen = Store.write, []
+    write, seen = HistoryWriter.write, []
     with Desk(tmp_path) as desk:
 
         def slowly(store, batch):
@@ -77,33 +77,33 @@ def test_an_alarm_is_stored_before_it_is_shown(tmp_path, monkeypatch):
             write(store, batch)
             seen.append(desk.view().status.shown.state)
 
-        monkeypatch.setattr(Store, "write", slowly)
+        monkeypatch.setattr(HistoryWriter, "write", slowly)
         desk.hear(DAMAGE)
         assert seen == ["unknown", "warning"]
 
 
 def test_a_disk_that_hangs_is_waited_for_once_and_loses_nothing(tmp_path, monkeypatch):
-    write, mended = Store.write, threading.Event()
-    monkeypatch.setattr(Store, "write", lambda *both: mended.wait() and write(*both))
+    write, mended = HistoryWriter.write, threading.Event()
+    monkeypatch.setattr(HistoryWriter, "write", lambda *both: mended.wait() and write(*both))
     with Desk(tmp_path, patience_s=0.05) as desk:
         monkeypatch.setattr(desk.recorder, "_patience_s", None)  # a second wait would never end
         assert desk.hear(DAMAGE)[-1] == "d"
-        assert "does not answer" in desk.board.snapshot().instrument.problems[0]
+        assert "does not answer" in desk.store.snapshot().instrument.problems[0]
         mended.set()
     assert len(stored(tmp_path, alarms_only=True)) == 2
 
 
 def test_a_nearly_full_disk_takes_the_alarm_without_its_clip(tmp_path):
     with Desk(tmp_path) as desk:
-        desk.recorder._store._db.execute("PRAGMA max_page_count = 14")
+        desk.recorder._writer._db.execute("PRAGMA max_page_count = 14")
         desk.hear(DAMAGE)
-        assert desk.board.snapshot().instrument.storing
+        assert desk.store.snapshot().instrument.storing
     with open_history(tmp_path) as history:
         assert [history.evidence(e).clip for e in history.events(alarms_only=True)] == [None, None]
 
 
 def test_many_alarms_stay_under_the_cap_and_the_newest_keep_their_clips(tmp_path, monkeypatch):
-    opened, sizes = Store.__init__, []
+    opened, sizes = HistoryWriter.__init__, []
 
     def keeping_the_journal(store, *values):  # at its largest, which is what the disk must hold
         opened(store, *values)
@@ -112,7 +112,7 @@ def test_many_alarms_stay_under_the_cap_and_the_newest_keep_their_clips(tmp_path
             lambda _: sizes.append(sum(path.stat().st_size for path in tmp_path.iterdir()))
         )
 
-    monkeypatch.setattr(Store, "__init__", keeping_the_journal)
+    monkeypatch.setattr(HistoryWriter, "__init__", keeping_the_journal)
     with Desk(tmp_path, "[history]\nmax_mb = 1") as desk:
         for _ in range(25):
             desk.hear(DAMAGE + "o" * 10)
@@ -126,10 +126,10 @@ def test_many_alarms_stay_under_the_cap_and_the_newest_keep_their_clips(tmp_path
 
 
 def test_weeks_of_measurements_are_thinned_before_any_is_forgotten(tmp_path):
-    with closing(Store(tmp_path / FILE_NAME, 1e6)) as store:
+    with closing(HistoryWriter(tmp_path / FILE_NAME, 1e6)) as store:
         batch, minutes = Batch(None), 16 * 1440
         for minute in range(minutes):
-            batch.measurements.append(Measurement(NOON + 60 * minute, "de", "ok", 1790.5, 0.25))
+            batch.measurements.append(TrendSample(NOON + 60 * minute, "de", "ok", 1790.5, 0.25))
             if minute % 1440 == 1439:
                 store.write(batch)
                 assert store.size() <= 1e6
@@ -151,7 +151,7 @@ def test_times_from_a_wrong_clock_keep_their_order_and_are_put_right(tmp_path):
         ]
         desk.offset, desk.is_set = NOON + 5000, True
         desk.hear("s")
-        recent = desk.board.snapshot().alarms
+        recent = desk.store.snapshot().alarms
         assert [time for time, _ in desk.view().trend.points] == [NOON + 60, NOON + 5060]
     assert list(recent) == stored(tmp_path, alarms_only=True)
     assert [(e.time, e.clock_set) for e in recent] == [(NOON + 5015, True), (NOON + 5030, True)]
@@ -184,7 +184,7 @@ def test_a_damaged_history_is_set_aside_whole_and_monitoring_goes_on(tmp_path, h
     for _ in range(2):
         (tmp_path / FILE_NAME).write_bytes(spoilt)
         with Desk(tmp_path) as desk:
-            assert "history-damaged-" in desk.board.snapshot().instrument.problems[0]
+            assert "history-damaged-" in desk.store.snapshot().instrument.problems[0]
             # Where the alarm can still be read, it stands.
             assert desk.hear("o") == ("o" if how in ("cut short", "noise") else "d")
         assert stored(tmp_path)
@@ -212,7 +212,7 @@ def test_a_newer_history_is_refused_untouched(tmp_path):
 
 def test_format_1_is_read_in_full_by_every_release():
     """Never change this text: devices hold it."""
-    standing = format.standing_from(
+    saved = schema.saved_state_from(
         '{"rpm":1800.0,"orders":[3.585,5.415,2.357,0.398],"alarm":{"bearing":"de","state":"damage",'
         '"reason":"Strong.","faults":["outer"],"rpm":1790.0,"lines":[{"fault":"outer","harmonic":1,'
         '"expected_hz":107.5,"found_hz":107.25,"db":20.0}],"advice":"Replace it.",'
@@ -221,8 +221,8 @@ def test_format_1_is_read_in_full_by_every_release():
         '"health_db":6.5,"changes":["hiss"],"spectrum":null},"acknowledged":false,"latched":true,'
         '"since":1800000030.0,"shelved_until":null,"last_alarm":4,"trend_since":0.0}'
     )
-    alarm = standing.alarm
-    assert (standing.latched, standing.last_alarm, standing.orders[0]) == (True, 4, 3.585)
+    alarm = saved.alarm
+    assert (saved.latched, saved.last_alarm, saved.orders[0]) == (True, 4, 3.585)
     assert (alarm.lines[0].found_hz, alarm.direction.azimuth_deg) == (107.25, 60)
     assert (alarm.advice, alarm.health_db, alarm.position_m) == ("Replace it.", 6.5, (1, 2, 0))
 
@@ -254,8 +254,8 @@ def test_the_slope_is_that_of_the_last_week_whatever_a_few_noisy_hours_do():
     days = np.arange(14 * 144) / 144
     levels = np.where(days > 7, 0.5 * (days - 7), 0) + rng.normal(0, 0.3, days.size)
     levels[-60:-10] += 15
-    trend = Levels(
-        [Measurement(d * 86_400, "de", "ok", None, db) for d, db in zip(days, levels, strict=True)]
+    trend = TrendBuffer(
+        [TrendSample(d * 86_400, "de", "ok", None, db) for d, db in zip(days, levels, strict=True)]
     ).trend
     assert trend.slope_db_per_day == pytest.approx(0.5, abs=0.05)
     assert trend.health_db == levels[-1]

@@ -8,7 +8,7 @@ from analysers import with_stand_ins
 from listenstick.config import AlarmConfig
 from listenstick.examination import Examination
 from listenstick.machine.bearing import Bearing
-from listenstick.monitor.loop import Monitor
+from listenstick.monitor.loop import BareMonitor
 from listenstick.results import Finding, Line, State, Verdict
 from listenstick.sources.blocks import Block
 
@@ -33,7 +33,7 @@ class StandIn:
 
 
 def monitor_of(*stand_ins):
-    return Monitor(
+    return BareMonitor(
         with_stand_ins({stand_in.name: stand_in for stand_in in stand_ins}), AlarmConfig()
     )
 

@@ -9,10 +9,9 @@ from gpiozero.pins.mock import MockFactory
 
 from listenstick.config import parse_config
 from listenstick.hardware.errors import DeviceError
-from listenstick.monitor.board import Board
-from listenstick.monitor.live.panel import Panel
-from listenstick.monitor.live.service import switch_off
-from listenstick.monitor.pins import open_pins, pin_levels
+from listenstick.monitor.pins import GpioThread, open_pins, pin_levels
+from listenstick.monitor.service import switch_off
+from listenstick.monitor.status import StatusStore
 from monitor_parts import GPIO, PIN_TABLE, PINS, Desk
 
 CONFIG = parse_config(GPIO, Path())
@@ -59,14 +58,14 @@ def levels(factory):
     }
 
 
-def row(factory, desk, board=None):
+def row(factory, desk, store=None):
     """The pins over two seconds."""
     seen = []
     with open_pins(CONFIG.gpio) as pins:
         for _ in range(2):
             desk.steady += 1
-            desk.keeper.post()
-            pins.set(pin_levels((board or desk.board).snapshot()))
+            desk.monitor.post()
+            pins.set(pin_levels((store or desk.store).snapshot()))
             seen.append(levels(factory))
     return {name: level if level == seen[1][name] else "beats" for name, level in seen[0].items()}
 
@@ -92,7 +91,7 @@ def test_after_a_restart_and_when_it_hangs(factory, tmp_path):
         assert row(factory, desk) == PIN_TABLE["Started with damage from before"]
     desk = Desk()
     desk.hear("o")
-    stale = Board(desk.board.snapshot(), stale_s=-1)
+    stale = StatusStore(desk.store.snapshot(), stale_s=-1)
     assert row(factory, desk, stale) == PIN_TABLE["Main loop hung for 4 s"]
 
 
@@ -114,7 +113,7 @@ def test_an_active_low_relay_is_never_low_without_damage(factory):
     with open_pins(gpio) as pins:
         for letter in "ouwwwwwws" + DAMAGE:
             shown = desk.hear(letter)
-            pins.set(pin_levels(desk.board.snapshot()))
+            pins.set(pin_levels(desk.store.snapshot()))
             assert factory.pin(4).state == (shown != "d")
     assert factory.pin(4).state
 
@@ -123,7 +122,7 @@ def test_of_several_bearings_the_worst_that_is_not_shelved_counts():
     desk = Desk(names=("de", "fan"))
 
     def on():
-        return {name for name, on in pin_levels(desk.board.snapshot()).items() if on} - {
+        return {name for name, on in pin_levels(desk.store.snapshot()).items() if on} - {
             "heartbeat"
         }
 
@@ -140,7 +139,7 @@ def test_of_several_bearings_the_worst_that_is_not_shelved_counts():
 
 def test_a_stuck_button_is_no_press_and_a_held_one_is_one(factory):
     presses, polls = [], []
-    board = Desk().board
+    store = Desk().store
 
     def settle():
         count = len(polls)
@@ -150,14 +149,16 @@ def test_a_stuck_button_is_no_press_and_a_held_one_is_one(factory):
     with open_pins(CONFIG.gpio) as pins:
         button = factory.pin(PINS["acknowledge"])
         button.drive_low()
-        panel = Panel(pins, lambda: polls.append(1) or board.snapshot(), lambda: presses.append(1))
-        panel.start()
+        thread = GpioThread(
+            pins, lambda: polls.append(1) or store.snapshot(), lambda: presses.append(1)
+        )
+        thread.start()
         for move, count in ((button.drive_low, 0), (button.drive_high, 0), (button.drive_low, 1)):
             move()
             settle()
             assert len(presses) == count
-        panel.end()
-        panel.join()
+        thread.end()
+        thread.join()
 
 
 def test_a_pin_in_use_is_named_and_the_others_are_let_go(factory):

@@ -15,7 +15,7 @@ import time
 from pathlib import Path
 
 import listenstick.cli.monitor_runs
-import listenstick.monitor.live.service  # noqa: F401
+import listenstick.monitor.service  # noqa: F401
 from listenstick.cli import app
 
 rng = random.Random(0)

@@ -18,8 +18,8 @@ from typer.testing import CliRunner
 
 from listenstick.cli import app
 from listenstick.hardware.ring import AMBER, BLUE, DARK, GREEN, OFF, RED
+from listenstick.monitor.control import ask
 from listenstick.monitor.history import open_history
-from listenstick.monitor.live.control import ask
 from monitor_parts import GPIO, PIN_TABLE, PINS
 from rig import BEARING, bearing, until
 
@@ -96,7 +96,7 @@ def test_a_healthy_bearing_then_a_faulty_one_then_sigterm(rig):
     await_pins(monitor, "warning")
     until(lambda: any(AMBER in frame for frame in array.frames))
     await_pins(monitor, "damage")
-    # The board's LEDs 0, 1 and 2 face 90, 60 and 30 degrees, and the half ring starts at 0.
+    # The store's LEDs 0, 1 and 2 face 90, 60 and 30 degrees, and the half ring starts at 0.
     await_frame(array, "OOO.........", RED)
     await_frame(array, "OOOO......OO", RED)
     assert len(monitor.pin_changes(PINS["heartbeat"])) > 6
@@ -306,8 +306,8 @@ HANGING = """
 import pathlib, time
 from listenstick.cli import main
 from listenstick import stream
-from listenstick.monitor.live import analysis, service
-analysis._SLOW_S, service._HUNG_S, push = 0, 5, stream.SensorAnalyser.push
+from listenstick.monitor import capture, service
+capture._SLOW_S, service._HUNG_S, push = 0, 5, stream.SensorAnalyser.push
 def hang(*both):
     while pathlib.Path("hang").exists():
         time.sleep(0.1)
@@ -364,22 +364,22 @@ def test_fifty_random_kills_and_some_aimed_at_writes_lose_no_alarm_that_was_show
 
     torn = len(list(rig.home.glob("[0-9]*/*-journal")))
     rank = {"warning": 1, "damage": 2}
-    stored, standing, total = [], None, 0
+    stored, saved, total = [], None, 0
     for run in range(runs):
         shown = []
         for line in (rig.home / f"{run}.out").read_text().split("\n")[:-1]:
             now = json.loads(line)["state"]
-            shown += [now] * (rank.get(now, 0) > rank.get(standing, 0))
-            standing = now
+            shown += [now] * (rank.get(now, 0) > rank.get(saved, 0))
+            saved = now
         files = list((rig.home / str(run)).iterdir())
         assert not [path for path in files if "damaged" in path.name]
         if not (total or shown):
             continue  # there may be no history yet
         with open_history(rig.home / str(run)) as history:
             raised = [event for event in history.events() if event.kind == "raised"]
-            alarm = history.standings()["drive end"].alarm
+            alarm = history.saved_states()["drive end"].alarm
         assert raised[: len(stored)] == stored
         assert [event.verdict.state for event in raised[len(stored) :]][: len(shown)] == shown
-        stored, standing, total = raised, alarm and alarm.state, total + len(shown)
+        stored, saved, total = raised, alarm and alarm.state, total + len(shown)
     print(f"{total} alarms were shown, and {torn} kills cut a write short")
     assert total >= 5

@@ -53,9 +53,9 @@ def alarm(
     from listenstick.cli import live, wording
     from listenstick.cli.monitor_runs import event_line
     from listenstick.monitor.commands import Command
+    from listenstick.monitor.control import send
     from listenstick.monitor.events import as_text
     from listenstick.monitor.folder import state_folder
-    from listenstick.monitor.office import send
 
     command = Command(
         action.value,

@@ -19,8 +19,9 @@ from listenstick.diagnosis.model import load_model
 from listenstick.hardware.terminal import draw_ring, draw_strip
 from listenstick.machine import catalogue
 from listenstick.messages import direction_text
-from listenstick.monitor.loop import Monitor, Report
-from listenstick.monitor.patterns import ring_frame
+from listenstick.monitor.loop import BareMonitor
+from listenstick.monitor.ring import ring_frame
+from listenstick.monitor.status import WindowReport
 from listenstick.results import State
 from listenstick.sources.blocks import Block
 from listenstick.sources.simulator import Scene, render
@@ -50,7 +51,7 @@ class _Chapter:
 @dataclass(frozen=True)
 class _Moment:
     caption: str
-    reports: list[Report]  # on one window, in the order of the bearings
+    reports: list[WindowReport]  # on one window, in the order of the bearings
 
 
 _STORY = (
@@ -69,7 +70,7 @@ def play(config: Config) -> None:
         load_model(config.model),
         live=True,
     )
-    heard = _hear(Monitor(analyser, config.alarm), analyser.window_s)
+    heard = _hear(BareMonitor(analyser, config.alarm), analyser.window_s)
     console = Console()
     last = _animate(heard, console) if console.is_interactive else _log(heard)
     for report in reversed(last.reports):
@@ -82,7 +83,7 @@ def play(config: Config) -> None:
     say("Now try your own: listenstick diagnose FILE --rpm 1480 --bearing 6205")
 
 
-def _hear(monitor: Monitor, window_s: float) -> Iterator[_Moment]:
+def _hear(monitor: BareMonitor, window_s: float) -> Iterator[_Moment]:
     orders = catalogue.look_up("6205").orders
     for seed, chapter in enumerate(_STORY):
         faults = {} if chapter.fault_db is None else {"inner": chapter.fault_db}

@@ -21,8 +21,8 @@ from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import ListenstickError
 from listenstick.hardware import errors, respeaker
 from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE, Layout
+from listenstick.monitor.control import ask
 from listenstick.monitor.folder import is_held, state_folder
-from listenstick.monitor.live.control import ask
 from listenstick.monitor.pins import open_pins
 from listenstick.stream import analyser_for
 

@@ -10,8 +10,8 @@ from listenstick.config import ArrayConfig, Config, load_config
 from listenstick.config.flags import Flags
 from listenstick.errors import InputError
 from listenstick.hardware import errors, respeaker
+from listenstick.monitor.capture import as_live
 from listenstick.monitor.folder import SYSTEM_CONFIG, state_folder
-from listenstick.monitor.live import as_live
 from listenstick.sources import alsa, sharing
 from listenstick.sources.blocks import Block
 

@@ -16,21 +16,19 @@ from listenstick.cli.program import Failures, each_path, say, say_wrapped, warn
 from listenstick.config import Config
 from listenstick.diagnosis.model import load_model
 from listenstick.errors import InputError
+from listenstick.monitor.capture import as_live
 from listenstick.monitor.clock import SoundClock, iso
-from listenstick.monitor.events import Event, Kind
+from listenstick.monitor.core import Monitor
+from listenstick.monitor.events import Event, EventKind
 from listenstick.monitor.folder import held, is_held, recording_in, state_folder
-from listenstick.monitor.keeper import Keeper
-from listenstick.monitor.kit import make_kit, model_name
-from listenstick.monitor.live import as_live
-from listenstick.monitor.loop import Report
 from listenstick.monitor.outputs import start_outputs
-from listenstick.monitor.records import report_record
-from listenstick.monitor.snapshot import ArrayHealth, Snapshot
+from listenstick.monitor.reload import load_analysers, model_name
+from listenstick.monitor.status import ArrayHealth, Snapshot, WindowReport, report_record
 from listenstick.results import State
 from listenstick.stream import WindowVerdict
 
 _M_ARENA_MAX = -8
-_OWN_REPORT = (Kind.RAISED, Kind.CHANGED, Kind.CLEARED, Kind.STATE)
+_OWN_REPORT = (EventKind.RAISED, EventKind.CHANGED, EventKind.CLEARED, EventKind.STATE)
 
 
 def live(config: Config, *, off: bool, as_json: bool) -> None:
@@ -39,7 +37,7 @@ def live(config: Config, *, off: bool, as_json: bool) -> None:
             "live sound needs Linux and pyalsaaudio; install listenstick[pi], "
             "or give recordings with --replay FILE..."
         )
-    from listenstick.monitor.live.service import serve, switch_off
+    from listenstick.monitor.service import serve, switch_off
 
     config = replace(config, arrays=tuple(map(as_live, config.arrays)))
     folder = state_folder(config)
@@ -65,7 +63,7 @@ def live(config: Config, *, off: bool, as_json: bool) -> None:
     # A journal on an SD card is spared the line for each window.
     printer = _Printer(config.machine, news_only=not sys.stdout.isatty())
 
-    def show(reports: Sequence[Report], events: Sequence[Event], snapshot: Snapshot) -> None:
+    def show(reports: Sequence[WindowReport], events: Sequence[Event], snapshot: Snapshot) -> None:
         with suppress(OSError):  # a log on a full disk must not end the monitoring
             for report in reports:
                 if as_json:
@@ -84,15 +82,15 @@ def live(config: Config, *, off: bool, as_json: bool) -> None:
 
 def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json: bool) -> None:
     (array,) = config.arrays
-    kit = make_kit(config, load_model(config.model), model_name(config.model))
-    analyser = kit.analysers[array.name]
+    loaded = load_analysers(config, load_model(config.model), model_name(config.model))
+    analyser = loaded.analysers[array.name]
     clock, printer, failures = SoundClock(), _Printer(config.machine), Failures()
 
     def take(verdicts: Iterable[WindowVerdict], path: Path) -> None:
         for heard in verdicts:
             clock.heard_s = heard.time_s
-            report = keeper.take(heard)
-            keeper.post()
+            report = monitor.take(heard)
+            monitor.post()
             if report and as_json:
                 origin = {"file": str(path), "machine": config.machine}
                 say(wording.json_line(origin | report_record(report)))
@@ -106,12 +104,12 @@ def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json
             recorder = opened.enter_context(
                 recording_in(folder, config.history.max_mb, patient=True)
             )
-        keeper = Keeper(config, analyser.pipeline.windows_s, clock, recorder, replay=True)
-        keeper.arrays = (ArrayHealth(array.name, hearing=True),)
-        opened.enter_context(start_outputs(config, keeper.board))
-        keeper.use(kit.model_name, kit.baselines)
-        keeper.start(f"Started to replay recordings, with {kit.model_name}.")
-        opened.callback(keeper.finish, "The replay ended.")
+        monitor = Monitor(config, analyser.pipeline.windows_s, clock, recorder, replay=True)
+        monitor.arrays = (ArrayHealth(array.name, hearing=True),)
+        opened.enter_context(start_outputs(config, monitor.store))
+        monitor.use(loaded.model_name, loaded.baselines)
+        monitor.start(f"Started to replay recordings, with {loaded.model_name}.")
+        opened.callback(monitor.finish, "The replay ended.")
         for path in each_path(files, failures):
             with failures.noted():
                 try:
@@ -126,7 +124,7 @@ def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json
                 take(analyser.flush(), path)
                 for note in recording.notes:
                     warn(f"note: {path}: {note}")
-    for problem in keeper.board.problems().values():
+    for problem in monitor.store.problems().values():
         warn(f"note: {problem}")
     if recorder and recorder.damage:
         warn(f"note: {recorder.damage}")
@@ -167,7 +165,7 @@ class _Printer:
         self._machine, self._news_only = machine, news_only
         self._causes: dict[str, str] = {}
 
-    def print(self, report: Report) -> None:
+    def print(self, report: WindowReport) -> None:
         heard = report.status.heard
         # Without its figures, which are new in every window.
         cause = re.sub(r"\d+", "", heard.reason) if heard.state is State.UNKNOWN else ""

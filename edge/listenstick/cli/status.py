@@ -18,8 +18,8 @@ def status(
 ) -> None:
     """Show what the monitor holds, whether or not it is running."""
     from listenstick.cli import live, wording
+    from listenstick.monitor.control import status_of
     from listenstick.monitor.folder import state_folder
-    from listenstick.monitor.office import status_of
 
     config_file = one_config(config_argument, config_file)
     record = status_of(state_dir or state_folder(live.read_config(config_file)))

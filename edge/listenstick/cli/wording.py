@@ -5,8 +5,8 @@ from typing import Any
 
 from listenstick.config import BearingConfig
 from listenstick.machine import catalogue
-from listenstick.monitor.loop import Report
-from listenstick.monitor.states import Status
+from listenstick.monitor.alarms import AlarmStatus
+from listenstick.monitor.status import WindowReport
 from listenstick.results import State, Verdict
 
 STYLES = {
@@ -78,7 +78,7 @@ def clock(time_s: float) -> str:
     return f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
 
 
-def report_line(report: Report, machine: str | None) -> str:
+def report_line(report: WindowReport, machine: str | None) -> str:
     shown, heard = report.status.shown, report.status.heard
     speed = "speed not measured" if heard.rpm is None else f"{heard.rpm:.0f} rpm"
     return (
@@ -87,7 +87,7 @@ def report_line(report: Report, machine: str | None) -> str:
     )
 
 
-def explanation(status: Status) -> list[str]:
+def explanation(status: AlarmStatus) -> list[str]:
     """The reason, an alarm's evidence and the advice."""
     shown, heard = status.shown, status.heard
     lines = [shown.reason]

@@ -28,7 +28,7 @@ def is_set() -> bool:
     return bool(state != _TIME_ERROR)
 
 
-class Clock:
+class MonitorClock:
     """Runs steadily, and jumps only in `follow`, so that what it stamped can be moved with it."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Clock:
         return jump
 
 
-class SoundClock(Clock):
+class SoundClock(MonitorClock):
     """For recordings: it starts now, and runs as their sound is heard."""
 
     def __init__(self) -> None:

@@ -7,9 +7,9 @@ import msgspec
 from msgspec import Meta
 
 from listenstick.errors import InputError
-from listenstick.monitor.bearing import Watched
 from listenstick.monitor.clock import spoken
-from listenstick.monitor.events import Kind
+from listenstick.monitor.events import EventKind
+from listenstick.monitor.point import MeasurementPoint
 
 LONGEST_SHELF_S = 30 * 86_400  # a shelved alarm must not become a forgotten one
 
@@ -24,7 +24,7 @@ class Command(msgspec.Struct, frozen=True):
     note: str = ""
 
 
-def meant(command: Command, bearings: Mapping[str, Watched]) -> list[Watched]:
+def meant(command: Command, bearings: Mapping[str, MeasurementPoint]) -> list[MeasurementPoint]:
     """The bearings that a command is for. Only acknowledging takes several at once."""
     names = " or ".join(map(repr, bearings))
     chosen = list(bearings.values())
@@ -55,26 +55,26 @@ def meant(command: Command, bearings: Mapping[str, Watched]) -> list[Watched]:
     return chosen
 
 
-def carry_out(command: Command, watched: Watched) -> tuple[Kind, str]:
+def carry_out(command: Command, point: MeasurementPoint) -> tuple[EventKind, str]:
     """Do it, and say so for the history."""
     match command.action:
         case "acknowledge":
-            watched.machine.acknowledge()
-            kind, text = Kind.ACKNOWLEDGED, "The alarm was acknowledged."
+            point.machine.acknowledge()
+            kind, text = EventKind.ACKNOWLEDGED, "The alarm was acknowledged."
         case "shelve":
-            watched.shelve(command.seconds)
-            kind, text = Kind.SHELVED, f"Alarms are shelved for {spoken(command.seconds)}."
+            point.shelve(command.seconds)
+            kind, text = EventKind.SHELVED, f"Alarms are shelved for {spoken(command.seconds)}."
         case "unshelve":
-            watched.shelved_until = None
-            kind, text = Kind.UNSHELVED, "Alarms are no longer shelved."
+            point.shelved_until = None
+            kind, text = EventKind.UNSHELVED, "Alarms are no longer shelved."
         case "false":
-            kind, text = Kind.FALSE, f"Alarm {watched.last_alarm} was marked as false."
-            watched.last_alarm = None
-            if watched.status.shown.state.flagged:
-                watched.machine.reset("Listening afresh after a false alarm.")
+            kind, text = EventKind.FALSE, f"Alarm {point.last_alarm} was marked as false."
+            point.last_alarm = None
+            if point.status.shown.state.flagged:
+                point.machine.reset("Listening afresh after a false alarm.")
         case "replaced":
-            watched.machine.reset("The new bearing has not been heard yet.")
-            watched.last_alarm = watched.shelved_until = None
-            watched.restart_trend()
-            kind, text = Kind.REPLACED, "The bearing was replaced."
+            point.machine.reset("The new bearing has not been heard yet.")
+            point.last_alarm = point.shelved_until = None
+            point.restart_trend()
+            kind, text = EventKind.REPLACED, "The bearing was replaced."
     return kind, f"{text} Note: {command.note}" if command.note else text

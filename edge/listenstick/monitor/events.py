@@ -6,7 +6,7 @@ from enum import StrEnum
 from listenstick.results import State, Verdict
 
 
-class Kind(StrEnum):
+class EventKind(StrEnum):
     RAISED = "raised"  # an alarm began, or rose from warning to damage
     CHANGED = "changed"  # an alarm stepped down to a warning, or names another fault
     CLEARED = "cleared"
@@ -21,14 +21,14 @@ class Kind(StrEnum):
     @property
     def of_alarm(self) -> bool:
         """Such events are stored before they are shown, and go to every outbox."""
-        return self not in (Kind.STATE, Kind.INSTRUMENT)
+        return self not in (EventKind.STATE, EventKind.INSTRUMENT)
 
 
 @dataclass(frozen=True)
 class Event:
     id: int  # rises through one history, whatever the clock does
     time: float  # seconds since 1970, UTC
-    kind: Kind
+    kind: EventKind
     bearing: str  # empty for the instrument
     text: str  # a sentence for a person
     verdict: Verdict | None = None  # what the bearing showed afterwards, without its spectrum
@@ -37,7 +37,7 @@ class Event:
 
 
 @dataclass(frozen=True)
-class Measurement:
+class TrendSample:
     """The typical window of a stretch, a minute unless the config says otherwise."""
 
     time: float

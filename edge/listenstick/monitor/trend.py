@@ -7,7 +7,7 @@ from statistics import median
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.monitor.events import Measurement
+from listenstick.monitor.events import TrendSample
 
 DAY_S = 86_400
 SPAN_S = 7 * DAY_S
@@ -27,10 +27,10 @@ class Trend:
         return self.points[-1][0] - self.points[0][0] if self.points else 0.0
 
 
-class Levels:
+class TrendBuffer:
     """The last week of one bearing's health index, small enough to hold for ever."""
 
-    def __init__(self, measurements: Iterable[Measurement] = ()) -> None:
+    def __init__(self, measurements: Iterable[TrendSample] = ()) -> None:
         self._rows: Floats = np.empty((0, 2))  # time and dB
         self._changes: tuple[str, ...] = ()
         self.trend = Trend()
@@ -40,7 +40,7 @@ class Levels:
     def last_time(self) -> float:
         return float(self._rows[:, 0].max(initial=0))
 
-    def add(self, measurements: Iterable[Measurement]) -> None:
+    def add(self, measurements: Iterable[TrendSample]) -> None:
         """Oldest first."""
         if known := [each for each in measurements if each.health_db is not None]:
             rows = np.array([(each.time, each.health_db) for each in known])

@@ -9,16 +9,16 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from listenstick.config import Config
-from listenstick.monitor.board import Board
 from listenstick.monitor.outputs import start_outputs
+from listenstick.monitor.status import StatusStore
 from servers import accepts, free_port, program, until
 from snapshots import damaged, snapshot, sound, view
 
 
 @pytest.fixture
-def board():
+def store():
     views = view(sound("drive")), view(damaged("fan"), acknowledged=True, shelved=True)
-    return Board(snapshot(*views), stale_s=math.inf)
+    return StatusStore(snapshot(*views), stale_s=math.inf)
 
 
 @pytest.fixture
@@ -26,8 +26,8 @@ def serve():
     """Starts outputs. `serve.stop()` ends them as the monitor would."""
     with ExitStack() as stack:
 
-        def start(board, **tables):
-            stack.enter_context(start_outputs(Config(**tables), board))
+        def start(store, **tables):
+            stack.enter_context(start_outputs(Config(**tables), store))
 
         start.stop = stack.close
         yield start

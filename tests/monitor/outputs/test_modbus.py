@@ -11,13 +11,12 @@ from dataclasses import replace
 import pytest
 
 from listenstick.config.outputs import ModbusConfig
-from listenstick.monitor.board import Board
-from listenstick.monitor.outputs.modbus import MOST_CLIENTS
-from listenstick.monitor.outputs.registers import registers
+from listenstick.monitor.outputs.modbus import MOST_CLIENTS, registers
+from listenstick.monitor.status import StatusStore
 from servers import accepts, free_port, program, until
 from snapshots import damaged, snapshot, sound, view
 
-# The numbers of docs/outputs.md, for the `board` fixture.
+# The numbers of docs/outputs.md, for the `store` fixture.
 PUBLISHED = [
     *(1, 70_000 - 65_536, 1, 4, 2, 0, 0, 0, 0, 0),
     *(1, 0, 65_536 - 13, 2, 1772, 0, 0, 65_535, 0, 0),
@@ -26,9 +25,9 @@ PUBLISHED = [
 
 
 @pytest.fixture
-def port(board, serve):
+def port(store, serve):
     port = free_port()
-    serve(board, modbus=ModbusConfig(port=port))
+    serve(store, modbus=ModbusConfig(port=port))
     until(lambda: accepts(port))
     return port
 
@@ -63,8 +62,8 @@ def test_the_published_map(mbpoll, table):
     assert "Illegal data address" in mbpoll("-t", table, "-r", 29, "-c", 2)
 
 
-def test_each_read_is_of_the_present(mbpoll, board):
-    board.post(snapshot(view(damaged("drive")), view(sound("fan")), uptime_s=5, replay=True))
+def test_each_read_is_of_the_present(mbpoll, store):
+    store.post(snapshot(view(damaged("drive")), view(sound("fan")), uptime_s=5, replay=True))
     values = mbpoll("-r", 0, "-c", 30)
     assert (values[1], values[7], values[10], values[20]) == (5, 1, 4, 1)
 
@@ -106,17 +105,17 @@ def test_it_is_on_loopback_unless_told_otherwise(port):
     assert not accepts(port, "127.0.0.2")
 
 
-def test_a_port_in_use_is_reported_and_taken_once_free(board, serve):
+def test_a_port_in_use_is_reported_and_taken_once_free(store, serve):
     with socket.create_server(("127.0.0.1", 0)) as other:
         port = other.getsockname()[1]
-        serve(board, modbus=ModbusConfig(port=port))
-        assert "another port" in until(board.problems)["modbus"]
-    until(lambda: accepts(port) and not board.problems())
+        serve(store, modbus=ModbusConfig(port=port))
+        assert "another port" in until(store.problems)["modbus"]
+    until(lambda: accepts(port) and not store.problems())
 
 
 def test_a_hung_monitor_reads_as_unknown_and_keeps_its_alarm():
-    board = Board(snapshot(view(sound("a")), view(damaged("b")), uptime_s=9), stale_s=-1)
-    values = registers(board.snapshot())
+    store = StatusStore(snapshot(view(sound("a")), view(damaged("b")), uptime_s=9), stale_s=-1)
+    values = registers(store.snapshot())
     assert (values[1], values[2], values[10], values[12], values[20]) == (9, 0, 0, 0x8000, 4)
 
 

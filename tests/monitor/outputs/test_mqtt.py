@@ -15,9 +15,9 @@ from rich.pretty import pretty_repr
 from listenstick.config import Config
 from listenstick.config.outputs import MqttConfig
 from listenstick.errors import InputError
-from listenstick.monitor.board import Board
 from listenstick.monitor.outputs import broker, mqtt
-from listenstick.monitor.outputs.topics import Topics
+from listenstick.monitor.outputs.mqtt import Topics
+from listenstick.monitor.status import StatusStore
 from servers import accepts, free_port, program, until
 from snapshots import MARKUP, damaged, raised, snapshot, sound, view
 
@@ -29,17 +29,17 @@ def plain(mosquitto, **keys):
     return MqttConfig(host="127.0.0.1", port=mosquitto.port, **keys)
 
 
-def problem(board, words):
-    return until(lambda: words in board.problems().get("mqtt", "") and board.problems()["mqtt"])
+def problem(store, words):
+    return until(lambda: words in store.problems().get("mqtt", "") and store.problems()["mqtt"])
 
 
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])
 def test_a_late_reader_gets_each_bearing_and_a_stop_leaves_nothing_ok(
-    mosquitto, board, serve, protocol
+    mosquitto, store, serve, protocol
 ):
     mosquitto.start()
     early = mosquitto.reader()
-    serve(board, mqtt=plain(mosquitto, protocol=protocol))
+    serve(store, mqtt=plain(mosquitto, protocol=protocol))
     until(lambda: early.on(f"{ROOT}/availability"))
     late = mosquitto.reader()
     fan = until(lambda: late.on(f"{ROOT}/bearing/fan"))[0]
@@ -57,19 +57,19 @@ def test_a_late_reader_gets_each_bearing_and_a_stop_leaves_nothing_ok(
 def test_a_hung_monitor_goes_offline(mosquitto, serve):
     mosquitto.start()
     reader = mosquitto.reader()
-    board = Board(snapshot(view(sound("drive"))), stale_s=0.5)
-    serve(board, mqtt=plain(mosquitto))
-    until(lambda: board.post(snapshot(view(sound("drive")))) or reader.on(f"{ROOT}/availability"))
+    store = StatusStore(snapshot(view(sound("drive"))), stale_s=0.5)
+    serve(store, mqtt=plain(mosquitto))
+    until(lambda: store.post(snapshot(view(sound("drive")))) or reader.on(f"{ROOT}/availability"))
     until(lambda: reader.on(f"{ROOT}/availability")[-1] == "offline")
     assert reader.on(f"{ROOT}/bearing/drive")[-1]["state"] == "unknown"
 
 
-def test_a_retained_ok_lapses_and_an_alarm_does_not(mosquitto, board, serve, monkeypatch):
+def test_a_retained_ok_lapses_and_an_alarm_does_not(mosquitto, store, serve, monkeypatch):
     monkeypatch.setattr(mqtt, "EXPIRY_S", 1)
     monkeypatch.setattr(mqtt, "REFRESH_S", math.inf)
     mosquitto.start()
     first = mosquitto.reader()
-    serve(board, mqtt=plain(mosquitto, discovery=False))
+    serve(store, mqtt=plain(mosquitto, discovery=False))
     until(lambda: first.on(f"{ROOT}/bearing/drive"))
 
     def retained():
@@ -81,21 +81,21 @@ def test_a_retained_ok_lapses_and_an_alarm_does_not(mosquitto, board, serve, mon
     until(lambda: retained() == {f"{ROOT}/bearing/fan"}, pause_s=0.7)
 
 
-def test_alarms_wait_for_the_broker_and_keep_their_order(mosquitto, board, serve):
+def test_alarms_wait_for_the_broker_and_keep_their_order(mosquitto, store, serve):
     mosquitto.start()
     reader = mosquitto.reader()
     mosquitto.stop()
 
     def alarms(numbers):
         for number in numbers:
-            board.post(board.snapshot(), [raised(number)])
+            store.post(store.snapshot(), [raised(number)])
 
     def received():  # at least once, so a message may come twice
         return list(dict.fromkeys(event["id"] for event in reader.on(f"{ROOT}/event")))
 
-    serve(board, mqtt=plain(mosquitto))
+    serve(store, mqtt=plain(mosquitto))
     alarms(range(1, 31))
-    problem(board, "cannot be reached")
+    problem(store, "cannot be reached")
     mosquitto.start()
     until(lambda: len(received()) == 30)
     mosquitto.stop()
@@ -104,22 +104,22 @@ def test_alarms_wait_for_the_broker_and_keep_their_order(mosquitto, board, serve
     alarms(range(61, 71))
     until(lambda: len(received()) == 70)
     assert received() == list(range(1, 71))
-    until(lambda: not board.problems())
+    until(lambda: not store.problems())
 
 
 def test_a_frozen_broker_holds_up_nothing_and_gets_no_stale_state(
-    mosquitto, board, serve, monkeypatch
+    mosquitto, store, serve, monkeypatch
 ):
     mosquitto.start()
     reader = mosquitto.reader()
-    serve(board, mqtt=plain(mosquitto, discovery=False))
+    serve(store, mqtt=plain(mosquitto, discovery=False))
     until(lambda: reader.on(f"{ROOT}/availability"))
     mosquitto.process.send_signal(signal.SIGSTOP)
     with monkeypatch.context() as patch:
         patch.setattr(broker, "_PATIENCE_S", 0.3)
         for number in range(1, 201):  # these calls return although nothing is being sent
-            board.post(snapshot(view(damaged("drive"))), [raised(number)])
-        problem(board, "does not answer")
+            store.post(snapshot(view(damaged("drive"))), [raised(number)])
+        problem(store, "does not answer")
     mosquitto.process.send_signal(signal.SIGCONT)
     until(lambda: [event["id"] for event in reader.on(f"{ROOT}/event")][-1:] == [200])
     assert list(dict.fromkeys(e["id"] for e in reader.on(f"{ROOT}/event"))) == list(range(1, 201))
@@ -127,27 +127,27 @@ def test_a_frozen_broker_holds_up_nothing_and_gets_no_stale_state(
 
 
 def test_a_refused_alarm_is_kept_and_refused_discovery_blocks_nothing(
-    mosquitto, board, serve, monkeypatch
+    mosquitto, store, serve, monkeypatch
 ):
     monkeypatch.setattr(mqtt, "REFRESH_S", 0.3)
     acl = mosquitto.folder / "acl"
     acl.write_text(f"topic readwrite listenstick/#\ntopic deny {ROOT}/event\n")
     mosquitto.start(f"acl_file {acl}")
     reader = mosquitto.reader()
-    serve(board, mqtt=plain(mosquitto))
-    board.post(board.snapshot(), [raised(1)])
-    problem(board, f"refuses messages on {ROOT}/event")
+    serve(store, mqtt=plain(mosquitto))
+    store.post(store.snapshot(), [raised(1)])
+    problem(store, f"refuses messages on {ROOT}/event")
     acl.write_text("topic readwrite listenstick/#\n")
     mosquitto.process.send_signal(signal.SIGHUP)
     assert until(lambda: reader.on(f"{ROOT}/event"))[0]["id"] == 1
-    problem(board, "refuses messages on homeassistant/")
+    problem(store, "refuses messages on homeassistant/")
 
 
 def test_home_assistant_finds_entities_whose_templates_read_the_states(mosquitto, serve):
     mosquitto.start()
     reader = mosquitto.reader()
-    board = Board(snapshot(view(sound("drive")), view(damaged(MARKUP))), stale_s=math.inf)
-    serve(board, mqtt=plain(mosquitto))
+    store = StatusStore(snapshot(view(sound("drive")), view(damaged(MARKUP))), stale_s=math.inf)
+    serve(store, mqtt=plain(mosquitto))
     until(lambda: len(reader.topics("homeassistant/")) == 11)
     topics = reader.topics("homeassistant/")
     pattern = r"homeassistant/(binary_)?sensor/[\w-]+/[\w-]+/config"
@@ -220,9 +220,9 @@ def guarded(mosquitto, lacking):
     }
 
 
-def test_tls_and_a_password(mosquitto, guarded, board, serve):
+def test_tls_and_a_password(mosquitto, guarded, store, serve):
     reader = mosquitto.reader()
-    serve(board, mqtt=MqttConfig(**guarded))
+    serve(store, mqtt=MqttConfig(**guarded))
     assert until(lambda: reader.on(f"{ROOT}/availability")) == ["online"]
 
 
@@ -235,19 +235,19 @@ def test_tls_and_a_password(mosquitto, guarded, board, serve):
         ({"ca_file": None, "cert_file": None, "key_file": None}, "tls"),
     ],
 )
-def test_a_failure_is_explained_without_the_password(guarded, board, serve, caplog, change, words):
+def test_a_failure_is_explained_without_the_password(guarded, store, serve, caplog, change, words):
     caplog.set_level(logging.DEBUG)
     config = MqttConfig(**guarded | {"password_file": None, "password": SECRET} | change)
-    serve(board, mqtt=config)
+    serve(store, mqtt=config)
     whole = Config(mqtt=config)
-    assert "s3cret" not in problem(board, words) + caplog.text + repr(whole) + pretty_repr(whole)
+    assert "s3cret" not in problem(store, words) + caplog.text + repr(whole) + pretty_repr(whole)
 
 
 @pytest.mark.parametrize("key", ["password_file", "ca_file", "cert_file"])
 @pytest.mark.parametrize("content", [None, b"", SECRET.encode("utf-16")])
-def test_an_unusable_file_stops_the_start(board, serve, tmp_path, key, content):
+def test_an_unusable_file_stops_the_start(store, serve, tmp_path, key, content):
     if content is not None:
         (tmp_path / "file").write_bytes(content)
     config = MqttConfig(host="127.0.0.1", port=free_port(), **{key: tmp_path / "file"})
     with pytest.raises(InputError, match=f"{key}.*cannot be used"):
-        serve(board, mqtt=config)
+        serve(store, mqtt=config)

@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 
 from listenstick.config.outputs import PageConfig
-from listenstick.monitor.board import Board
-from listenstick.monitor.outputs.page.server import MOST_CLIENTS, MOST_REQUEST_BYTES
+from listenstick.monitor.outputs.page import MOST_CLIENTS, MOST_REQUEST_BYTES
+from listenstick.monitor.status import StatusStore
 from servers import accepts, chromium, free_port, until
 from snapshots import MARKUP, damaged, raised, snapshot, sound, view
 
@@ -19,9 +19,9 @@ GREEN = "rgb(31, 112, 68)"
 
 
 @pytest.fixture
-def port(board, serve):
+def port(store, serve):
     port = free_port()
-    serve(board, page=PageConfig(port=port, names=("Pump7.example",)))
+    serve(store, page=PageConfig(port=port, names=("Pump7.example",)))
     until(lambda: accepts(port))
     return port
 
@@ -89,7 +89,7 @@ def colours(browser):
     return each(browser, "body *", "getComputedStyle(node).backgroundColor")
 
 
-def test_a_phone_shows_the_worst_first_and_follows_changes(browser, board, port):
+def test_a_phone_shows_the_worst_first_and_follows_changes(browser, store, port):
     browser.get("about:blank")
     browser.get_log("browser")
     browser.get(f"http://127.0.0.1:{port}/")
@@ -101,7 +101,7 @@ def test_a_phone_shows_the_worst_first_and_follows_changes(browser, board, port)
 
     odd = replace(damaged(MARKUP), reason=MARKUP, faults=(MARKUP, "constructor"))
     views, alarms = (view(odd), view(sound("W" * 100))), (raised(1, MARKUP, MARKUP),)
-    board.post(snapshot(*views, machine=MARKUP, alarms=alarms, problems=("The disk is full.",)))
+    store.post(snapshot(*views, machine=MARKUP, alarms=alarms, problems=("The disk is full.",)))
     until(lambda: each(browser, "h1") == [MARKUP])
     assert each(browser, ".state") == [f"DAMAGE: {MARKUP}, constructor", "OK"]
     assert MARKUP in each(browser, "#alarms li")[0]
@@ -114,7 +114,7 @@ def test_a_phone_shows_the_worst_first_and_follows_changes(browser, board, port)
     assert not browser.get_log("browser")
 
     assert "replay" not in each(browser, "#contact")[0]
-    board.post(snapshot(*views, replay=True))
+    store.post(snapshot(*views, replay=True))
     until(lambda: "replay of recordings" in "".join(each(browser, "#contact:not([hidden])")))
 
 
@@ -132,7 +132,7 @@ def test_a_page_that_has_lost_its_monitor_is_not_green(browser, port, serve):
 
 def test_a_hung_monitor_is_not_green(browser, serve):
     port = free_port()
-    serve(Board(snapshot(view(sound("drive"))), stale_s=-1), page=PageConfig(port=port))
+    serve(StatusStore(snapshot(view(sound("drive"))), stale_s=-1), page=PageConfig(port=port))
     until(lambda: accepts(port))
     browser.get(f"http://127.0.0.1:{port}/")
     assert until(lambda: each(browser, ".state")) == ["UNKNOWN"]

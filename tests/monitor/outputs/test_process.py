@@ -161,7 +161,7 @@ def test_a_replay_is_marked_and_leaves_no_alarm_retained(mosquitto, replay, prot
 
 
 def test_a_replay_gives_way_to_a_live_monitor_here_or_elsewhere(
-    mosquitto, replay, serve, board, tmp_path
+    mosquitto, replay, serve, store, tmp_path
 ):
     assert "cannot be reached" in replay()
     mosquitto.start()
@@ -171,7 +171,7 @@ def test_a_replay_gives_way_to_a_live_monitor_here_or_elsewhere(
         assert "stay off" in replay()
     assert not reader.messages
 
-    serve(board, mqtt=MqttConfig(host="127.0.0.1", port=mosquitto.port, topic="listenstick/pump"))
+    serve(store, mqtt=MqttConfig(host="127.0.0.1", port=mosquitto.port, topic="listenstick/pump"))
     until(lambda: reader.on("listenstick/pump/availability"))
     assert "a monitor is online" in replay()
     assert set(caught_up(reader).on("listenstick/pump/availability")) == {"online"}

@@ -11,8 +11,8 @@ from pathlib import Path
 from listenstick.cli.program import Failures
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing, Orders
-from listenstick.monitor.events import Event, Kind, Measurement
-from listenstick.monitor.history import Evidence, History, Standing, open_history
+from listenstick.monitor.events import Event, EventKind, TrendSample
+from listenstick.monitor.history import AlarmEvidence, History, SavedAlarmState, open_history
 from listenstick.monitor.trend import DAY_S, Trend
 from listenstick.results import State, Verdict
 from listenstick_lab.report import pages
@@ -30,9 +30,9 @@ def histories_page(paths: list[Path], failures: Failures, *, clips: bool) -> str
     unread: list[str] = []
     for path in paths:
         with failures.noted() as errors, _copy_of(path) as history:
-            if not (standings := history.standings()):
+            if not (saved_states := history.saved_states()):
                 raise InputError(f"{path} holds no bearing yet; copy it once the monitor has run")
-            found = [_finding(history, path, *each, clips=clips) for each in standings.items()]
+            found = [_finding(history, path, *each, clips=clips) for each in saved_states.items()]
             machines.append(sorted(found, key=lambda finding: pages.urgency(finding.verdict)))
         unread += map(str, errors)
     machines.sort(key=lambda findings: pages.urgency(findings[0].verdict))
@@ -60,22 +60,22 @@ def _copy_of(path: Path) -> Iterator[History]:
 
 
 def _finding(
-    history: History, path: Path, name: str, standing: Standing, *, clips: bool
+    history: History, path: Path, name: str, saved: SavedAlarmState, *, clips: bool
 ) -> Finding:
     measurements, events = history.measurements(name), history.events(bearing=name)
     alarms = [event for event in events if event.kind.of_alarm]
-    raised = [event for event in alarms if event.kind is Kind.RAISED]
+    raised = [event for event in alarms if event.kind is EventKind.RAISED]
     trend = history.trend(name)
-    verdict = standing.alarm or _without_alarm(name, measurements, events)
+    verdict = saved.alarm or _without_alarm(name, measurements, events)
     if trend.health_db is not None and verdict.state is not State.UNKNOWN:
         verdict = replace(verdict, health_db=trend.health_db, changes=trend.changes)
     # The evidence of an alarm that has passed would contradict the verdict above it.
-    cause = raised[-1] if standing.alarm and raised else None
-    evidence = history.evidence(cause) if cause else Evidence()
+    cause = raised[-1] if saved.alarm and raised else None
+    evidence = history.evidence(cause) if cause else AlarmEvidence()
     spectrum = clip = None
     if cause and cause.verdict:
         when = f"when the alarm was raised, {utc(cause.time)} UTC"
-        bearing = Bearing(name, standing.rpm, Orders(*standing.orders) if standing.orders else None)
+        bearing = Bearing(name, saved.rpm, Orders(*saved.orders) if saved.orders else None)
         then = replace(cause.verdict, spectrum=evidence.spectrum)
         spectrum = spectrum_chart(then, bearing, when=f" {when}")
         if clips and evidence.clip:
@@ -88,13 +88,13 @@ def _finding(
         origin=f"{pages.short_name(path)}, as of {utc(history.last_time())} UTC",
         verdict=verdict,
         facts={
-            "Alarm": _describe_alarm(standing),
+            "Alarm": _describe_alarm(saved),
             "Speed": "" if verdict.rpm is None else f"{verdict.rpm:.0f} rpm measured",
             "Direction": describe_direction(verdict),
             "Trend": _describe_trend(trend),
             "Record": _describe_record(points),
             "So far": f"alarms raised: {len(raised)}; "
-            f"marked false: {sum(event.kind is Kind.FALSE for event in alarms)}",
+            f"marked false: {sum(event.kind is EventKind.FALSE for event in alarms)}",
         },
         notes=_doubts(events),
         spectrum=spectrum,
@@ -104,7 +104,7 @@ def _finding(
     )
 
 
-def _without_alarm(name: str, measurements: list[Measurement], events: list[Event]) -> Verdict:
+def _without_alarm(name: str, measurements: list[TrendSample], events: list[Event]) -> Verdict:
     """The last that was known, unless that is too old to reassure anyone."""
     known = [
         (event.time, replace(event.verdict, reason=event.text))
@@ -132,15 +132,15 @@ def _doubts(events: list[Event]) -> tuple[str, ...]:
     return ()
 
 
-def _describe_alarm(standing: Standing) -> str:
-    if standing.alarm is None:
+def _describe_alarm(saved: SavedAlarmState) -> str:
+    if saved.alarm is None:
         return ""
-    words = [f"since {utc(standing.since)} UTC"] if standing.since else []
-    words.append("acknowledged" if standing.acknowledged else "not acknowledged")
-    if standing.latched:
+    words = [f"since {utc(saved.since)} UTC"] if saved.since else []
+    words.append("acknowledged" if saved.acknowledged else "not acknowledged")
+    if saved.latched:
         words.append("latched, and no longer heard")
-    if standing.shelved_until:
-        words.append(f"shelved until {utc(standing.shelved_until)} UTC")
+    if saved.shelved_until:
+        words.append(f"shelved until {utc(saved.shelved_until)} UTC")
     return "; ".join(words)
 
 

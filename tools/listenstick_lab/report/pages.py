@@ -16,8 +16,8 @@ from listenstick.arrays import Floats
 from listenstick.cli import wording
 from listenstick.cli.program import Failures
 from listenstick.messages import PARTS
+from listenstick.monitor.alarms import WORST_FIRST
 from listenstick.monitor.events import Event
-from listenstick.monitor.states import WORST_FIRST
 from listenstick.results import Verdict
 
 SIGNATURE = '<meta name="generator" content="listenstick'

@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 
 from listenstick.arrays import Floats
 from listenstick.machine.bearing import HEALTHY
-from listenstick.monitor.states import WORST_FIRST
+from listenstick.monitor.alarms import WORST_FIRST
 from listenstick.monitor.trend import DAY_S
 from listenstick.results import State
 from listenstick_lab.report import canvas

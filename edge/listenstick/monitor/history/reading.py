@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,13 +11,19 @@ import msgspec
 import soundfile
 
 from listenstick.errors import InputError
-from listenstick.monitor.events import Event, Kind, Measurement
-from listenstick.monitor.history import format
-from listenstick.monitor.history.format import FILE_NAME, DamagedError, Evidence, Standing
-from listenstick.monitor.trend import SPAN_S, Levels, Trend
+from listenstick.monitor.events import Event, EventKind, TrendSample
+from listenstick.monitor.history import schema
+from listenstick.monitor.history.schema import (
+    FILE_NAME,
+    AlarmEvidence,
+    DamagedError,
+    SavedAlarmState,
+)
+from listenstick.monitor.status import MOST_PENDING
+from listenstick.monitor.trend import SPAN_S, Trend, TrendBuffer
 from listenstick.results import State, Verdict
 
-OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in Kind if kind.of_alarm))
+OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in EventKind if kind.of_alarm))
 
 _Time = Annotated[float, msgspec.Meta(ge=-1e10, le=1e11)]  # a calendar can name it
 _Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] | None
@@ -32,7 +39,7 @@ def _decoding() -> Iterator[None]:
 
 
 def _verdict(text: str | None) -> Verdict | None:
-    return format.verdict_from(text) if text else None
+    return schema.verdict_from(text) if text else None
 
 
 class History:
@@ -52,11 +59,11 @@ class History:
         return self.facts().get("machine")
 
     @_decoding()
-    def standings(self) -> dict[str, Standing]:
-        """The bearings that the monitor last watched, each with its alarm if one stands."""
+    def saved_states(self) -> dict[str, SavedAlarmState]:
+        """The bearings that the monitor last listened to, each with its alarm if one stands."""
         rows = self._rows("SELECT name, standing FROM bearings ORDER BY rowid")
         named = msgspec.convert(rows, list[tuple[str, str]])
-        return {name: format.standing_from(text) for name, text in named}
+        return {name: schema.saved_state_from(text) for name, text in named}
 
     @_decoding()
     def events(
@@ -74,14 +81,16 @@ class History:
             "ORDER BY id DESC LIMIT ?",
             *(after, bearing, not alarms_only, last),
         )
-        rows = msgspec.convert(rows, list[tuple[int, _Time, Kind, str, str, str | None, str, int]])
+        rows = msgspec.convert(
+            rows, list[tuple[int, _Time, EventKind, str, str, str | None, str, int]]
+        )
         return [
             Event(id, time, kind, name, text, _verdict(said), by, sure > 0)
             for id, time, kind, name, text, said, by, sure in reversed(rows)
         ]
 
     @_decoding()
-    def measurements(self, bearing: str, *, since: float = 0, last: int = -1) -> list[Measurement]:
+    def measurements(self, bearing: str, *, since: float = 0, last: int = -1) -> list[TrendSample]:
         rows = self._rows(
             "SELECT time, state, rpm, health_db, changes, scores FROM measurements "
             "WHERE bearing = ? AND time >= ? ORDER BY id DESC LIMIT ?",
@@ -89,7 +98,7 @@ class History:
         )
         rows = msgspec.convert(rows, list[tuple[_Time, State, _Number, _Number, str, str]])
         return [
-            Measurement(
+            TrendSample(
                 time,
                 bearing,
                 state,
@@ -101,23 +110,23 @@ class History:
             for time, state, rpm, health_db, changes, scores in reversed(rows)
         ]
 
-    def levels(self, bearing: str) -> Levels:
+    def levels(self, bearing: str) -> TrendBuffer:
         """Those since the bearing or its baseline was replaced."""
-        since = self.standings().get(bearing, Standing()).trend_since
+        since = self.saved_states().get(bearing, SavedAlarmState()).trend_since
         for latest in self.measurements(bearing, since=since, last=1):
             since = max(since, latest.time - SPAN_S)
-        return Levels(self.measurements(bearing, since=since))
+        return TrendBuffer(self.measurements(bearing, since=since))
 
     def trend(self, bearing: str) -> Trend:
         return self.levels(bearing).trend
 
     @_decoding()
-    def evidence(self, event: Event) -> Evidence:
+    def evidence(self, event: Event) -> AlarmEvidence:
         """Of a `raised` event. It is empty once the size cap has taken it."""
         rows = self._rows(
             "SELECT peak, bin_hz, spectrum, clip FROM evidence WHERE event = ?", event.id
         )
-        return format.evidence_from(*rows[0]) if rows else Evidence()
+        return schema.evidence_from(*rows[0]) if rows else AlarmEvidence()
 
     @_decoding()
     def last_time(self) -> float:
@@ -149,11 +158,33 @@ def open_history(path: Path) -> Iterator[History]:
         # Not mode=ro: after a power cut, SQLite must undo the write that was under way.
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", uri=True)) as db:
             db.execute("PRAGMA query_only = ON")
-            format.check_format(db, path)
+            schema.check_format(db, path)
             yield History(db)
     except (sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
-        if isinstance(error, sqlite3.OperationalError) and not format.is_damage(error):
+        if isinstance(error, sqlite3.OperationalError) and not schema.is_damage(error):
             raise InputError(f"{path} cannot be read now ({error}); try a copy of it") from error
         raise DamagedError(
             f"{path} is damaged or is no history ({error}); copy the monitor's {FILE_NAME} again"
         ) from error
+
+
+@dataclass(frozen=True)
+class Past:
+    saved_states: dict[str, SavedAlarmState] = field(default_factory=dict)
+    facts: dict[str, str | int | None] = field(default_factory=dict)
+    alarms: list[Event] = field(default_factory=list)
+    levels: dict[str, TrendBuffer] = field(default_factory=dict)
+    last_id: int = 0
+    last_time: float = 0.0
+
+
+def past_of(history: History) -> Past:
+    saved_states = history.saved_states()
+    return Past(
+        saved_states,
+        history.facts(),
+        history.events(alarms_only=True, last=MOST_PENDING),
+        {name: history.levels(name) for name in saved_states},
+        max((event.id for event in history.events(last=1)), default=0),
+        history.last_time(),
+    )

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
-from listenstick.monitor.history.format import FILE_NAME, DamagedError, Standing, is_damage
-from listenstick.monitor.history.past import Past, past_of
-from listenstick.monitor.history.writing import Batch, Store, set_aside
+from listenstick.monitor.history.reading import Past, past_of
+from listenstick.monitor.history.schema import FILE_NAME, DamagedError, SavedAlarmState, is_damage
+from listenstick.monitor.history.writing import Batch, HistoryWriter, set_aside
 
 PATIENCE_S = 2.0  # a sound SD card can take a second over one write
 _RETRY_S = 3.0
@@ -26,7 +26,7 @@ class Recorder:
     def __init__(self, folder: Path, *, max_mb: float, patience_s: float | None = PATIENCE_S):
         self._path, self._max_bytes = folder / FILE_NAME, max_mb * 1e6
         self._patience_s = patience_s
-        self._store: Store | None = None
+        self._writer: HistoryWriter | None = None
         self.size = 0
         self.failure: str | None = None  # why the last write failed
         self.damage: str | None = None
@@ -34,9 +34,9 @@ class Recorder:
         self._recall()
         self._unread = self.failure is not None
         # Alarms that stood in a history which could be read only after the start.
-        self.found_late: deque[tuple[str, Standing]] = deque()
+        self.found_late: deque[tuple[str, SavedAlarmState]] = deque()
         self._batch = Batch(secrets.randbits(31))
-        self._batch.standings = dict(self.past.standings)
+        self._batch.saved_states = dict(self.past.saved_states)
         # A change to the batch, a wish for a write, or None to end.
         self._queue: queue.SimpleQueue[Callable[[Batch], object] | threading.Event | None]
         self._queue = queue.SimpleQueue()
@@ -75,22 +75,22 @@ class Recorder:
 
     def _recall(self) -> None:
         try:
-            self._store = Store(self._path, self._max_bytes)
+            self._writer = HistoryWriter(self._path, self._max_bytes)
             # First by themselves: an alarm outlives damage elsewhere in the file.
-            self.past = Past(self._store.history.standings())
-            self._store.check()
-            self.past = past_of(self._store.history)
+            self.past = Past(self._writer.history.saved_states())
+            self._writer.check()
+            self.past = past_of(self._writer.history)
         except (OSError, sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
             self.failure = self._fail(error)
 
-    def _recall_late(self, standings: dict[str, Standing]) -> None:
+    def _recall_late(self, saved_states: dict[str, SavedAlarmState]) -> None:
         """Before the first write, which would replace them."""
         self._unread = False
-        for name, standing in standings.items():
-            if standing.alarm:
-                self.found_late.append((name, standing))
-                if not self._batch.standings.get(name, Standing()).alarm:
-                    self._batch.standings[name] = standing
+        for name, saved in saved_states.items():
+            if saved.alarm:
+                self.found_late.append((name, saved))
+                if not self._batch.saved_states.get(name, SavedAlarmState()).alarm:
+                    self._batch.saved_states[name] = saved
 
     def _run(self) -> None:
         while True:
@@ -104,20 +104,20 @@ class Recorder:
                 self._write(item)
             else:
                 item(self._batch)
-        if self._store:
-            self._store.close()
+        if self._writer:
+            self._writer.close()
 
     def _write(self, done: threading.Event) -> None:
         for _ in range(2):  # the second time in a file opened afresh, or in a new one
             try:
-                self._store = self._store or Store(self._path, self._max_bytes)
+                self._writer = self._writer or HistoryWriter(self._path, self._max_bytes)
                 if self._unread:
-                    self._recall_late(self._store.history.standings())
-                self._store.write(self._batch)
+                    self._recall_late(self._writer.history.saved_states())
+                self._writer.write(self._batch)
                 self.failure = None
                 done.set()
-                self._store.prune()
-                self.size = self._store.size()
+                self._writer.prune()
+                self.size = self._writer.size()
                 return
             except Exception as error:  # whatever it is, monitoring goes on and `status` says so
                 failure = self._fail(error)
@@ -126,9 +126,9 @@ class Recorder:
 
     def _fail(self, error: Exception) -> str | None:
         """Let go of the file. Returns the problem, unless setting the file aside has solved it."""
-        if self._store:
-            self._store.close()
-        self._store = None
+        if self._writer:
+            self._writer.close()
+        self._writer = None
         if is_damage(error):
             with suppress(OSError):
                 self.damage = f"The history was damaged, and is kept as {set_aside(self._path)}."

@@ -9,10 +9,10 @@ from itertools import count
 from pathlib import Path
 
 from listenstick.monitor.clock import Jump
-from listenstick.monitor.events import Event, Measurement
-from listenstick.monitor.history import format
-from listenstick.monitor.history.format import DamagedError, Evidence, Standing, to_json
+from listenstick.monitor.events import Event, TrendSample
+from listenstick.monitor.history import schema
 from listenstick.monitor.history.reading import OF_ALARM, History
+from listenstick.monitor.history.schema import AlarmEvidence, DamagedError, SavedAlarmState, to_json
 
 # Shares of the cap. Deleting a clip takes up to twice its size in SQLite's journal.
 _FULL = 0.65
@@ -31,14 +31,14 @@ class Batch:
     run: int | None  # marks its rows; None once the clock is confirmed
     alarms: deque[Event] = field(default_factory=lambda: deque(maxlen=1000))
     others: deque[Event] = field(default_factory=lambda: deque(maxlen=1000))
-    evidence: deque[tuple[int, Evidence]] = field(default_factory=lambda: deque(maxlen=8))
-    measurements: deque[Measurement] = field(default_factory=lambda: deque(maxlen=5000))
+    evidence: deque[tuple[int, AlarmEvidence]] = field(default_factory=lambda: deque(maxlen=8))
+    measurements: deque[TrendSample] = field(default_factory=lambda: deque(maxlen=5000))
     jumps: list[tuple[int, Jump]] = field(default_factory=list)
     # These two are kept whole, so that a new file gets them too.
-    standings: dict[str, Standing] = field(default_factory=dict)
+    saved_states: dict[str, SavedAlarmState] = field(default_factory=dict)
     facts: dict[str, str | int | None] = field(default_factory=dict)
 
-    def add(self, event: Event, evidence: Evidence | None) -> None:
+    def add(self, event: Event, evidence: AlarmEvidence | None) -> None:
         (self.alarms if event.kind.of_alarm else self.others).append(event)
         if evidence:
             self.evidence.append((event.id, evidence))
@@ -59,7 +59,7 @@ class Batch:
             rows.clear()
 
 
-class Store:
+class HistoryWriter:
     """An open history. Raises OSError and sqlite3.Error, and InputError for a newer format."""
 
     def __init__(self, path: Path, max_bytes: float) -> None:
@@ -74,8 +74,8 @@ class Store:
         try:
             self._db.execute("PRAGMA synchronous = EXTRA")
             if not self._db.execute("SELECT 1 FROM sqlite_master").fetchall():
-                self._db.executescript(format.SCHEMA)
-            format.check_format(self._db, path)
+                self._db.executescript(schema.SCHEMA)
+            schema.check_format(self._db, path)
         except BaseException:
             self.close()
             raise
@@ -108,7 +108,7 @@ class Store:
         rows: dict[int, tuple[object, ...]] = {}
         room = _CLIPS_AT_ONCE * self._max_bytes
         for number, evidence in reversed(batch.evidence):
-            *rest, clip = format.evidence_row(evidence)
+            *rest, clip = schema.evidence_row(evidence)
             fits = isinstance(clip, bytes) and (room := room - len(clip)) >= 0
             rows[number] = (*rest, clip if fits else None)
         return rows
@@ -137,7 +137,7 @@ class Store:
             db.execute("DELETE FROM bearings")
             db.executemany(
                 "INSERT INTO bearings VALUES (?, ?)",
-                [(name, to_json(standing)) for name, standing in batch.standings.items()],
+                [(name, to_json(saved)) for name, saved in batch.saved_states.items()],
             )
 
     def _insert(self, event: Event, run: int | None) -> int:

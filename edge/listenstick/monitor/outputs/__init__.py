@@ -1,42 +1,97 @@
-"""MQTT, Modbus TCP and the status page. Each reads the board from a thread of its own.
+"""MQTT, Modbus TCP and the status page. Each reads the status store from a thread of its own.
 
-None is imported, and no socket is opened, unless the config has its table.
+None is imported, and no socket is opened, unless the config has its table. One that fails says why
+and tries again; it never ends the monitor.
 """
 
+import errno
+import socket
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Protocol
 
 from listenstick.config import Config
-from listenstick.monitor.board import Board
-from listenstick.monitor.outputs.retrying import Output, keep_running
+from listenstick.config.outputs import ip_address
+from listenstick.errors import ListenstickError
+from listenstick.monitor.status import StatusStore
+
+POLL_S = 0.2
+Complain = Callable[[str | None], None]
+
+_FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 15.0
+_REMEDIES = {
+    errno.EADDRINUSE: "give it another port, or stop the program that has this one",
+    errno.EACCES: "give it a port above 1023",
+}
+
+
+class OutputError(ListenstickError):
+    """A sentence for the instrument's list of problems."""
+
+
+class Output(Protocol):
+    def run(self, stop: threading.Event, complain: Complain) -> None:
+        """Work until `stop` is set. Call `complain(None)` once all is well."""
+
+
+def keep_running(name: str, output: Output, store: StatusStore, stop: threading.Event) -> None:
+    pause_s = _FIRST_PAUSE_S
+    while True:
+        began_s, last_try = time.monotonic(), stop.is_set()
+        try:
+            output.run(stop, lambda problem: store.complain(name, problem))
+            return
+        except OutputError as error:
+            store.complain(name, str(error))
+        except Exception as error:  # only its type, since a library's words may quote a secret
+            store.complain(name, f"The [{name}] output failed ({type(error).__name__}); retrying.")
+        if last_try:
+            return
+        if time.monotonic() - began_s > _LONGEST_PAUSE_S:
+            pause_s = _FIRST_PAUSE_S
+        stop.wait(pause_s)
+        pause_s = min(2 * pause_s, _LONGEST_PAUSE_S)
+
+
+def listening(table: str, listen: str, port: int) -> socket.socket:
+    """A server's socket. At boot its address may not exist yet, so a failure is not final."""
+    address = ip_address(listen)
+    assert address
+    family = socket.AF_INET6 if address.version == 6 else socket.AF_INET
+    try:
+        return socket.create_server((str(address), port), family=family)
+    except OSError as error:
+        remedy = _REMEDIES.get(error.errno or 0, "check that listen is this device's address")
+        raise OutputError(f"[{table}] cannot listen on {listen} port {port}; {remedy}.") from error
+
 
 _FAREWELL_S = 2.0
 _REPLAYS_FAREWELL_S = 15.0  # a short one can end before the broker has answered at all
 
 
 @contextmanager
-def start_outputs(config: Config, board: Board) -> Iterator[None]:
+def start_outputs(config: Config, store: StatusStore) -> Iterator[None]:
     """Run the configured outputs. A setting that can never work is an InputError."""
     outputs: dict[str, Output] = {}
     if config.mqtt:
         from listenstick.monitor.outputs.mqtt import Publisher
 
-        outputs["mqtt"] = Publisher(config.mqtt, board)
+        outputs["mqtt"] = Publisher(config.mqtt, store)
     if config.modbus:
         from listenstick.monitor.outputs.modbus import ModbusServer
 
-        outputs["modbus"] = ModbusServer(config.modbus, board)
+        outputs["modbus"] = ModbusServer(config.modbus, store)
     if config.page:
-        from listenstick.monitor.outputs.page.server import PageServer
+        from listenstick.monitor.outputs.page import PageServer
 
-        outputs["page"] = PageServer(config.page, board)
+        outputs["page"] = PageServer(config.page, store)
 
     stop = threading.Event()
     threads = [
         # Daemons, since a broker's name server can hold one for as long as it likes.
-        threading.Thread(None, keep_running, name, (name, output, board, stop), daemon=True)
+        threading.Thread(None, keep_running, name, (name, output, store, stop), daemon=True)
         for name, output in outputs.items()
     ]
     for thread in threads:
@@ -45,7 +100,7 @@ def start_outputs(config: Config, board: Board) -> Iterator[None]:
         yield
     finally:
         stop.set()
-        replay = board.snapshot().instrument.replay
+        replay = store.snapshot().instrument.replay
         deadline_s = time.monotonic() + (_REPLAYS_FAREWELL_S if replay else _FAREWELL_S)
         for thread in threads:
             thread.join(max(deadline_s - time.monotonic(), 0))

@@ -16,7 +16,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from listenstick.config.outputs import MqttConfig
 from listenstick.errors import InputError
-from listenstick.monitor.outputs.retrying import POLL_S, OutputError
+from listenstick.monitor.outputs import POLL_S, OutputError
 
 KEEPALIVE_S = 15  # after one and a half times this of silence, the broker sends the will
 _PATIENCE_S = 10.0

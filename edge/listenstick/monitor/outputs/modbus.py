@@ -1,7 +1,11 @@
-"""A Modbus TCP server that answers the two requests to read registers, and refuses all others."""
+"""A Modbus TCP server that answers the two requests to read registers, and refuses all others.
+
+docs/outputs.md publishes the map. PLC programs depend on every number in it.
+"""
 
 import asyncio
 import logging
+import math
 import threading
 import time
 from typing import Any
@@ -12,9 +16,65 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from listenstick.config.outputs import ModbusConfig, ip_address
-from listenstick.monitor.board import Board
-from listenstick.monitor.outputs.registers import registers
-from listenstick.monitor.outputs.retrying import POLL_S, Complain, listening
+from listenstick.monitor.alarms import WORST_FIRST
+from listenstick.monitor.outputs import POLL_S, Complain, listening
+from listenstick.monitor.status import BearingView, Snapshot, StatusStore
+from listenstick.results import State
+
+MAP_VERSION = 1
+BLOCK = 10  # registers for the instrument, and then for each bearing
+
+# Zero is `unknown`, since that is what a PLC holds before its first answer.
+STATES = {State.UNKNOWN: 0, State.OK: 1, State.STOPPED: 2, State.WARNING: 3, State.DAMAGE: 4}
+FAULTS = {"inner": 1, "outer": 2, "ball": 3, "cage": 4}
+OTHER_FAULT = 5  # a trained model's own label
+NO_VALUE, NO_SIGNED_VALUE = 0xFFFF, 0x8000
+
+
+def registers(snapshot: Snapshot) -> list[int]:
+    instrument = snapshot.instrument
+    states = [view.status.shown.state for view in snapshot.bearings]
+    head = [
+        MAP_VERSION,
+        int(instrument.uptime_s) % 0x10000,
+        int(instrument.ok),
+        STATES[min(states, key=WORST_FIRST.index, default=State.UNKNOWN)],
+        len(states),
+        len(instrument.problems),
+        _unsigned(instrument.dropped_s),
+        int(instrument.replay),
+    ]
+    blocks = [head, *map(_bearing, snapshot.bearings)]
+    return [value for block in blocks for value in block + [0] * (BLOCK - len(block))]
+
+
+def _bearing(view: BearingView) -> list[int]:
+    status = view.status
+    shown, heard = status.shown, status.heard
+    faults = [FAULTS.get(fault, OTHER_FAULT) for fault in shown.faults]
+    return [
+        STATES[shown.state],
+        faults[0] if faults else 0,
+        _signed(None if heard.health_db is None else 10 * heard.health_db),
+        _unsigned(view.age_s),
+        _unsigned(heard.rpm),
+        sum(1 << (fault - 1) for fault in set(faults)),
+        status.acknowledged | status.latched << 1 | status.shelved << 2,
+        _unsigned(shown.direction.azimuth_deg if shown.direction else None),
+    ]
+
+
+def _unsigned(value: float | None) -> int:
+    if value is None or not math.isfinite(value):
+        return NO_VALUE
+    return min(max(round(value), 0), NO_VALUE - 1)
+
+
+def _signed(value: float | None) -> int:
+    if value is None or not math.isfinite(value):
+        return NO_SIGNED_VALUE
+    return min(max(round(value), -0x7FFF), 0x7FFF) & 0xFFFF
+
 
 MOST_CLIENTS = 16
 
@@ -54,8 +114,8 @@ def _make_room(server: ModbusTcpServer) -> None:
 
 
 class ModbusServer:
-    def __init__(self, config: ModbusConfig, board: Board) -> None:
-        self._config, self._board = config, board
+    def __init__(self, config: ModbusConfig, store: StatusStore) -> None:
+        self._config, self._store = config, store
         # It logs each stray packet, and a port scanner must not fill the SD card.
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
@@ -65,7 +125,7 @@ class ModbusServer:
         asyncio.run(self._serve(stop, complain))
 
     async def _serve(self, stop: threading.Event, complain: Complain) -> None:
-        size = len(registers(self._board.snapshot()))
+        size = len(registers(self._store.snapshot()))
         table = SimData(0, count=size, datatype=DataType.REGISTERS, readonly=True)
         server: ModbusTcpServer = ModbusTcpServer(
             SimDevice(_ANY_UNIT, [table], action=self._refresh),
@@ -87,5 +147,5 @@ class ModbusServer:
         """Called for each request, so that one answer is one moment."""
         # Blocking on purpose: a client that asks without pause must not take the processor.
         time.sleep(_PAUSE_S)
-        values = registers(self._board.snapshot())
+        values = registers(self._store.snapshot())
         table[: len(values)] = values

@@ -1,31 +1,130 @@
 """Publishing over MQTT: the present as retained messages, and alarms in their order."""
 
+import hashlib
 import threading
 import time
 from dataclasses import replace
+from importlib.metadata import version
 from typing import Any
+from urllib.parse import quote
 
 import msgspec
 
 from listenstick.config.outputs import MqttConfig
-from listenstick.monitor.board import Board
+from listenstick.errors import InputError
+from listenstick.monitor.alarms import AlarmStatus
+from listenstick.monitor.outputs import Complain, OutputError
 from listenstick.monitor.outputs.broker import Broker, Link
-from listenstick.monitor.outputs.retrying import Complain, OutputError
-from listenstick.monitor.outputs.topics import EXPIRY_S, REFRESH_S, Topics
-from listenstick.monitor.records import event_record, snapshot_record
-from listenstick.monitor.snapshot import BearingView, Snapshot
-from listenstick.monitor.states import Status
+from listenstick.monitor.status import (
+    BearingView,
+    Snapshot,
+    StatusStore,
+    event_record,
+    snapshot_record,
+)
 from listenstick.results import State, Verdict
+
+REFRESH_S = 10
+EXPIRY_S = 3 * REFRESH_S
+
+# No template holds a user's text: Home Assistant would run it.
+_BEARING_ENTITIES: dict[tuple[str, str], dict[str, Any]] = {
+    ("sensor", "state"): {
+        # Home Assistant writes its own `unknown` for None.
+        "value_template": "{{ None if value_json.state == 'unknown' else value_json.state }}",
+        "device_class": "enum",
+        "options": [state for state in State if state is not State.UNKNOWN],
+    },
+    ("binary_sensor", "alarm"): {
+        "value_template": "{{ {'warning': 'ON', 'damage': 'ON', 'unknown': None}"
+        ".get(value_json.state, 'OFF') }}",
+        "device_class": "problem",
+    },
+    ("sensor", "fault"): {
+        "value_template": "{{ value_json.faults | join(', ') or 'no fault named' }}"
+    },
+    ("sensor", "health index"): {
+        "value_template": "{{ value_json.window.health_db }}",
+        "unit_of_measurement": "dB",
+        "state_class": "measurement",
+    },
+    ("sensor", "speed"): {
+        "value_template": "{{ value_json.rpm }}",
+        "unit_of_measurement": "rpm",
+        "state_class": "measurement",
+    },
+}
+_INSTRUMENT_ENTITIES: dict[tuple[str, str], dict[str, Any]] = {
+    ("binary_sensor", "problem"): {
+        "value_template": "{{ 'OFF' if value_json.ok and not value_json.problems else 'ON' }}",
+        "device_class": "problem",
+        "entity_category": "diagnostic",
+    }
+}
+
+
+class Topics:
+    """Names are percent-encoded, so each is one level, holds no wildcard and equals no other."""
+
+    def __init__(self, config: MqttConfig, machine: str | None) -> None:
+        if config.topic is None and machine is None:
+            raise InputError(
+                '[mqtt] needs a name to publish under; put machine = "..." at the top of the config'
+            )
+        self._root = config.topic or f"listenstick/{quote(machine or '', safe='')}"
+        self._discovery_root = config.discovery_topic if config.discovery else None
+        self.availability = f"{self._root}/availability"
+        self.instrument = f"{self._root}/instrument"
+        self.event = f"{self._root}/event"
+        # 23 letters and digits, which every broker must take. It lasts, so that a restarted
+        # monitor ends its old session, whose will would otherwise come later and say `offline`.
+        self.client_id = f"listenstick{_digest(self._root)}"
+        self.onlooker_id = f"listenfirst{_digest(self._root)}"  # which ends nobody's session
+
+    def bearing(self, name: str) -> str:
+        return f"{self._root}/bearing/{quote(name, safe='')}"
+
+    def discovery(self, snapshot: Snapshot) -> dict[str, dict[str, Any]]:
+        """Payloads by topic."""
+        if self._discovery_root is None:
+            return {}
+        device = {
+            "identifiers": [self.client_id],
+            "name": snapshot.machine or self._root,
+            "model": "listenstick",
+            "sw_version": version("listenstick"),
+        }
+        subjects = [("Monitor", self.instrument, _INSTRUMENT_ENTITIES)] + [
+            (view.name, self.bearing(view.name), _BEARING_ENTITIES) for view in snapshot.bearings
+        ]
+        messages = {}
+        for name, topic, entities in subjects:
+            for (platform, quantity), keys in entities.items():
+                entity = f"{_digest(topic)}_{quantity.replace(' ', '_')}"
+                messages[f"{self._discovery_root}/{platform}/{self.client_id}/{entity}/config"] = {
+                    "name": f"{name} {quantity}",
+                    "unique_id": f"listenstick_{entity}",
+                    "state_topic": topic,
+                    "availability_topic": self.availability,
+                    "expire_after": EXPIRY_S,
+                    "device": device,
+                    **keys,
+                }
+        return messages
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
 class Publisher:
-    def __init__(self, config: MqttConfig, board: Board) -> None:
-        self._board = board
+    def __init__(self, config: MqttConfig, store: StatusStore) -> None:
+        self._store = store
         self._broker = Broker(config)
-        self._topics = Topics(config, board.snapshot().machine)
-        self._outbox = board.outbox("mqtt")
+        self._topics = Topics(config, store.snapshot().machine)
+        self._outbox = store.outbox("mqtt")
         self._refused: set[str] = set()
-        self._replay = board.snapshot().instrument.replay
+        self._replay = store.snapshot().instrument.replay
 
     def run(self, stop: threading.Event, complain: Complain) -> None:
         if self._replay:
@@ -33,10 +132,10 @@ class Publisher:
         will = (self._topics.availability, "offline")
         with self._broker.connect(self._topics.client_id, will=will) as link:
             complain(None)
-            unannounced = self._topics.discovery(self._board.snapshot())
+            unannounced = self._topics.discovery(self._store.snapshot())
             told, due_s = None, 0.0
             while not stop.is_set():
-                snapshot = self._board.snapshot()
+                snapshot = self._store.snapshot()
                 due = time.monotonic() >= due_s
                 if due or _gist(snapshot) != told:
                     told, due_s = _gist(snapshot), time.monotonic() + REFRESH_S
@@ -49,7 +148,7 @@ class Publisher:
                     link.idle()
                 complain(self._refusal())
             self._send_events(link)
-            last = self._board.snapshot()
+            last = self._store.snapshot()
             if self._replay:
                 self._send_present(link, last)  # it may have ended before any was sent
                 last = _withdrawn(last)
@@ -87,7 +186,7 @@ class Publisher:
         self._send(link, self._topics.availability, word, retain=True)
 
     def _send_events(self, link: Link) -> None:
-        machine = self._board.snapshot().machine
+        machine = self._store.snapshot().machine
         for event in self._outbox.pending():
             payload = {"machine": machine, "replay": self._replay} | event_record(event)
             if not self._send(link, self._topics.event, payload, retain=False):
@@ -125,7 +224,7 @@ def _withdrawn(snapshot: Snapshot) -> Snapshot:
         faults = f" ({', '.join(shown.faults)})" if shown.faults else ""
         reason = f"A replay of recordings has ended. It last showed `{shown.state}`{faults}."
         nothing = Verdict(view.name, State.UNKNOWN, reason)
-        views.append(BearingView(view.name, Status(nothing, nothing)))
+        views.append(BearingView(view.name, AlarmStatus(nothing, nothing)))
     return replace(snapshot.abandoned("The replay has ended."), bearings=tuple(views))
 
 

@@ -1,41 +1,36 @@
 """The live monitor's main loop. It alone changes what is held, and it waits for no device."""
 
+import os
 import queue
 import signal
+import socket
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from listenstick.config import ArrayConfig, Config
 from listenstick.errors import InputError
-from listenstick.monitor.board import STALE_S
-from listenstick.monitor.clock import Clock
+from listenstick.monitor.capture import Analysis, Capture
+from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command
+from listenstick.monitor.control import Answer, Control
+from listenstick.monitor.core import Monitor
 from listenstick.monitor.events import Event
 from listenstick.monitor.folder import recording_in
-from listenstick.monitor.keeper import Keeper
-from listenstick.monitor.kit import Kit
-from listenstick.monitor.live.analysis import Analysis
-from listenstick.monitor.live.capture import Capture
-from listenstick.monitor.live.control import Answer, Control
-from listenstick.monitor.live.panel import Panel
-from listenstick.monitor.live.reloading import Reloader
-from listenstick.monitor.live.ring import Ring, darken
-from listenstick.monitor.live.systemd import notify
-from listenstick.monitor.live.worker import Worker
-from listenstick.monitor.loop import Report
 from listenstick.monitor.outputs import start_outputs
-from listenstick.monitor.pins import open_pins
-from listenstick.monitor.records import event_record
-from listenstick.monitor.snapshot import ArrayHealth, Snapshot
+from listenstick.monitor.pins import GpioThread, open_pins
+from listenstick.monitor.reload import Loaded, Reloader
+from listenstick.monitor.ring import RingThread, darken
+from listenstick.monitor.status import STALE_S, ArrayHealth, Snapshot, WindowReport, event_record
+from listenstick.monitor.worker import Worker
 from listenstick.results import State, Verdict
 from listenstick.sources import alsa
 from listenstick.stream import WindowVerdict
 
-Show = Callable[[Sequence[Report], Sequence[Event], Snapshot], None]
+Show = Callable[[Sequence[WindowReport], Sequence[Event], Snapshot], None]
 
 _TICK_S = 0.1
 _REMIND_S = 3.0  # between reports while there is no window to report on
@@ -68,7 +63,7 @@ def switch_off(config: Config) -> None:
         open_pins(config.gpio).close()
 
 
-class _Ear:
+class _Sensor:
     """One array's threads, and what the main loop last said in their stead."""
 
     def __init__(self, name: str, capture: Capture, analysis: Analysis) -> None:
@@ -82,39 +77,41 @@ class _Service:
     def __init__(self, config: Config, folder: Path, show: Show, opened: ExitStack) -> None:
         self._config, self._show = config, show
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._reports: list[Report] = []
+        self._reports: list[WindowReport] = []
         self._fed_s = 0.0
         self._said = ""
         # All that can refuse the start comes before the first entry in the history.
         reloader = Reloader(config, folder, self._later(self._use))
         recorder = opened.enter_context(recording_in(folder, config.history.max_mb))
         names = [bearing.name for bearing in config.bearings]
-        self._keeper = keeper = Keeper(config, names, Clock(), recorder, stale_s=STALE_S)
-        snapshot = keeper.board.snapshot
+        self._monitor = monitor = Monitor(config, names, MonitorClock(), recorder, stale_s=STALE_S)
+        snapshot = monitor.store.snapshot
         rings = {}
         unstarted = opened.enter_context(ExitStack())
         for array in config.arrays:
             if not array.device:
-                rings[array.name] = Ring(array, snapshot)
+                rings[array.name] = RingThread(array, snapshot)
                 unstarted.callback(rings[array.name].close)
         pins = opened.enter_context(open_pins(config.gpio))
-        opened.enter_context(start_outputs(config, keeper.board))
+        opened.enter_context(start_outputs(config, monitor.store))
 
-        self._panel = Panel(pins, snapshot, self._later(keeper.press))
-        self._ears = {}
+        self._gpio = GpioThread(pins, snapshot, self._later(monitor.press))
+        self._sensors = {}
         for array in config.arrays:
             capture = Capture(array, partial(_open_stream, array, rings.get(array.name)), folder)
-            analyser = reloader.kit.analysers[array.name]
+            analyser = reloader.loaded.analysers[array.name]
             analysis = Analysis(array, analyser, capture.backlog, self._later(self._take))
-            self._ears[array.name] = _Ear(array.name, capture, analysis)
+            self._sensors[array.name] = _Sensor(array.name, capture, analysis)
         # The watchdog leaves out those that a bad disk can hold up.
-        self._vital: list[Worker] = [self._panel, *rings.values()]
-        self._vital += [each for ear in self._ears.values() for each in (ear.capture, ear.analysis)]
+        self._vital: list[Worker] = [self._gpio, *rings.values()]
+        self._vital += [
+            each for sensor in self._sensors.values() for each in (sensor.capture, sensor.analysis)
+        ]
         control = Control(folder, snapshot, self._later(self._obey))
         self._workers = [*self._vital, reloader, control]
 
-        keeper.use(reloader.kit.model_name, reloader.kit.baselines)
-        keeper.start(f"Started, with {keeper.model}.")
+        monitor.use(reloader.loaded.model_name, reloader.loaded.baselines)
+        monitor.start(f"Started, with {monitor.model}.")
         opened.callback(self._end)
         self._post()
         unstarted.pop_all()  # from here on, each ring's thread darkens it
@@ -131,8 +128,8 @@ class _Service:
         for worker in self._workers:
             if worker.error:
                 raise worker.error  # a fault of ours: end in good order, and be started afresh
-        for ear in self._ears.values():
-            self._speak_for(ear)
+        for sensor in self._sensors.values():
+            self._speak_for(sensor)
         self._post()
         self._feed_watchdog()
 
@@ -141,101 +138,103 @@ class _Service:
         return lambda *values: self._jobs.put(partial(method, *values))
 
     def _take(self, heard: WindowVerdict) -> None:
-        ear = self._ears[heard.array]
-        if self._excuse(ear):
+        sensor = self._sensors[heard.array]
+        if self._excuse(sensor):
             return  # it is of sound from before the trouble
-        ear.excuse = None
-        if self._panel.running and heard.verdict.state is State.STOPPED:
+        sensor.excuse = None
+        if self._gpio.running and heard.verdict.state is State.STOPPED:
             advice = "Check the contact, and whether the microphones are covered or were moved."
             doubt = Verdict(heard.verdict.bearing, State.UNKNOWN, _CONTACT_CLOSED, advice=advice)
             heard = replace(heard, verdict=doubt)
-        if report := self._keeper.take(heard):
+        if report := self._monitor.take(heard):
             self._reports.append(report)
 
-    def _excuse(self, ear: _Ear) -> tuple[State, str] | None:
+    def _excuse(self, sensor: _Sensor) -> tuple[State, str] | None:
         """Why no window of this array counts at present."""
-        if reason := ear.capture.deaf or ear.analysis.late:
+        if reason := sensor.capture.deaf or sensor.analysis.late:
             return State.UNKNOWN, reason
-        return (State.STOPPED, _CONTACT_OPEN) if self._panel.running is False else None
+        return (State.STOPPED, _CONTACT_OPEN) if self._gpio.running is False else None
 
-    def _speak_for(self, ear: _Ear) -> None:
-        ear.capture.paused = self._panel.running is False
-        excuse = self._excuse(ear) or (ear.excuse and (State.UNKNOWN, _LISTENING))
-        now_s = self._keeper.clock.uptime_s()
-        if not excuse or (excuse == ear.excuse and now_s - ear.said_s < _REMIND_S):
+    def _speak_for(self, sensor: _Sensor) -> None:
+        sensor.capture.paused = self._gpio.running is False
+        excuse = self._excuse(sensor) or (sensor.excuse and (State.UNKNOWN, _LISTENING))
+        now_s = self._monitor.clock.uptime_s()
+        if not excuse or (excuse == sensor.excuse and now_s - sensor.said_s < _REMIND_S):
             return
-        seconds = now_s - ear.said_s if ear.excuse else 0.0
-        ear.excuse, ear.said_s = excuse, now_s
+        seconds = now_s - sensor.said_s if sensor.excuse else 0.0
+        sensor.excuse, sensor.said_s = excuse, now_s
         for bearing in self._config.bearings:
-            heard = WindowVerdict(ear.name, Verdict(bearing.name, *excuse), seconds)
-            if report := self._keeper.take(heard):
+            heard = WindowVerdict(sensor.name, Verdict(bearing.name, *excuse), seconds)
+            if report := self._monitor.take(heard):
                 self._reports.append(report)
 
     def _obey(self, command: Command, answer: Answer) -> None:
         if not answer.set_running_or_notify_cancel():
             return
         try:
-            events = self._keeper.obey(command)
+            events = self._monitor.obey(command)
         except InputError as error:
             answer.set_result({"error": str(error)})
             return
         self._post()
-        stored = self._keeper.board.snapshot().instrument.storing
+        stored = self._monitor.store.snapshot().instrument.storing
         answer.set_result({"events": [event_record(event) for event in events], "stored": stored})
 
-    def _use(self, kit: Kit) -> None:
-        for name, ear in self._ears.items():
-            ear.analysis.analyser = kit.analysers[name]
-        self._keeper.use(kit.model_name, kit.baselines)
-        baselines = f", and the baseline {kit.baselines}" if kit.baselines else ""
-        self._keeper.note(f"Now listening with {kit.model_name}{baselines}.")
+    def _use(self, loaded: Loaded) -> None:
+        for name, sensor in self._sensors.items():
+            sensor.analysis.analyser = loaded.analysers[name]
+        self._monitor.use(loaded.model_name, loaded.baselines)
+        baselines = f", and the baseline {loaded.baselines}" if loaded.baselines else ""
+        self._monitor.note(f"Now listening with {loaded.model_name}{baselines}.")
 
     def _post(self) -> None:
-        keeper = self._keeper
+        monitor = self._monitor
         problems = [worker.problem for worker in self._workers]
-        for ear in self._ears.values():
-            problems += [ear.capture.deaf or ear.analysis.late, self._dropping(ear)]
-        keeper.arrays = tuple(
-            ArrayHealth(name, not ear.capture.deaf, round(ear.dropped_s, 1), ear.capture.gaps)
-            for name, ear in self._ears.items()
+        for sensor in self._sensors.values():
+            problems += [sensor.capture.deaf or sensor.analysis.late, self._dropping(sensor)]
+        monitor.arrays = tuple(
+            ArrayHealth(
+                name, not sensor.capture.deaf, round(sensor.dropped_s, 1), sensor.capture.gaps
+            )
+            for name, sensor in self._sensors.items()
         )
-        events = keeper.post(problems)
+        events = monitor.post(problems)
         reports, self._reports = self._reports, []
         if reports or events:
-            self._show(reports, events, keeper.board.snapshot())
+            self._show(reports, events, monitor.store.snapshot())
 
-    def _dropping(self, ear: _Ear) -> str | None:
-        now_s = self._keeper.clock.uptime_s()
-        if ear.capture.backlog.dropped_s > ear.dropped_s:
-            ear.dropped_s, ear.dropped_at_s = ear.capture.backlog.dropped_s, now_s
-        if now_s - ear.dropped_at_s >= _DROPS_MATTER_S:
+    def _dropping(self, sensor: _Sensor) -> str | None:
+        now_s = self._monitor.clock.uptime_s()
+        if sensor.capture.backlog.dropped_s > sensor.dropped_s:
+            sensor.dropped_s, sensor.dropped_at_s = sensor.capture.backlog.dropped_s, now_s
+        if now_s - sensor.dropped_at_s >= _DROPS_MATTER_S:
             return None
-        return f"Sound of {ear.name!r} is dropped for lack of time; see what else runs here."
+        return f"Sound of {sensor.name!r} is dropped for lack of time; see what else runs here."
 
     def _feed_watchdog(self) -> None:
         now_s = time.monotonic()
         if now_s - self._fed_s < 1 or any(worker.busy_s > _HUNG_S for worker in self._vital):
             return
         self._fed_s = now_s
-        views = self._keeper.board.snapshot().bearings
+        views = self._monitor.store.snapshot().bearings
         said = ", ".join(f"{view.name!r} {view.status.shown.state}" for view in views)
         notify("WATCHDOG=1" if said == self._said else f"WATCHDOG=1\nSTATUS={said}")
         self._said = said
 
     def _end(self) -> None:
-        board = self._keeper.board
-        events = self._keeper.finish("Stopped.")
-        board.post(board.snapshot().abandoned("The monitor is not running."))
+        store = self._monitor.store
+        events = self._monitor.finish("Stopped.")
+        store.post(store.snapshot().abandoned("The monitor is not running."))
         for worker in self._workers:
             worker.end()
         deadline_s = time.monotonic() + _ENDING_S
         for worker in self._workers:
             if worker.is_alive():
                 worker.join(max(deadline_s - time.monotonic(), 0))
-        self._show([], events, board.snapshot())
+        self._show([], events, store.snapshot())
 
 
-def _open_stream(array: ArrayConfig, ring: Ring | None) -> alsa.Stream:
+def _open_stream(array: ArrayConfig, ring: RingThread | None) -> alsa.Stream:
     if ring:
         return alsa.open_array(ring.plugged())
     return alsa.open_device(str(array.device), channel=array.channel, rate_hz=array.rate_hz)
@@ -254,3 +253,12 @@ def _caught() -> Iterator[list[int]]:
     finally:
         for number, handler in zip(numbers, before, strict=True):
             signal.signal(number, handler)
+
+
+def notify(message: str) -> None:
+    if not (address := os.environ.get("NOTIFY_SOCKET")):
+        return
+    if address.startswith("@"):
+        address = "\0" + address[1:]
+    with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
+        sender.sendto(message.encode(), socket.MSG_DONTWAIT, address)

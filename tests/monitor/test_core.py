@@ -32,9 +32,9 @@ def test_an_alarms_life_in_events():
 def test_a_problem_is_logged_as_it_comes_and_goes_and_ending_mends_none():
     desk = Desk()
     told = [
-        desk.keeper.post(problems) for problems in (["Deaf.", "Deaf."], ["Deaf."], [], ["Deaf."])
+        desk.monitor.post(problems) for problems in (["Deaf.", "Deaf."], ["Deaf."], [], ["Deaf."])
     ]
-    told.append(desk.keeper.finish("Stopped."))
+    told.append(desk.monitor.finish("Stopped."))
     texts = [event.text for events in told for event in events]
     assert texts == ["Deaf.", "No longer so: Deaf.", "Deaf.", "Stopped."]
 
@@ -88,7 +88,7 @@ def test_a_latched_alarm_returns_from_a_history_that_could_not_be_opened_at_the_
     path.symlink_to(tmp_path)  # which no user can open as a file
     with Desk(tmp_path, LATCH) as desk:
         assert desk.hear("o") == "o"
-        assert desk.board.snapshot().instrument.problems
+        assert desk.store.snapshot().instrument.problems
         away.replace(path)
         desk.recorder.flush()
         until(lambda: not desk.recorder.problem)
@@ -103,7 +103,7 @@ def test_an_alarm_is_kept_while_its_bearing_is_out_of_the_config(tmp_path):
     with Desk(tmp_path, names=("typo",)) as desk:
         assert any("'de'" in event.text for event in desk.events)
     with open_history(tmp_path) as history:
-        assert set(history.standings()) == {"de", "typo"}
+        assert set(history.saved_states()) == {"de", "typo"}
     with Desk(tmp_path) as desk:
         assert desk.view().status.shown.state == "damage"
 
@@ -155,8 +155,8 @@ def test_a_replaced_bearing_starts_afresh(tmp_path):
 def test_a_new_baseline_restarts_the_trend_also_over_a_restart(tmp_path):
     for digest, points in (("a", 0), ("a", 5), ("b", 0)):
         with Desk(tmp_path) as desk:
-            desk.keeper.use("model", digest)
-            desk.keeper.post()
+            desk.monitor.use("model", digest)
+            desk.monitor.post()
             assert len(desk.view().trend.points) == points
             desk.hear("o" * 100, health_db=3.0)
 
@@ -174,11 +174,11 @@ def test_a_new_baseline_restarts_the_trend_also_over_a_restart(tmp_path):
 def test_a_command_that_cannot_be_meant_changes_nothing(action, bearing, says):
     desk = Desk(names=("de", "fan"))
     desk.hear(DAMAGE)
-    before = desk.board.snapshot()
+    before = desk.store.snapshot()
     with pytest.raises(InputError, match=says):
         desk.command(action, bearing)
-    desk.keeper.post()
-    assert desk.board.snapshot() == before
+    desk.monitor.post()
+    assert desk.store.snapshot() == before
     desk.command("acknowledge", " DE ")
 
 
@@ -215,13 +215,13 @@ def test_an_outbox_holds_what_was_not_delivered_over_a_restart(tmp_path):
     with Desk(tmp_path) as desk:
         desk.hear(DAMAGE + "o" * 10)  # before there was a receiver
     with Desk(tmp_path) as desk:
-        outbox = desk.board.outbox("mqtt")
+        outbox = desk.store.outbox("mqtt")
         assert outbox.pending() == []
         desk.hear(DAMAGE + "o" * 10)
         first, *rest = outbox.pending()
         outbox.delivered(first)
     with Desk(tmp_path) as desk:
-        assert desk.board.outbox("mqtt").pending() == rest
+        assert desk.store.outbox("mqtt").pending() == rest
         assert [event.kind for event in rest] == ["raised", "cleared"]
 
 

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from listenstick.config import AlarmConfig
-from listenstick.monitor.states import StateMachine
+from listenstick.monitor.alarms import StateMachine
 from listenstick.results import Line, State, Verdict
 
 LINE = Line("inner", 1, 162.0, 161.5, 20.0)

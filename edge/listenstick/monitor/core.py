@@ -1,4 +1,4 @@
-"""Turns verdicts and commands into events, stores them, and only then posts them on the board.
+"""Turns verdicts and commands into events, stores them, and only then posts them on the store.
 
 Live monitoring, a replay and a command to a stopped monitor all go through here, from one thread.
 """
@@ -10,30 +10,36 @@ from dataclasses import replace
 
 from listenstick.config import Config
 from listenstick.errors import InputError
-from listenstick.monitor.bearing import Watched
-from listenstick.monitor.board import Board, Outbox
-from listenstick.monitor.clock import Clock, spoken
+from listenstick.monitor.clock import MonitorClock, spoken
 from listenstick.monitor.commands import Command, carry_out, meant
-from listenstick.monitor.events import Event, Kind, as_text
-from listenstick.monitor.history.format import Evidence, Standing, bare
-from listenstick.monitor.history.past import Past
+from listenstick.monitor.events import Event, EventKind, as_text
+from listenstick.monitor.history.reading import Past
 from listenstick.monitor.history.recorder import Recorder
+from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare
 from listenstick.monitor.history.writing import Batch
-from listenstick.monitor.loop import Report
-from listenstick.monitor.snapshot import RECENT_ALARMS, ArrayHealth, Instrument, Snapshot
-from listenstick.monitor.trend import Levels
+from listenstick.monitor.point import MeasurementPoint
+from listenstick.monitor.status import (
+    RECENT_ALARMS,
+    ArrayHealth,
+    Instrument,
+    Outbox,
+    Snapshot,
+    StatusStore,
+    WindowReport,
+)
+from listenstick.monitor.trend import TrendBuffer
 from listenstick.results import Verdict
 from listenstick.stream import WindowVerdict
 
 WRITE_EVERY_S = 300.0  # for all but alarms, which are written at once
 
 
-class Keeper:
+class Monitor:
     def __init__(
         self,
         config: Config,
         bearings: Iterable[str],
-        clock: Clock,
+        clock: MonitorClock,
         recorder: Recorder | None,
         *,
         stale_s: float = math.inf,
@@ -49,12 +55,12 @@ class Keeper:
             )
         clock.not_before(past.last_time)
         self._bearings = {
-            name: Watched(
+            name: MeasurementPoint(
                 name,
                 config,
                 clock,
-                past.standings.get(name, Standing()),
-                past.levels.get(name, Levels()),
+                past.saved_states.get(name, SavedAlarmState()),
+                past.levels.get(name, TrendBuffer()),
             )
             for name in bearings
         }
@@ -66,26 +72,26 @@ class Keeper:
         self.model = ""
         self.arrays: tuple[ArrayHealth, ...] = ()
         if clock.confirmed:
-            self._store(lambda batch: setattr(batch, "run", None))
-        self.board = Board(self._snapshot(), stale_s=stale_s, open_outbox=self._open_outbox)
+            self._record(lambda batch: setattr(batch, "run", None))
+        self.store = StatusStore(self._snapshot(), stale_s=stale_s, open_outbox=self._open_outbox)
 
     def start(self, text: str) -> None:
         """Begin a run. Writing at once shows whether the disk works."""
         self.note(text)
         self._remember("machine", self._config.machine)
         self._remember("sound", "replay" if self._replay else "live")
-        for name, standing in self._past.standings.items():
+        for name, saved in self._past.saved_states.items():
             if name in self._bearings:
                 continue
-            if standing.alarm:
+            if saved.alarm:
                 self.note(f"An alarm is kept for {name!r}, which is not being listened to.")
             else:
                 self._forget(name)
         self._write(wait=True)
 
     def finish(self, text: str) -> list[Event]:
-        for watched in self._bearings.values():
-            self._measure(watched, last=True)
+        for point in self._bearings.values():
+            self._measure(point, last=True)
         self.note(text)
         self._write(wait=False)
         return self.post(self._problems)  # ending mends none
@@ -96,25 +102,25 @@ class Keeper:
         self._remember("baselines", baselines)
         if baselines != self._baselines:
             self._baselines = baselines
-            for watched in self._bearings.values():
-                watched.restart_trend()
+            for point in self._bearings.values():
+                point.restart_trend()
 
-    def take(self, heard: WindowVerdict) -> Report | None:
+    def take(self, heard: WindowVerdict) -> WindowReport | None:
         """The report, which must not be shown before the next `post`."""
-        watched = self._bearings[heard.verdict.bearing]
-        before = watched.status
-        if not watched.take(heard):
+        point = self._bearings[heard.verdict.bearing]
+        before = point.status
+        if not point.take(heard):
             return None
-        self._tell(watched)
-        return Report.between(before, watched.status, self.clock.uptime_s())
+        self._tell(point)
+        return WindowReport.between(before, point.status, self.clock.uptime_s())
 
     def obey(self, command: Command) -> list[Event]:
         """Raises an InputError, having changed nothing, if the command cannot be meant."""
         events = []
-        for watched in meant(command, self._bearings):
-            kind, text = carry_out(command, watched)
-            events.append(self._log(kind, text, watched, by=command.by))
-            self._tell(watched)
+        for point in meant(command, self._bearings):
+            kind, text = carry_out(command, point)
+            events.append(self._log(kind, text, point, by=command.by))
+            self._tell(point)
         return events
 
     def press(self) -> None:
@@ -125,46 +131,46 @@ class Keeper:
             self.note("The button was pressed, with no alarm to acknowledge.")
 
     def note(self, text: str) -> None:
-        self._log(Kind.INSTRUMENT, text)
+        self._log(EventKind.INSTRUMENT, text)
 
     def post(self, problems: Iterable[str | None] = ()) -> list[Event]:
         """Show the present, with these problems of the instrument. Returns the new events."""
         self._follow_clock()
         self._restore_late()
-        for watched in self._bearings.values():
-            if watched.shelved_until is not None and self.clock.now() >= watched.shelved_until:
-                watched.shelved_until = None
-                self._log(Kind.UNSHELVED, "The time on the shelf is over.", watched)
-            self._measure(watched)
+        for point in self._bearings.values():
+            if point.shelved_until is not None and self.clock.now() >= point.shelved_until:
+                point.shelved_until = None
+                self._log(EventKind.UNSHELVED, "The time on the shelf is over.", point)
+            self._measure(point)
         if any(event.kind.of_alarm for event in self._unposted):
             self._write(wait=True)
         elif self.clock.uptime_s() - self._written_s >= WRITE_EVERY_S:
             self._write(wait=False)
         self._note_problems(problems)
         events, self._unposted = self._unposted, []
-        self.board.post(self._snapshot(), events)
+        self.store.post(self._snapshot(), events)
         return events
 
-    def _tell(self, watched: Watched) -> None:
-        if not (news := watched.news()):
+    def _tell(self, point: MeasurementPoint) -> None:
+        if not (news := point.news()):
             return
-        evidence = watched.evidence() if news[0] is Kind.RAISED and self._recorder else None
-        event = self._log(*news, watched, evidence=evidence)
-        if event.kind is Kind.RAISED:
-            watched.last_alarm = event.id
+        evidence = point.evidence() if news[0] is EventKind.RAISED and self._recorder else None
+        event = self._log(*news, point, evidence=evidence)
+        if event.kind is EventKind.RAISED:
+            point.last_alarm = event.id
 
     def _log(
         self,
-        kind: Kind,
+        kind: EventKind,
         text: str,
-        watched: Watched | None = None,
+        point: MeasurementPoint | None = None,
         *,
         by: str = "",
-        evidence: Evidence | None = None,
+        evidence: AlarmEvidence | None = None,
     ) -> Event:
         name, verdict = "", None
-        if watched:
-            name, shown = watched.name, watched.status.shown
+        if point:
+            name, shown = point.name, point.status.shown
             verdict = bare(shown) if kind.of_alarm else Verdict(name, shown.state, "", shown.faults)
         self._last_id += 1
         now, sure = self.clock.now(), self.clock.confirmed
@@ -172,27 +178,27 @@ class Keeper:
         self._unposted.append(event)
         if kind.of_alarm:
             self._alarms.append(event)
-        self._store(lambda batch: batch.add(event, evidence))
+        self._record(lambda batch: batch.add(event, evidence))
         return event
 
-    def _measure(self, watched: Watched, *, last: bool = False) -> None:
-        if measurement := watched.measurement(last=last):
-            self._store(lambda batch: batch.measurements.append(measurement))
+    def _measure(self, point: MeasurementPoint, *, last: bool = False) -> None:
+        if measurement := point.measurement(last=last):
+            self._record(lambda batch: batch.measurements.append(measurement))
 
     def _restore_late(self) -> None:
         while self._recorder and self._recorder.found_late:
-            name, standing = self._recorder.found_late.popleft()
-            if watched := self._bearings.get(name):
-                watched.restore(standing)
-                if news := watched.news():  # with no evidence, since this sound did not raise it
-                    watched.last_alarm = self._log(*news, watched).id
+            name, saved = self._recorder.found_late.popleft()
+            if point := self._bearings.get(name):
+                point.restore(saved)
+                if news := point.news():  # with no evidence, since this sound did not raise it
+                    point.last_alarm = self._log(*news, point).id
 
     def _follow_clock(self) -> None:
         if not (jump := self.clock.follow()):
             return
-        self._store(lambda batch: batch.jump(jump))
-        for watched in self._bearings.values():
-            watched.follow(jump.seconds)
+        self._record(lambda batch: batch.jump(jump))
+        for point in self._bearings.values():
+            point.follow(jump.seconds)
         for n, event in enumerate(list(self._alarms)):
             if event.id > self._past.last_id and not event.clock_set:
                 time = event.time + jump.seconds
@@ -202,7 +208,7 @@ class Keeper:
         self._write(wait=False)
 
     def _note_problems(self, given: Iterable[str | None]) -> None:
-        found = [*given, *self.board.problems().values()]
+        found = [*given, *self.store.problems().values()]
         if self._recorder:
             found += [self._recorder.problem, self._recorder.damage]
         problems = tuple(dict.fromkeys(as_text(text) for text in found if text))
@@ -215,7 +221,7 @@ class Keeper:
         self._problems = problems
 
     def _snapshot(self) -> Snapshot:
-        views = tuple(watched.view() for watched in self._bearings.values())
+        views = tuple(point.view() for point in self._bearings.values())
         longest_s = self._config.gpio.unknown_after_s
         instrument = Instrument(
             ok=not any(view.blind(longest_s) for view in views),
@@ -245,18 +251,18 @@ class Keeper:
         return Outbox((event for event in self._past.alarms if event.id > done), delivered)
 
     def _remember(self, name: str, value: str | int | None) -> None:
-        self._store(lambda batch: batch.facts.update({name: value}))
+        self._record(lambda batch: batch.facts.update({name: value}))
 
     def _forget(self, bearing: str) -> None:
-        self._store(lambda batch: batch.standings.pop(bearing))
+        self._record(lambda batch: batch.saved_states.pop(bearing))
 
     def _write(self, *, wait: bool) -> None:
         self._written_s = self.clock.uptime_s()
         if self._recorder:
-            standings = {name: watched.standing() for name, watched in self._bearings.items()}
-            self._store(lambda batch: batch.standings.update(standings))
+            saved_states = {name: point.saved() for name, point in self._bearings.items()}
+            self._record(lambda batch: batch.saved_states.update(saved_states))
             self._recorder.flush(wait=wait)
 
-    def _store(self, change: Callable[[Batch], object]) -> None:
+    def _record(self, change: Callable[[Batch], object]) -> None:
         if self._recorder:
             self._recorder.change(change)

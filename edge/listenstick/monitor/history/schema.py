@@ -49,7 +49,7 @@ class DamagedError(InputError):
 
 
 @dataclass(frozen=True)
-class Standing:
+class SavedAlarmState:
     """What a bearing takes over a restart."""
 
     rpm: float | None = None  # as the config gave it
@@ -64,7 +64,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class AlarmEvidence:
     """What an alarm was raised on."""
 
     clip: Block | None = None  # at the level at which it was heard
@@ -107,15 +107,15 @@ def verdict_from(text: str) -> Verdict:
         return Verdict(raw["bearing"], State(raw["state"]), raw["reason"], tuple(raw["faults"]))
 
 
-def standing_from(text: str) -> Standing:
+def saved_state_from(text: str) -> SavedAlarmState:
     raw = msgspec.json.decode(text, type=dict[str, object])
     alarm = raw.pop("alarm", None)
-    standing = msgspec.convert(raw, Standing)
-    return replace(standing, alarm=verdict_from(to_json(alarm)) if alarm else None)
+    saved = msgspec.convert(raw, SavedAlarmState)
+    return replace(saved, alarm=verdict_from(to_json(alarm)) if alarm else None)
 
 
 def evidence_row(
-    evidence: Evidence,
+    evidence: AlarmEvidence,
 ) -> tuple[float | None, float | None, bytes | None, bytes | None]:
     peak = bin_hz = levels = sound = None
     if spectrum := evidence.spectrum:
@@ -137,11 +137,11 @@ def evidence_row(
 
 def evidence_from(
     peak: float, bin_hz: float, levels: bytes | None, sound: bytes | None
-) -> Evidence:
+) -> AlarmEvidence:
     clip = spectrum = None
     if sound:
         samples, rate_hz = soundfile.read(io.BytesIO(sound), dtype="float32", always_2d=True)
         clip = Block(samples.T * np.float32(peak), rate_hz, gap=True)
     if levels:
         spectrum = Spectrum(bin_hz, np.frombuffer(levels, "<f2").astype(np.float32))
-    return Evidence(clip, spectrum)
+    return AlarmEvidence(clip, spectrum)

@@ -7,39 +7,39 @@ from statistics import median
 
 from listenstick.api import combined
 from listenstick.config import Config
-from listenstick.monitor.clock import Clock
-from listenstick.monitor.events import Kind, Measurement
-from listenstick.monitor.history.format import Evidence, Standing, bare
-from listenstick.monitor.snapshot import BearingView
-from listenstick.monitor.states import StateMachine, Status, is_measured, severity
-from listenstick.monitor.trend import Levels
+from listenstick.monitor.alarms import AlarmStatus, StateMachine, is_measured, severity
+from listenstick.monitor.clock import MonitorClock
+from listenstick.monitor.events import EventKind, TrendSample
+from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare
+from listenstick.monitor.status import BearingView
+from listenstick.monitor.trend import TrendBuffer
 from listenstick.results import State, Verdict
 from listenstick.sources.blocks import Block
 from listenstick.stream import WindowVerdict
 
 
-class Watched:
+class MeasurementPoint:
     def __init__(
         self,
         name: str,
         config: Config,
-        clock: Clock,
-        standing: Standing,
-        levels: Levels,
+        clock: MonitorClock,
+        saved: SavedAlarmState,
+        levels: TrendBuffer,
     ) -> None:
         self.name, self._config, self._clock = name, config, clock
         self.machine = StateMachine(name, config.alarm)
-        self.restore(standing)
-        self._facts = standing.rpm, standing.orders
+        self.restore(saved)
+        self._facts = saved.rpm, saved.orders
         for bearing in (each.resolve() for each in config.bearings if each.name == name):
             known = bearing.orders
             self._facts = (
                 bearing.rpm,
                 (known.bpfo, known.bpfi, known.bsf, known.ftf) if known else None,
             )
-        self.last_alarm, self.shelved_until = standing.last_alarm, standing.shelved_until
-        self._since = standing.since if standing.alarm else clock.now()
-        self._trend_since = standing.trend_since
+        self.last_alarm, self.shelved_until = saved.last_alarm, saved.shelved_until
+        self._since = saved.since if saved.alarm else clock.now()
+        self._trend_since = saved.trend_since
         self._levels = levels
         self._latest: dict[str, WindowVerdict] = {}  # by array
         self._told = self.status  # as of the last call to `news`
@@ -51,15 +51,13 @@ class Watched:
         self._counted_s = 0.0  # its windows' worth, which for snapshots outruns the clock
 
     @property
-    def status(self) -> Status:
+    def status(self) -> AlarmStatus:
         return replace(self.machine.status, shelved=self.shelved_until is not None)
 
-    def restore(self, standing: Standing) -> None:
+    def restore(self, saved: SavedAlarmState) -> None:
         """Take up an earlier run's alarm, unless one as bad stands already."""
-        if (alarm := standing.alarm) and severity(alarm) > severity(self.machine.status.shown):
-            self.machine.restore(
-                alarm, acknowledged=standing.acknowledged, latched=standing.latched
-            )
+        if (alarm := saved.alarm) and severity(alarm) > severity(self.machine.status.shown):
+            self.machine.restore(alarm, acknowledged=saved.acknowledged, latched=saved.latched)
 
     def view(self) -> BearingView:
         age_s = None if self._known_s is None else self._clock.uptime_s() - self._known_s
@@ -67,9 +65,9 @@ class Watched:
             self.name, self.status, age_s, self._since, self.shelved_until, self._levels.trend
         )
 
-    def standing(self) -> Standing:
+    def saved(self) -> SavedAlarmState:
         status = self.status
-        return Standing(
+        return SavedAlarmState(
             *self._facts,
             alarm=bare(status.shown) if status.shown.state.flagged else None,
             acknowledged=status.acknowledged,
@@ -104,7 +102,7 @@ class Watched:
             self._counted_s += seconds
         return True
 
-    def news(self) -> tuple[Kind, str] | None:
+    def news(self) -> tuple[EventKind, str] | None:
         """What has changed since the last call, if it belongs in the history."""
         before, now = self._told, self.status
         self._told, shown = now, now.shown
@@ -114,16 +112,16 @@ class Watched:
         if shown.state is not before.shown.state:
             self._since = self._clock.now()
         if severity(shown) > severity(before.shown):
-            return Kind.RAISED, shown.reason
+            return EventKind.RAISED, shown.reason
         if before.shown.state.flagged and not shown.state.flagged:
-            return Kind.CLEARED, f"The alarm has ended. {shown.reason}"
+            return EventKind.CLEARED, f"The alarm has ended. {shown.reason}"
         if shown.state.flagged and (renamed or shown.state is not before.shown.state):
-            return Kind.CHANGED, shown.reason
+            return EventKind.CHANGED, shown.reason
         if (shown.state, now.latched) != (before.shown.state, before.latched):
-            return Kind.STATE, shown.reason
+            return EventKind.STATE, shown.reason
         return None
 
-    def evidence(self) -> Evidence:
+    def evidence(self) -> AlarmEvidence:
         """The window that speaks most for the alarm."""
         heard = max(self._latest.values(), key=lambda each: severity(each.verdict))
         clip = None
@@ -131,9 +129,9 @@ class Watched:
             size := round(self._config.history.clip_s * window.rate_hz)
         ):
             clip = Block(window.samples[:, -size:].copy(), window.rate_hz)
-        return Evidence(clip, self.status.shown.spectrum)
+        return AlarmEvidence(clip, self.status.shown.spectrum)
 
-    def measurement(self, *, last: bool = False) -> Measurement | None:
+    def measurement(self, *, last: bool = False) -> TrendSample | None:
         """One for each stretch in which something was measured."""
         uptime_s = self._clock.uptime_s()
         length_s = max(uptime_s - self._stretch_s, self._counted_s)
@@ -148,9 +146,9 @@ class Watched:
         return measurement
 
     def restart_trend(self) -> None:
-        """Levels over another baseline, or of another bearing, do not belong on one line."""
+        """TrendBuffer over another baseline, or of another bearing, do not belong on one line."""
         self._trend_since = max(self._clock.now(), self._levels.last_time) + 1e-3
-        self._levels, self._stretch = Levels(), []
+        self._levels, self._stretch = TrendBuffer(), []
 
     def shelve(self, seconds: float) -> None:
         self.shelved_until, self._shelved_here = self._clock.now() + seconds, True
@@ -170,7 +168,7 @@ class Watched:
             self.shelved_until += seconds
 
 
-def _typical(stretch: list[Verdict], time: float, state: State) -> Measurement:
+def _typical(stretch: list[Verdict], time: float, state: State) -> TrendSample:
     def middle(values: Iterable[float | None], digits: int) -> float | None:
         known = [float(value) for value in values if value is not None and math.isfinite(value)]
         return round(median(known), digits) if known else None
@@ -184,4 +182,4 @@ def _typical(stretch: list[Verdict], time: float, state: State) -> Measurement:
         if (score := middle((each.scores.get(label) for each in stretch), 3)) is not None
     }
     rpm = middle((each.rpm for each in stretch), 1)
-    return Measurement(time, nearest.bearing, state, rpm, health_db, nearest.changes, scores)
+    return TrendSample(time, nearest.bearing, state, rpm, health_db, nearest.changes, scores)

@@ -1,4 +1,4 @@
-"""The thread that reads one array's sound. It waits for nothing but the device."""
+"""Live sound: the thread that reads a sensor, and the one that analyses what it read."""
 
 import threading
 import time
@@ -9,15 +9,27 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from listenstick.config import ArrayConfig
 from listenstick.diagnosis import quality
+from listenstick.errors import ListenstickError
 from listenstick.hardware.errors import DeviceError
 from listenstick.messages import doubt_reason
-from listenstick.monitor.live.ring import RETRY_S
-from listenstick.monitor.live.worker import Worker, sentence
+from listenstick.monitor.ring import RETRY_S
+from listenstick.monitor.worker import Worker, sentence
+from listenstick.results import State, Verdict
 from listenstick.sources import alsa, sharing
 from listenstick.sources.blocks import Block
+from listenstick.stream import SensorAnalyser, WindowVerdict
+
+
+def as_live(array: ArrayConfig) -> ArrayConfig:
+    """Live sound with no ALSA device named is a ReSpeaker's four microphones."""
+    if array.device:
+        return array
+    return structs.replace(array, type="respeaker", channel=None, rate_hz=None)
+
 
 BACKLOG_S = 8.0  # also the most that a verdict can lag
 _SILENT_S = 3.0  # longer than the source's own deadline, so that its better message comes first
@@ -142,3 +154,49 @@ class Capture(Worker):
                 f"Microphone {numbers} of {name!r} gives no usable sound. The others carry on; "
                 "clean or replace the array."
             )
+
+
+_SLOW_S = 10.0
+
+
+class Analysis(Worker):
+    def __init__(
+        self,
+        array: ArrayConfig,
+        analyser: SensorAnalyser,
+        backlog: Backlog,
+        hand_over: Callable[[WindowVerdict], None],
+    ) -> None:
+        super().__init__(f"analysis of {array.name}")
+        self._array, self._backlog, self._hand_over = array, backlog, hand_over
+        self.analyser = analyser  # others may put a new one here
+
+    @property
+    def late(self) -> str | None:
+        """Why the last verdict is too old to show, if it is."""
+        if self.busy_s > max(_SLOW_S, self.analyser.window_s):
+            return "The analysis does not keep up; see what else runs on this computer."
+        return None
+
+    def work(self) -> None:
+        while self.rest():
+            if block := self._backlog.get(timeout_s=0.2):
+                verdicts, late = self._hear(self.analyser, block), self.late
+                self.rest()
+                for heard in verdicts:
+                    if heard.verdict.state.flagged or not late:  # old sound cannot make it green
+                        self._hand_over(heard)
+
+    def _hear(self, analyser: SensorAnalyser, block: Block) -> list[WindowVerdict]:
+        try:
+            heard = (analyser.interrupt() if block.gap else []) + analyser.push(block)
+        except ListenstickError as error:  # such as a baseline that does not fit this sound
+            self.problem = sentence(error)
+            analyser.interrupt()
+            verdicts = [
+                Verdict(name, State.UNKNOWN, self.problem) for name in analyser.pipeline.bearings
+            ]
+            return [WindowVerdict(self._array.name, verdict, 0.0) for verdict in verdicts]
+        if heard:
+            self.problem = None
+        return heard

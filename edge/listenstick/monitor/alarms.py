@@ -22,7 +22,7 @@ _LATCHED = "The alarm is latched until it is acknowledged. Heard before: "
 
 
 @dataclass(frozen=True)
-class Status:
+class AlarmStatus:
     """What the monitor holds about one bearing. Every output is made from this."""
 
     shown: Verdict  # the lasting state, with the evidence for it
@@ -96,7 +96,7 @@ class StateMachine:
         self._directions: dict[str, Direction] = {}
         self._position_m: tuple[float, float, float] | None = None
         nothing = Verdict(self._bearing, State.UNKNOWN, reason)
-        self.status = Status(nothing, nothing)
+        self.status = AlarmStatus(nothing, nothing)
 
     def restore(self, alarm: Verdict, *, acknowledged: bool, latched: bool) -> None:
         """Take up an alarm that stood when the monitor last stopped."""
@@ -108,7 +108,7 @@ class StateMachine:
             if alarm.state is State.DAMAGE:
                 self._damage.restore(alarm)
         self._locate(alarm, ())
-        self.status = Status(alarm, self.status.heard, acknowledged)
+        self.status = AlarmStatus(alarm, self.status.heard, acknowledged)
         self._settle(self.status.heard)
 
     def acknowledge(self) -> None:
@@ -117,7 +117,7 @@ class StateMachine:
         self.status = replace(self.status, acknowledged=True)
         self._settle(self.status.heard)
 
-    def update(self, heard: Verdict, seconds: float, parts: Iterable[Verdict] = ()) -> Status:
+    def update(self, heard: Verdict, seconds: float, parts: Iterable[Verdict] = ()) -> AlarmStatus:
         """Take the verdict on `seconds` of new sound, or an `unknown` for so long without any.
 
         Where it was combined from several arrays, `parts` holds the verdict of each.
@@ -141,12 +141,12 @@ class StateMachine:
             if verdict.direction and verdict.state.flagged:
                 self._directions[verdict.direction.array] = verdict.direction
 
-    def _settle(self, heard: Verdict) -> Status:
+    def _settle(self, heard: Verdict) -> AlarmStatus:
         before, shown, latched = self.status, self._lasting(heard), False
         if self._held and severity(self._held) > severity(shown):
             shown, latched = replace(self._held, reason=_LATCHED + self._held.reason), True
         if not shown.state.flagged:
-            self.status = Status(shown, heard)
+            self.status = AlarmStatus(shown, heard)
             return self.status
         directions = tuple(self._directions.values())
         shown = replace(
@@ -158,7 +158,7 @@ class StateMachine:
         acknowledged = before.acknowledged and severity(shown) <= severity(before.shown)
         if self._alarm.latch and not acknowledged:
             self._held = _plain(shown)
-        self.status = Status(shown, heard, acknowledged, latched, directions=directions)
+        self.status = AlarmStatus(shown, heard, acknowledged, latched, directions=directions)
         return self.status
 
     def _lasting(self, heard: Verdict) -> Verdict:

@@ -5,13 +5,15 @@ import pytest
 
 from listenstick.hardware.ring import BLUE, GREEN, LEDS, OFF
 from listenstick.machine.bearing import FAULTS
-from listenstick.monitor.patterns import TICK_S, ring_frame
-from listenstick.monitor.states import Status
+from listenstick.monitor.alarms import AlarmStatus
+from listenstick.monitor.ring import TICK_S, ring_frame
 from listenstick.results import Direction, State, Verdict
 
 
 def status(state, *faults, heard=None):
-    return Status(Verdict("de", State(state), "", faults), Verdict("de", State(heard or state), ""))
+    return AlarmStatus(
+        Verdict("de", State(state), "", faults), Verdict("de", State(heard or state), "")
+    )
 
 
 def film(*statuses, seconds=24):

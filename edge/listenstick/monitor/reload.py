@@ -1,0 +1,145 @@
+"""Loading the model and the baselines, taking up new ones, and the last-known-good copies."""
+
+import hashlib
+import os
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from listenstick.config import Config
+from listenstick.diagnosis.model import Model, load_model
+from listenstick.errors import InputError, ListenstickError
+from listenstick.monitor.worker import Worker, sentence
+from listenstick.storing import write_whole
+from listenstick.stream import SensorAnalyser, analyser_for
+
+
+@dataclass(frozen=True)
+class Loaded:
+    model: Model
+    model_name: str
+    analysers: Mapping[str, SensorAnalyser]  # by array
+    baselines: str  # a digest, which changes when one is relearned
+
+
+def load_analysers(config: Config, model: Model, model_name: str) -> Loaded:
+    analysers = {
+        array.name: analyser_for(config, array, model, live=True) for array in config.arrays
+    }
+    digests = [_digest(array.baseline) for array in config.arrays if array.baseline]
+    return Loaded(model, model_name, analysers, " ".join(digests))
+
+
+def model_name(path: Path | None) -> str:
+    """With the start of its SHA-256, since a new model often takes the old one's name."""
+    return f"{path.name} ({_digest(path)})" if path else "the starter model"
+
+
+def _digest(path: Path) -> str:
+    with suppress(OSError), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:8]
+    return ""
+
+
+Stamp = tuple[int, int, int] | None
+
+
+def stamp_of(path: Path | None) -> Stamp:
+    """It changes whenever the file does."""
+    with suppress(OSError):
+        if path:
+            found = path.stat()
+            return found.st_ino, found.st_size, found.st_ctime_ns
+    return None
+
+
+def keep_last_good(folder: Path, path: Path, loaded: Stamp) -> None:
+    """Copy the file, if it is still the one that was loaded. The history reports a bad disk."""
+    with suppress(OSError, InputError):
+        copy, content = _last_good(folder, path), path.read_bytes()
+        if stamp_of(path) == loaded and not (copy.exists() and copy.read_bytes() == content):
+            copy.parent.mkdir(exist_ok=True)
+            write_whole(copy, content)
+
+
+def with_last_good(config: Config, folder: Path) -> Config:
+    """The config, with each file that has a copy replaced by it."""
+
+    def stand_in(path: Path | None) -> Path | None:
+        return copy if path and os.access(copy := _last_good(folder, path), os.R_OK) else path
+
+    arrays = tuple(replace(array, baseline=stand_in(array.baseline)) for array in config.arrays)
+    return replace(config, model=stand_in(config.model), arrays=arrays)
+
+
+def _last_good(folder: Path, path: Path) -> Path:
+    """Named for the whole path, so that no copy covers up a slip in the config."""
+    digest = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:8]
+    return folder / f"spare-{digest}" / path.name
+
+
+_POLL_S = 1.0
+_NO_FILES_STAMP = (0, 0, 0)
+
+
+class Reloader(Worker):
+    def __init__(self, config: Config, folder: Path, hand_over: Callable[[Loaded], None]) -> None:
+        """Loads the first loaded, if need be from the last good copies, or raises an InputError."""
+        super().__init__("reloading")
+        self._config, self._folder, self._hand_over = config, folder, hand_over
+        self._paths = [config.model, *(array.baseline for array in config.arrays)]
+        self._tried = self._stamps()  # before loading, so that no change slips between
+        self._model_stamp = self._tried[0]
+        try:
+            self.loaded = _load(config)
+        except ListenstickError as error:
+            try:  # after a power cut, nobody is there to mend the file
+                self.loaded = _load(with_last_good(config, folder))
+            except ListenstickError:
+                raise error from None
+            self._model_stamp = _NO_FILES_STAMP
+            self.problem = f"The model and baselines that last worked run on. {sentence(error)}"
+
+    def work(self) -> None:
+        seen = self._tried
+        if not self.problem:
+            self._keep_copies(seen)
+        while self.rest(_POLL_S):
+            before, seen = seen, self._stamps()
+            if seen == before and seen != self._tried:  # at rest: a copy has finished
+                self._reload(seen)
+
+    def _reload(self, stamps: list[Stamp]) -> None:
+        config, model, name = self._config, self.loaded.model, self.loaded.model_name
+        relearned = stamps[1:] != self._tried[1:]
+        self._tried, problem = stamps, None
+        if stamps[0] != self._model_stamp:
+            try:
+                model, name = load_model(config.model), model_name(config.model)
+            except ListenstickError as error:
+                problem = f"The old model runs on: {error}."
+        if relearned or model is not self.loaded.model:
+            try:
+                self.loaded = load_analysers(config, model, name)
+            except ListenstickError as error:
+                problem = f"Nothing new was taken up. {sentence(error)}"
+            else:
+                self._model_stamp = self._model_stamp if problem else stamps[0]
+                self._keep_copies([self._model_stamp, *stamps[1:]])
+                self._hand_over(self.loaded)
+        self.problem = problem
+
+    def _keep_copies(self, loaded: list[Stamp]) -> None:
+        for path, stamp in zip(self._paths, loaded, strict=True):
+            if path:
+                keep_last_good(self._folder, path, stamp)
+
+    def _stamps(self) -> list[Stamp]:
+        return [stamp_of(path) for path in self._paths]
+
+
+def _load(config: Config) -> Loaded:
+    return load_analysers(config, load_model(config.model), model_name(config.model))
