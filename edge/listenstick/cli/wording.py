@@ -3,8 +3,9 @@
 import json
 from typing import Any
 
-from listenstick.config import BearingConfig
-from listenstick.machine import catalogue
+from listenstick.descriptions import describe_bearing as describe_bearing
+from listenstick.descriptions import describe_speed as describe_speed
+from listenstick.descriptions import subject as subject
 from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.status import WindowReport
 from listenstick.results import State, Verdict
@@ -25,35 +26,6 @@ def json_line(record: dict[str, Any]) -> str:
 def headline(verdict: Verdict) -> str:
     faults = f" ({', '.join(verdict.faults)})" if verdict.faults else ""
     return f"{verdict.state.upper()}{faults}"
-
-
-def subject(machine: str | None, bearing: str) -> str:
-    return f"{machine}, {bearing}" if machine else bearing
-
-
-def describe_bearing(bearing: BearingConfig) -> str:
-    """What was taken for the bearing, so that a reader can see a wrong one."""
-    resolved = bearing.resolve()
-    orders = resolved.orders
-    if orders is None:
-        return "not described; --bearing, --geometry or --orders lets the part be named"
-    listed = (
-        f"BPFO {orders.bpfo:.3f}, BPFI {orders.bpfi:.3f}, "
-        f"BSF {orders.bsf:.3f}, FTF {orders.ftf:.3f}"
-    )
-    if resolved.estimate:
-        return f"{bearing.designation}, orders estimated from its size: near {listed}"
-    if bearing.designation is not None:
-        return f"{catalogue.look_up(str(bearing.designation))}; {listed}"
-    return listed
-
-
-def describe_speed(verdict: Verdict, bearing: BearingConfig) -> str:
-    known = bearing.resolve()
-    stated = " to ".join(f"{rpm:g}" for rpm in (known.rpm, known.top_rpm) if rpm)
-    if verdict.rpm is not None:
-        return f"{verdict.rpm:.0f} rpm measured" + (stated and f" ({stated} stated)")
-    return f"{stated} rpm assumed, not measured" if stated else "not known; give --rpm"
 
 
 def describe_health(verdict: Verdict) -> list[str]:

@@ -10,7 +10,7 @@ from typer.testing import CliRunner
 
 from listenstick.cli import app as device
 from listenstick.results import State
-from listenstick_lab.report.trend import Point, trend_chart
+from listenstick_lab.report.trend import TrendPoint, trend_chart
 
 BEARING = '[[bearing]]\nname = "it\'s; --"\nrpm = 1800\ndesignation = 6205\n'
 
@@ -88,6 +88,6 @@ def test_a_damaged_history_is_named_and_the_rest_are_reported(report, copies):
 
 def test_a_long_trend_stays_small():
     minutes = np.delete(np.arange(50_000), np.s_[10_000:20_000])
-    points = [Point(1.7e9 + 60 * n, State.OK, n / 9999, {"$own_": n % 2}) for n in minutes]
+    points = [TrendPoint(1.7e9 + 60 * n, State.OK, n / 9999, {"$own_": n % 2}) for n in minutes]
     assert len(trend_chart(points, dated=True).uri) < 300_000
-    assert trend_chart([Point(5.0, State.OK, None, {})] * 3, dated=True)
+    assert trend_chart([TrendPoint(5.0, State.OK, None, {})] * 3, dated=True)

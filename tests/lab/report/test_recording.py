@@ -14,7 +14,7 @@ from listenstick.cli import app as device
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.results import Line, Spectrum, State, Verdict
 from listenstick.sources.simulator.room import Placed, Room, render_array
-from listenstick_lab.report import canvas
+from listenstick_lab.report import charts
 from listenstick_lab.report.inputs import MOST_FILES
 from listenstick_lab.report.spectrum import families
 from servers import chromium, until
@@ -89,7 +89,7 @@ def test_thinning_loses_no_line():
     rng = np.random.default_rng(0)
     for size in (1, 1500, 1501, 99_991):
         y = rng.normal(size=size)
-        x, kept = canvas.peaks(np.arange(size), y)
+        x, kept = charts.peaks(np.arange(size), y)
         assert kept.size <= 1500
         assert np.array_equal(kept, y[x])
         assert y.argmax() in x

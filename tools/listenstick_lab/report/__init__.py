@@ -3,15 +3,14 @@
 Heavy imports wait until the command runs.
 """
 
-import importlib.util
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from listenstick.cli import options
-from listenstick.cli.program import Failures, say
-from listenstick.errors import InputError
+from listenstick.cli.program import say, warn
+from listenstick.errors import InputError, ListenstickError, needs_extra
 
 if TYPE_CHECKING:
     from listenstick.config.flags import Flags
@@ -40,26 +39,33 @@ def report(
     ] = True,
 ) -> None:
     """Write one HTML file on recordings, a training run or devices' histories."""
-    if not all(map(importlib.util.find_spec, ("jinja2", "matplotlib"))):
-        raise InputError("the workstation's packages are missing; install listenstick's lab extra")
     from listenstick.config.flags import configure, read_config
     from listenstick.storing import write_whole
-    from listenstick_lab.report import history, recording, training
-    from listenstick_lab.report.inputs import sort_inputs, target
+
+    with needs_extra("lab"):
+        from listenstick_lab.report import history, pages, recording, training
+        from listenstick_lab.report.inputs import sort_inputs, target
 
     kind, paths = sort_inputs(inputs)
     output = target(output, paths)
-    failures = Failures()
     read_config(flags["config"])
-    if kind == "recordings":
-        config, source = configure(flags, rate_hz=rate_hz)
-        page = recording.recordings_page(paths, config, source, failures, clips=clips)
-    elif rate_hz or any(value for name, value in flags.items() if name != "config"):
+    if kind != "recordings" and (rate_hz or any(v for k, v in flags.items() if k != "config")):
         raise InputError(f"{kind} are reported as they are; leave out the flags for recordings")
-    elif kind == "histories":
-        page = history.histories_page(paths, failures, clips=clips)
-    else:
+    errors: list[ListenstickError] = []
+    if kind == "models":
         page = training.training_page(paths[0])
+    else:
+        if kind == "recordings":
+            config, source = configure(flags, rate_hz=rate_hz)
+            sections, errors = recording.recording_sections(paths, config, source, clips=clips)
+        else:
+            sections, errors = history.history_sections(paths, clips=clips)
+        for error in errors:
+            warn(f"error: {error}")
+        if not sections:
+            raise typer.Exit(1)
+        page = pages.sections_page(sections, list(map(str, errors)))
     write_whole(output, page.encode(errors="backslashreplace"))
     say(str(output))
-    failures.exit_if_any()
+    if errors:
+        raise typer.Exit(1)

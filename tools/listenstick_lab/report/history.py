@@ -8,35 +8,40 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from listenstick.cli.program import Failures
-from listenstick.errors import InputError
+from listenstick.errors import InputError, ListenstickError
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.monitor.events import Event, EventKind, TrendSample
 from listenstick.monitor.history import AlarmEvidence, History, SavedAlarmState, open_history
 from listenstick.monitor.trend import DAY_S, Trend
 from listenstick.results import State, Verdict
 from listenstick_lab.report import pages
-from listenstick_lab.report.direction import describe_direction, direction_chart
-from listenstick_lab.report.pages import Finding, utc
+from listenstick_lab.report.figures import describe_direction, direction_chart
+from listenstick_lab.report.pages import Section, utc
 from listenstick_lab.report.spectrum import spectrum_chart
-from listenstick_lab.report.trend import Point, trend_chart
+from listenstick_lab.report.trend import TrendPoint, trend_chart
 
 OLDEST_GOOD_NEWS_S = 7 * DAY_S
 _MOST_EVENTS = 12
 
 
-def histories_page(paths: list[Path], failures: Failures, *, clips: bool) -> str:
-    machines: list[list[Finding]] = []
-    unread: list[str] = []
+def history_sections(
+    paths: list[Path], *, clips: bool
+) -> tuple[list[Section], list[ListenstickError]]:
+    machines: list[list[Section]] = []
+    errors: list[ListenstickError] = []
     for path in paths:
-        with failures.noted() as errors, _copy_of(path) as history:
-            if not (saved_states := history.saved_states()):
-                raise InputError(f"{path} holds no bearing yet; copy it once the monitor has run")
-            found = [_finding(history, path, *each, clips=clips) for each in saved_states.items()]
-            machines.append(sorted(found, key=lambda finding: pages.urgency(finding.verdict)))
-        unread += map(str, errors)
-    machines.sort(key=lambda findings: pages.urgency(findings[0].verdict))
-    return pages.findings_page([each for found in machines for each in found], unread, failures)
+        try:
+            with _copy_of(path) as history:
+                if not (saved := history.saved_states()):
+                    raise InputError(
+                        f"{path} holds no bearing yet; copy it once the monitor has run"
+                    )
+                found = [_section(history, path, *each, clips=clips) for each in saved.items()]
+            machines.append(sorted(found, key=lambda section: pages.urgency(section.verdict)))
+        except ListenstickError as error:
+            errors.append(error)
+    machines.sort(key=lambda sections: pages.urgency(sections[0].verdict))
+    return [each for found in machines for each in found], errors
 
 
 @contextmanager
@@ -59,9 +64,9 @@ def _copy_of(path: Path) -> Iterator[History]:
             raise InputError(str(error).replace(str(copy), str(path))) from error
 
 
-def _finding(
+def _section(
     history: History, path: Path, name: str, saved: SavedAlarmState, *, clips: bool
-) -> Finding:
+) -> Section:
     measurements, events = history.measurements(name), history.events(bearing=name)
     alarms = [event for event in events if event.kind.of_alarm]
     raised = [event for event in alarms if event.kind is EventKind.RAISED]
@@ -80,10 +85,10 @@ def _finding(
         spectrum = spectrum_chart(then, bearing, when=f" {when}")
         if clips and evidence.clip:
             clip = pages.clip(evidence.clip.samples, evidence.clip.rate_hz, f"heard {when}")
-    points = [Point(m.time, m.state, m.health_db, m.scores) for m in measurements]
+    points = [TrendPoint(m.time, m.state, m.health_db, m.scores) for m in measurements]
     points.sort(key=lambda point: point.time_s)
-    charts = [trend_chart(points, dated=True), direction_chart(verdict)]
-    return Finding(
+    drawn = [trend_chart(points, dated=True), direction_chart(verdict)]
+    return Section(
         subject=pages.subject(history.machine, name),
         origin=f"{pages.short_name(path)}, as of {utc(history.last_time())} UTC",
         verdict=verdict,
@@ -98,7 +103,7 @@ def _finding(
         },
         notes=_doubts(events),
         spectrum=spectrum,
-        charts=tuple(filter(None, charts)),
+        charts=tuple(filter(None, drawn)),
         clip=clip,
         log=tuple(reversed(alarms[-_MOST_EVENTS:])),
     )
@@ -151,7 +156,7 @@ def _describe_trend(trend: Trend) -> str:
     return f"{trend.slope_db_per_day:+.2f} dB a day over the last {trend.span_s / DAY_S:.1f} days"
 
 
-def _describe_record(points: list[Point]) -> str:
+def _describe_record(points: list[TrendPoint]) -> str:
     if len(points) < 2:
         return ""
     first, last = utc(points[0].time_s), utc(points[-1].time_s)

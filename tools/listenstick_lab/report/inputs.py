@@ -9,12 +9,12 @@ from listenstick.errors import InputError
 from listenstick.sources import files
 from listenstick_lab.report.pages import SIGNATURE
 
-Kind = Literal["recordings", "models", "histories"]
+InputKind = Literal["recordings", "models", "histories"]
 
 MOST_FILES = 200  # each adds up to a megabyte, and a browser must open the lot
 
 
-def sort_inputs(arguments: Iterable[str]) -> tuple[Kind, list[Path]]:
+def sort_inputs(arguments: Iterable[str]) -> tuple[InputKind, list[Path]]:
     """The files meant, all of one kind. A folder that holds histories stands for those."""
     paths: list[Path] = []
     for argument in arguments:
@@ -38,7 +38,7 @@ def sort_inputs(arguments: Iterable[str]) -> tuple[Kind, list[Path]]:
     return kind, paths
 
 
-def _kind(path: Path) -> Kind:
+def _kind(path: Path) -> InputKind:
     suffix = path.suffix.lower()
     if suffix == ".sqlite" or _start(path).startswith(b"SQLite format 3\0"):
         return "histories"

@@ -12,11 +12,9 @@ import numpy as np
 import soundfile
 import soxr
 
+from listenstick import descriptions
 from listenstick.arrays import Floats
-from listenstick.cli import wording
-from listenstick.cli.program import Failures
 from listenstick.messages import PARTS
-from listenstick.monitor.alarms import WORST_FIRST
 from listenstick.monitor.events import Event
 from listenstick.results import Verdict
 
@@ -36,13 +34,13 @@ class Chart:
 
 
 @dataclass(frozen=True)
-class Clip:
+class AudioClip:
     caption: str
     uri: str
 
 
 @dataclass(frozen=True, kw_only=True)
-class Finding:
+class Section:
     """All that a report says of one bearing."""
 
     subject: str
@@ -52,21 +50,21 @@ class Finding:
     notes: tuple[str, ...] = ()
     spectrum: Chart | None = None
     charts: tuple[Chart, ...] = ()
-    clip: Clip | None = None
+    clip: AudioClip | None = None
     log: tuple[Event, ...] = ()
 
 
 def urgency(verdict: Verdict) -> tuple[int, float, float]:
     """Sorts the worst first: by state, then by the tallest line, then by the health index."""
     tallest_db = max((line.db for line in verdict.lines), default=0.0)
-    return WORST_FIRST.index(verdict.state), -tallest_db, -(verdict.health_db or 0.0)
+    return -verdict.state.severity, -tallest_db, -(verdict.health_db or 0.0)
 
 
 def subject(machine: str | None, bearing: str) -> str:
     """A bearing that the user did not name goes by its number."""
     name = f"bearing {bearing}" if bearing[:1].isdigit() else bearing
     unnamed = not machine and name.partition(" ")[0] == "bearing"
-    return f"B{name[1:]}" if unnamed else wording.subject(machine, name)
+    return f"B{name[1:]}" if unnamed else descriptions.subject(machine, name)
 
 
 def part_name(fault: str) -> str:
@@ -86,7 +84,7 @@ def data_uri(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def clip(channels: Floats, rate_hz: float, origin: str) -> Clip | None:
+def clip(channels: Floats, rate_hz: float, origin: str) -> AudioClip | None:
     """The start of the first channel that has any sound."""
     samples = channels[:, : round(_LONGEST_CLIP_S * rate_hz)].astype(np.float64)
     x = next((x for x in samples if np.isfinite(x).all() and np.ptp(x) > 0), None)
@@ -96,14 +94,12 @@ def clip(channels: Floats, rate_hz: float, origin: str) -> Clip | None:
     wav = io.BytesIO()
     soundfile.write(wav, x * (_PEAK / np.abs(x).max()), _CLIP_RATE_HZ, "PCM_16", format="WAV")
     caption = f"{x.size / _CLIP_RATE_HZ:.1f} s {origin}. The volume is turned up."
-    return Clip(caption, data_uri("audio/wav", wav.getvalue()))
+    return AudioClip(caption, data_uri("audio/wav", wav.getvalue()))
 
 
-def findings_page(findings: list[Finding], unread: list[str], failures: Failures) -> str:
+def sections_page(sections: list[Section], unread: list[str]) -> str:
     """Inputs that could not be read are named in it, since its reader sees no terminal."""
-    if not findings:
-        failures.exit_if_any()
-    return render("findings.html", findings=findings, unread=unread)
+    return render("findings.html", findings=sections, unread=unread)
 
 
 def render(template: str, **values: object) -> str:

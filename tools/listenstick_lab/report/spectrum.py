@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from listenstick.diagnosis.harmonics import HARMONICS, noise_gate, sideband_orders
 from listenstick.machine.bearing import FAULTS, Bearing, Orders
 from listenstick.results import Spectrum, Verdict
-from listenstick_lab.report import canvas
+from listenstick_lab.report import charts
 from listenstick_lab.report.pages import Chart
 
 _CLEAR_DB = 3.0  # over what noise reaches: a lower peak is not marked
@@ -23,7 +23,7 @@ class Peak:
 
 
 @dataclass(frozen=True)
-class Family:
+class MarkedFamily:
     """The multiples of one rate, and those of them and of their sidebands that were heard."""
 
     name: str
@@ -38,7 +38,7 @@ def shaft_rpm(verdict: Verdict, bearing: Bearing) -> float | None:
     return verdict.rpm or (None if bearing.top_rpm else bearing.rpm)
 
 
-def families(verdict: Verdict, spectrum: Spectrum, bearing: Bearing) -> list[Family]:
+def families(verdict: Verdict, spectrum: Spectrum, bearing: Bearing) -> list[MarkedFamily]:
     """What was heard, likeliest first, then the parts where nothing was."""
     rpm = shaft_rpm(verdict, bearing)
     found = []
@@ -48,15 +48,15 @@ def families(verdict: Verdict, spectrum: Spectrum, bearing: Bearing) -> list[Fam
             harmonics = {line.harmonic: Peak(line.found_hz, line.db) for line in lines}
             spacings = _spacings(fault, bearing.orders, rpm)
             sidebands = _sidebands(spectrum, harmonics, spacings)
-            found.append(Family(fault, rate_hz, True, harmonics, sidebands))
+            found.append(MarkedFamily(fault, rate_hz, True, harmonics, sidebands))
     if rate_hz := verdict.impacts_hz or 0.0:
         harmonics = {int(n): peak for n in HARMONICS if (peak := _peak(spectrum, n * rate_hz))}
-        found.append(Family("unexplained impacts", rate_hz, True, harmonics, []))
+        found.append(MarkedFamily("unexplained impacts", rate_hz, True, harmonics, []))
     if rpm:
         orders = {f: bearing.orders.strike_order(f) for f in FAULTS} if bearing.orders else {}
         named = {family.name for family in found}
         found += [
-            Family(name, order * rpm / 60, False, {}, [])
+            MarkedFamily(name, order * rpm / 60, False, {}, [])
             for name, order in (orders | {"shaft": 1.0}).items()
             if name not in named
         ]
@@ -76,10 +76,10 @@ def spectrum_chart(verdict: Verdict, bearing: Bearing, *, when: str = "") -> Cha
     shown = hz <= top_hz
 
     strip_in = 0.17 * len(rows) + 0.01
-    with canvas.canvas(2.75 + strip_in) as figure:
+    with charts.canvas(2.75 + strip_in) as figure:
         strip, axes = figure.subplots(2, sharex=True, height_ratios=(strip_in, 2.2))
-        x, y = canvas.peaks(hz[shown], np.maximum(spectrum.db[shown], 0))
-        axes.plot(x, y, color=canvas.TRACE, linewidth=0.6)
+        x, y = charts.peaks(hz[shown], np.maximum(spectrum.db[shown], 0))
+        axes.plot(x, y, color=charts.TRACE, linewidth=0.6)
         tallest_db = max([y.max(), *(p.db for row in heard for p in row.harmonics.values())])
         axes.set(xlim=(0, top_hz), ylim=(0, max(20, 1.2 * tallest_db)))
         axes.set(xlabel="Rate of repetition, Hz", ylabel="dB over the noise")
@@ -98,34 +98,34 @@ def spectrum_chart(verdict: Verdict, bearing: Bearing, *, when: str = "") -> Cha
             caption += " Sound machines have lines at the shaft's rates too."
         if any(row.sidebands for row in heard):
             caption += " Sidebands mean that the blows swell and fade as the flaw passes the load."
-        return canvas.chart(figure, f"Envelope spectrum{when}", caption)
+        return charts.chart(figure, f"Envelope spectrum{when}", caption)
 
 
-def _draw_rates(strip: Axes, rows: list[Family], top_hz: float) -> None:
+def _draw_rates(strip: Axes, rows: list[MarkedFamily], top_hz: float) -> None:
     for number, row in enumerate(rows):
         rates = row.rate_hz * (HARMONICS if row.name != "shaft" else np.arange(1, 200))
-        colour = canvas.SERIES[number % len(canvas.SERIES)] if row.heard else canvas.GREY
-        strip.axhline(number, color=canvas.FAINT, linewidth=0.5, zorder=0)
+        colour = charts.SERIES[number % len(charts.SERIES)] if row.heard else charts.GREY
+        strip.axhline(number, color=charts.FAINT, linewidth=0.5, zorder=0)
         width = 2 if row.heard else 0.8
         strip.vlines(rates[rates < top_hz], number - 0.32, number + 0.32, colour, linewidth=width)
-    strip.set_yticks(range(len(rows)), [canvas.label(row.name) for row in rows])
+    strip.set_yticks(range(len(rows)), [charts.label(row.name) for row in rows])
     for text, row in zip(strip.get_yticklabels(), rows, strict=True):
-        text.set(fontweight="bold") if row.heard else text.set(color=canvas.GREY)
+        text.set(fontweight="bold") if row.heard else text.set(color=charts.GREY)
     strip.set_ylim(len(rows) - 0.49, -0.51)
     strip.tick_params(length=0)
     strip.spines[:].set_visible(False)
 
 
-def _mark(axes: Axes, family: Family, number: int) -> list[Line2D]:
-    colour = canvas.SERIES[number % len(canvas.SERIES)]
-    marker = canvas.MARKERS[number % len(canvas.MARKERS)]
+def _mark(axes: Axes, family: MarkedFamily, number: int) -> list[Line2D]:
+    colour = charts.SERIES[number % len(charts.SERIES)]
+    marker = charts.MARKERS[number % len(charts.MARKERS)]
     for harmonic, peak in family.harmonics.items():
         axes.vlines(peak.hz, 0, peak.db, colour, linewidth=1.3)
         axes.annotate(
             f"{harmonic}×", (peak.hz, peak.db), (0, 6), textcoords="offset points", ha="center"
         ).set(color=colour, fontweight="bold")
     keys = []
-    name = canvas.label(family.name)
+    name = charts.label(family.name)
     for peaks, words, fill, size in (
         (list(family.harmonics.values()), f"{name}: harmonics", colour, 5.5),
         (family.sidebands, "sidebands", "white", 4.5),

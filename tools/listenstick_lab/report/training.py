@@ -8,7 +8,7 @@ from listenstick.diagnosis.metadata import Metadata
 from listenstick.diagnosis.model import load_model
 from listenstick.errors import InputError
 from listenstick_lab.record import Assessment, Rate, Searched, Training
-from listenstick_lab.report import canvas, pages
+from listenstick_lab.report import charts, pages
 from listenstick_lab.report.pages import Chart
 
 LEAST_RIGHT, MOST_FALSE_ALARMS = 0.8, 0.1  # past these shares, the report advises against the model
@@ -31,7 +31,7 @@ def training_page(path: Path) -> str:
             f"{path} does not say how it was trained; score it with listenstick-lab evaluate"
         ) from None
     assessment = training.assessment
-    tone, badge, advice = _judgement(assessment)
+    tone, badge, advice = _rating(assessment)
     return pages.render(
         "training.html",
         name=path.name,
@@ -51,7 +51,7 @@ def _share(rate: Rate | None) -> float | None:
     return rate.count / rate.total if rate and rate.total else None
 
 
-def _judgement(assessment: Assessment | None) -> tuple[str, str, str]:
+def _rating(assessment: Assessment | None) -> tuple[str, str, str]:
     """The colour, the word and the advice."""
     trial = "Score it on other bearings with listenstick-lab evaluate"
     if assessment is None:
@@ -121,10 +121,10 @@ def _settings(chosen: dict[str, float]) -> str:
 
 
 def _rates_chart(rates: dict[str, Rate]) -> Chart:
-    with canvas.canvas(0.6 + 0.3 * len(rates)) as figure:
+    with charts.canvas(0.6 + 0.3 * len(rates)) as figure:
         axes = figure.subplots()
         for row, (name, rate) in enumerate(rates.items()):
-            colour = canvas.SERIES[1 if name == "right" else 0]
+            colour = charts.SERIES[1 if name == "right" else 0]
             axes.hlines(row, 100 * rate.low, 100 * rate.high, colour, linewidth=7, alpha=0.3)
             axes.plot(100 * (_share(rate) or 0), row, "o", color=colour, clip_on=False)
             beside = axes.get_yaxis_transform()
@@ -134,16 +134,16 @@ def _rates_chart(rates: dict[str, Rate]) -> Chart:
         axes.tick_params(axis="y", length=0, pad=8)
         axes.grid(axis="x")
         caption = "Each bar is a 95% interval: with few recordings, the true share may lie far off."
-        return canvas.chart(figure, "On recordings left out of training", caption)
+        return charts.chart(figure, "On recordings left out of training", caption)
 
 
 def _search_chart(search: Searched) -> Chart:
-    with canvas.canvas(2.0, wide=False) as figure:
+    with charts.canvas(2.0, wide=False) as figure:
         axes = figure.subplots()
-        axes.plot(search.history, ".-", drawstyle="steps-post", color=canvas.SERIES[1])
+        axes.plot(search.history, ".-", drawstyle="steps-post", color=charts.SERIES[1])
         axes.set(xlabel="Generation", ylabel="Best so far")
         axes.locator_params(axis="x", integer=True)
         axes.ticklabel_format(axis="y", useOffset=False)
         axes.grid(axis="y")
         caption = f"Minimised: {search.goal}. Chosen: {_settings(search.chosen)}."
-        return canvas.chart(figure, f"Search: {search.optimiser}", caption)
+        return charts.chart(figure, f"Search: {search.optimiser}", caption)

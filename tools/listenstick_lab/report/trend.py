@@ -11,10 +11,9 @@ from matplotlib.patches import Patch
 
 from listenstick.arrays import Floats
 from listenstick.machine.bearing import HEALTHY
-from listenstick.monitor.alarms import WORST_FIRST
 from listenstick.monitor.trend import DAY_S
 from listenstick.results import State
-from listenstick_lab.report import canvas
+from listenstick_lab.report import charts
 from listenstick_lab.report.pages import Chart
 
 # Colour, and height for a grey printer.
@@ -29,7 +28,7 @@ _FEWEST_POINTS, _MOST_POINTS = 3, 600
 
 
 @dataclass(frozen=True, slots=True)
-class Point:
+class TrendPoint:
     time_s: float  # at the end of the window or stretch that it stands for
     state: State
     health_db: float | None
@@ -37,7 +36,7 @@ class Point:
 
 
 def trend_chart(
-    points: Sequence[Point], *, dated: bool, threshold: float | None = None
+    points: Sequence[TrendPoint], *, dated: bool, threshold: float | None = None
 ) -> Chart | None:
     """`dated` points count seconds since 1970, and the others since the recording began."""
     if len(points) < _FEWEST_POINTS:
@@ -46,7 +45,7 @@ def trend_chart(
     health = np.array([point.health_db for point in points], float)
     faults = _worth_showing(points)
     heights = [0.25] + [1.15] * (int(np.isfinite(health).any()) + bool(faults))
-    with canvas.canvas(0.85 + sum(heights)) as figure:
+    with charts.canvas(0.85 + sum(heights)) as figure:
         grid = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)
         panels = list(grid[:, 0])
         _draw_states(panels[0], x, [point.state for point in points])
@@ -55,8 +54,8 @@ def trend_chart(
             f"The bar is the state{', and blank where nothing was measured' if dated else alone}."
         )
         if np.isfinite(health).any():
-            _draw(panels[1], x, health, canvas.TRACE, "o")
-            panels[1].axhline(0, color=canvas.GREY, linewidth=0.6)
+            _draw(panels[1], x, health, charts.TRACE, "o")
+            panels[1].axhline(0, color=charts.GREY, linewidth=0.6)
             panels[1].set(ylabel="Health index, dB", ylim=(None, max(np.nanmax(health) * 1.1, 6)))
             caption += " The health index rises as the sound departs from the healthy baseline."
         if faults:
@@ -68,10 +67,10 @@ def trend_chart(
             words = dates.ConciseDateFormatter(ticks, show_offset=False)  # type: ignore[no-untyped-call]
             panels[-1].xaxis.set_major_formatter(words)
         panels[-1].set_xlabel("Time, UTC" if dated else "Time into the recording, s")
-        return canvas.chart(figure, "Trend", caption)
+        return charts.chart(figure, "Trend", caption)
 
 
-def _worth_showing(points: Sequence[Point]) -> list[str]:
+def _worth_showing(points: Sequence[TrendPoint]) -> list[str]:
     highest: dict[str, float] = {}
     for point in points:
         for fault, score in point.scores.items():
@@ -95,7 +94,7 @@ def _draw_states(axes: Axes, x: Floats, states: list[State]) -> None:
         # An alarm of a minute must still show in a year.
         width = max(widths[members].sum(), 0.003 * np.ptp(x) * state.flagged)
         spans.setdefault(state, []).append((x[members[-1]] - width, width))
-    shown = [state for state in reversed(WORST_FIRST) if state in spans]
+    shown = [state for state in State if state in spans]
     for state in shown:
         axes.broken_barh(spans[state], (0, _BARS[state][1]), color=_BARS[state][0], linewidth=0)
     keys = [Patch(color=_BARS[state][0], label=state) for state in shown]
@@ -107,17 +106,17 @@ def _draw_states(axes: Axes, x: Floats, states: list[State]) -> None:
 
 
 def _draw_scores(
-    axes: Axes, x: Floats, points: Sequence[Point], faults: list[str], threshold: float | None
+    axes: Axes, x: Floats, points: Sequence[TrendPoint], faults: list[str], threshold: float | None
 ) -> None:
     unheard = (State.UNKNOWN, State.STOPPED)
     measured = np.array([bool(point.scores) or point.state not in unheard for point in points])
     for number, fault in enumerate(faults):
         scores = np.array([point.scores.get(fault, 0.0) for point in points])
         y = np.where(measured, scores, np.nan)
-        _draw(axes, x, y, canvas.SERIES[number], canvas.MARKERS[number])
-    names = [canvas.label(fault) for fault in faults]
+        _draw(axes, x, y, charts.SERIES[number], charts.MARKERS[number])
+    names = [charts.label(fault) for fault in faults]
     if threshold is not None:
-        axes.axhline(threshold, color=canvas.GREY, linewidth=0.7, linestyle="--")
+        axes.axhline(threshold, color=charts.GREY, linewidth=0.7, linestyle="--")
         names.append("threshold")
     axes.legend(axes.lines, names, loc="center left", bbox_to_anchor=(1, 0.5))
     axes.set(ylabel="Fault score", ylim=(-0.05, 1.05), yticks=(0, 0.5, 1))

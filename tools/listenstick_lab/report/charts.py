@@ -1,4 +1,4 @@
-"""The look that all charts share, and their way into the page."""
+"""The look that all drawn charts share, and their way into the page."""
 
 import io
 import warnings
@@ -10,7 +10,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from listenstick.arrays import Floats
-from listenstick.cli.program import printable
 from listenstick_lab.report.pages import Chart, data_uri, part_name
 
 INK, GREY, FAINT, TRACE = "#1c2530", "#66727f", "#d9dee4", "#3d4f63"
@@ -50,7 +49,7 @@ def chart(figure: Figure, title: str, caption: str) -> Chart:
 
 def label(fault: str) -> str:
     """A part's name or a user's label, short enough for an axis."""
-    name = printable(part_name(fault))
+    name = "".join(filter(str.isprintable, part_name(fault)))
     return name if len(name) <= 24 else f"{name[:23]}…"
 
 
