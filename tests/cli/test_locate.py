@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 
 from listenstick.cli import app
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, apart_deg
-from listenstick_lab.bench import rooms
+from listenstick_lab.datasets import rooms
 
 ARRAY = ("--array", "respeaker")
 MACHINE = ("--rpm", "1800", "--geometry", "9,6.35,31")
@@ -38,7 +38,7 @@ def run(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="module")
 def trial(data):
-    return rooms.Trial(data, 2002)
+    return rooms.RoomTrial(data, 2002)
 
 
 def records(result):

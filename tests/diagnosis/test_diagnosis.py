@@ -10,8 +10,8 @@ from analysers import analyser_of, block_of
 from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
 from listenstick.machine.estimate import estimate_from, likeliest_orders
 from listenstick.sources.simulator import Scene, render
-from listenstick_lab.accuracy.judges import ours
-from listenstick_lab.accuracy.trials import pumps
+from listenstick_lab.datasets.trials import pumps
+from listenstick_lab.experiments.accuracy import ours
 
 ORDERS = orders_from_geometry(9, 7.94, 39.04)
 BEARING = Bearing(rpm=1500, orders=ORDERS)

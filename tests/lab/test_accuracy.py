@@ -7,20 +7,17 @@ import pytest
 from typer.testing import CliRunner
 
 from listenstick.results import State, Verdict
-from listenstick_lab.accuracy import judges, tables, trials
 from listenstick_lab.cli import app
+from listenstick_lab.datasets import trials
+from listenstick_lab.experiments import accuracy
 
 
-@pytest.mark.parametrize("stage", [stage for stage in judges.WITHOUT if stage != "nothing"])
+@pytest.mark.parametrize("stage", [stage for stage in accuracy.WITHOUT if stage != "nothing"])
 def test_each_switch_really_changes_the_diagnosis(stage):
     (trial,) = trials.shafts(1, rpms=(1500, 1501), seconds=3.2, drift_per_s=0.02)
-    whole, without = (judges.ours(None, each, trial) for each in ("nothing", stage))
-    if stage == "SVM":  # which is still asked, but not heeded
-        with judges.WITHOUT[stage]():
-            assert judges.default.named([], [1.0], 0.5) == []
-    else:
-        assert whole.scores != without.scores
-    assert judges.ours(None, "nothing", trial) == whole
+    whole, without = (accuracy.ours(None, each, trial) for each in ("nothing", stage))
+    assert whole.scores != without.scores
+    assert accuracy.ours(None, "nothing", trial) == whole
 
 
 def test_noise_is_mixed_in_at_its_level():
@@ -36,13 +33,12 @@ def test_the_counts_follow_the_scoring_rules():
     (healthy,) = trials.shafts(1, rpms=(900, 901), seconds=1, faulty=False)
     said = [("inner", "ball"), ("inner",), ("cage",), ()]
     verdicts = [Verdict("", State.WARNING, "", faults) for faults in said]
-    results = tables.Results(list(zip([inner, outer, ball, healthy], verdicts, strict=True)))
+    results = accuracy.Results(list(zip([inner, outer, ball, healthy], verdicts, strict=True)))
     assert results.score() == ["0 of 0", "1 of 3", 1, 1, "3 of 3", "1 of 1"]
 
 
 def test_only_what_is_marked_is_refilled(tmp_path, monkeypatch):
-    monkeypatch.setattr(tables.Tables, "__init__", lambda *_, **__: None)
-    monkeypatch.setattr(tables.Tables, "stages", lambda _: "new")
+    monkeypatch.setattr(accuracy, "stages", lambda _: "new")
     page = tmp_path / "page.md"
     page.write_text("Before\n<!-- stages -->\nold\n<!-- end -->\nAfter\n")
     assert CliRunner().invoke(app, ["accuracy", str(page), str(tmp_path)]).exit_code == 0

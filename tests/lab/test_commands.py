@@ -10,9 +10,9 @@ from listenstick.cli import app as device
 from listenstick.diagnosis.model import load_model
 from listenstick.results import State, Verdict
 from listenstick.sources.manifest import Row, read_manifest
-from listenstick_lab.bench import kernel
 from listenstick_lab.cli import app
-from listenstick_lab.scoring import outcome
+from listenstick_lab.evaluation import outcome
+from listenstick_lab.experiments.bench import kernel
 
 
 def run(*arguments):

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from listenstick.errors import InputError
-from listenstick_lab.optimisers import METHODS, Range, minimise
-from listenstick_lab.optimisers.whales import fittest_neighbours
+from listenstick_lab.optimisers import METHODS, Range, fittest_neighbours, minimise
 
 SQUARE = [Range(-100, 100)] * 2
 every_method = pytest.mark.parametrize("method", METHODS)

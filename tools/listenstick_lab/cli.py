@@ -1,11 +1,10 @@
 """The `listenstick-lab` command. Heavy imports wait until a command runs."""
 
-import importlib.util
-import inspect
 import json
 import os
-from collections.abc import Callable
-from functools import wraps
+import platform
+from dataclasses import asdict
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,21 +12,20 @@ import typer
 
 from listenstick.cli import options
 from listenstick.cli.program import new_app, run, say, warn
-from listenstick.errors import InputError
-from listenstick_lab.accuracy import accuracy
-from listenstick_lab.bench import bench
+from listenstick.errors import InputError, needs_extra
+from listenstick_lab.experiments import ACCURACY, BENCHMARKS, PAPERS, QUICK_SUITES, Series
 from listenstick_lab.report import report
-from listenstick_lab.reproduce import reproduce
 
 if TYPE_CHECKING:
-    from listenstick_lab import plan as plans
+    from listenstick_lab.experiments.study import Study
+    from listenstick_lab.plan import Plan
 
 app = new_app("Simulate, train, evaluate and benchmark on a workstation.")
 
 _FROM_MANIFEST = "speeds, bearings and channels come from the manifest"
 
 Manifest = Annotated[Path, typer.Argument(metavar="MANIFEST.csv", help="Labelled recordings.")]
-Plan = Annotated[
+PlanFile = Annotated[
     Path | None,
     typer.Option(
         "--config", metavar="PLAN.toml", help="The lab's settings, or a machine's config."
@@ -65,17 +63,14 @@ def simulate(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     count: Annotated[int | None, typer.Option(min=1, help="How many recordings.")] = None,
     seed: Seed = None,
-    plan_file: Plan = None,
+    plan_file: PlanFile = None,
     jobs: Jobs = None,
 ) -> None:
     """Write labelled WAVs of random machines, and their manifest."""
-    _need_lab()
-    from listenstick_lab import configs
-    from listenstick_lab.plan import read_plan
-    from listenstick_lab.simulate import write_recordings
+    with needs_extra("lab"):
+        from listenstick_lab.datasets.scenes import write_recordings
 
-    plan_file = configs.plan_file(plan_file, unused="it is not used, as the machines are random")
-    plan = read_plan(plan_file, count=count, seed=seed)
+    plan = _plan(plan_file, "it is not used, as the machines are random", count=count, seed=seed)
     say(str(write_recordings(folder, count=plan.count, seed=plan.seed, jobs=jobs)))
 
 
@@ -88,20 +83,20 @@ def train(
     no_geometry: NoGeometry = False,
     split: Split = None,
     seed: Seed = None,
-    plan_file: Plan = None,
+    plan_file: PlanFile = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Search, fit and score a recipe, and write it with all its settings as one model file."""
-    _need_lab()
-    from listenstick_lab import assessment, configs
-    from listenstick_lab.parallel import cluster
-    from listenstick_lab.train import train as train_model
+    with needs_extra("lab"):
+        from listenstick_lab import evaluation
+        from listenstick_lab.parallel import cluster
+        from listenstick_lab.training.train import train as train_model
 
     if os.path.lexists(output) and output.suffix.lower() != ".onnx":
         raise InputError(f"{output} exists and is not an .onnx file; give -o another name")
-    plan_file = configs.plan_file(plan_file, unused=f"it is not used, as {_FROM_MANIFEST}")
-    plan = _plan(plan_file, recipe, healthy, no_geometry, seed)
+    unused = f"it is not used, as {_FROM_MANIFEST}"
+    plan = _plan(plan_file, unused, no_geometry, recipe=recipe, healthy=healthy or None, seed=seed)
     with cluster(scheduler):
         training = train_model(manifest, output, plan, split=split, jobs=jobs)
     labels = ", ".join(f"{count} {label}" for label, count in training.labels.items())
@@ -116,7 +111,7 @@ def train(
     if training.assessment is None:
         say("Not scored: too few recordings to leave any out. Give each label two or more.")
         return
-    for line in assessment.lines(training.assessment):
+    for line in evaluation.lines(training.assessment):
         say(line)
 
 
@@ -130,32 +125,35 @@ def evaluate(
     split: Split = None,
     seed: Seed = None,
     as_json: options.Json = False,
-    plan_file: Plan = None,
+    plan_file: PlanFile = None,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Score a model, the starter by default, or with --recipe cross-validate a recipe."""
-    _need_lab()
     import msgspec
 
-    from listenstick_lab import assessment, configs
-    from listenstick_lab.parallel import cluster
+    from listenstick_lab.plan import machine_config, read_toml
+
+    with needs_extra("lab"):
+        from listenstick_lab import evaluation
+        from listenstick_lab.parallel import cluster
 
     if model_file and recipe:
         raise InputError("--model scores a fixed model and --recipe trains new ones; give only one")
-    if machine := configs.machine_config(plan_file):
+    if machine := machine_config(plan_file):
         model_file = model_file or machine.model
-    plan_file = configs.plan_file(plan_file, unused=f"only its model counts, as {_FROM_MANIFEST}")
-    plan = _plan(plan_file, recipe, healthy, no_geometry, seed)
-    if model_file is None and "recipe" in configs.keys(plan_file):
+    unused = f"only its model counts, as {_FROM_MANIFEST}"
+    plan = _plan(plan_file, unused, no_geometry, recipe=recipe, healthy=healthy or None, seed=seed)
+    if model_file is None and "recipe" in read_toml(plan_file):
         recipe = plan.recipe
     if recipe is None and (split or no_geometry):
         raise InputError("--split and --no-geometry are for cross-validation; add --recipe")
     with cluster(scheduler):
         if recipe is None:
-            result = assessment.score_model(manifest, model_file, plan, jobs=jobs)
+            result = evaluation.score_model(manifest, model_file, plan, jobs=jobs)
         else:
-            from listenstick_lab.train import score_recipe
+            with needs_extra("lab"):
+                from listenstick_lab.training.train import score_recipe
 
             result = score_recipe(manifest, plan, split=split, jobs=jobs)
     each = list(zip(result.rows, result.verdicts, result.outcomes, strict=True))
@@ -172,52 +170,136 @@ def evaluate(
         if outcome not in ("right", "ok"):
             heard = " ".join((verdict.state, *verdict.faults))
             say(f"{outcome:<12} {row.file.parent.name}/{row.file.name} ({row.label}): {heard}")
-    for line in assessment.lines(result.assessment):
+    for line in evaluation.lines(result.assessment):
         say(line)
 
 
-def _fixed(command: Callable[..., None]) -> Callable[..., None]:
-    """A study that takes --config like every command, and says why it changes nothing."""
-
-    @wraps(command)
-    def study(*, plan_file: Path | None = None, **flags: Any) -> None:
-        if plan_file:
-            from listenstick_lab import configs
-
-            configs.keys(plan_file)  # a mistyped path is still an error
-            warn(f"note: {plan_file} is not used; fixed settings keep these figures comparable")
-        command(**flags)
-
-    flag = inspect.Parameter("plan_file", inspect.Parameter.KEYWORD_ONLY, default=None)
-    study.__annotations__ = command.__annotations__ | {flag.name: Unused}
-    parameters = [*inspect.signature(command).parameters.values(), flag.replace(annotation=Unused)]
-    study.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    return study
-
-
 app.command()(report)
-for _study in (reproduce, accuracy, bench):
-    app.command()(_fixed(_study))
 
 
-def _plan(
-    path: Path | None,
-    recipe: str | None,
-    healthy: list[str] | None,
-    no_geometry: bool,
-    seed: int | None,
-) -> "plans.Plan":
-    from listenstick_lab.plan import LEARNERS, read_plan
-
-    if recipe is not None and recipe not in LEARNERS:
-        raise InputError(f"no recipe is named {recipe!r}; choose from {', '.join(LEARNERS)}")
-    geometry = False if no_geometry else None
-    return read_plan(path, recipe=recipe, healthy=healthy or None, geometry=geometry, seed=seed)
+def _names(series: Series, metavar: str, default: str) -> Any:
+    return typer.Argument(metavar=metavar, help=f"Any of {', '.join(series.functions)}; {default}.")
 
 
-def _need_lab() -> None:
-    if importlib.util.find_spec("skl2onnx") is None:
-        raise InputError("the workstation's packages are missing; install listenstick's lab extra")
+@app.command()
+def reproduce(
+    names: Annotated[list[str] | None, _names(PAPERS, "[EXPERIMENT]...", "all by default")] = None,
+    output: Annotated[
+        Path, typer.Option("-o", "--output", metavar="FOLDER", help="For the tables and figures.")
+    ] = Path("reproduced"),
+    data: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER",
+            envvar="LISTENSTICK_DATA",
+            help="The public recordings and their manifest.csv; without them, all is simulated.",
+        ),
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Too few runs to conclude from, to see that it works.")
+    ] = False,
+    seed: Seed = None,
+    jobs: Jobs = None,
+    plan_file: Unused = None,
+) -> None:
+    """Run the two papers' experiments, and write a page and a figure for each."""
+    from listenstick.storing import write_whole
+
+    study = _study(plan_file, data=data, quick=quick, seed=seed or 0, jobs=jobs)
+    results = PAPERS.run(names, study)
+    warn(f"Working on {len(study.rows) or 'simulated'} recordings")
+    try:
+        output.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{output}: {error.strerror}; name another folder") from error
+    for name, result in results:
+        lines = result.lines(quick=quick)
+        write_whole(output / f"{name}.png", result.png)
+        write_whole(output / f"{name}.md", "\n".join([*lines, f"![]({name}.png)\n"]).encode())
+        for line in lines:
+            say(line)
+
+
+@app.command()
+def accuracy(
+    page: Annotated[Path, typer.Argument(metavar="docs/accuracy.md", help="The page to refill.")],
+    data: Annotated[
+        Path, typer.Argument(envvar="LISTENSTICK_DATA", help="The folder of real recordings.")
+    ],
+    model_file: options.ModelFile = None,
+    jobs: Jobs = None,
+    plan_file: Unused = None,
+) -> None:
+    """Rebuild the accuracy page from the public recordings and from simulation."""
+    study = _study(plan_file, data=data, jobs=jobs, model_file=model_file)
+    from listenstick_lab.experiments.study import marked_tables, refill
+
+    for name, table in ACCURACY.run(marked_tables(page), study):
+        refill(page, name, table)
+    say(str(page))
+
+
+@app.command()
+def bench(
+    names: Annotated[
+        list[str] | None, _names(BENCHMARKS, "[SUITE]...", "the first three by default")
+    ] = None,
+    path: Annotated[
+        Path | None,
+        typer.Option(
+            "--sound",
+            metavar="FILE",
+            help="A recording to work on, in place of one from LISTENSTICK_DATA or a simulation.",
+        ),
+    ] = None,
+    rate_hz: options.Rate = None,
+    channel: options.Channel = None,
+    as_json: options.Json = False,
+    plan_file: Unused = None,
+) -> None:
+    """Measure speed and memory against their targets. The status is 1 if one is missed."""
+    if path is None and (rate_hz is not None or channel is not None):
+        raise InputError("--rate and --channel describe a recording; name it with --sound")
+    with needs_extra("bench"):
+        from threadpoolctl import threadpool_limits
+
+    from listenstick.dsp.kernel import instruction_set
+    from listenstick_lab.experiments.bench import load_sound
+
+    data = Path(folder) if (folder := os.environ.get("LISTENSTICK_DATA")) else None
+    sound = load_sound(path, data=data, rate_hz=rate_hz, channel=channel)
+    suites = BENCHMARKS.run(names or QUICK_SUITES, _study(plan_file, data=data, sound=sound))
+    warn(f"{platform.machine()}, {instruction_set()}, one thread; sound: {sound.origin}")
+    missed = False
+    with threadpool_limits(1):  # after the imports, since it limits only what is loaded
+        for each in chain.from_iterable(measurements for _, measurements in suites):
+            record = asdict(each) | {"met": each.met, "sound": sound.origin}
+            say(json.dumps(record) if as_json else str(each))
+            missed |= not each.met
+    if missed:
+        raise typer.Exit(1)
+
+
+def _study(plan_file: Path | None, **settings: Any) -> "Study":
+    from listenstick_lab.plan import read_toml
+
+    with needs_extra("lab"):
+        from listenstick_lab.experiments.study import Study
+
+    if plan_file:
+        read_toml(plan_file)  # a mistyped path is still an error
+        warn(f"note: {plan_file} is not used; fixed settings keep these figures comparable")
+    return Study(**settings)
+
+
+def _plan(path: Path | None, unused: str, no_geometry: bool = False, **flags: Any) -> "Plan":
+    """`unused` says why a machine's config, given in place of a plan, changes nothing."""
+    from listenstick_lab.plan import machine_config, read_plan
+
+    if machine_config(path):
+        warn(f"note: {path} is a machine's config, not a plan; {unused}")
+        path = None
+    return read_plan(path, geometry=False if no_geometry else None, **flags)
 
 
 def main() -> None:

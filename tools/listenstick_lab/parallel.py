@@ -1,21 +1,31 @@
 """Work spread over processes or a Dask cluster, with progress on standard error."""
 
+import hashlib
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
 from rich.console import Console
 from rich.progress import track
 
-from listenstick.cli.program import warn
-from listenstick.errors import InputError
-from listenstick_lab.version import code_version
+import listenstick
+import listenstick_lab
+from listenstick.errors import InputError, needs_extra
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CONNECT_S = 10
+_LIBRARIES = ("listenstick", "numpy", "scipy", "soxr", "scikit-learn", "skl2onnx")
+
+
+def progress(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
 def each(
@@ -38,7 +48,7 @@ def as_finished(
     if console.is_terminal:
         results = track(results, doing, total=len(items), console=console, transient=True)
     else:
-        warn(f"{doing} ({len(items)})")
+        progress(f"{doing} ({len(items)})")
     yield from results
 
 
@@ -52,10 +62,8 @@ def cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    try:
+    with needs_extra("dask"):
         from distributed import Client
-    except ModuleNotFoundError as error:
-        raise InputError("--scheduler needs Dask; install listenstick's dask extra") from error
     try:
         client = Client(address, timeout=_CONNECT_S)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
@@ -80,3 +88,14 @@ def _check_workers(client: Any) -> None:
         raise InputError(f"a Dask worker lacks {error.name}; {remedy}") from error
     if others := [worker for worker, version in versions.items() if version != code_version()]:
         raise InputError(f"the Dask worker at {others[0]} runs other code or libraries; {remedy}")
+
+
+@cache
+def code_version() -> str:
+    """A digest of everything that a result depends on besides its inputs."""
+    device, lab = Path(listenstick.__file__).parent, Path(listenstick_lab.__file__).parent
+    digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
+    for folder in (device / "dsp", device / "diagnosis", device / "sources", lab):
+        for file in sorted(folder.rglob("*.py"), key=Path.as_posix):
+            digest.update(file.read_text("utf-8").encode())  # as text: line endings may differ
+    return digest.hexdigest()

@@ -8,9 +8,12 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from listenstick.config import Config, load_config
+from listenstick.config.loading import MAX_BYTES
 from listenstick.diagnosis.metadata import RecipeName, Settings
 from listenstick.errors import InputError
 from listenstick.machine.bearing import HEALTHY
+from listenstick.storing import read_whole
 
 LEARNERS = {
     "default": "listenstick_lab.training.texture",
@@ -65,13 +68,12 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
 
 def read_plan(path: Path | None, **flags: Any) -> Plan:
     """The defaults, overridden by the file and then by the flags that were given."""
+    if (recipe := flags.get("recipe")) not in (None, *LEARNERS):
+        raise InputError(f"no recipe is named {recipe!r}; choose from {', '.join(LEARNERS)}")
+    values = read_toml(path) | {name: value for name, value in flags.items() if value is not None}
     try:
-        values = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
-        values |= {name: value for name, value in flags.items() if value is not None}
         plan = msgspec.convert(values, Plan)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
-    except (ValueError, msgspec.ValidationError) as error:
+    except msgspec.ValidationError as error:
         raise InputError(f"{path or 'a flag'}: {error}; docs/training.md lists the keys") from error
     given = values.get("settings", {})
     # A setting that the user wrote down is not searched.
@@ -84,3 +86,19 @@ def read_plan(path: Path | None, **flags: Any) -> Plan:
         settings=msgspec.convert(usual | given, Settings),
         search=msgspec.structs.replace(plan.search, **fixed),
     )
+
+
+def read_toml(path: Path | None) -> dict[str, Any]:
+    if path is None:
+        return {}
+    content = read_whole(path, most_bytes=MAX_BYTES, kind="config", remedy="check its path")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except ValueError as error:
+        raise InputError(f"{path}: is not valid TOML in UTF-8 ({error}); correct it") from error
+
+
+def machine_config(path: Path | None) -> Config | None:
+    """The file, checked, if it describes a machine. The two kinds share no key."""
+    own = {field.encode_name for field in msgspec.structs.fields(Config)}
+    return load_config(path) if path and own & read_toml(path).keys() else None

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 from listenstick.diagnosis.array.geometry import apart_deg
-from listenstick_lab.bench import directions, rooms
+from listenstick_lab.datasets import rooms
+from listenstick_lab.experiments.bench import directions
 
 
 @pytest.fixture(scope="module", params=[2001, 2010], ids=["1800 rpm, a fan", "600 rpm, a pump"])
 def trial(request, data):
-    return rooms.Trial(data, request.param)
+    return rooms.RoomTrial(data, request.param)
 
 
 def test_a_real_array_finds_its_sources(data):

@@ -6,11 +6,11 @@ from msgspec.structs import replace
 from sklearn.model_selection import StratifiedKFold
 
 from listenstick.diagnosis.recipes import paper_a, paper_b
+from listenstick_lab.experiments.paper_a import SCREEN_RATE_HZ, screen_sound
 from listenstick_lab.papers import learn_a, learn_b
-from listenstick_lab.papers.sampling import balanced
-from listenstick_lab.papers.svm import search_svm
-from listenstick_lab.plan import Search, read_plan
-from listenstick_lab.reproduce.lines_a import SCREEN_RATE_HZ, screen_sound
+from listenstick_lab.plan import Plan, Search, read_plan
+from listenstick_lab.training.search import paper_svm
+from listenstick_lab.training.splits import balanced
 
 RECIPES = {"paper-a": paper_a, "paper-b": paper_b}
 
@@ -76,10 +76,14 @@ def test_paper_a_keeps_to_the_plans_bounds():
 def test_the_svm_search_finds_the_narrow_kernel_that_stripes_need():
     x = np.random.default_rng(0).random((150, 1))
     classes = (8 * x[:, 0]).astype(int) % 2
-    options = {"method": "aquila", "seed": 0, "population": 6, "iterations": 6}
-    assert search_svm(x, classes, folds_of(classes), **options).value < 0.15
-    held = search_svm(x, classes, folds_of(classes), gamma=(0.123, 0.123), **options)
-    assert (held.point[1], held.value > 0.3) == (0.123, True)
+    free, held = (
+        paper_svm(
+            x, classes, folds_of(classes), Plan(search=Search(population=6, iterations=6, gamma=g))
+        )
+        for g in (None, 0.123)
+    )
+    assert free.history[-1] < 0.15
+    assert (held.chosen["gamma"], held.history[-1] > 0.3) == (0.123, True)
 
 
 @pytest.mark.parametrize("drift_per_s", [0, 0.02, -0.01])

@@ -4,7 +4,7 @@ import pytest
 from typer.testing import CliRunner
 
 from listenstick_lab.cli import app
-from listenstick_lab.reproduce import EXPERIMENTS
+from listenstick_lab.experiments import PAPERS
 
 ALWAYS_SIMULATED = {"three-tones", "screen", "nu1004", "component-choice"}
 
@@ -17,7 +17,7 @@ def reproduce(*arguments, status=0):
     return done.stderr if status else done.stdout
 
 
-@pytest.mark.parametrize("name", EXPERIMENTS)
+@pytest.mark.parametrize("name", PAPERS.functions)
 def test_each_experiment_writes_a_table_and_a_figure_and_says_on_what(data, tmp_path, name):
     printed = reproduce(name, "--data", data, "-o", tmp_path / "new")
     page = (tmp_path / "new" / f"{name}.md").read_text("utf-8")

@@ -6,7 +6,8 @@ import onnx
 import pytest
 from markupsafe import escape
 
-from listenstick_lab.record import Assessment, Confusion, Rate, Searched, Training
+from listenstick_lab.evaluation import Assessment, Confusion, Rate
+from listenstick_lab.training.record import Searched, Training
 from snapshots import MARKUP
 
 GOOD = Assessment(

@@ -6,7 +6,7 @@ from sklearn.svm import SVC
 from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.model import parse_model
 from listenstick.errors import ListenstickError
-from listenstick_lab import export
+from listenstick_lab.training import export
 
 FIELDS = {"recipe": "default", "features": ["x", "y"], "labels": list("abc"), "threshold": 0.5}
 

@@ -8,12 +8,11 @@ from scipy.stats import binomtest
 
 from listenstick.errors import InputError
 from listenstick.sources.manifest import Row
-from listenstick_lab.assessment import loudness_warnings, rate
-from listenstick_lab.fingerprints import marks
+from listenstick_lab.datasets.recordings import CheckedRow, marks
+from listenstick_lab.evaluation import loudness_warnings, rate
 from listenstick_lab.plan import Plan, read_plan
-from listenstick_lab.survey import Recording
-from listenstick_lab.training.design import design
 from listenstick_lab.training.splits import inner_folds
+from listenstick_lab.training.train import design
 
 
 def rows_of(bearings, takes):
@@ -71,7 +70,7 @@ def test_intervals_are_wilsons(count, total):
 def test_loudness_is_warned_of_when_it_follows_the_label(gap_db, warned):
     rng = np.random.default_rng(0)
     recordings = [
-        Recording(row, 3, 16000, rng.normal(gap_db * bool(row.faults), 3), marks(np.zeros(1)))
+        CheckedRow(row, 3, 16000, rng.normal(gap_db * bool(row.faults), 3), marks(np.zeros(1)))
         for row in rows_of({"healthy": 10, "a": 10}, 1)
     ]
     assert bool(loudness_warnings(recordings)) == warned

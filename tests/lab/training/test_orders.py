@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.model import load_model
-from listenstick_lab.training import takes
+from listenstick_lab.training import examples
 
 PLAN = """
 mixtures = 24
@@ -46,9 +46,9 @@ def test_a_mixed_fault_has_its_level_over_the_floor(site, tmp_path, gain):
     noise = gain * np.random.default_rng(0).normal(size=64000)
     soundfile.write(tmp_path / "noise.wav", noise, 16000, "FLOAT")
     row = replace(site.row("healthy", 1500, geometry=True), file=tmp_path / "noise.wav")
-    (take,) = takes.mixtures([row], [1500], 1, seed=0)
+    (take,) = examples.mixtures([row], [1500], 1, seed=0)
     (window,) = take.windows(Settings(), 1)
     added = window.samples[0] - noise[: window.samples.shape[-1]]
-    levels_db = takes.random_case(*take.case).scene.faults
+    levels_db = examples.random_case(*take.case).scene.faults
     power = sum(10 ** (levels_db[fault] / 10) for fault in take.faults)
     assert added.var() / gain**2 == pytest.approx(power, rel=0.2)

@@ -1,5 +1,6 @@
 """A run of `train`: repeatable, resumable, and harmless when it fails."""
 
+import itertools
 import json
 import shutil
 import socket
@@ -21,7 +22,7 @@ from listenstick.cli import app as device
 from listenstick.diagnosis.model import load_model, model_content
 from listenstick.diagnosis.recipes import voting
 from listenstick_lab import parallel
-from listenstick_lab.evaluate import diagnose_row
+from listenstick_lab.evaluation import diagnose_row
 from listenstick_lab.training import by_votes, work
 
 
@@ -93,8 +94,11 @@ def test_no_model_is_written_if_the_device_disagrees(lab, site, own_words, tmp_p
     assert "does not reproduce the labels" in result.stderr
 
 
+READINGS = itertools.count()
+
+
 def read(path) -> Floats:
-    return np.array([float(path.read_text()), time.perf_counter()])
+    return np.array([float(path.read_text()), next(READINGS)])
 
 
 def test_kept_work_is_void_once_the_code_or_a_recording_changes(tmp_path, monkeypatch):

@@ -16,7 +16,7 @@ from listenstick.diagnosis.recipes import voting
 from listenstick.machine.bearing import Bearing
 from listenstick.sources.manifest import read_manifest
 from listenstick_lab.plan import read_plan
-from listenstick_lab.train import cross_validate
+from listenstick_lab.training.train import cross_validate
 
 # The device's commands, in a process that cannot import what only the workstation has.
 DEVICE = """

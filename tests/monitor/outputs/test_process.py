@@ -72,7 +72,9 @@ def test_unless_configured_no_network_is_opened_and_no_output_imported(traced, t
     assert not list(traced.home.iterdir())
 
 
-@pytest.mark.parametrize("module", ["listenstick.diagnosis.model", "listenstick_lab.export"])
+@pytest.mark.parametrize(
+    "module", ["listenstick.diagnosis.model", "listenstick_lab.training.export"]
+)
 def test_telemetry_is_switched_off_before_onnxruntime_is_loaded(module):
     script = f"""
 import os, sys

@@ -12,12 +12,12 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.recipes.paper_b import DRIFT_REACH_PER_S, FEATURES, ROUTES
 from listenstick.dsp.narrowband import strongest_line
-from listenstick_lab.fitting import Fitted, Folds, Indices
 from listenstick_lab.papers.classifiers import EigenClass
 from listenstick_lab.papers.ide import IDE
-from listenstick_lab.papers.sampling import balanced, balanced_error, thinned
 from listenstick_lab.plan import Plan
-from listenstick_lab.record import Searched
+from listenstick_lab.training.record import Fitted, Searched
+from listenstick_lab.training.search import balanced_error
+from listenstick_lab.training.splits import Folds, Indices, balanced, thinned
 
 SECONDS = 5.0
 # A band of 1 Hz takes a frame of a second, and a Pi takes most of a window to decompose one.
@@ -60,16 +60,11 @@ def search_settings(clips: list[Floats], plan: Plan) -> tuple[Settings, list[Sea
 
 def fit(features: Floats, classes: Indices, folds: Folds, plan: Plan) -> Fitted:
     folds = thinned(folds, classes, most=_ROWS_PER_CLASS)
-    truth = np.concatenate([classes[test] for _, test in folds])
-
-    def error(route: str, k: int) -> float:
-        answers = [
-            pipeline(route, k).fit(features[fit], classes[fit]).predict(features[test])
-            for fit, test in folds
-        ]
-        return balanced_error(truth, np.concatenate(answers))
-
-    errors = {(route, k): error(route, k) for route in ROUTES for k in _NEIGHBOURS}
+    errors = {
+        (route, k): balanced_error(pipeline(route, k), features, classes, folds)
+        for route in ROUTES
+        for k in _NEIGHBOURS
+    }
     route, k = min(errors, key=errors.__getitem__)
     rows = balanced(classes, most=_ROWS_PER_CLASS)
     classifier = pipeline(route, k).fit(features[rows], classes[rows])

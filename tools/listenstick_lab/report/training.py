@@ -7,9 +7,10 @@ import msgspec
 from listenstick.diagnosis.metadata import Metadata
 from listenstick.diagnosis.model import load_model
 from listenstick.errors import InputError
-from listenstick_lab.record import Assessment, Rate, Searched, Training
+from listenstick_lab.evaluation import Assessment, Rate
 from listenstick_lab.report import charts, pages
 from listenstick_lab.report.pages import Chart
+from listenstick_lab.training.record import Searched, Training
 
 LEAST_RIGHT, MOST_FALSE_ALARMS = 0.8, 0.1  # past these shares, the report advises against the model
 FEWEST = 10  # of the faulty and of the healthy recordings, for a score to be taken at its word

@@ -22,15 +22,13 @@ from listenstick.diagnosis.spectra import MOST_WINDOWS, averaged_spectra, same_a
 from listenstick.errors import InputError
 from listenstick.machine.bearing import FAULTS
 from listenstick.sources.manifest import Row
-from listenstick_lab.export import export
-from listenstick_lab.fitting import Folds, Indices
 from listenstick_lab.plan import Plan
-from listenstick_lab.record import Searched
-from listenstick_lab.training import splits, takes
-from listenstick_lab.training.built import CHECKED, Answer, Built, Job, announced
-from listenstick_lab.training.svm import smoothest_svm
-from listenstick_lab.training.takes import Take
-from listenstick_lab.training.tuning import search_settings
+from listenstick_lab.training import examples, splits
+from listenstick_lab.training.examples import Example
+from listenstick_lab.training.export import export
+from listenstick_lab.training.record import CHECKED, Answer, Built, Job, Searched, announced
+from listenstick_lab.training.search import search_settings, search_svm
+from listenstick_lab.training.splits import Folds, Indices
 from listenstick_lab.training.work import Work
 
 # A larger g always looks as good on the training set, but carries over badly to other machines.
@@ -53,7 +51,7 @@ class Look:
 
 
 @dataclass(frozen=True)
-class Table:
+class CandidateTable:
     """The candidates of all looks, one to a row."""
 
     features: Floats
@@ -62,10 +60,12 @@ class Table:
     looks: Indices  # the number of the look that each came from
 
     @classmethod
-    def of(cls, chosen: Sequence[Take], looks: Sequence[list[Look]]) -> "Table":
-        rows = list(dict.fromkeys(take.row for take in chosen if take.row))
+    def of(cls, chosen: Sequence[Example], looks: Sequence[list[Look]]) -> "CandidateTable":
+        rows = list(dict.fromkeys(example.row for example in chosen if example.row))
         number = dict(zip(rows, splits.group_numbers(rows).tolist(), strict=True))
-        groups = [number[take.row] if take.row else -1 - at for at, take in enumerate(chosen)]
+        groups = [
+            number[example.row] if example.row else -1 - at for at, example in enumerate(chosen)
+        ]
         flat = [(g, look) for g, own in zip(groups, looks, strict=True) for look in own]
         sizes = [len(look.faults) for _, look in flat]
         return cls(
@@ -75,8 +75,10 @@ class Table:
             np.repeat(np.arange(len(flat)), sizes),
         )
 
-    def part(self, rows: Flags) -> "Table":
-        return Table(self.features[rows], self.truth[rows], self.groups[rows], self.looks[rows])
+    def part(self, rows: Flags) -> "CandidateTable":
+        return CandidateTable(
+            self.features[rows], self.truth[rows], self.groups[rows], self.looks[rows]
+        )
 
     def folds(self, seed: int) -> Folds:
         return splits.inner_folds(self.groups, self.truth.astype(np.intp), seed)
@@ -98,25 +100,29 @@ def build(jobs: Sequence[Job], every: Sequence[Row], plan: Plan, work: Work) -> 
     """A model for each job. A mixture goes wherever its recording goes."""
     healthy = [row for row in every if not row.faults] if plan.mixtures else []
     healthy = [healthy[at] for at in splits.spread(healthy, plan.mixtures, plan.seed)]
-    firsts = _measured([takes.recorded(row) for row in healthy], plan.settings, 1, work)
+    firsts = _measured([examples.recorded(row) for row in healthy], plan.settings, 1, work)
     rpms = [
         (own and own[0].rpm) or row.rpm or 0.0 for row, own in zip(healthy, firsts, strict=True)
     ]
-    added = takes.mixtures(healthy, rpms, plan.mixtures, plan.seed)
-    added += takes.machines(plan.simulated, plan.seed)
+    added = examples.mixtures(healthy, rpms, plan.mixtures, plan.seed)
+    added += examples.machines(plan.simulated, plan.seed)
 
-    def takes_of(rows: list[Row]) -> list[Take]:
+    def examples_of(rows: list[Row]) -> list[Example]:
         # A label of the user's own says nothing of the four faults, for or against.
-        recorded = [takes.recorded(r) for r in rows if not r.faults or set(r.faults) & set(FAULTS)]
+        recorded = [
+            examples.recorded(r) for r in rows if not r.faults or set(r.faults) & set(FAULTS)
+        ]
         own = set(rows)
-        return recorded + [take for take in added if take.row is None or take.row in own]
+        return recorded + [
+            example for example in added if example.row is None or example.row in own
+        ]
 
     calls = []
     for job in announced(jobs):
-        loss = partial(_detection_loss, _sample(takes_of(job.tuning), plan), plan, work)
+        loss = partial(_detection_loss, _sample(examples_of(job.tuning), plan), plan, work)
         goal = "the chance that a false candidate outscores a true fault, in unseen recordings"
         settings, searches = search_settings(loss, job.tuning, plan, work, goal=goal)
-        chosen = takes_of(job.rows)
+        chosen = examples_of(job.rows)
         looks = _measured(chosen, settings, _most_windows(plan), work)
         calls.append((job.rows, chosen, looks, replace(plan, settings=settings), searches))
     return work.each(_fit, calls, doing="Fitting the SVM")
@@ -128,29 +134,31 @@ def _most_windows(plan: Plan) -> int:
     return int(np.clip(np.ceil(plan.seconds / plan.settings.shortest_window_s), 1, MOST_WINDOWS))
 
 
-def _sample(chosen: list[Take], plan: Plan) -> list[Take]:
+def _sample(chosen: list[Example], plan: Plan) -> list[Example]:
     """Recordings, mixtures and simulations in like numbers; much the same ones in every fold."""
-    kinds: dict[tuple[bool, bool], list[Take]] = {}
-    for take in sorted(
+    kinds: dict[tuple[bool, bool], list[Example]] = {}
+    for example in sorted(
         chosen, key=lambda t: splits.shuffled((t.row and t.row.line, t.case), plan.seed)
     ):
-        kinds.setdefault((take.row is None, take.case is None), []).append(take)
-    ranked = [(at, kind, take) for kind, own in kinds.items() for at, take in enumerate(own)]
-    return [take for *_, take in sorted(ranked, key=lambda r: r[:2])[: plan.search.recordings]]
+        kinds.setdefault((example.row is None, example.case is None), []).append(example)
+    ranked = [(at, kind, example) for kind, own in kinds.items() for at, example in enumerate(own)]
+    return [
+        example for *_, example in sorted(ranked, key=lambda r: r[:2])[: plan.search.recordings]
+    ]
 
 
 def _measured(
-    chosen: Sequence[Take], settings: Settings, most: int, work: Work
+    chosen: Sequence[Example], settings: Settings, most: int, work: Work
 ) -> list[list[Look]]:
     doing = f"Measuring with K = {settings.k}, alpha = {settings.alpha:g}"
-    return work.each(_looks, [(take, settings, most) for take in chosen], doing=doing)
+    return work.each(_looks, [(example, settings, most) for example in chosen], doing=doing)
 
 
-def _looks(take: Take, settings: Settings, most: int) -> list[Look]:
-    """The take as the device may meet it: its first window alone, then all pooled."""
-    bearing = take.bearing()
+def _looks(example: Example, settings: Settings, most: int) -> list[Look]:
+    """The example as the device may meet it: its first window alone, then all pooled."""
+    bearing = example.bearing()
     spectra = {}
-    for number, window in enumerate(take.windows(settings, most)):
+    for number, window in enumerate(example.windows(settings, most)):
         try:
             channels, band_hz = prepare(window.samples, window.rate_hz, bearing, settings)
         except UnusableError:
@@ -168,19 +176,19 @@ def _looks(take: Take, settings: Settings, most: int) -> list[Look]:
         rows = np.array([feature_row(c) for c in found.candidates], np.float32)
         rpm = 60 * found.speed.shaft_hz if found.speed and found.speed.measured else None
         faults = [candidate.fault for candidate in found.candidates]
-        truth = [candidate.bears_out(take.faults) for candidate in found.candidates]
+        truth = [candidate.bears_out(example.faults) for candidate in found.candidates]
         looks.append(Look(first, faults, truth, rows.reshape(-1, len(FEATURES)), rpm))
     return looks
 
 
-def _detection_loss(chosen: list[Take], plan: Plan, work: Work, settings: Settings) -> float:
+def _detection_loss(chosen: list[Example], plan: Plan, work: Work, settings: Settings) -> float:
     looks = _measured(chosen, settings, 1, work)
-    if not any(looks) or not (table := Table.of(chosen, looks)).enough():
+    if not any(looks) or not (table := CandidateTable.of(chosen, looks)).enough():
         return 1.0
     c, gamma = plan.search.bounds("c", _C), plan.search.bounds("gamma", _GAMMA)
     margins = table.margins(np.sqrt(np.prod(c)), np.sqrt(np.prod(gamma)), plan.seed)
-    # Every fault and every take counts, so that settings gain nothing by finding fewer candidates.
-    true = np.full(max(sum(len(take.faults) for take in chosen), table.truth.sum()), _UNSEEN)
+    # Every fault and example counts, so that settings gain nothing by finding fewer candidates.
+    true = np.full(max(sum(len(example.faults) for example in chosen), table.truth.sum()), _UNSEEN)
     true[: table.truth.sum()] = margins[table.truth]
     false = np.full(len(chosen), _UNSEEN)
     np.maximum.at(false, table.looks[~table.truth], margins[~table.truth])
@@ -189,12 +197,12 @@ def _detection_loss(chosen: list[Take], plan: Plan, work: Work, settings: Settin
 
 def _fit(
     rows: list[Row],
-    chosen: list[Take],
+    chosen: list[Example],
     looks: list[list[Look]],
     plan: Plan,
     searches: list[Searched],
 ) -> Built:
-    if not any(looks) or not (table := Table.of(chosen, looks)).enough():
+    if not any(looks) or not (table := CandidateTable.of(chosen, looks)).enough():
         raise InputError(
             "too few faults can be heard to train on; add recordings, or raise the plan's "
             "mixtures and simulated"
@@ -203,11 +211,12 @@ def _fit(
     share = min(_SEARCHED_CANDIDATES / table.truth.size, 1)
     few = table.part(np.isin(table.groups, groups[: int(np.ceil(share * groups.size))]))
     few = few if few.enough() else table
-    found = smoothest_svm(
+    found = search_svm(
         lambda c, g: 1 - average_precision_score(few.truth, few.margins(c, g, plan.seed)),
         plan,
         c=_C,
         gamma=_GAMMA,
+        smoothest=True,
         goal="one less the average precision, in unseen recordings",
     )
     c, gamma = found.chosen["c"], found.chosen["gamma"]
@@ -216,7 +225,7 @@ def _fit(
     unseen = (
         svm.calibrated_classifiers_[0].calibrators[0].predict(table.margins(c, gamma, plan.seed))
     )
-    sources = [take for take, own in zip(chosen, looks, strict=True) for _ in own]
+    sources = [example for example, own in zip(chosen, looks, strict=True) for _ in own]
     highest = np.zeros(len(sources))
     np.maximum.at(highest, table.looks, unseen)
     threshold = _threshold(highest, sources, plan.false_alarm_share)
@@ -242,16 +251,16 @@ def _fit(
         chosen=dict(found.chosen),
         answers=answers,
         added={
-            "mixtures": sum(bool(take.row and take.case) for take in chosen),
-            "simulated": sum(take.row is None for take in chosen),
+            "mixtures": sum(bool(example.row and example.case) for example in chosen),
+            "simulated": sum(example.row is None for example in chosen),
         },
     )
 
 
-def _threshold(highest: Floats, sources: list[Take], share: float) -> float:
+def _threshold(highest: Floats, sources: list[Example], share: float) -> float:
     """The score that `share` of healthy looks pass: the site's, or the simulated if higher."""
-    healthy = np.array([not take.faults for take in sources])
-    site = np.array([take.row is not None for take in sources])
+    healthy = np.array([not example.faults for example in sources])
+    site = np.array([example.row is not None for example in sources])
     kinds = [highest[healthy & kind] for kind in (site, ~site)]
     levels = [_passed_by(share, scores) for scores in kinds if scores.size]
     return round(float(np.clip(max(levels), 0.5, 0.99)), 4)

@@ -21,15 +21,21 @@ from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Verdict
 from listenstick.sources.manifest import Row
-from listenstick_lab.evaluate import row_windows
-from listenstick_lab.export import export
-from listenstick_lab.fitting import Indices, Learner
+from listenstick_lab.datasets.recordings import CheckedRow, row_windows
 from listenstick_lab.plan import LEARNERS, Plan
-from listenstick_lab.record import Searched
-from listenstick_lab.survey import Recording
 from listenstick_lab.training import splits, texture
-from listenstick_lab.training.built import CHECKED, Answer, Built, Job, announced
-from listenstick_lab.training.tuning import search_settings
+from listenstick_lab.training.export import export
+from listenstick_lab.training.record import (
+    CHECKED,
+    Answer,
+    Built,
+    Job,
+    RecipeTrainer,
+    Searched,
+    announced,
+)
+from listenstick_lab.training.search import search_settings
+from listenstick_lab.training.splits import Indices
 from listenstick_lab.training.work import Work
 
 _CLIPS = 12  # that a paper's search for its settings listens to
@@ -50,7 +56,7 @@ class Frames:
         return np.vstack(list(self.windows.values()))
 
 
-def fitted_to(recordings: Sequence[Recording], plan: Plan) -> Plan:
+def fitted_to(recordings: Sequence[CheckedRow], plan: Plan) -> Plan:
     """The plan with the band, and the default recipe's frame, that these recordings all allow."""
     settings = plan.settings
     lowest_hz = min(recording.rate_hz for recording in recordings)
@@ -108,8 +114,8 @@ def usable_windows(row: Row, settings: Settings) -> Iterator[tuple[int, Floats]]
             continue
 
 
-def _learner(recipe: RecipeName) -> Learner:
-    return cast(Learner, import_module(LEARNERS[recipe]))
+def _learner(recipe: RecipeName) -> RecipeTrainer:
+    return cast(RecipeTrainer, import_module(LEARNERS[recipe]))
 
 
 def _paper_settings(rows: list[Row], plan: Plan) -> tuple[Settings, list[Searched]]:

@@ -19,11 +19,17 @@ from listenstick.errors import ListenstickError
 from listenstick.machine.bearing import FAULTS, HEALTHY, Bearing
 from listenstick.messages import doubt_text
 from listenstick.sources.manifest import Row
-from listenstick_lab.evaluate import row_bearing, row_windows
+from listenstick_lab.datasets.recordings import (
+    CheckedRow,
+    Problems,
+    read_rows,
+    row_bearing,
+    row_windows,
+    survey,
+)
 from listenstick_lab.plan import Plan
-from listenstick_lab.survey import Problems, Recording, read_rows, survey
 from listenstick_lab.training import texture
-from listenstick_lab.training.built import Answer, Built
+from listenstick_lab.training.record import Answer, Built
 from listenstick_lab.training.work import Work
 
 _ROUNDING = 0.001  # of a verdict's scores
@@ -31,7 +37,7 @@ _ROUNDING = 0.001  # of a verdict's scores
 
 def checked_recordings(
     manifest: Path, plan: Plan, *, jobs: int | None
-) -> tuple[list[Recording], Plan]:
+) -> tuple[list[CheckedRow], Plan]:
     """The recordings, and the plan with the use of geometry settled; or every problem at once."""
     rows, problems = read_rows(manifest, plan)
     plan = with_geometry_settled(plan, rows)

@@ -1,15 +1,20 @@
-"""Which recordings are kept together, and how they are dealt into folds."""
+"""Which recordings are kept together, how they are dealt into folds, and how classes are evened."""
 
 import hashlib
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import chain, zip_longest
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from listenstick.errors import InputError
 from listenstick.sources.manifest import Row
-from listenstick_lab.fitting import Folds, Indices
+
+Indices: TypeAlias = NDArray[np.intp]
+Folds: TypeAlias = list[tuple[Indices, Indices]]  # rows to fit on and rows to test on
+
 
 SPLITS = ("bearing", "recording", "rig")
 INNER_FOLDS = 3
@@ -85,3 +90,19 @@ def group_numbers(rows: Sequence[Row]) -> Indices:
     split, _ = choose_split(rows)
     numbers: dict[str, int] = {}
     return np.array([numbers.setdefault(group(row, split), len(numbers)) for row in rows], np.intp)
+
+
+def balanced(classes: Indices, *, most: int) -> Indices:
+    """Up to `most` rows of each class, spread evenly over its rows and so over its recordings."""
+    members = [np.flatnonzero(classes == each) for each in np.unique(classes)]
+    picks = [m[np.linspace(0, m.size - 1, min(m.size, most)).astype(np.intp)] for m in members]
+    return np.sort(np.concatenate(picks))
+
+
+def thinned(folds: Folds, classes: Indices, *, most: int) -> Folds:
+    """The folds with up to `most` rows of each class on either side."""
+    return [
+        (fit[balanced(classes[fit], most=most)], test[balanced(classes[test], most=most)])
+        for fit, test in folds
+        if test.size
+    ]

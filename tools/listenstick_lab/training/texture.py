@@ -1,6 +1,5 @@
 """The classifier of the default recipe without geometry: a multi-class SVM."""
 
-import numpy as np
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
@@ -8,10 +7,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from listenstick.arrays import Floats
-from listenstick_lab.fitting import Fitted, Folds, Indices
 from listenstick_lab.plan import Plan
-from listenstick_lab.training.splits import INNER_FOLDS
-from listenstick_lab.training.svm import smoothest_svm
+from listenstick_lab.training.record import Fitted
+from listenstick_lab.training.search import balanced_error, search_svm
+from listenstick_lab.training.splits import INNER_FOLDS, Folds, Indices
 
 SECONDS = 18.0
 SHORTEST_FRAME_S = 0.5
@@ -23,21 +22,17 @@ _C, _GAMMA = (1.0, 100.0), (0.01, 0.1)
 def error(
     features: Floats, classes: Indices, folds: Folds, c: float = 10, gamma: float = 0.03
 ) -> float:
-    """The share of a class's frames that are misjudged when unseen, averaged over the classes."""
-    wrong = np.zeros(classes.size)
-    for fit_on, test_on in folds:
-        svm = make_pipeline(StandardScaler(), SVC(C=c, gamma=gamma, class_weight="balanced"))
-        svm.fit(features[fit_on], classes[fit_on])
-        wrong[test_on] = svm.predict(features[test_on]) != classes[test_on]
-    return float(np.mean(np.bincount(classes, wrong) / np.bincount(classes)))
+    svm = make_pipeline(StandardScaler(), SVC(C=c, gamma=gamma, class_weight="balanced"))
+    return balanced_error(svm, features, classes, folds)
 
 
 def fit(features: Floats, classes: Indices, folds: Folds, plan: Plan) -> Fitted:
-    found = smoothest_svm(
+    found = search_svm(
         lambda c, gamma: error(features, classes, folds, c, gamma),
         plan,
         c=_C,
         gamma=_GAMMA,
+        smoothest=True,
         goal="the balanced error, in unseen recordings",
     )
     svm = SVC(C=found.chosen["c"], gamma=found.chosen["gamma"], class_weight="balanced")

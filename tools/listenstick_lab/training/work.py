@@ -14,8 +14,7 @@ import numpy as np
 
 import listenstick
 from listenstick.errors import InputError
-from listenstick_lab.parallel import as_finished
-from listenstick_lab.version import code_version
+from listenstick_lab.parallel import as_finished, code_version
 
 Result = TypeVar("Result")
 

@@ -1,0 +1,147 @@
+"""The recordings and simulated machines that the accuracy page is measured on."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import soxr
+
+from listenstick.arrays import Floats
+from listenstick.machine.bearing import FAULTS, HEALTHY, Bearing, Orders, orders_from_geometry
+from listenstick.machine.catalogue import CATALOGUE
+from listenstick.sources.files import open_recording
+from listenstick.sources.manifest import Row
+from listenstick.sources.simulator import Scene, render
+
+Sound = Callable[[], tuple[Floats, float]]  # gives one channel and its rate, when called
+
+RATE_HZ = 16000
+BALL_6203, BALL_6205 = CATALOGUE["6203"].orders, CATALOGUE["6205"].orders
+_NOISE_RPMS = (900, 1200, 1500, 1800)
+_NOISE_BAND_HZ = (1000, 5500)  # where bearings ring, and all the recordings have sound
+
+
+@dataclass(frozen=True)
+class Trial:
+    row: Row  # the label
+    bearing: Bearing  # what the diagnosis is told
+    sound: Sound
+
+
+def recorded(rows: list[Row]) -> list[Trial]:
+    return [
+        Trial(row, Bearing(rpm=row.rpm, orders=row.orders), partial(_read, row)) for row in rows
+    ]
+
+
+def machine_noise(data: Path) -> list[Trial]:
+    """Normally running machines, each taken for a 6205 at four speeds."""
+    rows = [
+        Row(file=file, label=HEALTHY, channel="0")
+        for file in sorted(data.glob("machine-noise/*.wav"))
+    ]
+    return [
+        Trial(row, Bearing(rpm=rpm, orders=BALL_6205), partial(_read, row))
+        for row in rows
+        for rpm in _NOISE_RPMS
+    ]
+
+
+def plain_noise(count: int) -> list[Trial]:
+    """White and pink by turns."""
+    bearings = [Bearing(rpm=600 + 2400 * n / count, orders=BALL_6205) for n in range(count)]
+    return [Trial(_label(HEALTHY), b, partial(_noise, n)) for n, b in enumerate(bearings)]
+
+
+def drowned(trials: list[Trial], noises: list[Trial], level_db: float) -> list[Trial]:
+    """Each recording under some machine's noise, `level_db` louder where bearings ring."""
+    others = noises[:: len(_NOISE_RPMS)]
+    return [
+        replace(trial, sound=partial(_mixed, trial.sound, others[n % len(others)].sound, level_db))
+        for n, trial in enumerate(trials)
+    ]
+
+
+def pumps(count: int, *, rollers: bool, faulty: bool, seed: int = 0) -> list[Trial]:
+    """Motor-driven pumps whose vane pass and mains hum lie among the bearing's lines."""
+    trials = []
+    for number in range(count):
+        rng = np.random.default_rng([seed, number, rollers])
+        rpm = float(rng.choice([1000, 1200, 1500, 1800, 3000]) * rng.uniform(0.96, 0.995))
+        scene = _scene(
+            rng,
+            rpm,
+            _spherical_roller(rng) if rollers else BALL_6203,
+            FAULTS[number % 4] if faulty else None,
+            sounds={"shaft": rng.uniform(-10, 5), "mains": rng.uniform(-10, 3)},
+            blades=3 + number % 3,
+            blades_db=rng.uniform(-6, 6),
+        )
+        trials.append(_simulated(scene, 10.0, rpm * rng.uniform(0.98, 1.02)))
+    return trials
+
+
+def shafts(
+    count: int, *, rpms: tuple[float, float], seconds: float, faulty: bool = True, **traits: Any
+) -> list[Trial]:
+    """6205s with a race or ball fault, or none. The speed stated is that at the start."""
+    trials = []
+    for number in range(count):
+        rng = np.random.default_rng([1, number])
+        fault = FAULTS[number % 3] if faulty else None
+        scene = _scene(rng, rng.uniform(*rpms), BALL_6205, fault, **traits)
+        trials.append(_simulated(scene, seconds, scene.rpm * (1 - scene.drift_per_s * seconds / 2)))
+    return trials
+
+
+def _scene(
+    rng: np.random.Generator, rpm: float, orders: Orders, fault: str | None, **traits: Any
+) -> Scene:
+    level_db, build = rng.uniform(0, 8), int(rng.integers(2**31))
+    return Scene(rpm, orders, {fault: level_db} if fault else {}, build=build, **traits)
+
+
+def _spherical_roller(rng: np.random.Generator) -> Orders:
+    elements = int(rng.integers(15, 24))
+    ratio = float(np.sin(np.pi * rng.uniform(0.75, 0.88) / elements))
+    return orders_from_geometry(elements, ratio, 1, rng.uniform(8, 14))
+
+
+def _simulated(scene: Scene, seconds: float, stated_rpm: float) -> Trial:
+    row = _label("+".join(scene.faults) or HEALTHY)
+    return Trial(
+        row, Bearing(rpm=stated_rpm, orders=scene.orders), partial(_render, scene, seconds)
+    )
+
+
+def _label(label: str) -> Row:
+    return Row(file=Path("simulated"), label=label)
+
+
+def _render(scene: Scene, seconds: float) -> tuple[Floats, float]:
+    return render(scene, seconds=seconds, rate_hz=RATE_HZ), RATE_HZ
+
+
+def _read(row: Row) -> tuple[Floats, float]:
+    recording = open_recording(row.file, rate_hz=row.rate_hz, channel=row.channel)
+    return np.concatenate([block.samples[0] for block in recording.blocks()]), recording.rate_hz
+
+
+def _noise(seed: int) -> tuple[Floats, float]:
+    x = np.random.default_rng(seed).standard_normal(RATE_HZ * (2 + seed % 5))
+    if seed % 2:
+        x = np.fft.irfft(np.fft.rfft(x) / np.sqrt(np.arange(1, x.size // 2 + 2)))
+    return x, RATE_HZ
+
+
+def _mixed(sound: Sound, other: Sound, level_db: float) -> tuple[Floats, float]:
+    (x, rate_hz), (noise, noise_hz) = sound(), other()
+    noise = soxr.resample(noise, noise_hz, rate_hz)[: x.size]
+    x = x[: noise.size]  # noise that repeats would be a harmonic family
+    hertz = np.fft.rfftfreq(x.size, 1 / rate_hz)
+    band = (hertz > _NOISE_BAND_HZ[0]) & (hertz < _NOISE_BAND_HZ[1])
+    wanted, unwanted = (np.linalg.norm(np.fft.rfft(each)[band]) for each in (x, noise))
+    return x + noise * (10 ** (level_db / 20) * wanted / unwanted), rate_hz

@@ -1,0 +1,87 @@
+"""VMD against vmdpy and SSVD against a dense SVD: whole calls, and how far the results differ."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import vmdpy
+from numpy.lib.stride_tricks import sliding_window_view
+
+from listenstick.arrays import Floats
+from listenstick.dsp import ssvd, vmd
+from listenstick_lab.experiments.bench import Measurement, cpu_seconds, ratio
+from listenstick_lab.experiments.study import Study
+
+SAMPLES, K, ALPHA, ROWS = 16_000, 4, 1000, 256
+
+
+def run(study: Study) -> Iterator[Measurement]:
+    x = study.samples[:SAMPLES].astype(np.float64)
+    yield from _vmd(x)
+    yield from _ssvd(x)
+    yield from _scaling(study.samples)
+    yield from _denormals(x)
+
+
+def _vmd(x: Floats) -> Iterator[Measurement]:
+    peer = partial(vmdpy.VMD, x, alpha=ALPHA, tau=0, K=K, DC=0, init=1, tol=0)
+    ours = partial(vmd, k=K, alpha=ALPHA, tol=0)
+    modes, _, centres = peer()
+    modes = modes[np.argsort(centres[-1])]
+    single = x.astype(np.float32)
+    peer_s, double_s, single_s = cpu_seconds(peer, lambda: ours(x), lambda: ours(single), rounds=3)
+    for samples, ours_s, target in (x, double_s, 150), (single, single_s, 300):
+        name = f"VMD {samples.dtype}"
+        yield ratio(f"{name}: speed over vmdpy", peer_s, ours_s, at_least=target)
+        # vmdpy returns an earlier iterate than its last.
+        found = ours(samples, max_iter=len(centres) - 1).modes
+        yield Measurement(
+            f"{name}: difference", _difference(found, modes), at_most=1e-3, detail="of peak"
+        )
+
+
+def _ssvd(x: Floats) -> Iterator[Measurement]:
+    split = ssvd(x, rows=ROWS)
+    peer = partial(_dense_ssvd, x, split.rank)
+    peer_s, ours_s = cpu_seconds(peer, lambda: ssvd(x, rows=ROWS))
+    yield ratio("SSVD: speed over a dense SVD", peer_s, ours_s, at_least=60)
+    difference = _difference(split.kept, peer())
+    yield Measurement(
+        "SSVD: difference", difference, at_most=1e-8, detail=f"of peak, rank {split.rank}"
+    )
+
+
+def _dense_ssvd(x: Floats, rank: int) -> Floats:
+    # Transposed, because LAPACK is about twice as quick on the tall matrix.
+    v, values, ut = np.linalg.svd(sliding_window_view(x, ROWS), full_matrices=False)
+    truncated = (ut[:rank].T * values[:rank]) @ v[:, :rank].T
+    sums, counts = np.zeros(x.size), np.zeros(x.size)
+    for start, row in enumerate(truncated):
+        sums[start : start + row.size] += row
+        counts[start : start + row.size] += 1
+    return sums / counts
+
+
+def _scaling(samples: Floats) -> Iterator[Measurement]:
+    """The sizes that the default recipe uses."""
+    short, long = (partial(ssvd, np.resize(samples, n), rows=64) for n in (50_000, 500_000))
+    yield ratio("SSVD: time for ten times the samples", *cpu_seconds(long, short))
+
+
+def _denormals(x: Floats) -> Iterator[Measurement]:
+    """No scaling can lift the denormals of a sound that also has a loud part."""
+    loud = (x / np.abs(x).max()).astype(np.float32)
+    dying = loud.copy()
+    dying[SAMPLES // 10 :] *= 1e-39
+    methods: dict[str, Callable[[Floats], object]] = {
+        "VMD": partial(vmd, k=K, alpha=ALPHA, tol=0),
+        "SSVD": partial(ssvd, rows=64),
+    }
+    for name, method in methods.items():
+        seconds = cpu_seconds(partial(method, dying), partial(method, loud))
+        yield ratio(f"{name}: time on denormals", *seconds, at_most=1.5)
+
+
+def _difference(found: Floats, expected: Floats) -> float:
+    """The largest error of any row, as a share of that row's peak."""
+    return float((np.abs(found - expected).max(axis=-1) / np.abs(expected).max(axis=-1)).max())
