@@ -12,7 +12,7 @@ PRELUDE = """
 import numpy as np
 from listenstick.hardware import respeaker
 from listenstick.hardware.respeaker import ReSpeaker
-from listenstick.hardware.ring import Layout
+from listenstick.hardware.ring import LedLayout
 from listenstick.sources import alsa
 
 def drain(stream, blocks=100):

@@ -9,7 +9,7 @@ import pytest
 import soundfile
 
 from listenstick.config import load_config
-from listenstick.hardware.ring import DARK, WHITE, Layout, led_facing
+from listenstick.hardware.ring import DARK, WHITE, LedLayout, led_facing
 from listenstick.sources.manifest import read_manifest
 from rig import BEARING, bearing, from_azimuth, until
 
@@ -50,7 +50,7 @@ def test_setup_records_the_level_and_learns_which_led_is_which(rig):
     assert written.running_dbfs == pytest.approx(BEARING_DBFS, abs=1)
     assert [frame.index(WHITE) for frame in array.frames[:-1]] == [0, 3, 0, 3]
     assert array.frames[-1] == DARK
-    wired = Layout(written.first_led_deg, written.leds_clockwise).wired(range(12))
+    wired = LedLayout(written.first_led_deg, written.leds_clockwise).wired(range(12))
     hours = {90: 0, 0: 3, 270: 6, 150: 10}
     assert {azimuth: wired.index(led_facing(azimuth)) for azimuth in hours} == hours
 

@@ -49,7 +49,7 @@ def test_the_ring_gets_its_bytes_in_the_boards_order(rig, python):
     array = rig.plug()
     towards_120_deg = (*DARK[:4], RED, *DARK[5:])
     python(f"(usb := ReSpeaker()).show({towards_120_deg}), usb.close()")
-    python(f"ReSpeaker(None, Layout(180, clockwise=True)).show({towards_120_deg})")
+    python(f"ReSpeaker(None, LedLayout(180, clockwise=True)).show({towards_120_deg})")
     ring = [(sent["value"], sent["data"]) for sent in array.requests if sent["index"] == RING]
     assert ring[:3] == [(0x22, "00"), (0x20, "0f"), (6, "00" * 16 + "ff000000" + "00" * 28)]
     assert [frame.index(RED) for frame in array.frames] == [4, 2]

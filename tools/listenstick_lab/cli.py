@@ -252,8 +252,8 @@ def bench(
             help="A recording to work on, in place of one from LISTENSTICK_DATA or a simulation.",
         ),
     ] = None,
-    rate_hz: options.Rate = None,
-    channel: options.Channel = None,
+    rate_hz: options.RateFlag = None,
+    channel: options.ChannelFlag = None,
     as_json: options.Json = False,
     plan_file: Unused = None,
 ) -> None:

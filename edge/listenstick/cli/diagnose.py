@@ -22,7 +22,7 @@ def diagnose(
     ],
     *,
     flags: "Flags",
-    rate_hz: options.Rate = None,
+    rate_hz: options.RateFlag = None,
     as_json: options.Json = False,
     csv_file: Annotated[
         Path | None,

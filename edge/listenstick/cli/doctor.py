@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from listenstick.cli import options
-from listenstick.cli.program import say, say_wrapped
+from listenstick.cli.program import say, say_wrapped, warn
 
 if TYPE_CHECKING:
     from listenstick.config.flags import Flags
@@ -24,22 +24,21 @@ def doctor(
     from dataclasses import asdict
 
     from listenstick.cli import live, wording
-    from listenstick.cli.doctor_checks import examine
-    from listenstick.cli.doctor_sound import Outcome
     from listenstick.config.flags import choose_array, configure_machine
+    from listenstick.system.checks import CheckResult, run_checks
 
     config = configure_machine(live.with_system_config(flags))
     several = array is None and len(config.arrays) > 1
     arrays = config.arrays if several else (choose_array(config, array=array),)
 
     failures = 0
-    for finding in examine(config, [live.as_live(each) for each in arrays]):
-        failures += finding.outcome is Outcome.FAIL
+    for each in run_checks(config, arrays, warn):
+        failures += each.outcome is CheckResult.FAIL
         if as_json:
-            say(wording.json_line(asdict(finding)))
+            say(wording.json_line(asdict(each)))
         else:
-            subject = f"{finding.array}: " if several and finding.array else ""
-            say_wrapped(f"{finding.outcome.upper():<6}{finding.check:<15}", subject + finding.text)
+            subject = f"{each.array}: " if several and each.array else ""
+            say_wrapped(f"{each.outcome.upper():<6}{each.check:<15}", subject + each.text)
     if not as_json:
         say(f"Checks failed: {failures}" if failures else "No check failed.")
     if failures:

@@ -38,7 +38,7 @@ def learn(
     ] = None,
     *,
     flags: "Flags",
-    rate_hz: options.Rate = None,
+    rate_hz: options.RateFlag = None,
 ) -> None:
     """Learn the sound of the healthy machine, for --baseline."""
     from listenstick import api

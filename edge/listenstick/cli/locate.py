@@ -31,7 +31,7 @@ def locate(
     ] = None,
     *,
     flags: "Flags",
-    rate_hz: options.Rate = None,
+    rate_hz: options.RateFlag = None,
     seconds: Annotated[
         float, typer.Option(metavar="S", help="How long to listen, where no file is given.")
     ] = 10.0,

@@ -50,7 +50,7 @@ def monitor(
     ] = None,
     *,
     flags: "Flags",
-    rate_hz: options.Rate = None,
+    rate_hz: options.RateFlag = None,
     state_dir: StateDir = None,
     off: Annotated[
         bool, typer.Option("--off", help="Darken the ring, switch the pins off, and end.")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from typer import Option
 
 # MACHINE
-Rpm = Annotated[
+RpmFlag = Annotated[
     str | None,
     Option(
         "--rpm",
@@ -17,7 +17,7 @@ Rpm = Annotated[
         help="Shaft speed in turns a minute, which may be 12% off; or a drive's range.",
     ),
 ]
-Designation = Annotated[
+DesignationFlag = Annotated[
     str | None,
     Option(
         "--bearing",
@@ -26,7 +26,7 @@ Designation = Annotated[
         "25x52, or 25x52/9 with 9 balls; its orders are then estimated.",
     ),
 ]
-Geometry = Annotated[
+GeometryFlag = Annotated[
     str | None,
     Option(
         "--geometry",
@@ -34,7 +34,7 @@ Geometry = Annotated[
         help="Elements in a row, element diameter, pitch diameter, contact angle in degrees.",
     ),
 ]
-Orders = Annotated[
+OrdersFlag = Annotated[
     str | None,
     Option(
         "--orders",
@@ -42,7 +42,7 @@ Orders = Annotated[
         help="The fault frequencies as multiples of shaft speed.",
     ),
 ]
-Direction = Annotated[
+DirectionFlag = Annotated[
     str | None,
     Option(
         "--direction",
@@ -52,15 +52,15 @@ Direction = Annotated[
 ]
 
 # INPUT
-Rate = Annotated[
+RateFlag = Annotated[
     float | None,
     Option("--rate", metavar="HZ", help="Samples a second, where the file does not say."),
 ]
-Channel = Annotated[
+ChannelFlag = Annotated[
     str | None,
     Option("--channel", metavar="NAME|N", help="The variable, column or channel, counted from 0."),
 ]
-Array = Annotated[
+ArrayFlag = Annotated[
     str | None,
     Option(
         "--array",
@@ -86,13 +86,13 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 
 # By their names in `Flags`, which are the Python API's keywords.
 _SHARED = {
-    "rpm": Rpm,
-    "bearing": Designation,
-    "geometry": Geometry,
-    "orders": Orders,
-    "direction": Direction,
-    "channel": Channel,
-    "array": Array,
+    "rpm": RpmFlag,
+    "bearing": DesignationFlag,
+    "geometry": GeometryFlag,
+    "orders": OrdersFlag,
+    "direction": DirectionFlag,
+    "channel": ChannelFlag,
+    "array": ArrayFlag,
     "model": ModelFile,
     "baseline": BaselineFile,
     "config": ConfigFile,

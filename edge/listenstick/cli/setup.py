@@ -1,16 +1,19 @@
 """`listenstick setup`: from the machine's facts to a running service."""
 
-import os
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Option, confirm, prompt
 
 from listenstick.cli import options
-from listenstick.cli.program import say, warn
+from listenstick.cli.program import printable, say, warn
+
+if TYPE_CHECKING:
+    from listenstick.config.flags import Flags
 
 
+@options.shared(without=("channel", "array", "model", "baseline", "config"))
 def setup(
     machine: Annotated[
         str | None, Option(metavar="NAME", help="What the plant calls the machine.")
@@ -18,17 +21,14 @@ def setup(
     name: Annotated[
         str | None, Option("--name", metavar="NAME", help="The bearing to change or add.")
     ] = None,
-    rpm: Annotated[
-        str | None, Option(metavar="R", help="The motor's turns a minute, or a range.")
-    ] = None,
+    *,
+    flags: "Flags",
     ratio: Annotated[
         str | None,
-        Option(metavar="X|A/B", help="Turns of the bearing's shaft for each turn of the motor."),
+        Option(
+            metavar="X|A/B", help="Turns of the bearing's shaft for each turn that --rpm counts."
+        ),
     ] = None,
-    designation: options.Designation = None,
-    geometry: options.Geometry = None,
-    orders: options.Orders = None,
-    direction: options.Direction = None,
     array: Annotated[str | None, Option(metavar="NAME", help="The array to change or add.")] = None,
     port: Annotated[
         str | None, Option(metavar="1-1.2", help="Its USB port, where there are several arrays.")
@@ -59,36 +59,24 @@ def setup(
     ] = None,
 ) -> None:
     """Write the config, udev rule and systemd unit, and start the service."""
-    from listenstick.cli import setup_arrays, setup_facts
-    from listenstick.cli.setup_draft import Draft
-    from listenstick.cli.setup_system import System
+    from listenstick.system import setup as steps
+    from listenstick.system.service import Installation
 
-    ask = sys.stdin.isatty() if ask is None else ask
-    system = System(root, config_file, program)
-    draft = Draft(system.under_root(system.config_file))
-
-    setup_facts.name_machine(draft, machine, ask=ask)
-    facts = setup_facts.Facts(rpm, ratio, designation, geometry, orders, direction)
-    setup_facts.describe_bearing(draft, name, facts, ask=ask)
+    user = steps.Dialogue(
+        interactive=sys.stdin.isatty() if ask is None else ask,
+        say=say,
+        warn=warn,
+        prompt=lambda text, default: prompt(printable(text), default, show_default=False),
+        confirm=lambda text, default: confirm(printable(text), default),
+    )
+    target = Installation(root, config_file, program)
+    draft = steps.Draft(target.under_root(target.config_file))
+    steps.name_machine(draft, machine, user)
+    steps.set_bearing(draft, name, flags, ratio, user)
     if pins:
-        setup_facts.add_pins(draft)
-    names = setup_arrays.place(draft, array, port=port, device=device, channel=channel)
-    for each in names:
-        setup_arrays.record_level(draft, each, wanted=listen, ask=ask)
-        if ask:
-            setup_arrays.calibrate_ring(draft, each)
-
-    files = system.files(draft.config)  # may refuse, and so comes before any writing
-    system.make_folders()
-    if kept := draft.save():
-        say(f"Kept the earlier config as {kept}")
-    for path in (draft.path, *system.install(files)):
-        say(f"Wrote {path}")
-    if any(bearing.rpm is None for bearing in draft.config.bearings):
-        warn("note: with no speed, no failing part can be named; run setup again with --rpm")
-    for path in system.named_in(draft.config):
-        if not os.path.lexists(system.under_root(path)):
-            warn(f"note: the config names {path}, which is not there; the service needs it")
-    if system.is_this_computer:
-        system.start(draft.config)
-        say("The service is running. Log in again, and check it with `listenstick doctor`.")
+        steps.add_pins(draft, user)
+    for each in steps.place_arrays(draft, array, port=port, device=device, channel=channel):
+        steps.record_level(draft, each, user, wanted=listen)
+        if user.interactive:
+            steps.calibrate_ring(draft, each, user)
+    steps.install(draft, target, user)

@@ -17,7 +17,7 @@ _SEARCH_PADDING, _FINAL_PADDING = 4, 32  # points of the spectrum for each bin
 
 
 @dataclass(frozen=True, eq=False)
-class Line:
+class ChirpLine:
     """A line of the envelope, which may drift."""
 
     hz: float  # in the middle of the window
@@ -34,7 +34,7 @@ def strongest_line(
     rate_hz: float,
     drifts_per_s: tuple[float, float] = (-0.01, 0.01),
     band_hz: tuple[float, float] = BAND_HZ,
-) -> Line:
+) -> ChirpLine:
     """Search the envelope of `x` over frequency and FRFT order, and filter out the highest peak.
 
     The orders tried are those of a shaft whose speed changes by a share within `drifts_per_s`
@@ -71,7 +71,7 @@ def strongest_line(
     order = order_for_chirp(chirp, size=size, rate_hz=size / seconds)
     offsets_hz = np.abs((np.arange(size) - size // 2) / seconds - line_hz)
     focused = frft(z, order=order) * (offsets_hz <= max(_HALF_WIDTH_HZ, offsets_hz.min()))
-    return Line(
+    return ChirpLine(
         hz=line_hz,
         chirp_hz_per_s=chirp,
         order=order_for_chirp(chirp, size=x.size, rate_hz=rate_hz),

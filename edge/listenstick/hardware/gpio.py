@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, Self
 
+from listenstick.errors import needs_extra
 from listenstick.hardware.errors import DeviceError
 
 
@@ -60,10 +61,8 @@ def _switch_off(device: Any) -> None:
 
 
 def _gpiozero() -> Any:
-    try:
+    with needs_extra("pi", otherwise="remove [gpio]", raises=DeviceError):
         import gpiozero
-    except ImportError:
-        raise DeviceError("pins need gpiozero; install listenstick[pi], or remove [gpio]") from None
     return gpiozero
 
 

@@ -17,7 +17,7 @@ import usb.core
 import usb.util
 
 from listenstick.hardware import errors
-from listenstick.hardware.ring import Frame, Layout
+from listenstick.hardware.ring import Frame, LedLayout
 
 VENDOR, PRODUCT = 0x2886, 0x0018
 CHANNELS = 6
@@ -131,10 +131,10 @@ class ReSpeaker:
     It opens with one-channel firmware too, so that the ring can show that something is wrong.
     """
 
-    def __init__(self, port: str | None = None, layout: Layout | None = None) -> None:
+    def __init__(self, port: str | None = None, layout: LedLayout | None = None) -> None:
         self.plugged = find(port)
         self.port = self.plugged.port
-        self._layout = layout or Layout()
+        self._layout = layout or LedLayout()
         with ExitStack() as opened:
             opened.enter_context(_held(self.plugged))
             opened.callback(usb.util.dispose_resources, self.plugged.device)

@@ -29,7 +29,7 @@ def led_facing(azimuth_deg: float) -> int:
 
 
 @dataclass(frozen=True)
-class Layout:
+class LedLayout:
     """How the board counts its LEDs. Its maker does not say, so `setup` asks."""
 
     first_deg: float = 0.0  # the azimuth of the board's LED 0

@@ -25,7 +25,7 @@ from listenstick.hardware.ring import (
     WHITE,
     Colour,
     Frame,
-    Layout,
+    LedLayout,
     led_facing,
 )
 from listenstick.monitor.alarms import WORST_FIRST, AlarmStatus
@@ -137,7 +137,7 @@ class RingThread(Worker):
     def _connect(self) -> None:
         array = self._array
         try:
-            self._usb = ReSpeaker(array.port, Layout(array.first_led_deg, array.leds_clockwise))
+            self._usb = ReSpeaker(array.port, LedLayout(array.first_led_deg, array.leds_clockwise))
         except errors.DeviceError as error:
             self._lose(error)
             return

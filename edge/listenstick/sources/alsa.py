@@ -14,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 
 from listenstick.arrays import Floats
+from listenstick.errors import needs_extra
 from listenstick.hardware import errors, respeaker
 from listenstick.sources.blocks import Block
 
@@ -150,12 +151,8 @@ def _open(device: str, **wanted: int) -> Any:
 
 
 def _alsa() -> Any:
-    try:
+    with needs_extra("pi", otherwise="give files", raises=errors.DeviceError):
         import alsaaudio
-    except ImportError:
-        raise errors.DeviceError(
-            "live sound needs Linux and pyalsaaudio; install listenstick[pi], or give files"
-        ) from None
     return alsaaudio
 
 

@@ -61,7 +61,7 @@ def changed(**how):
 def beside(name, db):
     def sound(scene, x):
         rng = np.random.default_rng(scene.build)
-        return x + like(plant.SOUNDS[name](parts.Take(16000, TIME_S, 25 * TIME_S, rng, rng)), x, db)
+        return x + like(plant.SOUNDS[name](parts.Span(16000, TIME_S, 25 * TIME_S, rng, rng)), x, db)
 
     return sound
 

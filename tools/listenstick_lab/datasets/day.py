@@ -12,7 +12,7 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.machine import catalogue
 from listenstick.sources.simulator import Scene, plant, render
-from listenstick.sources.simulator.parts import Take, at_level, ringing
+from listenstick.sources.simulator.parts import Span, at_level, ringing
 
 RATE_HZ = 16_000
 RATED_RPM, DESIGNATION = 1800, "6205"
@@ -104,9 +104,9 @@ def _hammering(rng: np.random.Generator) -> Floats:
     return sound
 
 
-def _take(seconds: float, rng: np.random.Generator) -> Take:
+def _take(seconds: float, rng: np.random.Generator) -> Span:
     time_s = np.arange(round(seconds * RATE_HZ)) / RATE_HZ
-    return Take(RATE_HZ, time_s, time_s, rng, rng)
+    return Span(RATE_HZ, time_s, time_s, rng, rng)
 
 
 def _add(x: Floats, sound: Floats, rng: np.random.Generator) -> None:

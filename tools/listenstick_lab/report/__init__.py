@@ -33,7 +33,7 @@ def report(
     ] = None,
     *,
     flags: "Flags",
-    rate_hz: options.Rate = None,
+    rate_hz: options.RateFlag = None,
     clips: Annotated[
         bool, typer.Option("--clips/--no-clips", help="Include sound, which may hold speech.")
     ] = True,

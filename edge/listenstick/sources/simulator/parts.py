@@ -12,7 +12,7 @@ _TABLE = 2**17
 
 
 @dataclass(frozen=True)
-class Take:
+class Span:
     """One stretch of simulated time."""
 
     rate_hz: float
@@ -51,25 +51,25 @@ def cosine(cycles: Floats) -> Floats:
     return wave
 
 
-def strikes(take: Take, cycles: Floats, *, jitter: float = 0.0, scatter: float = 0.0) -> Floats:
+def strikes(span: Span, cycles: Floats, *, jitter: float = 0.0, scatter: float = 0.0) -> Floats:
     """An impulse each time that `cycles` passes a whole number.
 
     `jitter` is the timing's deviation in cycles, and `scatter` that of the log of the force.
     """
     rising = np.maximum.accumulate(cycles)
     whole = np.arange(np.ceil(rising[0]), rising[-1])
-    at = np.interp(whole + take.chance.normal(0, jitter, whole.size), rising, take.time_s)
-    force = take.chance.lognormal(0, scatter, whole.size)
-    index = np.rint(at * take.rate_hz).astype(np.intp)
-    return np.bincount(index, force, take.time_s.size).astype(np.float32)
+    at = np.interp(whole + span.chance.normal(0, jitter, whole.size), rising, span.time_s)
+    force = span.chance.lognormal(0, scatter, whole.size)
+    index = np.rint(at * span.rate_hz).astype(np.intp)
+    return np.bincount(index, force, span.time_s.size).astype(np.float32)
 
 
-def tones(take: Take, cycles: Floats, multiples: ArrayLike) -> Floats:
+def tones(span: Span, cycles: Floats, multiples: ArrayLike) -> Floats:
     """Tones at whole multiples of a rate, of uneven strength."""
     multiples = np.asarray(multiples, np.intp)
-    gains = take.build.lognormal(0, 1, multiples.size)
-    phases = np.exp(2j * np.pi * take.build.random(multiples.size))
-    audible = multiples * (cycles[-1] - cycles[0]) / take.time_s[-1] < 0.48 * take.rate_hz
+    gains = span.build.lognormal(0, 1, multiples.size)
+    phases = np.exp(2j * np.pi * span.build.random(multiples.size))
+    audible = multiples * (cycles[-1] - cycles[0]) / span.time_s[-1] < 0.48 * span.rate_hz
     # One cycle is built once and then looked up, so many tones cost no more than one.
     spectrum = np.zeros(_TABLE // 2 + 1, np.complex64)
     spectrum[multiples[audible]] = (gains * phases)[audible]
@@ -78,9 +78,9 @@ def tones(take: Take, cycles: Floats, multiples: ArrayLike) -> Floats:
     return wave
 
 
-def pulsing(take: Take, cycles: Floats, sharpness: float) -> Floats:
+def pulsing(span: Span, cycles: Floats, sharpness: float) -> Floats:
     """Noise that swells once in each cycle: gently at a sharpness of 0.3, briefly at 10."""
-    return ringing(take, np.exp(np.float32(sharpness) * (cosine(cycles) - 1)) * take.noise())
+    return ringing(span, np.exp(np.float32(sharpness) * (cosine(cycles) - 1)) * span.noise())
 
 
 def convolved(x: Floats, response: Floats) -> Floats:
@@ -89,32 +89,32 @@ def convolved(x: Floats, response: Floats) -> Floats:
     return out[: x.size]
 
 
-def ringing(take: Take, x: Floats) -> Floats:
+def ringing(span: Span, x: Floats) -> Floats:
     """Pass through a structure with a few resonances of its own."""
-    time_s = np.arange(round(0.06 * take.rate_hz)) / take.rate_hz
+    time_s = np.arange(round(0.06 * span.rate_hz)) / span.rate_hz
     response = np.zeros(time_s.size)
-    for _ in range(take.build.integers(1, 7)):
-        ring_hz = take.build.uniform(600, min(7200, 0.45 * take.rate_hz))
-        decay_s = log_uniform(take.build, 2e-4, 3e-3)
-        wave = np.sin(2 * np.pi * ring_hz * time_s + take.build.uniform(0, 2 * np.pi))
-        response += take.build.lognormal(0, 0.5) / decay_s**0.5 * wave * np.exp(-time_s / decay_s)
+    for _ in range(span.build.integers(1, 7)):
+        ring_hz = span.build.uniform(600, min(7200, 0.45 * span.rate_hz))
+        decay_s = log_uniform(span.build, 2e-4, 3e-3)
+        wave = np.sin(2 * np.pi * ring_hz * time_s + span.build.uniform(0, 2 * np.pi))
+        response += span.build.lognormal(0, 0.5) / decay_s**0.5 * wave * np.exp(-time_s / decay_s)
     return convolved(x, response)
 
 
-def reverberant(take: Take, x: Floats, direct_db: float, reverberation_s: float = 0.4) -> Floats:
+def reverberant(span: Span, x: Floats, direct_db: float, reverberation_s: float = 0.4) -> Floats:
     """Add a room's diffuse tail, `direct_db` below the direct sound."""
-    time_s = np.arange(round(reverberation_s * take.rate_hz)) / take.rate_hz
-    response = take.build.standard_normal(time_s.size) * 10 ** (-3 * time_s / reverberation_s)
+    time_s = np.arange(round(reverberation_s * span.rate_hz)) / span.rate_hz
+    response = span.build.standard_normal(time_s.size) * 10 ** (-3 * time_s / reverberation_s)
     response *= 10 ** (-direct_db / 20) / np.linalg.norm(response)
     response[0] = 1
     return convolved(x, response)
 
 
-def coloured(take: Take, x: Floats, *, tilt_db: float, ripple_db: float) -> Floats:
+def coloured(span: Span, x: Floats, *, tilt_db: float, ripple_db: float) -> Floats:
     """Shape the spectrum with a slope in dB per octave, and hills and valleys along it."""
     size = fft.next_fast_len(x.size, real=True)
-    octaves = np.log2(1 + fft.rfftfreq(size, 1 / take.rate_hz) / 200)
-    knots = np.sort(np.log2(1 + take.build.uniform(0, 8000, 24) / 200))
-    gain_db = tilt_db * octaves + np.interp(octaves, knots, take.build.normal(0, ripple_db, 24))
+    octaves = np.log2(1 + fft.rfftfreq(size, 1 / span.rate_hz) / 200)
+    knots = np.sort(np.log2(1 + span.build.uniform(0, 8000, 24) / 200))
+    gain_db = tilt_db * octaves + np.interp(octaves, knots, span.build.normal(0, ripple_db, 24))
     out: Floats = fft.irfft(fft.rfft(x, size) * (10 ** (gain_db / 20)).astype(np.float32), size)
     return out[: x.size]

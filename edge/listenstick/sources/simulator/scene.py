@@ -10,7 +10,7 @@ from listenstick.machine.bearing import Orders
 from listenstick.sources.simulator import plant
 from listenstick.sources.simulator.faults import cage_turns, fault_sound, rolling, waviness
 from listenstick.sources.simulator.parts import (
-    Take,
+    Span,
     at_level,
     coloured,
     cosine,
@@ -50,24 +50,24 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
     """One channel of float32. Another `seed` is another take of the same machine."""
     time_s = np.arange(round(seconds * rate_hz)) / rate_hz
 
-    def take(part: str, turns: Floats) -> Take:
+    def span(part: str, turns: Floats) -> Span:
         # Each part has its own generators, so adding a fault leaves the rest as it was.
         key = zlib.crc32(part.encode())
         build = np.random.default_rng([scene.build, key])
-        return Take(
+        return Span(
             rate_hz, time_s, turns, build, np.random.default_rng([scene.build, key, seed + 1])
         )
 
     pace = 1 + scene.drift_per_s * (time_s - seconds / 2)
-    pace += scene.wander * take("speed", time_s).wander(1.5)
+    pace += scene.wander * span("speed", time_s).wander(1.5)
     turns = np.cumsum(pace) * (scene.rpm / 60 / rate_hz)
-    cage = cage_turns(take("slip", turns), scene.orders, scene.slip, scene.unsteadiness)
+    cage = cage_turns(span("slip", turns), scene.orders, scene.slip, scene.unsteadiness)
     screen = scene.exciter_db is not None
 
     x = np.zeros(time_s.size, np.float32)
     for fault, level_db in scene.faults.items():
         sound = fault_sound(
-            take(fault, turns),
+            span(fault, turns),
             fault,
             scene.orders,
             cage,
@@ -76,15 +76,15 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
         )
         x += at_level(sound, level_db)
     for name, level_db in scene.sounds.items():
-        x += at_level(plant.SOUNDS[name](take(name, turns)), level_db)
+        x += at_level(plant.SOUNDS[name](span(name, turns)), level_db)
     if scene.blades:
-        x += at_level(plant.blades(take("blades", turns), scene.blades), scene.blades_db)
+        x += at_level(plant.blades(span("blades", turns), scene.blades), scene.blades_db)
     if scene.waviness_db is not None:
-        x += at_level(waviness(take("waviness", turns), scene.orders, cage), scene.waviness_db)
+        x += at_level(waviness(span("waviness", turns), scene.orders, cage), scene.waviness_db)
     if scene.rolling_db is not None:
-        x += at_level(rolling(take("rolling", turns), scene.orders, cage), scene.rolling_db)
+        x += at_level(rolling(span("rolling", turns), scene.orders, cage), scene.rolling_db)
 
-    air = take("air", turns)
+    air = span("air", turns)
     if scene.direct_db is not None:
         x = reverberant(air, x, scene.direct_db)
     x += air.noise() * (10 ** (scene.gusts_db * air.wander(0.3) / 20)).astype(np.float32)

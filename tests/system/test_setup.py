@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from listenstick.cli import app, setup_system
+from listenstick.cli import app
 from listenstick.config import Config, load_config
 from listenstick.errors import ListenstickError
+from listenstick.system.service import Installation
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sets up a Linux service")
 
@@ -226,7 +227,7 @@ def start(tmp_path, monkeypatch):
         monkeypatch.setenv("PATH", str(tmp_path))
         monkeypatch.setenv("SUDO_USER", "pi")
         with pytest.raises(ListenstickError) as caught:
-            setup_system.System(tmp_path, None, Path("/usr/bin/listenstick")).start(config)
+            Installation(tmp_path, None, Path("/usr/bin/listenstick")).start(config)
         return str(caught.value), log.read_text().splitlines()
 
     return start

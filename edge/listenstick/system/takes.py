@@ -4,24 +4,74 @@ import itertools
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 
 import soundfile
+from msgspec.structs import replace
 
-from listenstick.cli.program import warn
+from listenstick.cli import live
+from listenstick.config.flags import Flags, choose_array, choose_bearings, read_config
+from listenstick.descriptions import subject
 from listenstick.diagnosis import quality
 from listenstick.errors import InputError
 from listenstick.hardware.errors import DeviceError
 from listenstick.machine.bearing import HEALTHY
 from listenstick.sources.blocks import Block
-from listenstick.sources.manifest import normalise_label
+from listenstick.sources.manifest import Row, append_row, normalise_label
 
 _SHORTEST_S = 1.0
 
 
-def checked_label(typed: str) -> str:
+def record_take(
+    label: str,
+    manifest: Path,
+    flags: Flags,
+    warn: Callable[[str], None],
+    *,
+    seconds: float,
+    name: str | None,
+    unit: str | None,
+    array: str | None,
+) -> tuple[Path, str, float]:
+    """The new file, its label as the manifest has it, and its length."""
+    if not 1 <= seconds <= 600:
+        raise InputError(f"--seconds {seconds:g} is out of range; give 1 to 600")
+    label = _checked_label(label)
+    config = read_config(flags["config"])
+    named = tuple(bearing for bearing in config.bearings if name in (None, bearing.name))
+    if len(named) > 1 or (name is not None and not named):
+        names = " or ".join(bearing.name for bearing in config.bearings) or "a bearing in --config"
+        raise InputError(f"say which bearing the label is for, with --name {names}")
+    bearing = choose_bearings(replace(config, bearings=named), flags)[0].resolve()
+    if bearing.top_rpm:
+        raise InputError("a take has one speed, and not a range; give its shaft's speed as --rpm")
+    source = live.as_live(choose_array(config, array=array))
+    _check_manifest(manifest)
+
+    warn(f"Recording {seconds:g} s...")
+    file, kept_s = save_take(
+        live.blocks(config, source, seconds=seconds), manifest.parent, label, warn
+    )
+    row = Row(
+        file=file,
+        label=label,
+        rpm=bearing.rpm,
+        orders=None if bearing.estimate else bearing.orders,
+        # Takes of one bearing must share a unit, or training would be scored on what it has heard.
+        unit=unit or subject(config.machine, bearing.name),
+        rig=config.machine,
+        array=source.type,
+    )
+    try:
+        append_row(manifest, row)
+    except InputError as error:
+        raise InputError(f"{error}. The take is saved as {file}") from error
+    return file, label, kept_s
+
+
+def _checked_label(typed: str) -> str:
     label = normalise_label(typed)
     parts = label.split("+")
     if "" in parts or (HEALTHY in parts and len(parts) > 1) or not label.isprintable():
@@ -29,7 +79,7 @@ def checked_label(typed: str) -> str:
     return label
 
 
-def check_manifest(path: Path) -> None:
+def _check_manifest(path: Path) -> None:
     """Before recording, since the machine may not be in this state again."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt") or path.is_dir():
         raise InputError(f"{path} is no manifest; give a file such as {path / 'manifest.csv'}")
@@ -39,7 +89,9 @@ def check_manifest(path: Path) -> None:
         raise InputError(f"{path.parent}: {error.strerror}; give another --manifest") from error
 
 
-def save_take(blocks: Iterable[Block], folder: Path, label: str) -> tuple[Path, float]:
+def save_take(
+    blocks: Iterable[Block], folder: Path, label: str, warn: Callable[[str], None]
+) -> tuple[Path, float]:
     """The new file and its length. What came before a failure, a gap or Ctrl-C is kept."""
     blocks = iter(blocks)
     first = next(blocks)  # so that no file is made where there is no sound
@@ -47,7 +99,7 @@ def save_take(blocks: Iterable[Block], folder: Path, label: str) -> tuple[Path, 
         with ExitStack() as undo:
             path = _new_file(folder, label)
             undo.callback(path.unlink)
-            kept_s = _write(path, first, blocks)
+            kept_s = _write(path, first, blocks, warn)
             undo.pop_all()
     except (OSError, soundfile.SoundFileError) as error:
         raise InputError(
@@ -67,7 +119,7 @@ def _new_file(folder: Path, label: str) -> Path:
     return path
 
 
-def _write(path: Path, first: Block, rest: Iterator[Block]) -> float:
+def _write(path: Path, first: Block, rest: Iterator[Block], warn: Callable[[str], None]) -> float:
     rate_hz, usable = round(first.rate_hz), 0
     with soundfile.SoundFile(path, "w", rate_hz, len(first.samples), "PCM_24") as file:
         try:

@@ -4,8 +4,8 @@ import soundfile
 from typer.testing import CliRunner
 
 from listenstick.cli import app
-from listenstick.cli.record_take import save_take
 from listenstick.sources.blocks import Block
+from listenstick.system.takes import save_take
 
 
 def test_takes_in_the_same_second_get_their_own_files_and_full_scale_does_not_wrap(
@@ -14,7 +14,7 @@ def test_takes_in_the_same_second_get_their_own_files_and_full_scale_does_not_wr
     monkeypatch.setattr("time.strftime", lambda _: "19700101-000000")
     sound = np.random.default_rng(0).uniform(-1, 1, (3, 1, 16000)).astype(np.float32)
     sound[:, 0, :2] = [1, -1]
-    files = [save_take([Block(x, 16000)], tmp_path, "healthy")[0] for x in sound]
+    files = [save_take([Block(x, 16000)], tmp_path, "healthy", print)[0] for x in sound]
     for file, x in zip(files, sound, strict=True):
         np.testing.assert_allclose(soundfile.read(file)[0], x[0], atol=1e-6)
 

@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from listenstick.cli import doctor_sound
-from listenstick.cli.doctor_sound import Outcome
 from listenstick.machine.bearing import Bearing
 from listenstick.results import State, Verdict
+from listenstick.system import checks
+from listenstick.system.checks import CheckResult
 
 
 def test_level_and_headroom_of_a_sine_with_one_knock():
     x = 0.1 * np.sin(0.3217 * np.arange(160_000))
     x[5000:5005] = 1
-    (finding,) = doctor_sound.microphones(x[np.newaxis], 16000)
-    assert (finding.outcome, finding.text) == (Outcome.PASS, "-23 dBFS, 20 dB of headroom")
+    (check,) = checks.microphones(x[np.newaxis], 16000)
+    assert (check.outcome, check.text) == (CheckResult.PASS, "-23 dBFS, 20 dB of headroom")
 
 
 @pytest.mark.parametrize(
@@ -20,17 +20,21 @@ def test_level_and_headroom_of_a_sine_with_one_knock():
 )
 def test_only_a_microphone_beyond_the_makers_tolerance_fails(gains_db, failing):
     x = np.random.default_rng(0).normal(0, 0.01, (4, 16000)) * 10 ** (np.c_[list(gains_db)] / 20)
-    findings = doctor_sound.microphones(np.round(x * 2**15) / 2**15, 16000)
-    assert [n for n, each in enumerate(findings, 1) if each.outcome is Outcome.FAIL] == failing
+    found = checks.microphones(np.round(x * 2**15) / 2**15, 16000)
+    assert [n for n, each in enumerate(found, 1) if each.outcome is CheckResult.FAIL] == failing
 
 
 @pytest.mark.parametrize(
-    ("speeds", "outcome"), [((1480, None, 1482), Outcome.PASS), ((None, 1480, None), Outcome.FAIL)]
+    ("speeds", "outcome"),
+    [((1480, None, 1482), CheckResult.PASS), ((None, 1480, None), CheckResult.FAIL)],
 )
 def test_the_speed_is_locked_when_most_windows_measure_it(speeds, outcome):
     verdicts = [Verdict("b", State.OK, "", rpm=rpm) for rpm in speeds]
-    assert doctor_sound.speed_lock(Bearing("b", 1500), verdicts).outcome is outcome
+    assert checks.speed_lock(Bearing("b", 1500), verdicts).outcome is outcome
 
 
 def test_a_pace_with_no_room_to_spare_fails():
-    assert [doctor_sound.pace(load).outcome for load in (0.3, 0.9)] == [Outcome.PASS, Outcome.FAIL]
+    assert [checks.pace(load).outcome for load in (0.3, 0.9)] == [
+        CheckResult.PASS,
+        CheckResult.FAIL,
+    ]

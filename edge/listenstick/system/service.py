@@ -1,4 +1,4 @@
-"""The system's side of `setup`: the service's user, folders, udev rule and systemd unit."""
+"""The service's user, folders, udev rule and systemd unit."""
 
 import os
 import shlex
@@ -102,7 +102,7 @@ WantedBy=multi-user.target
 """
 
 
-class System:
+class Installation:
     """This computer, or the tree of another. Paths are as the service will see them."""
 
     def __init__(self, root: Path, config_file: Path | None, program: Path | None) -> None:

@@ -1,0 +1,1 @@
+"""Installing the monitor on a computer, checking it there, and recording labelled takes."""

@@ -1,0 +1,377 @@
+"""The steps of `setup`: the machine's facts and the arrays' calibration, kept in the config."""
+
+import itertools
+import math
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numpy as np
+import tomlkit
+from msgspec.structs import asdict, replace
+
+from listenstick.cli import live
+from listenstick.config import ArrayConfig, BearingConfig, Config, GpioConfig, load_config
+from listenstick.config.flags import Flags, choose_bearings, parse_rpm
+from listenstick.config.loading import FORMAT, parse_config
+from listenstick.config.schema import speed_varies
+from listenstick.descriptions import describe_bearing, subject
+from listenstick.diagnosis import quality
+from listenstick.diagnosis.quality import level_dbfs
+from listenstick.errors import InputError
+from listenstick.hardware import respeaker
+from listenstick.hardware.errors import DeviceError
+from listenstick.hardware.ring import DARK, LED_STEP_DEG, LEDS, OFF, WHITE, LedLayout
+from listenstick.messages import doubt_reason
+from listenstick.storing import write_whole
+from listenstick.system.service import Installation
+
+_NEW = f"""# After a change here: sudo systemctl restart listenstick
+format = {FORMAT}
+"""
+LEVEL_S = 5.0
+_QUARTER = LEDS // 4
+# The outputs are on pins that stay low while the Pi boots. The "running" contact is left out,
+# since an input with nothing wired to it would say that the machine has stopped.
+STANDARD_PINS = {
+    "ok_lamp": 17,
+    "warning_lamp": 27,
+    "damage_lamp": 22,
+    "relay": 23,
+    "horn": 24,
+    "heartbeat": 25,
+    "monitor_ok": 16,
+    "acknowledge": 5,
+}
+_LONGEST_NAME = 100
+_DESCRIPTIONS = {
+    "bearing": "The bearing's number, as 6205, or its size in mm, as 25x52 (or Enter)",
+    "geometry": "Or its elements, their diameter and the pitch diameter, as 9,7.94,39 (or Enter)",
+    "orders": "Or its maker's BPFO,BPFI,BSF,FTF, as multiples of shaft speed (or Enter)",
+}
+
+Answer = TypeVar("Answer")
+
+
+@dataclass(frozen=True)
+class Dialogue:
+    """The user, as the command reaches them."""
+
+    interactive: bool  # whether to ask for what no flag gives
+    say: Callable[[str], None]
+    warn: Callable[[str], None]
+    prompt: Callable[[str, str], str]  # takes the question and its default, as does `confirm`
+    confirm: Callable[[str, bool], bool]
+
+    def ask(self, text: str, read: Callable[[str], Answer], default: str = "") -> Answer:
+        """Ask until `read` takes the answer."""
+        while True:
+            try:
+                return read(
+                    self.prompt(f"{text} [{default}]" if default else text, default).strip()
+                )
+            except InputError as error:
+                self.warn(str(error))
+
+
+class Draft:
+    """After every change `config` is what the monitor would read, or an InputError is raised."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._old: bytes | None = None
+        self.config = Config()
+        if os.path.lexists(path):
+            self.config = load_config(path)  # one that it cannot read is left for the user to mend
+            self._old = path.read_bytes()
+        text = _NEW if self._old is None else path.read_text(encoding="utf-8-sig")
+        self._document: Any = tomlkit.parse(text.removesuffix("\n") + "\n")  # or keys would join
+
+    def array(self, name: str) -> ArrayConfig:
+        return next(array for array in self.config.arrays if array.name == name)
+
+    def set(self, **values: object) -> None:
+        self._update(self._document, values)
+
+    def set_in(self, kind: str, name: str, **values: object) -> None:
+        """Change the [[array]] or [[bearing]] of this name, or add it. None removes a key."""
+        if not self._document.get(kind):
+            self._document[kind] = tomlkit.aot()
+        tables = self._document[kind]
+        names = [table.get("name", kind) for table in tables]  # each kind is its own default name
+        if name not in names:
+            tables.append({"name": name})
+        self._update(tables[[*names, name].index(name)], values)
+
+    def save(self) -> Path | None:
+        """Returns where the earlier file is kept, if this one differs from it."""
+        new = tomlkit.dumps(self._document).encode()
+        if new == self._old:
+            return None
+        kept = None
+        if self._old is not None:
+            names = (self.path.with_name(f"{self.path.name}.{n}") for n in itertools.count(1))
+            kept = next(name for name in names if not os.path.lexists(name))
+            kept.touch(self.path.stat().st_mode & 0o777)  # it may hold a password
+            write_whole(kept, self.path.read_bytes())
+        write_whole(self.path, new)
+        return kept
+
+    def _update(self, table: Any, values: dict[str, object]) -> None:
+        for key, value in values.items():
+            if value is None:
+                table.pop(key, None)
+            elif table.get(key) != value:
+                table[key] = value
+        self.config = parse_config(tomlkit.dumps(self._document), self.path.parent)
+
+
+def _choose_name(
+    kind: str, given: str | None, existing: Sequence[str], *, needed: bool
+) -> str | None:
+    """The [[array]] or [[bearing]] that the flags are about. None if there is no telling."""
+    if given is not None:
+        return _name(given)
+    if len(existing) <= 1:
+        return existing[0] if existing else kind
+    if needed:
+        flag = "--name" if kind == "bearing" else "--array"
+        raise InputError(
+            f"the config has {len(existing)} {kind}s; say which with {flag} {' or '.join(existing)}"
+        )
+    return None
+
+
+def name_machine(draft: Draft, machine: str | None, user: Dialogue) -> None:
+    if machine is None and user.interactive:
+        old = draft.config.machine or ""
+        machine = user.ask("The machine's name", lambda text: text and _name(text), old) or None
+    if machine is not None:
+        draft.set(machine=_name(machine))
+
+
+def set_bearing(
+    draft: Draft, name: str | None, flags: Flags, ratio: str | None, user: Dialogue
+) -> None:
+    known = {bearing.name: bearing for bearing in draft.config.bearings}
+    given = ratio is not None or any(flag is not None for flag in flags.values())
+    name = _choose_name("bearing", name, list(known), needed=given)
+    if name is None:
+        return
+    old = known.get(name, BearingConfig(name=name))
+    new = _changed(old, ratio=ratio, **flags)
+    if user.interactive:
+        new = _asked(new, {**flags, "ratio": ratio}, user)
+    changes = {key: value for key, value in asdict(new).items() if value != getattr(old, key)}
+    draft.set_in("bearing", name, **changes)
+    shaft_rpm = _span(new.resolve().rpm, new.resolve().top_rpm)
+    speed = f"its shaft turns at {shaft_rpm} rpm" if shaft_rpm else "speed not given"
+    user.say(f"{subject(draft.config.machine, name)}: {speed}; {describe_bearing(new)}")
+
+
+def add_pins(draft: Draft, user: Dialogue) -> None:
+    if draft.config.gpio == GpioConfig():
+        draft.set(gpio=STANDARD_PINS)
+    else:
+        user.warn("note: the config has its own [gpio] pins, which stay; edit them there")
+
+
+def _changed(bearing: BearingConfig, /, ratio: str | None = None, **flags: Any) -> BearingConfig:
+    """Here `rpm` is the motor's speed, so unlike other commands' it leaves the ratio in place."""
+    if (rpm := flags.pop("rpm", None)) is not None:
+        bearing = replace(bearing, rpm=parse_rpm(rpm))
+    if ratio is not None:
+        bearing = replace(bearing, ratio=_ratio(ratio))
+    return choose_bearings(Config(bearings=(bearing,)), cast(Flags, flags))[0]
+
+
+def _asked(bearing: BearingConfig, given: dict[str, object], user: Dialogue) -> BearingConfig:
+    def one(key: str, text: str, default: str = "") -> BearingConfig:
+        def read(answer: str) -> BearingConfig:
+            return bearing if answer == default else _changed(bearing, **{key: answer})
+
+        return user.ask(text, read, default)
+
+    if given["rpm"] is None:
+        old = _span(*bearing.rpm) if isinstance(bearing.rpm, tuple) else _span(bearing.rpm)
+        bearing = one("rpm", "The motor's speed in rpm, or its drive's range, as 600-1800", old)
+    if given["ratio"] is None:
+        text = "Turns of the bearing's shaft per motor turn (a belt: motor pulley/driven pulley)"
+        bearing = one("ratio", text, f"{bearing.ratio:g}")
+    if all(given[key] is None for key in _DESCRIPTIONS):
+        if bearing.resolve().orders:
+            user.say(f"The bearing is now: {describe_bearing(bearing)}. Enter keeps it.")
+        for key, text in _DESCRIPTIONS.items():
+            if (answered := one(key, text)) is not bearing:
+                return answered
+    return bearing
+
+
+def install(draft: Draft, target: Installation, user: Dialogue) -> None:
+    """Write the config and the service's files, and on this computer start the service."""
+    files = target.files(draft.config)  # may refuse, and so comes before any writing
+    target.make_folders()
+    if kept := draft.save():
+        user.say(f"Kept the earlier config as {kept}")
+    for path in (draft.path, *target.install(files)):
+        user.say(f"Wrote {path}")
+    if any(bearing.rpm is None for bearing in draft.config.bearings):
+        user.warn("note: with no speed, no failing part can be named; run setup again with --rpm")
+    for path in target.named_in(draft.config):
+        if not os.path.lexists(target.under_root(path)):
+            user.warn(f"note: the config names {path}, which is not there; the service needs it")
+    if target.is_this_computer:
+        target.start(draft.config)
+        user.say("The service is running. Log in again, and check it with `listenstick doctor`.")
+
+
+def _span(*speeds: float | None) -> str:
+    return "-".join(f"{rpm:g}" for rpm in speeds if rpm)
+
+
+def _name(text: str) -> str:
+    if not (0 < len(text.strip()) <= _LONGEST_NAME and text.isprintable()):
+        raise InputError(
+            f"{text!r} cannot be a name; give one line of 1 to {_LONGEST_NAME} characters"
+        )
+    return text.strip()
+
+
+def _ratio(text: str) -> float:
+    if ":" in text:
+        raise InputError(
+            f"the ratio {text} could be read either way; "
+            "write 1/3 for a shaft at a third of the motor's speed, or 3 for three times"
+        )
+    top, slash, bottom = text.partition("/")
+    return _positive(top) / (_positive(bottom) if slash else 1)
+
+
+def _positive(text: str) -> float:
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not 0 < number < math.inf:
+        raise InputError(f"the ratio cannot hold {text!r}; give a number above zero, or A/B")
+    return number
+
+
+def place_arrays(
+    draft: Draft, name: str | None, *, port: str | None, device: str | None, channel: int | None
+) -> list[str]:
+    """Put the arrays in the config, and return the names of those to calibrate."""
+    existing = [array.name for array in draft.config.arrays]
+    given = any(flag is not None for flag in (port, device, channel))
+    if port is not None and device is not None:
+        raise InputError("--port is for an array and --device for a plain microphone; give one")
+    if not (existing or given or name) and len(ports := _ports()) > 1:
+        for each in ports:
+            draft.set_in("array", f"port {each}", type="respeaker", port=each)
+        return [array.name for array in draft.config.arrays]
+
+    name = _choose_name("array", name, existing, needed=given)
+    if name is None:
+        return existing
+    old = draft.array(name) if name in existing else None
+    old_device = old.device if old else None
+    if channel is not None and (port is not None or not (device or old_device)):
+        raise InputError("--channel is for a plain microphone; give its --device too")
+    if device is not None:
+        draft.set_in("array", name, type=None, port=None, device=device)
+    elif port is not None or old is None:
+        draft.set_in("array", name, type="respeaker", device=None, channel=None, port=port)
+    if channel is not None:
+        draft.set_in("array", name, channel=channel)
+    new = draft.array(name)
+    if old and (old.device, old.channel) != (new.device, new.channel):
+        draft.set_in("array", name, running_dbfs=None)  # it was another sensor's
+    if sum(array.device is None for array in draft.config.arrays) > 1:
+        for array in draft.config.arrays:
+            if not (array.device or array.port):
+                raise InputError(
+                    f"with two arrays each needs its port, and {array.name!r} has none; "
+                    "set it with --array and --port (`listenstick doctor` lists the ports)"
+                )
+    return [name]
+
+
+def record_level(draft: Draft, name: str, user: Dialogue, *, wanted: bool | None) -> None:
+    """A failure stops the setup only where --listen was given."""
+    array = draft.array(name)
+    go = array.running_dbfs is None if wanted is None else wanted
+    varies = speed_varies(draft.config)
+    if wanted is None and user.interactive:
+        how = "at its slowest working speed" if varies else "as usual"
+        text = f"Record the level at {name!r} now? The machine must be running {how}"
+        go = user.confirm(text, go)
+    if not go:
+        return
+    try:
+        heard = list(live.blocks(draft.config, array, seconds=LEVEL_S))
+        samples = np.concatenate([block.samples for block in heard], axis=-1)
+        if all(defects := [quality.defect(x) for x in samples]) and defects[0]:
+            raise DeviceError(f"{doubt_reason(defects[0])} See `listenstick doctor`")
+    except DeviceError as error:
+        if wanted:
+            raise
+        user.warn(
+            f"note: no running level for {name!r}: {error}. Then run setup again with --listen"
+        )
+        return
+    level = round(level_dbfs(samples, heard[0].rate_hz), 1)
+    draft.set_in("array", name, running_dbfs=level)
+    user.say(f"{name}: took {level} dBFS as the running machine's level")
+    if varies:
+        user.warn(
+            "note: a machine that is much quieter counts as stopped, and is not listened to; "
+            "unless this was its slowest working speed, run `setup --listen` again at that speed"
+        )
+
+
+def calibrate_ring(draft: Draft, name: str, user: Dialogue) -> None:
+    array = draft.array(name)
+    if array.device:
+        return
+    try:
+        with respeaker.ReSpeaker(array.port) as usb:
+            text = f"Find out which LED of {name!r} is which, so that its ring can point?"
+            if not user.confirm(text, True):
+                return
+            try:
+                layout = _layout(usb, user)
+            finally:
+                usb.show(DARK)
+    except DeviceError as error:
+        user.warn(f"note: the LEDs of {name!r} stay as they were set: {error}")
+        return
+    draft.set_in("array", name, first_led_deg=layout.first_deg, leds_clockwise=layout.clockwise)
+
+
+def _layout(usb: respeaker.ReSpeaker, user: Dialogue) -> LedLayout:
+    """The second LED gives the sense of counting, and catches a misreading of the first."""
+    user.say("Read the ring as a clock, looking at the LEDs, with the USB socket at 6.")
+    while True:
+        hours = []
+        for lit in (0, _QUARTER):
+            usb.show(tuple(WHITE if led == lit else OFF for led in range(LEDS)))
+            hours.append(user.ask("At which hour is the lit LED", _hour))
+        step = (hours[1] - hours[0]) % LEDS
+        if step in (_QUARTER, LEDS - _QUARTER):
+            return LedLayout((90 - LED_STEP_DEG * hours[0]) % 360, clockwise=step == _QUARTER)
+        user.warn("Those two LEDs are three hours apart; look again.")
+
+
+def _hour(text: str) -> int:
+    if text not in map(str, range(1, 13)):
+        raise InputError("give a whole hour, from 1 to 12")
+    return int(text)
+
+
+def _ports() -> list[str]:
+    try:
+        return [array.port for array in respeaker.plugged_in()]
+    except DeviceError:  # told when the level is recorded
+        return []
