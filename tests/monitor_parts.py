@@ -37,7 +37,7 @@ _VERDICTS = {
 }
 
 
-class Desk:
+class FedMonitor:
     """A monitor with a clock of the test's, and a history if it is given a folder."""
 
     def __init__(self, folder=None, toml="", *, names=("de",), wall=NOON, is_set=True, **options):
@@ -52,7 +52,7 @@ class Desk:
         self.recorder = Recorder(folder, **options) if folder else None
         self.monitor = Monitor(config, names, clock, self.recorder)
         self.store = self.monitor.store
-        self.monitor.start("Started.")
+        self.monitor.start()
         self.events = self.monitor.post()
 
     def hear(self, script, bearing="de", array="array", seconds=3.0, lost=False, **details):
@@ -83,6 +83,6 @@ class Desk:
         return self
 
     def __exit__(self, *_):
-        self.monitor.finish("Stopped.")
+        self.monitor.finish()
         if self.recorder:
             self.recorder.close()

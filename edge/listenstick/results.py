@@ -63,6 +63,14 @@ class Cause(StrEnum):
     SPEED_UNSTABLE = auto()
     UNFAMILIAR = auto()
     SPLIT_VOTE = auto()
+    # Only a monitor gives these, and it words them itself.
+    NOT_HEARD_YET = auto()
+    NOT_LASTED = auto()
+    SENSOR_LOST = auto()
+    ANALYSIS_LATE = auto()
+    ANALYSIS_FAILED = auto()
+    CONTACT_DISAGREES = auto()
+    NOT_MONITORING = auto()
 
 
 @dataclass(frozen=True)

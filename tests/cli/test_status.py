@@ -11,7 +11,7 @@ from listenstick.machine.catalogue import look_up
 from listenstick.monitor.folder import held
 from listenstick.monitor.history import FILE_NAME
 from listenstick.sources.simulator import Scene, render
-from monitor_parts import Desk
+from monitor_parts import FedMonitor
 
 
 @pytest.fixture
@@ -23,9 +23,11 @@ def run(tmp_path):
 def folder(tmp_path):
     """With a latched alarm, after a rise of 6 dB in an hour."""
     (tmp_path / "state").mkdir()
-    with Desk(tmp_path / "state", 'machine = "Fan\\u001b[2J 3"\n[alarm]\nlatch = true') as desk:
+    with FedMonitor(
+        tmp_path / "state", 'machine = "Fan\\u001b[2J 3"\n[alarm]\nlatch = true'
+    ) as fed:
         for minute in range(61):
-            desk.hear(
+            fed.hear(
                 "d" if minute < 40 else "o", seconds=60, health_db=minute / 10, changes=("hiss",)
             )
     return tmp_path / "state"
@@ -58,8 +60,8 @@ def test_commands_are_logged_and_the_next_monitor_goes_by_them(run, folder):
     ]
     assert record["bearings"][0]["state"] == "unknown"  # never `ok` without a monitor
     assert run("alarm", "false").exit_code == run("alarm", "replaced", "de").exit_code == 0
-    with Desk(folder) as desk:
-        assert (desk.hear("o"), desk.view().trend.points) == ("o", ())
+    with FedMonitor(folder) as fed:
+        assert (fed.hear("o"), fed.view().trend.points) == ("o", ())
 
 
 @pytest.mark.parametrize(
@@ -111,8 +113,8 @@ def test_a_replay_keeps_a_history_only_where_it_is_told_to(run, tmp_path):
 
 def test_a_replay_cannot_clear_a_live_monitors_alarm(run, tmp_path):
     (tmp_path / "state").mkdir()
-    with Desk(tmp_path / "state", names=("6205",)) as desk:
-        desk.hear("d" * 10, "6205")
+    with FedMonitor(tmp_path / "state", names=("6205",)) as fed:
+        fed.hear("d" * 10, "6205")
     scene = Scene(1800, look_up("6205").orders, {})
     soundfile.write(take := tmp_path / "healthy.wav", render(scene, seconds=12), 16000)
     result = run("monitor", "--rpm", "1800", "--bearing", "6205", "--replay", *[str(take)] * 3)

@@ -3,6 +3,7 @@ import stat
 import threading
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,8 +14,9 @@ from listenstick.monitor.folder import recording_in
 from listenstick.monitor.history import FILE_NAME, AlarmEvidence, open_history, schema
 from listenstick.monitor.history.writing import Batch, HistoryWriter
 from listenstick.monitor.trend import TrendBuffer
+from listenstick.results import Finding, Line, State, Verdict
 from listenstick.sources.blocks import Block
-from monitor_parts import NOON, WINDOW, Desk
+from monitor_parts import NOON, WINDOW, FedMonitor
 
 DAMAGE = "d" * 10
 
@@ -25,12 +27,12 @@ def stored(folder, **which):
 
 
 def test_all_that_was_told_is_kept_with_its_evidence(tmp_path):
-    with Desk(tmp_path, "machine = \"Fan '3'; DROP TABLE events\"") as desk:
-        desk.hear("o" * 20 + "s" + DAMAGE, health_db=2.5, changes=("treble",))
+    with FedMonitor(tmp_path, "machine = \"Fan '3'; DROP TABLE events\"") as fed:
+        fed.hear("o" * 20 + "s" + DAMAGE, health_db=2.5, changes=("treble",))
     with open_history(tmp_path) as history:
         assert history.machine == "Fan '3'; DROP TABLE events"
-        assert history.events()[:-1] == desk.events
-        evidence = history.evidence(desk.events[-1])
+        assert history.events()[:-1] == fed.events
+        evidence = history.evidence(fed.events[-1])
         first, last = history.measurements("de")
     assert np.array_equal(evidence.clip.samples, WINDOW.samples)
     assert evidence.spectrum.db[80] == 10
@@ -47,10 +49,10 @@ def test_a_clip_keeps_its_level_in_any_unit_and_at_any_rate(scale, rate_hz):
 
 
 def test_no_sound_is_kept_if_none_is_wanted(tmp_path):
-    with Desk(tmp_path, "[history]\nclip_s = 0") as desk:
-        desk.hear(DAMAGE)
+    with FedMonitor(tmp_path, "[history]\nclip_s = 0") as fed:
+        fed.hear(DAMAGE)
     with open_history(tmp_path) as history:
-        assert history.evidence(desk.events[-1]).clip is None
+        assert history.evidence(fed.events[-1]).clip is None
 
 
 def test_only_user_and_group_may_read_it(tmp_path):
@@ -61,8 +63,8 @@ def test_only_user_and_group_may_read_it(tmp_path):
 
 
 def test_an_hour_of_changing_states_takes_few_writes(tmp_path):
-    with Desk(tmp_path) as desk:
-        desk.hear("ooousoooou" * 120)
+    with FedMonitor(tmp_path) as fed:
+        fed.hear("ooousoooou" * 120)
     commits = int.from_bytes((tmp_path / FILE_NAME).read_bytes()[24:28])  # SQLite's own count
     assert commits <= 12 + 5
     assert len(stored(tmp_path, bearing="de")) == 5 * 120
@@ -70,34 +72,34 @@ def test_an_hour_of_changing_states_takes_few_writes(tmp_path):
 
 def test_an_alarm_is_stored_before_it_is_shown(tmp_path, monkeypatch):
     write, seen = HistoryWriter.write, []
-    with Desk(tmp_path) as desk:
+    with FedMonitor(tmp_path) as fed:
 
         def slowly(store, batch):
             time.sleep(0.05)
             write(store, batch)
-            seen.append(desk.view().status.shown.state)
+            seen.append(fed.view().status.shown.state)
 
         monkeypatch.setattr(HistoryWriter, "write", slowly)
-        desk.hear(DAMAGE)
+        fed.hear(DAMAGE)
         assert seen == ["unknown", "warning"]
 
 
 def test_a_disk_that_hangs_is_waited_for_once_and_loses_nothing(tmp_path, monkeypatch):
     write, mended = HistoryWriter.write, threading.Event()
     monkeypatch.setattr(HistoryWriter, "write", lambda *both: mended.wait() and write(*both))
-    with Desk(tmp_path, patience_s=0.05) as desk:
-        monkeypatch.setattr(desk.recorder, "_patience_s", None)  # a second wait would never end
-        assert desk.hear(DAMAGE)[-1] == "d"
-        assert "does not answer" in desk.store.snapshot().instrument.problems[0]
+    with FedMonitor(tmp_path, patience_s=0.05) as fed:
+        monkeypatch.setattr(fed.recorder, "_patience_s", None)  # a second wait would never end
+        assert fed.hear(DAMAGE)[-1] == "d"
+        assert "does not answer" in fed.store.snapshot().instrument.problems[0]
         mended.set()
     assert len(stored(tmp_path, alarms_only=True)) == 2
 
 
 def test_a_nearly_full_disk_takes_the_alarm_without_its_clip(tmp_path):
-    with Desk(tmp_path) as desk:
-        desk.recorder._writer._db.execute("PRAGMA max_page_count = 14")
-        desk.hear(DAMAGE)
-        assert desk.store.snapshot().instrument.storing
+    with FedMonitor(tmp_path) as fed:
+        fed.recorder._writer._db.execute("PRAGMA max_page_count = 14")
+        fed.hear(DAMAGE)
+        assert fed.store.snapshot().instrument.storing
     with open_history(tmp_path) as history:
         assert [history.evidence(e).clip for e in history.events(alarms_only=True)] == [None, None]
 
@@ -113,9 +115,9 @@ def test_many_alarms_stay_under_the_cap_and_the_newest_keep_their_clips(tmp_path
         )
 
     monkeypatch.setattr(HistoryWriter, "__init__", keeping_the_journal)
-    with Desk(tmp_path, "[history]\nmax_mb = 1") as desk:
+    with FedMonitor(tmp_path, "[history]\nmax_mb = 1") as fed:
         for _ in range(25):
-            desk.hear(DAMAGE + "o" * 10)
+            fed.hear(DAMAGE + "o" * 10)
     assert 0.7e6 < max(sizes) <= 1e6
     with open_history(tmp_path) as history:
         raised = [event for event in history.events() if event.kind == "raised"]
@@ -141,18 +143,18 @@ def test_weeks_of_measurements_are_thinned_before_any_is_forgotten(tmp_path):
 
 
 def test_times_from_a_wrong_clock_keep_their_order_and_are_put_right(tmp_path):
-    with Desk(tmp_path) as desk:
-        desk.hear("o" * 20, health_db=0.0)
-    with Desk(tmp_path, wall=0, is_set=False) as desk:  # a boot in 1970
-        desk.hear(DAMAGE + "d" * 10 + "s", health_db=1.0)
+    with FedMonitor(tmp_path) as fed:
+        fed.hear("o" * 20, health_db=0.0)
+    with FedMonitor(tmp_path, wall=0, is_set=False) as fed:  # a boot in 1970
+        fed.hear(DAMAGE + "d" * 10 + "s", health_db=1.0)
         assert [(e.time, e.clock_set) for e in stored(tmp_path, alarms_only=True)] == [
             (NOON + 60 + 15, False),
             (NOON + 60 + 30, False),
         ]
-        desk.offset, desk.is_set = NOON + 5000, True
-        desk.hear("s")
-        recent = desk.store.snapshot().alarms
-        assert [time for time, _ in desk.view().trend.points] == [NOON + 60, NOON + 5060]
+        fed.offset, fed.is_set = NOON + 5000, True
+        fed.hear("s")
+        recent = fed.store.snapshot().alarms
+        assert [time for time, _ in fed.view().trend.points] == [NOON + 60, NOON + 5060]
     assert list(recent) == stored(tmp_path, alarms_only=True)
     assert [(e.time, e.clock_set) for e in recent] == [(NOON + 5015, True), (NOON + 5030, True)]
     with open_history(tmp_path) as history:
@@ -160,10 +162,10 @@ def test_times_from_a_wrong_clock_keep_their_order_and_are_put_right(tmp_path):
 
 
 def test_confirmed_times_stay_when_the_clock_jumps(tmp_path):
-    with Desk(tmp_path) as desk:
-        desk.hear(DAMAGE)
-        desk.offset -= 10**6
-        desk.hear("o" * 10)
+    with FedMonitor(tmp_path) as fed:
+        fed.hear(DAMAGE)
+        fed.offset -= 10**6
+        fed.hear("o" * 10)
     times = [event.time - NOON for event in stored(tmp_path, alarms_only=True)]
     assert times == [15, 30, 60 - 10**6]
 
@@ -178,33 +180,33 @@ def spoil(content, how):
 
 @pytest.mark.parametrize("how", ["cut short", "noise", "a page of clips", "one letter"])
 def test_a_damaged_history_is_set_aside_whole_and_monitoring_goes_on(tmp_path, how):
-    with Desk(tmp_path) as desk:
-        desk.hear(DAMAGE)
+    with FedMonitor(tmp_path) as fed:
+        fed.hear(DAMAGE)
     spoilt = spoil((tmp_path / FILE_NAME).read_bytes(), how)
     for _ in range(2):
         (tmp_path / FILE_NAME).write_bytes(spoilt)
-        with Desk(tmp_path) as desk:
-            assert "history-damaged-" in desk.store.snapshot().instrument.problems[0]
+        with FedMonitor(tmp_path) as fed:
+            assert "history-damaged-" in fed.store.snapshot().instrument.problems[0]
             # Where the alarm can still be read, it stands.
-            assert desk.hear("o") == ("o" if how in ("cut short", "noise") else "d")
+            assert fed.hear("o") == ("o" if how in ("cut short", "noise") else "d")
         assert stored(tmp_path)
     assert [path.read_bytes() for path in tmp_path.glob("*damaged*")] == [spoilt] * 2
 
 
 def test_a_history_that_is_deleted_under_the_monitor_is_made_again(tmp_path):
-    with Desk(tmp_path) as desk:
+    with FedMonitor(tmp_path) as fed:
         (tmp_path / FILE_NAME).unlink()
-        desk.hear(DAMAGE)
+        fed.hear(DAMAGE)
     assert len(stored(tmp_path, alarms_only=True)) == 2
 
 
 def test_a_newer_history_is_refused_untouched(tmp_path):
-    with Desk(tmp_path):
+    with FedMonitor(tmp_path):
         pass
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
         db.execute("PRAGMA user_version = 2")
     content = (tmp_path / FILE_NAME).read_bytes()
-    for attempt in (Desk, stored):
+    for attempt in (FedMonitor, stored):
         with pytest.raises(InputError, match="upgrade listenstick"):
             attempt(tmp_path)
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [content]
@@ -227,9 +229,19 @@ def test_format_1_is_read_in_full_by_every_release():
     assert (alarm.advice, alarm.health_db, alarm.position_m) == ("Replace it.", 6.5, (1, 2, 0))
 
 
+def test_what_the_schema_does_not_list_and_what_json_cannot_hold_cost_no_alarm():
+    lines = (Line("outer", 1, 107.5, 107.25, 20.0), Line("outer", 2, 215.0, 214.5, np.nan))
+    verdict = Verdict("de", State.DAMAGE, "Strong.", ("outer",), np.float32(1790), lines)
+    text = schema.verdict_json(replace(verdict, findings=(Finding("outer"),)))
+    assert "findings" not in text
+    later = text.replace('"cause":null', '"cause":"of_a_later_release","more":[1]')
+    assert later != text
+    assert schema.verdict_from(later) == replace(verdict, lines=lines[:1])
+
+
 def test_no_flipped_bytes_make_reading_end_in_a_traceback(tmp_path):
-    with Desk(tmp_path, "[history]\nclip_s = 0.01") as desk:
-        desk.hear(DAMAGE * 8, health_db=1.0)
+    with FedMonitor(tmp_path, "[history]\nclip_s = 0.01") as fed:
+        fed.hear(DAMAGE * 8, health_db=1.0)
     content = np.frombuffer((tmp_path / FILE_NAME).read_bytes(), np.uint8)
     rng, refused = np.random.default_rng(0), 0
     for n in range(90):
@@ -244,8 +256,8 @@ def test_no_flipped_bytes_make_reading_end_in_a_traceback(tmp_path):
         except InputError:
             refused += 1
         if n % 3 == 0:
-            with Desk(folder) as desk:
-                desk.hear("o" * 21, health_db=1.0)
+            with FedMonitor(folder) as fed:
+                fed.hear("o" * 21, health_db=1.0)
     assert refused > 5
 
 

@@ -6,13 +6,14 @@ from pathlib import Path
 import pytest
 from gpiozero import Device
 from gpiozero.pins.mock import MockFactory
+from msgspec.structs import replace
 
 from listenstick.config import parse_config
 from listenstick.hardware.errors import DeviceError
 from listenstick.monitor.pins import GpioThread, open_pins, pin_levels
 from listenstick.monitor.service import switch_off
 from listenstick.monitor.status import StatusStore
-from monitor_parts import GPIO, PIN_TABLE, PINS, Desk
+from monitor_parts import GPIO, PIN_TABLE, PINS, FedMonitor
 
 CONFIG = parse_config(GPIO, Path())
 DAMAGE = "d" * 10
@@ -58,14 +59,14 @@ def levels(factory):
     }
 
 
-def row(factory, desk, store=None):
+def row(factory, fed, store=None):
     """The pins over two seconds."""
     seen = []
     with open_pins(CONFIG.gpio) as pins:
         for _ in range(2):
-            desk.steady += 1
-            desk.monitor.post()
-            pins.set(pin_levels((store or desk.store).snapshot()))
+            fed.steady += 1
+            fed.monitor.post()
+            pins.set(pin_levels((store or fed.store).snapshot()))
             seen.append(levels(factory))
     return {name: level if level == seen[1][name] else "beats" for name, level in seen[0].items()}
 
@@ -77,25 +78,25 @@ def test_no_row_goes_untested():
 @pytest.mark.parametrize("situation", RUNNING)
 def test_while_it_runs(factory, situation):
     script, action = RUNNING[situation]
-    desk = Desk(toml="[alarm]\nlatch = true")
-    desk.hear(script)
+    fed = FedMonitor(toml="[alarm]\nlatch = true")
+    fed.hear(script)
     if action:
-        desk.command(action, seconds=60)
-    assert row(factory, desk) == PIN_TABLE[situation]
+        fed.command(action, seconds=60)
+    assert row(factory, fed) == PIN_TABLE[situation]
 
 
 def test_after_a_restart_and_when_it_hangs(factory, tmp_path):
-    with Desk(tmp_path) as desk:
-        desk.hear(DAMAGE)
-    with Desk(tmp_path) as desk:
-        assert row(factory, desk) == PIN_TABLE["Started with damage from before"]
-    desk = Desk()
-    desk.hear("o")
-    stale = StatusStore(desk.store.snapshot(), stale_s=-1)
-    assert row(factory, desk, stale) == PIN_TABLE["Main loop hung for 4 s"]
+    with FedMonitor(tmp_path) as fed:
+        fed.hear(DAMAGE)
+    with FedMonitor(tmp_path) as fed:
+        assert row(factory, fed) == PIN_TABLE["Started with damage from before"]
+    fed = FedMonitor()
+    fed.hear("o")
+    stale = StatusStore(fed.store.snapshot(), stale_s=-1)
+    assert row(factory, fed, stale) == PIN_TABLE["Main loop hung for 4 s"]
 
 
-def test_before_it_starts_and_after_it_ends(factory):
+def test_before_it_starts_and_after_it_ends(factory, tmp_path):
     assert levels(factory) == PIN_TABLE["Booting"] == PIN_TABLE["No power"]
     with open_pins(CONFIG.gpio) as pins:
         assert not any(s.state for name in PIN_TABLE["ok"] for s in factory.pin(PINS[name]).states)
@@ -103,43 +104,41 @@ def test_before_it_starts_and_after_it_ends(factory):
     assert levels(factory) == PIN_TABLE["Ended"]
     for name in PIN_TABLE["ok"]:  # as a kernel may leave them
         factory.pin(PINS[name]).output_with_state(True)
-    switch_off(CONFIG)
+    switch_off(replace(CONFIG, state_dir=tmp_path))
     assert levels(factory) == PIN_TABLE["Killed, then monitor --off"]
 
 
 def test_an_active_low_relay_is_never_low_without_damage(factory):
     gpio = parse_config('[gpio]\nrelay = 4\nactive_low = ["relay"]', Path()).gpio
-    desk = Desk()
+    fed = FedMonitor()
     with open_pins(gpio) as pins:
         for letter in "ouwwwwwws" + DAMAGE:
-            shown = desk.hear(letter)
-            pins.set(pin_levels(desk.store.snapshot()))
+            shown = fed.hear(letter)
+            pins.set(pin_levels(fed.store.snapshot()))
             assert factory.pin(4).state == (shown != "d")
     assert factory.pin(4).state
 
 
 def test_of_several_bearings_the_worst_that_is_not_shelved_counts():
-    desk = Desk(names=("de", "fan"))
+    fed = FedMonitor(names=("de", "fan"))
 
     def on():
-        return {name for name, on in pin_levels(desk.store.snapshot()).items() if on} - {
-            "heartbeat"
-        }
+        return {name for name, on in pin_levels(fed.store.snapshot()).items() if on} - {"heartbeat"}
 
-    desk.hear("o")
+    fed.hear("o")
     assert on() == set()
-    desk.hear("s", "fan")
+    fed.hear("s", "fan")
     assert on() == {"ok_lamp", "monitor_ok"}
-    desk.hear("w" * 5, "fan")
-    desk.hear(DAMAGE)
+    fed.hear("w" * 5, "fan")
+    fed.hear(DAMAGE)
     assert on() == {"damage_lamp", "relay", "horn", "monitor_ok"}
-    desk.command("shelve", "de", seconds=60)
+    fed.command("shelve", "de", seconds=60)
     assert on() == {"warning_lamp", "horn", "monitor_ok"}
 
 
 def test_a_stuck_button_is_no_press_and_a_held_one_is_one(factory):
     presses, polls = [], []
-    store = Desk().store
+    store = FedMonitor().store
 
     def settle():
         count = len(polls)

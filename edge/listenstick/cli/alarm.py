@@ -50,12 +50,12 @@ def alarm(
     if max(len(text or "") for text in (bearing, note, by)) > _LONGEST_TEXT:
         raise InputError(f"a name or note is over {_LONGEST_TEXT} characters; shorten it")
 
-    from listenstick.cli import live, wording
+    from listenstick.cli import wording
     from listenstick.cli.monitor_runs import event_line
     from listenstick.monitor.commands import Command
     from listenstick.monitor.control import send
     from listenstick.monitor.events import as_text
-    from listenstick.monitor.folder import state_folder
+    from listenstick.monitor.folder import folder_of
 
     command = Command(
         action.value,
@@ -64,7 +64,7 @@ def alarm(
         0.0 if length is None else _seconds(length),
         as_text(note),
     )
-    answer = send(state_dir or state_folder(live.read_config(config_file)), command)
+    answer = send(state_dir or folder_of(config_file), command)
     for event in answer["events"]:
         line = event_line(event["bearing"], event["text"], event["by"])
         say(wording.json_line(event) if as_json else line)

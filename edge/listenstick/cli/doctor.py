@@ -23,11 +23,12 @@ def doctor(
     """Check the array, microphones, speed, ring, pins and pace while the machine runs."""
     from dataclasses import asdict
 
-    from listenstick.cli import live, wording
+    from listenstick.cli import wording
     from listenstick.config.flags import choose_array, configure_machine
+    from listenstick.monitor.folder import with_system_config
     from listenstick.system.checks import CheckResult, run_checks
 
-    config = configure_machine(live.with_system_config(flags))
+    config = configure_machine(with_system_config(flags))
     several = array is None and len(config.arrays) > 1
     arrays = config.arrays if several else (choose_array(config, array=array),)
 

@@ -51,10 +51,11 @@ def learn(
             raise InputError("--seconds is for listening live; recordings are learned whole")
         config, array = configure(flags, rate_hz=rate_hz)
     else:
-        from listenstick.cli import live
+        from listenstick.monitor.capture import as_live, live_blocks
+        from listenstick.monitor.folder import with_system_config
 
-        config, array = configure(live.with_system_config(flags), rate_hz=rate_hz, live=True)
-        array = live.as_live(array)
+        config, array = configure(with_system_config(flags), rate_hz=rate_hz, live=True)
+        array = as_live(array)
     path = file.writable(output or array.baseline, add=add)
     learner = learning.Learner(config.machine, file.load(path) if add else None)
     model = load_model(config.model)
@@ -75,7 +76,7 @@ def learn(
             limits = f"{learning.LEAST_S:g} to {LONGEST_LIVE_S:g}"
             raise InputError(f"--seconds {seconds:g} is out of range; give {limits}")
         warn(f"Listening for {seconds:g} s. Keep the machine at one speed and load.")
-        blocks = live.blocks(config, array, seconds=seconds)
+        blocks = live_blocks(config, array, seconds=seconds)
         api.learn_blocks(learner, array.name, blocks, config, array, model)
 
     lesson = learner.save(path, force=force)

@@ -42,10 +42,11 @@ def locate(
     from listenstick.config.flags import configure_arrays
 
     if not files:
-        from listenstick.cli import live
+        from listenstick.monitor.capture import live_blocks
+        from listenstick.monitor.folder import with_system_config
 
-        config, arrays = configure_arrays(live.with_system_config(flags), rate_hz=rate_hz)
-        heard = [api.survey(live.blocks(config, a, seconds=seconds), config, a) for a in arrays]
+        config, arrays = configure_arrays(with_system_config(flags), rate_hz=rate_hz)
+        heard = [api.survey(live_blocks(config, a, seconds=seconds), config, a) for a in arrays]
         _show(heard, [None] * len(heard), config, as_json=as_json)
         return
     config, arrays = configure_arrays(flags, rate_hz=rate_hz)

@@ -76,7 +76,6 @@ def monitor(
     if replay or len(config.arrays) < 2 or any(each is not None for each in chosen):
         config, array = configure(flags, rate_hz=rate_hz, live=not replay)
         config = replace(config, arrays=(array,))
-    monitor_runs.share_one_heap()
     if replay:
         # Never the config's folder: a recording's alarm must not become the machine's.
         monitor_runs.replay(config, replay, state_dir, as_json=as_json)

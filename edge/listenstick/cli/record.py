@@ -37,13 +37,13 @@ def record(
     ] = None,
 ) -> None:
     """Record a labelled take for training, and add it to a manifest."""
-    from listenstick.cli import live
+    from listenstick.monitor.folder import with_system_config
     from listenstick.system.takes import record_take
 
     file, label, kept_s = record_take(
         label,
         manifest,
-        live.with_system_config(flags),
+        with_system_config(flags),
         warn,
         seconds=seconds,
         name=name,

@@ -17,12 +17,12 @@ def status(
     as_json: options.Json = False,
 ) -> None:
     """Show what the monitor holds, whether or not it is running."""
-    from listenstick.cli import live, wording
+    from listenstick.cli import wording
     from listenstick.monitor.control import status_of
-    from listenstick.monitor.folder import state_folder
+    from listenstick.monitor.folder import folder_of
 
     config_file = one_config(config_argument, config_file)
-    record = status_of(state_dir or state_folder(live.read_config(config_file)))
+    record = status_of(state_dir or folder_of(config_file))
     if as_json:
         say(wording.json_line(record))
         return

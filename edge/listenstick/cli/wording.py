@@ -6,8 +6,6 @@ from typing import Any
 from listenstick.descriptions import describe_bearing as describe_bearing
 from listenstick.descriptions import describe_speed as describe_speed
 from listenstick.descriptions import subject as subject
-from listenstick.monitor.alarms import AlarmStatus
-from listenstick.monitor.status import WindowReport
 from listenstick.results import State, Verdict
 
 STYLES = {
@@ -43,29 +41,3 @@ def evidence_table(verdict: Verdict) -> list[str]:
         f"{line.found_hz:8.1f}  {line.db:13.1f}"
         for line in verdict.lines
     ]
-
-
-def clock(time_s: float) -> str:
-    minutes, seconds = divmod(round(time_s), 60)
-    return f"{minutes // 60}:{minutes % 60:02d}:{seconds:02d}"
-
-
-def report_line(report: WindowReport, machine: str | None) -> str:
-    shown, heard = report.status.shown, report.status.heard
-    speed = "speed not measured" if heard.rpm is None else f"{heard.rpm:.0f} rpm"
-    return (
-        f"{clock(report.time_s)}  {subject(machine, shown.bearing)}  {headline(shown):<15}  "
-        f"this window: {headline(heard).lower()}, {speed}"
-    )
-
-
-def explanation(status: AlarmStatus) -> list[str]:
-    """The reason, an alarm's evidence and the advice."""
-    shown, heard = status.shown, status.heard
-    lines = [shown.reason]
-    if shown.state.flagged:
-        lines += evidence_table(shown)
-    lines.append(shown.advice)
-    if shown.state.flagged and not heard.state.flagged:
-        lines.append(f"This window: {heard.reason}")
-    return [line for line in lines if line]

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from listenstick.config import AlarmConfig
-from listenstick.results import Direction, State, Verdict
+from listenstick.monitor import messages
+from listenstick.results import Cause, Direction, State, Verdict
 
-# A bearing that cannot be heard needs someone's attention more than one that is sound.
-WORST_FIRST = (State.DAMAGE, State.WARNING, State.UNKNOWN, State.STOPPED, State.OK)
 # One blow can straddle two windows, so nothing changes on fewer than three, however long they are.
 MIN_WINDOWS = 3
 # A quiet window takes back half of what a flagged one adds, so a fault that comes and goes
@@ -17,8 +16,6 @@ _FORGIVEN = 0.5
 # While nothing can be measured, a suspicion fades over this long. An alarm does not.
 _FADE_S = 600.0
 _FULL = 1 - 1e-6
-_EARLIER = "The alarm stands on what was heard before: "
-_LATCHED = "The alarm is latched until it is acknowledged. Heard before: "
 
 
 @dataclass(frozen=True)
@@ -31,13 +28,14 @@ class AlarmStatus:
     latched: bool = False  # the alarm is no longer heard, and stands until acknowledged
     shelved: bool = False  # for the time being, an alarm here operates no pin
     directions: tuple[Direction, ...] = ()  # of an alarm's fault, from each array that found it
+    alarm: Verdict | None = None  # as `shown`, in the words of the window that it rests on
 
 
 class _Level:
     """One level of alarm: slow to rise, and slow to fall."""
 
-    def __init__(self, raise_s: float, clear_s: float) -> None:
-        self.raised = False
+    def __init__(self, state: State, raise_s: float, clear_s: float) -> None:
+        self.state, self.raised = state, False
         self._raise_s, self._clear_s = raise_s, clear_s
         # What speaks for changing sides, as shares of the time and of the windows that it takes.
         self._time = self._windows = 0.0
@@ -85,22 +83,21 @@ class StateMachine:
 
     def __init__(self, bearing: str, alarm: AlarmConfig) -> None:
         self._bearing, self._alarm = bearing, alarm
-        self.reset("Nothing has been heard yet.")
+        self.reset(messages.NOTHING_HEARD)
 
     def reset(self, reason: str) -> None:
         """Forget every alarm and suspicion."""
         alarm = self._alarm
-        self._warning = _Level(alarm.warning_after_s, alarm.clear_after_s)
-        self._damage = _Level(alarm.damage_after_s, alarm.clear_after_s)
+        self._warning = _Level(State.WARNING, alarm.warning_after_s, alarm.clear_after_s)
+        self._damage = _Level(State.DAMAGE, alarm.damage_after_s, alarm.clear_after_s)
         self._held: Verdict | None = None  # by the latch
         self._directions: dict[str, Direction] = {}
         self._position_m: tuple[float, float, float] | None = None
-        nothing = Verdict(self._bearing, State.UNKNOWN, reason)
+        nothing = Verdict(self._bearing, State.UNKNOWN, reason, cause=Cause.NOT_HEARD_YET)
         self.status = AlarmStatus(nothing, nothing)
 
     def restore(self, alarm: Verdict, *, acknowledged: bool, latched: bool) -> None:
         """Take up an alarm that stood when the monitor last stopped."""
-        alarm = _plain(alarm)
         if latched:
             self._held = alarm
         else:
@@ -122,7 +119,7 @@ class StateMachine:
 
         Where it was combined from several arrays, `parts` holds the verdict of each.
         """
-        if is_measured(heard):
+        if heard.state.measured:
             self._warning.measure(heard, reached=heard.state.flagged, seconds=seconds)
             self._damage.measure(heard, reached=heard.state is State.DAMAGE, seconds=seconds)
         else:
@@ -142,47 +139,35 @@ class StateMachine:
                 self._directions[verdict.direction.array] = verdict.direction
 
     def _settle(self, heard: Verdict) -> AlarmStatus:
-        before, shown, latched = self.status, self._lasting(heard), False
-        if self._held and severity(self._held) > severity(shown):
-            shown, latched = replace(self._held, reason=_LATCHED + self._held.reason), True
-        if not shown.state.flagged:
-            self.status = AlarmStatus(shown, heard)
+        before = self.status
+        level = self._damage if self._damage.raised else self._warning
+        evidence = alarm = None
+        if level.raised:
+            evidence = level.evidence()
+            alarm = replace(evidence, state=level.state)
+        latched = self._held is not None and (alarm is None or is_worse(self._held, alarm))
+        if (alarm := self._held if latched else alarm) is None:
+            # Too soon for an alarm, but green would say that no fault was heard.
+            self.status = AlarmStatus(
+                messages.not_lasted(heard) if heard.state.flagged else heard, heard
+            )
             return self.status
         directions = tuple(self._directions.values())
-        shown = replace(
-            shown,
+        shown = alarm = replace(
+            alarm,
             rpm=heard.rpm,
-            direction=shown.direction or next(iter(directions), None),
-            position_m=shown.position_m or self._position_m,
+            direction=alarm.direction or next(iter(directions), None),
+            position_m=alarm.position_m or self._position_m,
         )
-        acknowledged = before.acknowledged and severity(shown) <= severity(before.shown)
+        if latched or evidence is not heard:
+            shown = messages.heard_before(alarm, latched=latched)
+        acknowledged = before.acknowledged and not is_worse(shown, before.shown)
         if self._alarm.latch and not acknowledged:
-            self._held = _plain(shown)
-        self.status = AlarmStatus(shown, heard, acknowledged, latched, directions=directions)
+            self._held = alarm
+        self.status = AlarmStatus(shown, heard, acknowledged, latched, False, directions, alarm)
         return self.status
 
-    def _lasting(self, heard: Verdict) -> Verdict:
-        for state, level in ((State.DAMAGE, self._damage), (State.WARNING, self._warning)):
-            if level.raised:
-                evidence = level.evidence()
-                reason = evidence.reason if evidence is heard else _EARLIER + evidence.reason
-                return replace(evidence, state=state, reason=reason)
-        if heard.state.flagged:
-            # Too soon for an alarm, but green would say that no fault was heard.
-            what = f"a fault pattern ({', '.join(heard.faults)})" if heard.faults else "something"
-            reason = f"Heard {what} that has not lasted yet; listening on."
-            return Verdict(heard.bearing, State.UNKNOWN, reason, rpm=heard.rpm)
-        return heard
 
-
-def severity(verdict: Verdict) -> int:
-    """0 for no alarm, 1 for a warning and 2 for damage."""
-    return verdict.state.flagged + (verdict.state is State.DAMAGE)
-
-
-def is_measured(verdict: Verdict) -> bool:
-    return verdict.state not in (State.UNKNOWN, State.STOPPED)
-
-
-def _plain(alarm: Verdict) -> Verdict:
-    return replace(alarm, reason=alarm.reason.removeprefix(_LATCHED).removeprefix(_EARLIER))
+def is_worse(verdict: Verdict, than: Verdict) -> bool:
+    """Whether it is an alarm, and a graver one."""
+    return verdict.state.flagged and verdict.state.severity > than.state.severity

@@ -3,39 +3,40 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Generic, TypeVar
 
 import numpy as np
 from msgspec import structs
 
-from listenstick.config import ArrayConfig
+from listenstick.config import ArrayConfig, Config
 from listenstick.diagnosis import quality
-from listenstick.errors import ListenstickError
+from listenstick.errors import InputError, ListenstickError
+from listenstick.hardware import errors, respeaker
 from listenstick.hardware.errors import DeviceError
 from listenstick.messages import doubt_reason
+from listenstick.monitor import messages
+from listenstick.monitor.folder import state_folder
 from listenstick.monitor.ring import RETRY_S
 from listenstick.monitor.worker import Worker, sentence
-from listenstick.results import State, Verdict
+from listenstick.results import Cause, State, Verdict
 from listenstick.sources import alsa, sharing
 from listenstick.sources.blocks import Block
 from listenstick.stream import SensorAnalyser, WindowVerdict
-
-
-def as_live(array: ArrayConfig) -> ArrayConfig:
-    """Live sound with no ALSA device named is a ReSpeaker's four microphones."""
-    if array.device:
-        return array
-    return structs.replace(array, type="respeaker", channel=None, rate_hz=None)
-
 
 BACKLOG_S = 8.0  # also the most that a verdict can lag
 _SILENT_S = 3.0  # longer than the source's own deadline, so that its better message comes first
 _CHECK_S = 1.0
 _BAD_CHECKS = 2  # one can be a blow that overloads the microphones
 _DEAD_CHECKS = 3
+_SLOW_S = 10.0
+_COMMANDS_BACKLOG_S = 60.0
+
+_Source = TypeVar("_Source", bound=alsa.Stream | sharing.Tap)
 
 
 class Backlog:
@@ -95,13 +96,37 @@ class Soundness:
         self.dead = [n for n, checks in self._bad.items() if checks >= _DEAD_CHECKS]
 
 
-class Capture(Worker):
+class Capture(Worker, Generic[_Source]):
+    """The thread that reads one sensor into a backlog. It waits for nothing but the device."""
+
+    def __init__(
+        self,
+        array: ArrayConfig,
+        open_source: Callable[[], AbstractContextManager[_Source]],
+        backlog_s: float = BACKLOG_S,
+    ) -> None:
+        super().__init__(f"capture of {array.name}")
+        self._array, self._open_source = array, open_source
+        self.backlog = Backlog(backlog_s)
+
+    def work(self) -> None:
+        with self._open_source() as source, self._receiver(source) as receive:
+            while self.rest():
+                receive(source.read())
+
+    @contextmanager
+    def _receiver(self, source: _Source) -> Iterator[Callable[[Block], None]]:
+        yield self.backlog.put
+
+
+class SupervisedCapture(Capture[alsa.Stream]):
+    """The monitor's: it checks and shares the sound, and opens a lost device again."""
+
     def __init__(
         self, array: ArrayConfig, open_stream: Callable[[], alsa.Stream], folder: Path
     ) -> None:
-        super().__init__(f"capture of {array.name}")
-        self._array, self._open_stream, self._folder = array, open_stream, folder
-        self.backlog = Backlog()
+        super().__init__(array, open_stream)
+        self._folder = folder
         self.gaps = 0
         self.paused = False  # the machine stands still, so its sound is not wanted
         self._trouble: str | None = None
@@ -109,57 +134,52 @@ class Capture(Worker):
 
     @property
     def deaf(self) -> str | None:
-        """Why there is no sound to judge, if there is none."""
+        """Why there is no sound to analyse, if there is none."""
         if not self._trouble and time.monotonic() - self._read_s > _SILENT_S:
-            return f"No sound comes from {self._array.name!r}; check its cable."
+            return messages.no_sound(self._array.name)
         return self._trouble
 
     def work(self) -> None:
         pause_s = 0.0
         while self.rest(pause_s):
             try:
-                with ExitStack() as opened:
-                    stream = opened.enter_context(self._open_stream())
-                    sharer = None
-                    with suppress(OSError):  # a bad disk, which the history reports
-                        sharer = sharing.Sharer(self._folder, stream.device, self._array.channel)
-                        opened.enter_context(sharer)
-                    self._read(stream, sharer)
+                super().work()
             except DeviceError as error:
                 self._trouble, self.problem = sentence(error), None
                 self.backlog.clear()
             pause_s = RETRY_S
 
-    def _read(self, stream: alsa.Stream, sharer: sharing.Sharer | None) -> None:
-        soundness, before = Soundness(), self.gaps
-        while self.rest():
-            block = stream.read()
-            self._read_s, self.gaps = time.monotonic(), before + stream.overruns
+    @contextmanager
+    def _receiver(self, source: alsa.Stream) -> Iterator[Callable[[Block], None]]:
+        soundness, before, sharer = Soundness(), self.gaps, None
+
+        def receive(block: Block) -> None:
+            self._read_s, self.gaps = time.monotonic(), before + source.overruns
             if sharer:
                 sharer.offer(block)
             soundness.add(block)
-            self._judge(soundness)
+            self._report(soundness)
             if self._trouble or self.paused:
                 self.backlog.clear()
             else:
                 self.backlog.put(block)
 
-    def _judge(self, soundness: Soundness) -> None:
+        with ExitStack() as opened:
+            with suppress(OSError):  # a bad disk, which the history reports
+                sharer = sharing.Sharer(self._folder, source.device, self._array.channel)
+                opened.enter_context(sharer)
+            yield receive
+
+    def _report(self, soundness: Soundness) -> None:
         name, self.problem = self._array.name, None
-        remedy = f"Check the cable and the microphones of {name!r}."
-        self._trouble = soundness.defect and f"{soundness.defect} {remedy}"
+        self._trouble = soundness.defect and messages.bad_sound(name, soundness.defect)
         if soundness.dead and not soundness.defect and not self._array.device:
-            numbers = " and ".join(str(n + 1) for n in soundness.dead)
-            self.problem = (
-                f"Microphone {numbers} of {name!r} gives no usable sound. The others carry on; "
-                "clean or replace the array."
-            )
-
-
-_SLOW_S = 10.0
+            self.problem = messages.dead_microphones(name, soundness.dead)
 
 
 class Analysis(Worker):
+    """The thread that turns one sensor's backlog into verdicts."""
+
     def __init__(
         self,
         array: ArrayConfig,
@@ -175,7 +195,7 @@ class Analysis(Worker):
     def late(self) -> str | None:
         """Why the last verdict is too old to show, if it is."""
         if self.busy_s > max(_SLOW_S, self.analyser.window_s):
-            return "The analysis does not keep up; see what else runs on this computer."
+            return messages.ANALYSIS_LATE
         return None
 
     def work(self) -> None:
@@ -194,9 +214,73 @@ class Analysis(Worker):
             self.problem = sentence(error)
             analyser.interrupt()
             verdicts = [
-                Verdict(name, State.UNKNOWN, self.problem) for name in analyser.pipeline.bearings
+                Verdict(name, State.UNKNOWN, self.problem, cause=Cause.ANALYSIS_FAILED)
+                for name in analyser.pipeline.bearings
             ]
             return [WindowVerdict(self._array.name, verdict, 0.0) for verdict in verdicts]
         if heard:
             self.problem = None
         return heard
+
+
+def as_live(array: ArrayConfig) -> ArrayConfig:
+    """Live sound with no ALSA device named is a ReSpeaker's four microphones."""
+    if array.device:
+        return array
+    return structs.replace(array, type="respeaker", channel=None, rate_hz=None)
+
+
+def live_blocks(
+    config: Config, array: ArrayConfig, *, seconds: float
+) -> Generator[Block, None, None]:
+    """This much sound for a command: from the running monitor if that holds the device.
+
+    A thread captures it, so the caller may work between blocks.
+    """
+    if not seconds > 0:
+        raise InputError(f"{seconds:g} s is no time to listen; give more seconds")
+    capture = Capture(array, partial(_opened, config, as_live(array)), _COMMANDS_BACKLOG_S)
+    capture.start()
+    try:
+        heard = 0
+        while True:
+            failure = capture.error  # first, so that no block from before it is missed
+            if block := capture.backlog.get(timeout_s=0.1):
+                missing = round(seconds * block.rate_hz) - heard
+                yield replace(block, samples=block.samples[:, :missing])
+                if block.samples.shape[-1] >= missing:
+                    return
+                heard += block.samples.shape[-1]
+            elif failure:
+                raise failure
+    finally:
+        capture.end()
+        capture.join()
+
+
+@contextmanager
+def _opened(config: Config, array: ArrayConfig) -> Iterator[alsa.Stream | sharing.Tap]:
+    device = array.device or _array_device(array)
+    folder = state_folder(config)
+    with ExitStack() as opened:
+        if tap := sharing.tap(folder, device, array.channel):
+            yield opened.enter_context(closing(tap))
+            return
+        try:
+            if array.device:
+                stream = alsa.open_device(device, channel=array.channel, rate_hz=array.rate_hz)
+            else:
+                usb = opened.enter_context(respeaker.ReSpeaker(array.port))
+                stream = alsa.open_array(usb.plugged)
+        except errors.Held:
+            raise errors.Held(
+                "another listenstick process holds the array, and shares no sound with you in "
+                f"{folder}; give the monitor's --config, join the group listenstick, or stop it"
+            ) from None
+        yield opened.enter_context(stream)
+
+
+def _array_device(array: ArrayConfig) -> str:
+    plugged = respeaker.find(array.port)
+    plugged.check_firmware()
+    return plugged.alsa_device()

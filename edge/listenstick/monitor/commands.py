@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from listenstick.errors import InputError
-from listenstick.monitor.clock import spoken
+from listenstick.monitor import messages
 from listenstick.monitor.events import EventKind
 from listenstick.monitor.point import MeasurementPoint
 
@@ -60,21 +60,21 @@ def carry_out(command: Command, point: MeasurementPoint) -> tuple[EventKind, str
     match command.action:
         case "acknowledge":
             point.machine.acknowledge()
-            kind, text = EventKind.ACKNOWLEDGED, "The alarm was acknowledged."
+            kind, text = EventKind.ACKNOWLEDGED, messages.ACKNOWLEDGED
         case "shelve":
             point.shelve(command.seconds)
-            kind, text = EventKind.SHELVED, f"Alarms are shelved for {spoken(command.seconds)}."
+            kind, text = EventKind.SHELVED, messages.shelved(command.seconds)
         case "unshelve":
             point.shelved_until = None
-            kind, text = EventKind.UNSHELVED, "Alarms are no longer shelved."
+            kind, text = EventKind.UNSHELVED, messages.UNSHELVED
         case "false":
-            kind, text = EventKind.FALSE, f"Alarm {point.last_alarm} was marked as false."
+            kind, text = EventKind.FALSE, messages.marked_false(point.last_alarm)
             point.last_alarm = None
             if point.status.shown.state.flagged:
-                point.machine.reset("Listening afresh after a false alarm.")
+                point.machine.reset(messages.AFTER_FALSE_ALARM)
         case "replaced":
-            point.machine.reset("The new bearing has not been heard yet.")
+            point.machine.reset(messages.AFTER_REPLACEMENT)
             point.last_alarm = point.shelved_until = None
             point.restart_trend()
-            kind, text = EventKind.REPLACED, "The bearing was replaced."
-    return kind, f"{text} Note: {command.note}" if command.note else text
+            kind, text = EventKind.REPLACED, messages.REPLACED
+    return kind, messages.with_note(text, command.note)

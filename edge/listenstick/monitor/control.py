@@ -17,8 +17,9 @@ import msgspec
 
 from listenstick.config import Config
 from listenstick.errors import InputError
+from listenstick.monitor import messages
 from listenstick.monitor.alarms import AlarmStatus
-from listenstick.monitor.clock import MonitorClock, iso
+from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command
 from listenstick.monitor.core import Monitor
 from listenstick.monitor.folder import FolderHeldError, is_held, recording_in
@@ -32,7 +33,7 @@ from listenstick.monitor.status import (
     snapshot_record,
 )
 from listenstick.monitor.worker import Worker
-from listenstick.results import State, Verdict
+from listenstick.results import Cause, State, Verdict
 from listenstick.sources.sharing import socket_address
 
 _NAME = "monitor.sock"
@@ -61,10 +62,7 @@ class Control(Worker):
                 with socket.socket(socket.AF_UNIX) as server:
                     self._serve(server)
             except OSError as error:
-                self.problem = (
-                    f"`listenstick status` and `alarm` cannot reach the monitor ({error.strerror});"
-                    f" check that {self._path.parent} can be written."
-                )
+                self.problem = messages.no_socket(self._path.parent, error)
             pause_s = 3.0
         with suppress(OSError):
             self._path.unlink()
@@ -133,9 +131,7 @@ def status_of(folder: Path) -> dict[str, Any]:
     """A snapshot's record, from the monitor itself or else from its history."""
     if record := ask(folder):
         return record
-    reason = "The monitor is not running."
-    if is_held(folder):
-        reason = "The monitor does not answer: it is starting, replaying or stuck; see its log."
+    reason = messages.NOT_ANSWERING if is_held(folder) else messages.NOT_RUNNING
     clock, path = MonitorClock(), _history(folder)
     with open_history(path) as history:
         clock.not_before(history.last_time())
@@ -192,11 +188,10 @@ def _view(history: History, name: str, reason: str, now: float) -> BearingView:
     saved, age_s = history.saved_states()[name], None
     for latest in history.measurements(name, last=1):
         age_s = max(now - latest.time, 0.0)
-        reason += f" Its last measurement, at {iso(latest.time)}, showed `{latest.state}`."
-    nothing = Verdict(name, State.UNKNOWN, reason)
+        reason = messages.last_measured(reason, latest.time, latest.state)
+    nothing = Verdict(name, State.UNKNOWN, reason, cause=Cause.NOT_MONITORING)
     until = saved.shelved_until if (saved.shelved_until or 0) > now else None
-    status = AlarmStatus(
-        saved.alarm or nothing, nothing, saved.acknowledged, saved.latched, bool(until)
-    )
+    shown = messages.heard_before(saved.alarm, latched=saved.latched) if saved.alarm else nothing
+    status = AlarmStatus(shown, nothing, saved.acknowledged, saved.latched, bool(until))
     since = saved.since if saved.alarm else None
     return BearingView(name, status, age_s, since, until, history.trend(name))

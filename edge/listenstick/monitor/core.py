@@ -1,6 +1,7 @@
-"""Turns verdicts and commands into events, stores them, and only then posts them on the store.
+"""Turns verdicts and commands into events, records them, and only then shows them.
 
-Live monitoring, a replay and a command to a stopped monitor all go through here, from one thread.
+Live sound, a replay, the demo and a command to a stopped monitor all go through here, from one
+thread.
 """
 
 import math
@@ -10,7 +11,8 @@ from dataclasses import replace
 
 from listenstick.config import Config
 from listenstick.errors import InputError
-from listenstick.monitor.clock import MonitorClock, spoken
+from listenstick.monitor import messages
+from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command, carry_out, meant
 from listenstick.monitor.events import Event, EventKind, as_text
 from listenstick.monitor.history.reading import Past
@@ -75,29 +77,29 @@ class Monitor:
             self._record(lambda batch: setattr(batch, "run", None))
         self.store = StatusStore(self._snapshot(), stale_s=stale_s, open_outbox=self._open_outbox)
 
-    def start(self, text: str) -> None:
+    def start(self) -> None:
         """Begin a run. Writing at once shows whether the disk works."""
-        self.note(text)
+        self.note(messages.started(self.model, replay=self._replay))
         self._remember("machine", self._config.machine)
         self._remember("sound", "replay" if self._replay else "live")
         for name, saved in self._past.saved_states.items():
             if name in self._bearings:
                 continue
             if saved.alarm:
-                self.note(f"An alarm is kept for {name!r}, which is not being listened to.")
+                self.note(messages.alarm_kept(name))
             else:
                 self._forget(name)
         self._write(wait=True)
 
-    def finish(self, text: str) -> list[Event]:
+    def finish(self) -> list[Event]:
         for point in self._bearings.values():
             self._measure(point, last=True)
-        self.note(text)
+        self.note(messages.REPLAY_ENDED if self._replay else messages.STOPPED)
         self._write(wait=False)
         return self.post(self._problems)  # ending mends none
 
     def use(self, model: str, baselines: str) -> None:
-        """Name what the listeners now run on. `baselines` is any digest of those files."""
+        """Name what the analysers now run on. `baselines` is any digest of those files."""
         self.model = as_text(model)
         self._remember("baselines", baselines)
         if baselines != self._baselines:
@@ -128,7 +130,7 @@ class Monitor:
         try:
             self.obey(Command("acknowledge", by="button"))
         except InputError:
-            self.note("The button was pressed, with no alarm to acknowledge.")
+            self.note(messages.IDLE_PRESS)
 
     def note(self, text: str) -> None:
         self._log(EventKind.INSTRUMENT, text)
@@ -140,7 +142,7 @@ class Monitor:
         for point in self._bearings.values():
             if point.shelved_until is not None and self.clock.now() >= point.shelved_until:
                 point.shelved_until = None
-                self._log(EventKind.UNSHELVED, "The time on the shelf is over.", point)
+                self._log(EventKind.UNSHELVED, messages.SHELF_OVER, point)
             self._measure(point)
         if any(event.kind.of_alarm for event in self._unposted):
             self._write(wait=True)
@@ -203,8 +205,7 @@ class Monitor:
             if event.id > self._past.last_id and not event.clock_set:
                 time = event.time + jump.seconds
                 self._alarms[n] = replace(event, time=time, clock_set=jump.confirmed)
-        way = "on" if jump.seconds >= 0 else "back"
-        self.note(f"The clock was set, and went {way} by {spoken(abs(jump.seconds))}.")
+        self.note(messages.clock_jumped(jump.seconds))
         self._write(wait=False)
 
     def _note_problems(self, given: Iterable[str | None]) -> None:
@@ -214,7 +215,7 @@ class Monitor:
         problems = tuple(dict.fromkeys(as_text(text) for text in found if text))
         for text in self._problems:
             if text not in problems:
-                self.note(f"No longer so: {text}")
+                self.note(messages.mended(text))
         for text in problems:
             if text not in self._problems:
                 self.note(text)

@@ -9,7 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from listenstick.config import Config
+from listenstick.config import Config, load_config
+from listenstick.config.flags import Flags
 from listenstick.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,6 +23,24 @@ _PATIENCE_S = 1.0  # an operator's command holds the folder for a moment too
 
 class FolderHeldError(InputError):
     pass
+
+
+def with_system_config(flags: Flags) -> Flags:
+    """With the config that was given, or else the one that `setup` installed, if any."""
+    try:
+        path = flags.get("config") or (SYSTEM_CONFIG if SYSTEM_CONFIG.exists() else None)
+    except PermissionError:
+        raise InputError(
+            f"this user may not read {SYSTEM_CONFIG}; join the group listenstick and log in again, "
+            "or use sudo"
+        ) from None
+    return {**flags, "config": path}
+
+
+def folder_of(config_file: Path | None) -> Path:
+    """The state folder of the monitor that runs on this config, or on the installed one."""
+    given = with_system_config({"config": config_file})["config"]
+    return state_folder(load_config(Path(given)) if given else Config())
 
 
 def state_folder(config: Config) -> Path:

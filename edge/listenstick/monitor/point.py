@@ -7,7 +7,8 @@ from statistics import median
 
 from listenstick.api import combined
 from listenstick.config import Config
-from listenstick.monitor.alarms import AlarmStatus, StateMachine, is_measured, severity
+from listenstick.monitor import messages
+from listenstick.monitor.alarms import AlarmStatus, StateMachine, is_worse
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.events import EventKind, TrendSample
 from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare
@@ -56,7 +57,7 @@ class MeasurementPoint:
 
     def restore(self, saved: SavedAlarmState) -> None:
         """Take up an earlier run's alarm, unless one as bad stands already."""
-        if (alarm := saved.alarm) and severity(alarm) > severity(self.machine.status.shown):
+        if (alarm := saved.alarm) and is_worse(alarm, self.machine.status.shown):
             self.machine.restore(alarm, acknowledged=saved.acknowledged, latched=saved.latched)
 
     def view(self) -> BearingView:
@@ -69,7 +70,7 @@ class MeasurementPoint:
         status = self.status
         return SavedAlarmState(
             *self._facts,
-            alarm=bare(status.shown) if status.shown.state.flagged else None,
+            alarm=status.alarm and bare(status.alarm),
             acknowledged=status.acknowledged,
             latched=status.latched,
             since=self._since,
@@ -97,7 +98,7 @@ class MeasurementPoint:
         self.machine.update(verdict, seconds, parts.values())
         if verdict.state is not State.UNKNOWN:
             self._known_s = self._clock.uptime_s()
-        if is_measured(verdict):
+        if verdict.state.measured:
             self._stretch.append(bare(verdict))
             self._counted_s += seconds
         return True
@@ -111,10 +112,10 @@ class MeasurementPoint:
         self._named = self._named.union(shown.faults[:1]) if shown.state.flagged else set()
         if shown.state is not before.shown.state:
             self._since = self._clock.now()
-        if severity(shown) > severity(before.shown):
+        if is_worse(shown, before.shown):
             return EventKind.RAISED, shown.reason
         if before.shown.state.flagged and not shown.state.flagged:
-            return EventKind.CLEARED, f"The alarm has ended. {shown.reason}"
+            return EventKind.CLEARED, messages.alarm_ended(shown)
         if shown.state.flagged and (renamed or shown.state is not before.shown.state):
             return EventKind.CHANGED, shown.reason
         if (shown.state, now.latched) != (before.shown.state, before.latched):
@@ -123,7 +124,7 @@ class MeasurementPoint:
 
     def evidence(self) -> AlarmEvidence:
         """The window that speaks most for the alarm."""
-        heard = max(self._latest.values(), key=lambda each: severity(each.verdict))
+        heard = max(self._latest.values(), key=lambda each: each.verdict.state.severity)
         clip = None
         if (window := heard.window) and (
             size := round(self._config.history.clip_s * window.rate_hz)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from listenstick.config import Config
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import InputError, ListenstickError
+from listenstick.monitor import messages
 from listenstick.monitor.worker import Worker, sentence
 from listenstick.storing import write_whole
 from listenstick.stream import SensorAnalyser, analyser_for
@@ -19,6 +20,8 @@ from listenstick.stream import SensorAnalyser, analyser_for
 
 @dataclass(frozen=True)
 class Loaded:
+    """The model and the baselines, loaded into analysers."""
+
     model: Model
     model_name: str
     analysers: Mapping[str, SensorAnalyser]  # by array
@@ -86,22 +89,24 @@ _NO_FILES_STAMP = (0, 0, 0)
 
 
 class Reloader(Worker):
+    """The thread that takes up a new model or a relearned baseline."""
+
     def __init__(self, config: Config, folder: Path, hand_over: Callable[[Loaded], None]) -> None:
-        """Loads the first loaded, if need be from the last good copies, or raises an InputError."""
+        """Loads the files, if need be from their last good copies, or raises an InputError."""
         super().__init__("reloading")
         self._config, self._folder, self._hand_over = config, folder, hand_over
         self._paths = [config.model, *(array.baseline for array in config.arrays)]
         self._tried = self._stamps()  # before loading, so that no change slips between
         self._model_stamp = self._tried[0]
         try:
-            self.loaded = _load(config)
+            self.loaded = load(config)
         except ListenstickError as error:
             try:  # after a power cut, nobody is there to mend the file
-                self.loaded = _load(with_last_good(config, folder))
+                self.loaded = load(with_last_good(config, folder))
             except ListenstickError:
                 raise error from None
             self._model_stamp = _NO_FILES_STAMP
-            self.problem = f"The model and baselines that last worked run on. {sentence(error)}"
+            self.problem = messages.last_good_files(sentence(error))
 
     def work(self) -> None:
         seen = self._tried
@@ -120,12 +125,12 @@ class Reloader(Worker):
             try:
                 model, name = load_model(config.model), model_name(config.model)
             except ListenstickError as error:
-                problem = f"The old model runs on: {error}."
+                problem = messages.old_model(error)
         if relearned or model is not self.loaded.model:
             try:
                 self.loaded = load_analysers(config, model, name)
             except ListenstickError as error:
-                problem = f"Nothing new was taken up. {sentence(error)}"
+                problem = messages.not_reloaded(sentence(error))
             else:
                 self._model_stamp = self._model_stamp if problem else stamps[0]
                 self._keep_copies([self._model_stamp, *stamps[1:]])
@@ -141,5 +146,5 @@ class Reloader(Worker):
         return [stamp_of(path) for path in self._paths]
 
 
-def _load(config: Config) -> Loaded:
+def load(config: Config) -> Loaded:
     return load_analysers(config, load_model(config.model), model_name(config.model))

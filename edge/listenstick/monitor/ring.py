@@ -28,7 +28,7 @@ from listenstick.hardware.ring import (
     LedLayout,
     led_facing,
 )
-from listenstick.monitor.alarms import WORST_FIRST, AlarmStatus
+from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.status import Snapshot
 from listenstick.monitor.worker import Worker, sentence
 from listenstick.results import State
@@ -83,7 +83,7 @@ def ring_frame(statuses: Iterable[AlarmStatus], time_s: float, array: str | None
 def _rank(status: AlarmStatus) -> tuple[int, bool]:
     """A shelved alarm comes just after `unknown`."""
     shelved = status.shelved and status.shown.state.flagged
-    return WORST_FIRST.index(State.UNKNOWN if shelved else status.shown.state), shelved
+    return -(State.UNKNOWN if shelved else status.shown.state).severity, shelved
 
 
 def _blink(shape: str, colour: Colour, rhythm: str, tick: int) -> Frame:

@@ -1,5 +1,6 @@
 """The live monitor's main loop. It alone changes what is held, and it waits for no device."""
 
+import ctypes
 import os
 import queue
 import signal
@@ -11,22 +12,25 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from msgspec import structs
+
 from listenstick.config import ArrayConfig, Config
 from listenstick.errors import InputError
-from listenstick.monitor.capture import Analysis, Capture
+from listenstick.monitor import messages
+from listenstick.monitor.capture import Analysis, SupervisedCapture, as_live
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command
 from listenstick.monitor.control import Answer, Control
 from listenstick.monitor.core import Monitor
 from listenstick.monitor.events import Event
-from listenstick.monitor.folder import recording_in
+from listenstick.monitor.folder import held, recording_in, state_folder
 from listenstick.monitor.outputs import start_outputs
 from listenstick.monitor.pins import GpioThread, open_pins
 from listenstick.monitor.reload import Loaded, Reloader
 from listenstick.monitor.ring import RingThread, darken
 from listenstick.monitor.status import STALE_S, ArrayHealth, Snapshot, WindowReport, event_record
 from listenstick.monitor.worker import Worker
-from listenstick.results import State, Verdict
+from listenstick.results import Cause, State, Verdict
 from listenstick.sources import alsa
 from listenstick.stream import WindowVerdict
 
@@ -37,16 +41,20 @@ _REMIND_S = 3.0  # between reports while there is no window to report on
 _HUNG_S = 60.0
 _ENDING_S = 3.0
 _DROPS_MATTER_S = 600.0
-_CONTACT_OPEN = "The machine is not running, says its contact."
-_CONTACT_CLOSED = "The contact says that the machine runs, but the sound says that it does not."
-_LISTENING = "Listening again; the first window is not complete yet."
+_M_ARENA_MAX = -8
+
+_Excuse = tuple[State, Cause | None, str]
+_LISTENING: _Excuse = (State.UNKNOWN, Cause.NOT_HEARD_YET, messages.LISTENING_AGAIN)
 
 
-def serve(config: Config, folder: Path, show: Show) -> None:
+def serve(config: Config, show: Show) -> None:
     """Monitor until SIGTERM, SIGINT or SIGHUP. The config must hold its arrays and bearings."""
+    config = structs.replace(config, arrays=tuple(map(as_live, config.arrays)))
+    _check(config)
+    _share_one_heap()
     with ExitStack() as opened:
         signals = opened.enter_context(_caught())
-        service = _Service(config, folder, show, opened)
+        service = _Service(config, state_folder(config), show, opened)
         notify("READY=1")
         while not signals:
             service.step()
@@ -55,20 +63,43 @@ def serve(config: Config, folder: Path, show: Show) -> None:
 
 def switch_off(config: Config) -> None:
     """Leave the pins and rings as a monitor does that ends in good order."""
-    try:
+    with ExitStack() as opened:
+        if (folder := state_folder(config)).is_dir():
+            opened.enter_context(held(folder))
+        opened.callback(lambda: open_pins(config.gpio).close())
         for array in config.arrays:
             if not array.device:
                 darken(array)
-    finally:
-        open_pins(config.gpio).close()
+
+
+def _check(config: Config) -> None:
+    for array in config.arrays:
+        if (array.running_dbfs or 0) > 0:  # the machine would count as stopped for ever
+            raise InputError(
+                f"[[array]] {array.name!r} has a running_dbfs above 0, which no live sound reaches;"
+                " it is not dB(A), so run `sudo listenstick setup --listen` to record it"
+            )
+    if sum(not array.device for array in config.arrays) > 1:
+        for array in config.arrays:
+            if not (array.port or array.device):
+                raise InputError(
+                    f"[[array]] {array.name!r} has no port, which is all that tells two arrays "
+                    "apart; `listenstick doctor` lists the ports"
+                )
+
+
+def _share_one_heap() -> None:
+    """glibc gives each thread a heap, and each heap keeps the most that it ever held."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 class _Sensor:
     """One array's threads, and what the main loop last said in their stead."""
 
-    def __init__(self, name: str, capture: Capture, analysis: Analysis) -> None:
+    def __init__(self, name: str, capture: SupervisedCapture, analysis: Analysis) -> None:
         self.name, self.capture, self.analysis = name, capture, analysis
-        self.excuse: tuple[State, str] | None = None
+        self.excuse: _Excuse | None = None
         self.said_s = self.dropped_s = 0.0
         self.dropped_at_s = -_DROPS_MATTER_S
 
@@ -98,7 +129,9 @@ class _Service:
         self._gpio = GpioThread(pins, snapshot, self._later(monitor.press))
         self._sensors = {}
         for array in config.arrays:
-            capture = Capture(array, partial(_open_stream, array, rings.get(array.name)), folder)
+            capture = SupervisedCapture(
+                array, partial(_open_stream, array, rings.get(array.name)), folder
+            )
             analyser = reloader.loaded.analysers[array.name]
             analysis = Analysis(array, analyser, capture.backlog, self._later(self._take))
             self._sensors[array.name] = _Sensor(array.name, capture, analysis)
@@ -111,7 +144,7 @@ class _Service:
         self._workers = [*self._vital, reloader, control]
 
         monitor.use(reloader.loaded.model_name, reloader.loaded.baselines)
-        monitor.start(f"Started, with {monitor.model}.")
+        monitor.start()
         opened.callback(self._end)
         self._post()
         unstarted.pop_all()  # from here on, each ring's thread darkens it
@@ -143,28 +176,30 @@ class _Service:
             return  # it is of sound from before the trouble
         sensor.excuse = None
         if self._gpio.running and heard.verdict.state is State.STOPPED:
-            advice = "Check the contact, and whether the microphones are covered or were moved."
-            doubt = Verdict(heard.verdict.bearing, State.UNKNOWN, _CONTACT_CLOSED, advice=advice)
-            heard = replace(heard, verdict=doubt)
+            heard = replace(heard, verdict=messages.contact_disagrees(heard.verdict.bearing))
         if report := self._monitor.take(heard):
             self._reports.append(report)
 
-    def _excuse(self, sensor: _Sensor) -> tuple[State, str] | None:
+    def _excuse(self, sensor: _Sensor) -> _Excuse | None:
         """Why no window of this array counts at present."""
-        if reason := sensor.capture.deaf or sensor.analysis.late:
-            return State.UNKNOWN, reason
-        return (State.STOPPED, _CONTACT_OPEN) if self._gpio.running is False else None
+        if reason := sensor.capture.deaf:
+            return State.UNKNOWN, Cause.SENSOR_LOST, reason
+        if reason := sensor.analysis.late:
+            return State.UNKNOWN, Cause.ANALYSIS_LATE, reason
+        return (State.STOPPED, None, messages.CONTACT_OPEN) if self._gpio.running is False else None
 
     def _speak_for(self, sensor: _Sensor) -> None:
         sensor.capture.paused = self._gpio.running is False
-        excuse = self._excuse(sensor) or (sensor.excuse and (State.UNKNOWN, _LISTENING))
+        excuse = self._excuse(sensor) or (sensor.excuse and _LISTENING)
         now_s = self._monitor.clock.uptime_s()
         if not excuse or (excuse == sensor.excuse and now_s - sensor.said_s < _REMIND_S):
             return
         seconds = now_s - sensor.said_s if sensor.excuse else 0.0
         sensor.excuse, sensor.said_s = excuse, now_s
+        state, cause, reason = excuse
         for bearing in self._config.bearings:
-            heard = WindowVerdict(sensor.name, Verdict(bearing.name, *excuse), seconds)
+            verdict = Verdict(bearing.name, state, reason, cause=cause)
+            heard = WindowVerdict(sensor.name, verdict, seconds)
             if report := self._monitor.take(heard):
                 self._reports.append(report)
 
@@ -184,8 +219,7 @@ class _Service:
         for name, sensor in self._sensors.items():
             sensor.analysis.analyser = loaded.analysers[name]
         self._monitor.use(loaded.model_name, loaded.baselines)
-        baselines = f", and the baseline {loaded.baselines}" if loaded.baselines else ""
-        self._monitor.note(f"Now listening with {loaded.model_name}{baselines}.")
+        self._monitor.note(messages.reloaded(loaded.model_name, loaded.baselines))
 
     def _post(self) -> None:
         monitor = self._monitor
@@ -209,7 +243,7 @@ class _Service:
             sensor.dropped_s, sensor.dropped_at_s = sensor.capture.backlog.dropped_s, now_s
         if now_s - sensor.dropped_at_s >= _DROPS_MATTER_S:
             return None
-        return f"Sound of {sensor.name!r} is dropped for lack of time; see what else runs here."
+        return messages.sound_dropped(sensor.name)
 
     def _feed_watchdog(self) -> None:
         now_s = time.monotonic()
@@ -223,8 +257,8 @@ class _Service:
 
     def _end(self) -> None:
         store = self._monitor.store
-        events = self._monitor.finish("Stopped.")
-        store.post(store.snapshot().abandoned("The monitor is not running."))
+        events = self._monitor.finish()
+        store.post(store.snapshot().abandoned(messages.NOT_RUNNING))
         for worker in self._workers:
             worker.end()
         deadline_s = time.monotonic() + _ENDING_S

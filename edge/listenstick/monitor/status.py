@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from listenstick.monitor import messages
 from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.clock import iso
 from listenstick.monitor.events import Event
 from listenstick.monitor.trend import Trend
-from listenstick.results import Spectrum, State, Verdict
+from listenstick.results import Cause, Spectrum, State, Verdict
 
 RECENT_ALARMS = 20
 
@@ -43,7 +44,7 @@ class BearingView:
         return self.status.shown.spectrum or self.status.heard.spectrum
 
     def blind(self, longest_s: float) -> bool:
-        """It cannot be judged now, and could not for this long."""
+        """It has no verdict now, and has had none for this long."""
         unknown = self.status.heard.state is State.UNKNOWN
         return unknown and (self.age_s is None or self.age_s > longest_s)
 
@@ -88,7 +89,7 @@ class Snapshot:
         """As it stands `seconds` after the monitor stopped: alarms remain, and nothing is `ok`."""
         bearings = []
         for view in self.bearings:
-            nothing = Verdict(view.name, State.UNKNOWN, reason)
+            nothing = Verdict(view.name, State.UNKNOWN, reason, cause=Cause.NOT_MONITORING)
             shown = view.status.shown if view.status.shown.state.flagged else nothing
             bearings.append(
                 replace(
@@ -159,7 +160,7 @@ class StatusStore:
         snapshot, posted_s = self._posted
         seconds = time.monotonic() - posted_s
         if seconds > self._stale_s and snapshot.instrument.running:
-            return snapshot.abandoned("The monitor has stopped working.", seconds=seconds)
+            return snapshot.abandoned(messages.NOT_WORKING, seconds=seconds)
         return snapshot
 
     def outbox(self, name: str) -> Outbox:

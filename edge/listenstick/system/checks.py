@@ -14,7 +14,6 @@ import msgspec
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.cli import live
 from listenstick.config import ArrayConfig, Config
 from listenstick.config.outputs import INPUTS, OUTPUTS
 from listenstick.config.schema import speed_varies
@@ -26,6 +25,7 @@ from listenstick.hardware import errors, respeaker
 from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE, LedLayout
 from listenstick.machine.bearing import Bearing
 from listenstick.messages import doubt_reason
+from listenstick.monitor.capture import as_live, live_blocks
 from listenstick.monitor.control import ask
 from listenstick.monitor.folder import is_held, state_folder
 from listenstick.monitor.pins import open_pins
@@ -77,7 +77,7 @@ def run_checks(
         return
     loads: list[float] = []
     for array in arrays:
-        for check in _array(config, live.as_live(array), model, loads, warn):
+        for check in _array(config, as_live(array), model, loads, warn):
             yield replace(check, array=array.name)
     if loads:
         yield pace(sum(loads))
@@ -144,7 +144,7 @@ def _sound(
     )
     seconds = _WINDOWS * analyser.window_s + 0.1
     warn(f"Listening for {seconds:.0f} s...")
-    blocks = list(live.blocks(config, array, seconds=seconds))
+    blocks = list(live_blocks(config, array, seconds=seconds))
     samples, rate_hz = np.concatenate([b.samples for b in blocks], axis=-1), blocks[0].rate_hz
     yield _checked("permissions", "this user may listen", None)
     breaks = sum(block.gap for block in blocks[1:])

@@ -12,7 +12,6 @@ import numpy as np
 import tomlkit
 from msgspec.structs import asdict, replace
 
-from listenstick.cli import live
 from listenstick.config import ArrayConfig, BearingConfig, Config, GpioConfig, load_config
 from listenstick.config.flags import Flags, choose_bearings, parse_rpm
 from listenstick.config.loading import FORMAT, parse_config
@@ -25,6 +24,7 @@ from listenstick.hardware import respeaker
 from listenstick.hardware.errors import DeviceError
 from listenstick.hardware.ring import DARK, LED_STEP_DEG, LEDS, OFF, WHITE, LedLayout
 from listenstick.messages import doubt_reason
+from listenstick.monitor.capture import live_blocks
 from listenstick.storing import write_whole
 from listenstick.system.service import Installation
 
@@ -310,7 +310,7 @@ def record_level(draft: Draft, name: str, user: Dialogue, *, wanted: bool | None
     if not go:
         return
     try:
-        heard = list(live.blocks(draft.config, array, seconds=LEVEL_S))
+        heard = list(live_blocks(draft.config, array, seconds=LEVEL_S))
         samples = np.concatenate([block.samples for block in heard], axis=-1)
         if all(defects := [quality.defect(x) for x in samples]) and defects[0]:
             raise DeviceError(f"{doubt_reason(defects[0])} See `listenstick doctor`")

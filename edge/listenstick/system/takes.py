@@ -11,13 +11,13 @@ from pathlib import Path
 import soundfile
 from msgspec.structs import replace
 
-from listenstick.cli import live
 from listenstick.config.flags import Flags, choose_array, choose_bearings, read_config
 from listenstick.descriptions import subject
 from listenstick.diagnosis import quality
 from listenstick.errors import InputError
 from listenstick.hardware.errors import DeviceError
 from listenstick.machine.bearing import HEALTHY
+from listenstick.monitor.capture import as_live, live_blocks
 from listenstick.sources.blocks import Block
 from listenstick.sources.manifest import Row, append_row, normalise_label
 
@@ -47,12 +47,12 @@ def record_take(
     bearing = choose_bearings(replace(config, bearings=named), flags)[0].resolve()
     if bearing.top_rpm:
         raise InputError("a take has one speed, and not a range; give its shaft's speed as --rpm")
-    source = live.as_live(choose_array(config, array=array))
+    source = as_live(choose_array(config, array=array))
     _check_manifest(manifest)
 
     warn(f"Recording {seconds:g} s...")
     file, kept_s = save_take(
-        live.blocks(config, source, seconds=seconds), manifest.parent, label, warn
+        live_blocks(config, source, seconds=seconds), manifest.parent, label, warn
     )
     row = Row(
         file=file,

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from listenstick.monitor import messages
 from listenstick.monitor.history.reading import Past, past_of
 from listenstick.monitor.history.schema import FILE_NAME, DamagedError, SavedAlarmState, is_damage
 from listenstick.monitor.history.writing import Batch, HistoryWriter, set_aside
@@ -47,7 +48,7 @@ class Recorder:
     @property
     def problem(self) -> str | None:
         if self._overdue and not self._overdue.is_set():
-            return f"The disk under {self._path} does not answer; check the SD card."
+            return messages.disk_hangs(self._path)
         return self.failure
 
     def change(self, change: Callable[[Batch], object]) -> None:
@@ -131,10 +132,6 @@ class Recorder:
         self._writer = None
         if is_damage(error):
             with suppress(OSError):
-                self.damage = f"The history was damaged, and is kept as {set_aside(self._path)}."
+                self.damage = messages.history_damaged(set_aside(self._path))
                 return None
-        cause = error.strerror if isinstance(error, OSError) else error
-        return (
-            f"The history in {self._path.parent} cannot be written ({cause}); "
-            "free some space, and check the folder's permissions and the SD card."
-        )
+        return messages.history_unwritable(self._path.parent, error)

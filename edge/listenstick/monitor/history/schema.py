@@ -4,13 +4,14 @@ import io
 import sqlite3
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
 import soundfile
 
 from listenstick.errors import InputError
-from listenstick.results import Spectrum, State, Verdict
+from listenstick.results import Cause, Direction, Line, Spectrum, State, Verdict
 from listenstick.sources.blocks import Block
 
 FILE_NAME = "history.sqlite"
@@ -40,6 +41,59 @@ CREATE TABLE evidence (
 COMMIT;
 """
 
+
+# The JSON in `events.verdict` and `bearings.standing`. Devices hold these keys: a new one needs a
+# default, and a change to one needs a new format. Keys that are not listed are passed over.
+class _StoredLine(msgspec.Struct):
+    fault: str
+    harmonic: int
+    expected_hz: float | None
+    found_hz: float | None
+    db: float | None
+
+
+class _StoredDirection(msgspec.Struct):
+    azimuth_deg: float | None
+    elevation_deg: float | None
+    uncertainty_deg: float | None
+    array: str = ""
+
+
+class _StoredVerdict(msgspec.Struct):
+    bearing: str
+    state: State
+    reason: str
+    faults: tuple[str, ...] = ()
+    rpm: float | None = None
+    lines: list[_StoredLine] = []
+    advice: str = ""
+    scores: dict[str, float | None] = {}
+    impacts_hz: float | None = None
+    suggests: str | None = None
+    direction: _StoredDirection | None = None
+    position_m: tuple[float | None, float | None, float | None] | None = None
+    health_db: float | None = None
+    changes: tuple[str, ...] = ()
+    cause: str | None = None
+
+
+class _StoredState(msgspec.Struct):
+    rpm: float | None = None
+    orders: tuple[float, float, float, float] | None = None
+    alarm: _StoredVerdict | None = None
+    acknowledged: bool = False
+    latched: bool = False
+    since: float | None = None
+    shelved_until: float | None = None
+    last_alarm: int | None = None
+    trend_since: float = 0.0
+
+
+# Release 0.1.0 saved an alarm's reason as it was shown, after one of these.
+_PREFACES_OF_0_1 = (
+    "The alarm is latched until it is acknowledged. Heard before: ",
+    "The alarm stands on what was heard before: ",
+)
 _MOST_CHANNELS = 8  # FLAC's
 _FASTEST_HZ = 655_350
 
@@ -91,27 +145,81 @@ def is_damage(error: Exception) -> bool:
 
 
 def bare(verdict: Verdict) -> Verdict:
-    return replace(verdict, spectrum=None, findings=())
+    """As much of it as the history keeps."""
+    return _restored(_stored(verdict))
 
 
 def to_json(value: object) -> str:
     return msgspec.json.encode(value, enc_hook=lambda number: number.item()).decode()
 
 
+def verdict_json(verdict: Verdict) -> str:
+    return to_json(_stored(verdict))
+
+
 def verdict_from(text: str) -> Verdict:
-    try:
-        return msgspec.json.decode(text, type=Verdict)
-    except msgspec.ValidationError:
-        # JSON has no NaN, so such a detail was stored as null. It must not cost the alarm.
-        raw = msgspec.json.decode(text)
-        return Verdict(raw["bearing"], State(raw["state"]), raw["reason"], tuple(raw["faults"]))
+    return _restored(msgspec.json.decode(text, type=_StoredVerdict))
+
+
+def saved_state_json(saved: SavedAlarmState) -> str:
+    fields = {name: getattr(saved, name) for name in _StoredState.__struct_fields__}
+    fields["alarm"] = saved.alarm and _stored(saved.alarm)
+    return to_json(fields)
 
 
 def saved_state_from(text: str) -> SavedAlarmState:
-    raw = msgspec.json.decode(text, type=dict[str, object])
-    alarm = raw.pop("alarm", None)
-    saved = msgspec.convert(raw, SavedAlarmState)
-    return replace(saved, alarm=verdict_from(to_json(alarm)) if alarm else None)
+    stored = msgspec.json.decode(text, type=_StoredState)
+    alarm = _restored(stored.alarm) if stored.alarm else None
+    for preface in _PREFACES_OF_0_1:
+        alarm = alarm and replace(alarm, reason=alarm.reason.removeprefix(preface))
+    return replace(SavedAlarmState(**msgspec.structs.asdict(stored)), alarm=alarm)
+
+
+def _stored(verdict: Verdict) -> _StoredVerdict:
+    way = verdict.direction
+    return _StoredVerdict(
+        verdict.bearing,
+        verdict.state,
+        verdict.reason,
+        verdict.faults,
+        verdict.rpm,
+        [_StoredLine(n.fault, n.harmonic, n.expected_hz, n.found_hz, n.db) for n in verdict.lines],
+        verdict.advice,
+        dict(verdict.scores),
+        verdict.impacts_hz,
+        verdict.suggests,
+        _StoredDirection(way.azimuth_deg, way.elevation_deg, way.uncertainty_deg, way.array)
+        if way
+        else None,
+        verdict.position_m,
+        verdict.health_db,
+        verdict.changes,
+        verdict.cause,
+    )
+
+
+def _restored(stored: _StoredVerdict) -> Verdict:
+    """JSON has no NaN, so such a detail was stored as null. It is left out."""
+    lines = map(msgspec.structs.astuple, stored.lines)
+    way = msgspec.structs.astuple(stored.direction) if stored.direction else (None,)
+    position: tuple[Any, ...] = stored.position_m or (None,)
+    return Verdict(
+        bearing=stored.bearing,
+        state=stored.state,
+        reason=stored.reason,
+        faults=stored.faults,
+        rpm=stored.rpm,
+        lines=tuple(Line(*line) for line in lines if None not in line),
+        advice=stored.advice,
+        scores={label: score for label, score in stored.scores.items() if score is not None},
+        impacts_hz=stored.impacts_hz,
+        suggests=stored.suggests,
+        direction=None if None in way else Direction(*way),
+        position_m=None if None in position else position,
+        health_db=stored.health_db,
+        changes=stored.changes,
+        cause=next((cause for cause in Cause if cause == stored.cause), None),
+    )
 
 
 def evidence_row(

@@ -137,14 +137,19 @@ class HistoryWriter:
             db.execute("DELETE FROM bearings")
             db.executemany(
                 "INSERT INTO bearings VALUES (?, ?)",
-                [(name, to_json(saved)) for name, saved in batch.saved_states.items()],
+                [
+                    (name, schema.saved_state_json(saved))
+                    for name, saved in batch.saved_states.items()
+                ],
             )
 
     def _insert(self, event: Event, run: int | None) -> int:
         # The ids are ours unless the file could not be read at the start.
         number = max(event.id, self._number("SELECT max(id) + 1 FROM events"))
         state, verdict = (
-            (event.verdict.state, to_json(event.verdict)) if event.verdict else (None,) * 2
+            (event.verdict.state, schema.verdict_json(event.verdict))
+            if event.verdict
+            else (None,) * 2
         )
         self._db.execute(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",

@@ -16,7 +16,6 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from listenstick.config.outputs import ModbusConfig, ip_address
-from listenstick.monitor.alarms import WORST_FIRST
 from listenstick.monitor.outputs import POLL_S, Complain, listening
 from listenstick.monitor.status import BearingView, Snapshot, StatusStore
 from listenstick.results import State
@@ -38,7 +37,7 @@ def registers(snapshot: Snapshot) -> list[int]:
         MAP_VERSION,
         int(instrument.uptime_s) % 0x10000,
         int(instrument.ok),
-        STATES[min(states, key=WORST_FIRST.index, default=State.UNKNOWN)],
+        STATES[max(states, key=lambda state: state.severity, default=State.UNKNOWN)],
         len(states),
         len(instrument.problems),
         _unsigned(instrument.dropped_s),

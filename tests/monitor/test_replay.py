@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from analysers import with_stand_ins
-from listenstick.config import AlarmConfig
+from listenstick.config import Config
 from listenstick.examination import Examination
 from listenstick.machine.bearing import Bearing
-from listenstick.monitor.loop import BareMonitor
+from listenstick.monitor.replay import Replay
 from listenstick.results import Finding, Line, State, Verdict
 from listenstick.sources.blocks import Block
 
@@ -33,9 +33,7 @@ class StandIn:
 
 
 def monitor_of(*stand_ins):
-    return BareMonitor(
-        with_stand_ins({stand_in.name: stand_in for stand_in in stand_ins}), AlarmConfig()
-    )
+    return Replay(Config(), with_stand_ins({each.name: each for each in stand_ins}))
 
 
 def block(value, seconds, gap=False):
@@ -45,7 +43,7 @@ def block(value, seconds, gap=False):
 @pytest.mark.parametrize("block_s", [0.25, 1, 40])
 def test_each_bearing_has_its_own_windows_and_state_whatever_the_blocks(block_s):
     monitor = monitor_of(StandIn("motor", 4), StandIn("fan", 10, level=2))
-    reports = list(monitor.listen([block(1, block_s)] * round(40 / block_s)))
+    reports = list(monitor.hear([block(1, block_s)] * round(40 / block_s)))
     times = [report.time_s for report in reports]
     assert times == sorted([*range(4, 41, 4), 10, 20, 30, 40])
     changes = [
@@ -54,16 +52,16 @@ def test_each_bearing_has_its_own_windows_and_state_whatever_the_blocks(block_s)
     assert changes == [(10, "fan", "ok"), (16, "motor", "warning"), (32, "motor", "damage")]
 
 
-def test_no_window_spans_a_gap_and_the_listener_is_told():
+def test_no_window_spans_a_gap_and_the_analyser_is_told():
     stand_in = StandIn("de", 4)
-    reports = list(monitor_of(stand_in).listen([block(0, 4.5), block(1, 8, gap=True)]))
+    reports = list(monitor_of(stand_in).hear([block(0, 4.5), block(1, 8, gap=True)]))
     assert stand_in.calls == ["reset", {0}, "reset", {1}, {1}]
     assert [report.time_s for report in reports] == [4, 8.5, 12.5]
 
 
 def test_an_alarm_builds_across_files_and_overlapping_tails_count_once():
     monitor = monitor_of(StandIn("de", 3))
-    reports = [report for _ in range(4) for report in monitor.listen([block(1, 4)])]
+    reports = [report for _ in range(4) for report in monitor.hear([block(1, 4)])]
     assert [report.time_s for report in reports] == [3, 4, 7, 8, 11, 12, 15, 16]
     assert [report.time_s for report in reports if report.changed] == [15]
 

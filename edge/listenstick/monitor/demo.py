@@ -1,0 +1,82 @@
+"""The demo's story. Only the sound is scripted: the monitor is told nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.config import ArrayConfig, BearingConfig, Config
+from listenstick.diagnosis.model import load_model
+from listenstick.monitor.replay import Replay
+from listenstick.monitor.status import WindowReport
+from listenstick.sources.blocks import Block
+from listenstick.sources.simulator import Scene, render
+from listenstick.sources.simulator.room import Placed, Room, render_array
+from listenstick.stream import analyser_for
+
+_RATE_HZ = 16000
+_TRUE_RPM = 1772.0
+AZIMUTHS_DEG = {"drive-end": 150.0, "fan-end": 60.0}  # the first one fails
+_BEARINGS = tuple(
+    BearingConfig(name=name, rpm=1800.0, designation="6205", direction=azimuth_deg)
+    for name, azimuth_deg in AZIMUTHS_DEG.items()
+)
+
+
+@dataclass(frozen=True)
+class _Chapter:
+    caption: str
+    windows: int
+    fault_db: float | None = None
+    hammer: bool = False
+
+
+@dataclass(frozen=True)
+class Moment:
+    caption: str
+    reports: list[WindowReport]  # on one window, in the order of the bearings
+
+
+STORY = (
+    _Chapter("Both bearings are sound.", 5),
+    _Chapter("A hammer strikes the frame, once.", 3, hammer=True),
+    _Chapter("A pit opens at the drive end, too faint to hear.", 3, fault_db=-35),
+    _Chapter("The pit, in the inner race, grows.", 6, fault_db=-4),
+    _Chapter("The race is breaking up.", 13, fault_db=10),
+)
+
+
+def hear(config: Config) -> Iterator[Moment]:
+    """The story, window by window, under this config's model and alarm times."""
+    motor = Config(bearings=_BEARINGS, alarm=config.alarm)
+    array = ArrayConfig(type="respeaker")
+    analyser = analyser_for(motor, array, load_model(config.model), live=True)
+    reports = Replay(motor, analyser).hear(_sound(analyser.window_s))
+    return (
+        Moment(chapter.caption, list(islice(reports, len(_BEARINGS))))
+        for chapter in STORY
+        for _ in range(chapter.windows)
+    )
+
+
+def _sound(window_s: float) -> Iterator[Block]:
+    orders = _BEARINGS[0].resolve().orders
+    assert orders
+    for seed, chapter in enumerate(STORY):
+        faults = {} if chapter.fault_db is None else {"inner": chapter.fault_db}
+        seconds = chapter.windows * round(window_s * _RATE_HZ) / _RATE_HZ
+        scenes = Scene(_TRUE_RPM, orders, faults), Scene(_TRUE_RPM, orders, build=1)
+        sounds = [render(scene, seconds=seconds, rate_hz=_RATE_HZ, seed=seed) for scene in scenes]
+        if chapter.hammer:
+            _strike(sounds[0][_RATE_HZ // 2 :])
+        sources = [Placed(*pair) for pair in zip(sounds, AZIMUTHS_DEG.values(), strict=True)]
+        samples = render_array(sources, Room(), rate_hz=_RATE_HZ, seed=seed)
+        for window in np.array_split(samples, chapter.windows, axis=1):
+            yield Block(window, _RATE_HZ)
+
+
+def _strike(samples: Floats) -> None:
+    time_s = np.arange(samples.size) / _RATE_HZ
+    samples += 0.8 * np.exp(-time_s / 0.02) * np.sin(2 * np.pi * 2300 * time_s)

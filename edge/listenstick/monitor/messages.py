@@ -1,0 +1,155 @@
+"""The monitor's own sentences: on alarms, on commands and on itself. Nothing is decided here."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from listenstick.monitor.clock import iso, spoken
+from listenstick.results import Cause, State, Verdict
+
+# Why a bearing has no verdict.
+NOTHING_HEARD = "Nothing has been heard yet."
+AFTER_FALSE_ALARM = "Listening afresh after a false alarm."
+AFTER_REPLACEMENT = "The new bearing has not been heard yet."
+LISTENING_AGAIN = "Listening again; the first window is not complete yet."
+ANALYSIS_LATE = "The analysis does not keep up; see what else runs on this computer."
+CONTACT_OPEN = "The machine is not running, says its contact."
+NOT_RUNNING = "The monitor is not running."
+NOT_WORKING = "The monitor has stopped working."
+NOT_ANSWERING = "The monitor does not answer: it is starting, replaying or stuck; see its log."
+
+# Entries in the history.
+STOPPED = "Stopped."
+REPLAY_ENDED = "The replay ended."
+ACKNOWLEDGED = "The alarm was acknowledged."
+UNSHELVED = "Alarms are no longer shelved."
+SHELF_OVER = "The time on the shelf is over."
+REPLACED = "The bearing was replaced."
+IDLE_PRESS = "The button was pressed, with no alarm to acknowledge."
+
+
+def heard_before(alarm: Verdict, *, latched: bool) -> Verdict:
+    """An alarm's evidence, where the latest window is not it."""
+    preface = "The alarm stands on what was heard before:"
+    if latched:
+        preface = "The alarm is latched until it is acknowledged. Heard before:"
+    return replace(alarm, reason=f"{preface} {alarm.reason}")
+
+
+def not_lasted(heard: Verdict) -> Verdict:
+    what = f"a fault pattern ({', '.join(heard.faults)})" if heard.faults else "something"
+    reason = f"Heard {what} that has not lasted yet; listening on."
+    return Verdict(heard.bearing, State.UNKNOWN, reason, rpm=heard.rpm, cause=Cause.NOT_LASTED)
+
+
+def contact_disagrees(bearing: str) -> Verdict:
+    return Verdict(
+        bearing,
+        State.UNKNOWN,
+        "The contact says that the machine runs, but the sound says that it does not.",
+        advice="Check the contact, and whether the microphones are covered or were moved.",
+        cause=Cause.CONTACT_DISAGREES,
+    )
+
+
+def last_measured(reason: str, time: float, state: State) -> str:
+    return f"{reason} Its last measurement, at {iso(time)}, showed `{state}`."
+
+
+def started(model: str, *, replay: bool) -> str:
+    return f"Started{' to replay recordings' * replay}, with {model}."
+
+
+def reloaded(model: str, baselines: str) -> str:
+    return f"Now listening with {model}{baselines and f', and the baseline {baselines}'}."
+
+
+def alarm_ended(shown: Verdict) -> str:
+    return f"The alarm has ended. {shown.reason}"
+
+
+def alarm_kept(bearing: str) -> str:
+    return f"An alarm is kept for {bearing!r}, which is not being listened to."
+
+
+def shelved(seconds: float) -> str:
+    return f"Alarms are shelved for {spoken(seconds)}."
+
+
+def marked_false(alarm_id: int | None) -> str:
+    return f"Alarm {alarm_id} was marked as false."
+
+
+def with_note(text: str, note: str) -> str:
+    return f"{text} Note: {note}" if note else text
+
+
+def clock_jumped(seconds: float) -> str:
+    way = "on" if seconds >= 0 else "back"
+    return f"The clock was set, and went {way} by {spoken(abs(seconds))}."
+
+
+def mended(problem: str) -> str:
+    return f"No longer so: {problem}"
+
+
+def no_sound(array: str) -> str:
+    return f"No sound comes from {array!r}; check its cable."
+
+
+def bad_sound(array: str, defect: str) -> str:
+    return f"{defect} Check the cable and the microphones of {array!r}."
+
+
+def dead_microphones(array: str, channels: Iterable[int]) -> str:
+    numbers = " and ".join(str(channel + 1) for channel in channels)
+    return (
+        f"Microphone {numbers} of {array!r} gives no usable sound. The others carry on; "
+        "clean or replace the array."
+    )
+
+
+def sound_dropped(array: str) -> str:
+    return f"Sound of {array!r} is dropped for lack of time; see what else runs here."
+
+
+def last_good_files(problem: str) -> str:
+    return f"The model and baselines that last worked run on. {problem}"
+
+
+def old_model(error: Exception) -> str:
+    return f"The old model runs on: {error}."
+
+
+def not_reloaded(problem: str) -> str:
+    return f"Nothing new was taken up. {problem}"
+
+
+def no_socket(folder: Path, error: OSError) -> str:
+    return (
+        f"`listenstick status` and `alarm` cannot reach the monitor ({error.strerror}); "
+        f"check that {folder} can be written."
+    )
+
+
+def disk_hangs(path: Path) -> str:
+    return f"The disk under {path} does not answer; check the SD card."
+
+
+def history_damaged(kept_as: Path) -> str:
+    return f"The history was damaged, and is kept as {kept_as}."
+
+
+def history_unwritable(folder: Path, error: Exception) -> str:
+    cause = error.strerror if isinstance(error, OSError) else error
+    return (
+        f"The history in {folder} cannot be written ({cause}); "
+        "free some space, and check the folder's permissions and the SD card."
+    )
+
+
+def outputs_left_to(folder: Path) -> str:
+    return (
+        f"MQTT, Modbus and the page stay off, since they belong to the monitor on {folder}; "
+        "stop it, or give the trial a config with its own machine, state_dir and ports"
+    )
