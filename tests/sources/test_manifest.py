@@ -167,3 +167,27 @@ def test_real_manifest(data):
     counts = len(rows), sum(row.clear for row in rows), sum(not row.faults for row in rows)
     assert counts == (76, 48, 8)
     assert (rows[0].channel, rows[0].rate_hz, rows[0].orders) == ("X105_DE_time", 12_000, ORDERS)
+
+
+@pytest.mark.parametrize(
+    ("typed", "label"),
+    [
+        ("Inner race", "inner"),
+        ("IR + OR", "inner+outer"),
+        ("outer_ring_fault", "outer"),
+        ("Rolling-element defect", "ball"),
+        ("FTF+cage", "cage"),
+        ("Inner seal", "inner seal"),
+        ("fault", "fault"),
+    ],
+)
+def test_the_trades_names_for_a_part(path, typed, label):
+    path.write_text(f"file,label\ntakes/a.wav,{typed}\n")
+    assert read_manifest(path)[0].label == label
+
+
+@pytest.mark.parametrize("filler", ["\n", "\r", ","])
+def test_megabytes_of_nothing_are_refused_before_they_are_parsed(path, filler):
+    path.write_text(CLEAN + filler * 2_000_000, newline="")
+    with pytest.raises(InputError, match=r"over (500,000 lines|65,536 bytes)"):
+        read_manifest(path)

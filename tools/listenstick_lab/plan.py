@@ -1,6 +1,5 @@
 """The settings of a simulation and a training run."""
 
-import tomllib
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from listenstick.config import Config, load_config
-from listenstick.config.loading import MAX_BYTES
+from listenstick.config.loading import MAX_BYTES, parse_toml
 from listenstick.diagnosis.metadata import RecipeName, Settings
 from listenstick.errors import InputError
 from listenstick.machine.bearing import HEALTHY
@@ -93,7 +92,9 @@ def read_toml(path: Path | None) -> dict[str, Any]:
         return {}
     content = read_whole(path, most_bytes=MAX_BYTES, kind="config", remedy="check its path")
     try:
-        return tomllib.loads(content.decode("utf-8-sig"))
+        return parse_toml(content.decode("utf-8-sig"))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
     except ValueError as error:
         raise InputError(f"{path}: is not valid TOML in UTF-8 ({error}); correct it") from error
 

@@ -105,7 +105,7 @@ def each_path(arguments: Iterable[str], failures: Failures) -> Iterator[Path]:
     for argument in arguments:
         paths: list[Path] = []
         with failures.noted():
-            paths = files.expand([argument])
+            paths = files.expand([argument], lambda line: warn(f"note: {line}"))
         yield from paths
 
 

@@ -3,6 +3,7 @@
 import difflib
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, get_args
 
@@ -20,9 +21,11 @@ _RPM_FORMS = "write rpm = 1480, or a range as rpm = [600, 1800]"
 def load_config(path: Path) -> Config:
     """Read and check a whole file. Paths in it count from the file's own folder."""
     try:
-        if path.stat().st_size > MAX_BYTES:
+        with path.open("rb") as file:
+            content = file.read(MAX_BYTES + 1)  # a device or a pipe states no size
+        if len(content) > MAX_BYTES:
             raise InputError("is over 1 MB, too large for a config; give the TOML file")
-        return parse_config(path.read_text(encoding="utf-8-sig"), path.parent)
+        return parse_config(content.decode("utf-8-sig"), path.parent)
     except OSError as error:
         problem = f"cannot be read ({error.strerror}); check the config's path"
     except UnicodeDecodeError:
@@ -35,7 +38,7 @@ def load_config(path: Path) -> Config:
 def parse_config(text: str, folder: Path) -> Config:
     """A checked config whose paths count from `folder`, or an InputError."""
     try:
-        return _checked(tomllib.loads(text), folder)
+        return _checked(parse_toml(text), folder)
     except tomllib.TOMLDecodeError as error:
         problem = f"is not valid TOML: {error}; put text in quotes, and use decimal points"
         if re.search(r"^\s*rpm\s*=\s*\d+\s*-", text, re.MULTILINE):
@@ -43,6 +46,15 @@ def parse_config(text: str, folder: Path) -> Config:
     except msgspec.ValidationError as error:
         problem = _explain(str(error))
     raise InputError(problem)
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """As `tomllib.loads`, which has no limit of its own on nesting."""
+    # Its memory grows with the square of a dotted key's length.
+    if not re.search(r"""(?m)^[ \t\[]*+([\w"' -]++\.){50}""", text):
+        with suppress(RecursionError):
+            return tomllib.loads(text)
+    raise InputError("is nested too deeply to be a config; check its brackets and dotted keys")
 
 
 def _checked(raw: dict[str, Any], folder: Path) -> Config:

@@ -1,7 +1,7 @@
 """The blocks that every source yields, and the windows that the diagnosis takes."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,7 @@ class Block:
     samples: Floats  # channels × samples, at the source's own rate
     rate_hz: float
     gap: bool = False  # samples were lost, or another recording began, just before this block
+    lossy: str | None = None  # a codec too poor to carry impacts, such as "AMR-NB at 13 kbit/s"
 
 
 class Windower:
@@ -34,10 +35,11 @@ class Windower:
             return done
         samples = np.concatenate([held.samples for held in self._held], axis=-1)
         for start in range(0, self._count - size + 1, size):
-            self._last = Block(samples[:, start : start + size], block.rate_hz, self._last is None)
+            window = samples[:, start : start + size]
+            self._last = replace(block, samples=window, gap=self._last is None)
             done.append(self._last)
         self._count %= size
-        self._held = [Block(samples[:, samples.shape[-1] - self._count :], block.rate_hz)]
+        self._held = [replace(block, samples=samples[:, samples.shape[-1] - self._count :])]
         return done
 
     def flush(self) -> list[Block]:
@@ -51,7 +53,7 @@ class Windower:
         if count == 0 or (last and 4 * count < last.samples.shape[-1]):
             return []
         parts = ([last.samples[:, count:]] if last else []) + [block.samples for block in held]
-        return [Block(np.concatenate(parts, axis=-1), held[0].rate_hz, last is None)]
+        return [replace(held[0], samples=np.concatenate(parts, axis=-1), gap=last is None)]
 
 
 def windows(blocks: Iterable[Block], *, window_s: float) -> Iterator[Block]:

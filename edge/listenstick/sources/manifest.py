@@ -3,11 +3,12 @@
 import csv
 import hashlib
 import io
+import itertools
 import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +21,16 @@ from listenstick.storing import read_whole, write_whole
 ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
 COLUMNS = ("file", "channel", "rate", "rpm", *ORDERS, "label", "unit", "rig", "clear", "array")
 MAX_BYTES = 50 * 10**6
+MAX_LINES = 500_000
+_MAX_LINE_BYTES = 1 << 16
+_HEADER_WITHIN = 100  # rows
+# The trade's other names for each part, which may be followed by a word such as "fault".
+_PART_NAMES = {
+    "inner": r"inner( ?(race|raceway|ring))?|irf?|bpfi",
+    "outer": r"outer( ?(race|raceway|ring))?|orf?|bpfo",
+    "ball": r"balls?|rollers?|rolling ?elements?|bsf",
+    "cage": r"cage|retainer|ftf",
+}
 _ALIASES = {"rate_hz": "rate", "sample_rate": "rate", "filename": "file", "file_name": "file"}
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("", "0", "0.0", "false", "no", "n")
 _MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "null")
@@ -147,10 +158,14 @@ def append_row(path: Path, row: Row) -> None:
 
 
 def normalise_label(label: str) -> str:
-    parts = [
-        " ".join(part.split()) for part in unicodedata.normalize("NFKC", label).lower().split("+")
-    ]
-    return "+".join(dict.fromkeys(parts))
+    """In lower case, and with each part of a bearing under its one name."""
+    parts = unicodedata.normalize("NFKC", label).lower().split("+")
+    return "+".join(dict.fromkeys(_part(" ".join(part.split())) for part in parts))
+
+
+def _part(words: str) -> str:
+    bare = re.sub(r" ?(fault|defect|damage)s?$", "", re.sub(r"[_-]", " ", words))
+    return next((part for part, names in _PART_NAMES.items() if re.fullmatch(names, bare)), words)
 
 
 def _identity(file: Path) -> object:
@@ -166,27 +181,39 @@ def _load(path: Path) -> _Sheet:
     raw = read_whole(path, most_bytes=MAX_BYTES, kind="manifest", remedy="check the name")
     if b"\0" in raw:
         raise InputError(f"{path}: is a workbook or UTF-16 text; save it as CSV UTF-8")
+    if max(raw.count(b"\n"), raw.count(b"\r")) > MAX_LINES:
+        raise InputError(
+            f"{path}: has over {MAX_LINES:,} lines; delete the empty ones, or split it"
+        )
+    if max(map(len, raw.splitlines()), default=0) > _MAX_LINE_BYTES:
+        raise InputError(f"{path}: has a line of over {_MAX_LINE_BYTES:,} bytes; check the name")
     # Bytes that are not UTF-8 survive, so a user's own columns may be in any code page.
     text = raw.decode(errors="surrogateescape")
     for delimiter in ",;\t|":
-        source = io.StringIO(text.removeprefix("\ufeff"), newline="")
-        reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=False)
-        records, line = [], 1
-        try:
-            for cells in reader:
-                records.append((line, reader.line_num, [cell.strip() for cell in cells]))
-                line = reader.line_num + 1
-        except csv.Error as error:
-            raise InputError(f"{path}, line {line}: {error}; look for a stray quote") from error
-        for at, (_, last_line, cells) in enumerate(records[:100]):
+        records = _records(path, text, delimiter)
+        for _, last_line, cells in itertools.islice(records, _HEADER_WITHIN):
             columns = [_column(cell) for cell in cells]
             if "file" in columns and "label" in columns:
                 if twice := [c for c in COLUMNS if columns.count(c) > 1]:
                     raise InputError(f"{path}: has two {twice[0]} columns; rename or delete one")
-                below = [(n, c) for n, _, c in records[at + 1 :] if any(c) and c != cells]
+                below = [(n, c) for n, _, c in records if c != cells]
                 _refuse_open_quote(path, below, delimiter, len(columns))
                 return _Sheet(text, delimiter, columns, last_line, below)
     raise InputError(f"{path}: has no header row with the columns file and label; add one")
+
+
+def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row that is not empty, after its first line and its last."""
+    source = io.StringIO(text.removeprefix("\ufeff"), newline="")
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=False)
+    line = 1
+    try:
+        for cells in reader:
+            if "".join(cells).strip():
+                yield line, reader.line_num, [cell.strip() for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: {error}; look for a stray quote") from error
 
 
 def _refuse_open_quote(

@@ -8,7 +8,7 @@ import soundfile
 from numpy.testing import assert_array_equal
 
 from listenstick.errors import InputError
-from listenstick.sources.files import expand, open_recording, recording
+from listenstick.sources.files import expand, formats, open_recording
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_files_that_cannot_be_read(tmp_path, take, refusal, monkeypatch):
     assert "outside the limits" in refusal(tmp_path / "slow.wav")
     os.mkfifo(tmp_path / "pipe")
     assert "pipe" in refusal(tmp_path / "pipe")
-    monkeypatch.setattr(recording, "MAX_BYTES", 1000)
+    monkeypatch.setattr(formats, "MAX_BYTES", 1000)
     assert "over the limit" in refusal(take(1)[0])
 
 
@@ -138,6 +138,48 @@ def test_expand(tmp_path):
     assert expand([f"{tmp_path}/**/take*"]) == files[:2]
     kept = [files[2], tmp_path / "absent.wav", tmp_path / "*.flac", tmp_path / "bare"]
     assert expand(kept) == kept
+
+
+def test_a_folder_says_what_it_passed_over(tmp_path):
+    read = ["2026.01.05.10.00.00", "pump2.webm", "pump3.amr", "run7", "sub/logger.tdms"]
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "loop").symlink_to(tmp_path)
+    for name in [*read, "sub/pump4.xlsx", "README", ".DS_Store"]:
+        (tmp_path / name).touch()
+    notes = []
+    assert expand([tmp_path], notes.append) == [tmp_path / name for name in read]
+    assert notes == [
+        f"{tmp_path}: passed over loop, README, sub/pump4.xlsx; name one to have it read"
+    ]
+    expand([tmp_path / "sub/pump4.xlsx"], notes.append)
+    assert len(notes) == 1
+
+
+def test_a_latin_1_name_is_refused_in_one_line(take):
+    path = take(1)[0]
+    path = path.rename(path.with_name(os.fsdecode(b"pomp\xe9.wav")))
+    with pytest.raises(InputError, match=r"pomp\?\.wav: its name is not UTF-8"):
+        open_recording(path)
+
+
+@pytest.mark.parametrize("bits", [12, 16, 24, 32])
+def test_signed_counts_saved_as_unsigned(tmp_path, signal, read, bits):
+    counts = np.int64(signal * 2 ** min(bits - 1, 20))
+    np.savetxt(tmp_path / "a.csv", counts[:5000] % 2**bits, "%d")
+    found, samples = read(tmp_path / "a.csv", rate_hz=16_000)
+    assert_array_equal(samples, [counts[:5000]])
+    assert f"{bits}-bit counts wrap" in found.notes[0]
+
+
+@pytest.mark.parametrize("gain", [0.01, 1, 3, 10, 100, 10_000])
+@pytest.mark.parametrize("level", [0.3, 0.5, 0.9])
+def test_counts_about_a_positive_level_do_not_wrap(tmp_path, signal, read, gain, level):
+    for x in (signal, np.random.default_rng(0).normal(0, 0.1, 5000)):
+        counts = np.uint16(np.clip(2**16 * (level + gain * x), 0, 2**16 - 1))
+        np.save(tmp_path / "a.npy", counts)
+        found, samples = read(tmp_path / "a.npy", rate_hz=16_000)
+        assert np.ptp(samples[0] - counts) == 0
+        assert "wrap" not in "".join(found.notes)
 
 
 def test_real_array_recording(data, read):

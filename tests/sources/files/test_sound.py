@@ -1,19 +1,11 @@
 import subprocess
 import sys
+from datetime import datetime
 
-import av
 import numpy as np
 import pytest
 import soundfile
 from numpy.testing import assert_array_equal
-
-
-def write_aac(path, samples, rate_hz, container):
-    with av.open(str(path), "w", format=container) as media:
-        stream = media.add_stream("aac", rate=rate_hz, layout="mono")
-        frame = av.AudioFrame.from_ndarray(np.float32([samples]), format="fltp", layout="mono")
-        frame.sample_rate, frame.pts = rate_hz, 0
-        media.mux(stream.encode(frame) + stream.encode(None))
 
 
 @pytest.mark.parametrize(
@@ -29,31 +21,6 @@ def test_lossless_forms_give_the_same_samples(tmp_path, signal, read, form, subt
     recording, samples = read(path)
     assert (recording.rate_hz, recording.channel, recording.notes) == (16_000, "mono", ())
     assert_array_equal(samples, [signal])
-
-
-@pytest.mark.parametrize("name", ["take.mp3", "take.ogg"])
-def test_lossy_forms_have_no_seam_between_blocks(tmp_path, signal, read, name):
-    soundfile.write(tmp_path / name, signal, 16_000)
-    _, samples = read(tmp_path / name)
-    np.testing.assert_allclose(samples[0], soundfile.read(tmp_path / name)[0], atol=1e-6)
-    assert np.corrcoef(samples[0, : len(signal)], signal)[0, 1] > 0.98
-
-
-@pytest.mark.parametrize("name", ["take.m4a", "misnamed.mp3"])
-def test_m4a(tmp_path, signal, read, name):
-    write_aac(tmp_path / name, signal, 16_000, "ipod")
-    recording, samples = read(tmp_path / name)
-    assert recording.rate_hz == 16_000
-    assert np.corrcoef(samples[0, : len(signal)], signal)[0, 1] > 0.98
-
-
-def test_m4a_unfinished_or_without_its_extra(tmp_path, signal, refusal, monkeypatch):
-    path = tmp_path / "take.m4a"
-    write_aac(path, signal, 16_000, "ipod")
-    path.write_bytes(path.read_bytes()[:5000])
-    assert "never finished" in refusal(path)
-    monkeypatch.setitem(sys.modules, "av", None)
-    assert "listenstick[m4a]" in refusal(path)
 
 
 @pytest.mark.parametrize("form", ["WAV", "WAVEX", "RF64"])
@@ -96,6 +63,19 @@ def test_flac_cut_short(tmp_path, signal, read, length_written):
     assert samples.shape[1] > 0.4 * len(signal)
     assert_array_equal(samples[0], signal[: samples.shape[1]])
     assert "cut short" in recording.notes[0]
+
+
+def test_broadcast_wav_states_its_start(tmp_path, signal, read):
+    path = tmp_path / "take.wav"
+    soundfile.write(path, signal, 16_000)
+    assert read(path)[0].recorded is None
+    raw = path.read_bytes()
+    bext = b"bext" + (602).to_bytes(4, "little") + bytes(320) + b"2024:05:0113-05-09" + bytes(264)
+    size = (len(raw) + len(bext) - 8).to_bytes(4, "little")
+    path.write_bytes(b"RIFF" + size + b"WAVE" + bext + raw[12:])
+    recording, samples = read(path)
+    assert recording.recorded == datetime(2024, 5, 1, 13, 5, 9).astimezone()
+    assert_array_equal(samples, [signal])
 
 
 def test_a_wav_loads_no_other_reader(tmp_path, signal):

@@ -1,8 +1,8 @@
 """Recordings on disk, in the forms that users bring, read as blocks of samples.
 
-`open_recording` tells the format and hands the file to one reader: `sound`, `aac`, `matrices` or
-`text`. Each says what the file holds, as `contents.Contents`. `recording` then picks the channels
-and settles the rate, in the same way for all of them.
+`formats` tells the format and hands the file to one reader: `pcm`, `compressed`, `instruments`,
+`matrices` or `text`. Each says what the file holds, as `contents.Contents`. `recording` then picks
+the channels and settles the rate, in the same way for all of them.
 """
 
 from listenstick.sources.files.paths import expand

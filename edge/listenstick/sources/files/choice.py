@@ -8,6 +8,10 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.errors import InputError
 from listenstick.sources.files.contents import Contents
+from listenstick.sources.files.units import vibration_unit
+
+# Loggers save these beside the vibration. They are read only when asked for.
+_PROCESS_VALUE = re.compile(r"(?<![a-z])(temperature?|humidity)(?![a-z])|°[CF]\b", re.IGNORECASE)
 
 
 def choose(contents: Contents, channel: str | None, array: str | None) -> list[int]:
@@ -20,6 +24,9 @@ def choose(contents: Contents, channel: str | None, array: str | None) -> list[i
         return [_named(contents, signals, channel.strip())]
     if len(signals) == 1 or (contents.sound and len(signals) == 2):
         return signals
+    rest = [i for i in signals if not _PROCESS_VALUE.search(contents.channels[i].name)]
+    if len(rest) == 1 and vibration_unit(contents.channels[rest[0]].name):
+        return rest
     hint = ", or --array respeaker if an array made it" if len(signals) in (4, 6) else ""
     raise InputError(
         f"holds {len(signals)} signals: {_listed(contents, signals)}; "
@@ -33,7 +40,9 @@ def describe(contents: Contents, picks: list[int]) -> str:
         return "stereo" if len(picks) == 2 else microphones
     if contents.sound and len(contents.channels) == 1:
         return "mono"
-    return contents.channels[picks[0]].name or f"{contents.noun} {picks[0]}"
+    name = contents.channels[picks[0]].name
+    nameless = not name or name.startswith("(")  # a unit at most
+    return f"{contents.noun} {picks[0]} {name}".rstrip() if nameless else name
 
 
 def refuse_copies(samples: Floats) -> None:
@@ -64,8 +73,11 @@ def _raw_microphones(
         raise InputError(
             f"a ReSpeaker gives 4 or 6 channels, and this has {len(signals)}; leave out --array"
         )
-    if len({(contents.channels[i].length, contents.channels[i].rate_hz) for i in signals}) > 1:
-        raise InputError("its signals differ in length or rate; give --channel in place of --array")
+    channels = [contents.channels[i] for i in signals]
+    if len({(channel.length, channel.rate_hz, channel.group) for channel in channels}) > 1:
+        raise InputError(
+            "its signals differ in length, rate or track; give --channel in place of --array"
+        )
     # Of six, the first is processed for speech and the last is the playback.
     return signals if len(signals) == 4 else signals[1:5]
 

@@ -1,7 +1,9 @@
 """What a reader finds in a file, and the limits that hold for every format."""
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TypeAlias
 
 from listenstick.arrays import Floats
@@ -13,16 +15,20 @@ MIN_RATE_HZ = 100.0
 MAX_RATE_HZ = 2e6
 BLOCK_SAMPLES = 65_536
 
-Chunks: TypeAlias = Generator[Floats, None, None]  # each is channels × samples
+# Each chunk is channels × samples. None marks a place where samples are missing.
+Chunks: TypeAlias = Generator[Floats | None, None, None]
 
 
 @dataclass(frozen=True)
 class Channel:
-    name: str = ""  # empty where the file gives only a position
+    name: str = ""  # with its unit in brackets; empty where the file gives only a position
     rate_hz: float | None = None  # as the file states it
-    length: int | None = None  # a time vector belongs to the signals of its own length
+    # A time vector belongs to the signals of its own length and group.
+    length: int | None = None
+    group: str = ""
     times: Floats | None = None  # the first values, if it holds time stamps or a count
     signal: bool = True
+    lossy: str | None = None  # its codec, if that is too poor to carry impacts
 
 
 @dataclass(frozen=True)
@@ -33,10 +39,31 @@ class Contents:
     sound: bool = False  # two channels are then a stereo pair, not a choice
     # By kind, so that reading the file twice says nothing twice.
     notes: dict[str, str] = field(default_factory=dict)
+    started: Callable[[int], datetime | None] = lambda _: None  # of the channel at a position
 
 
 def is_rate(rate_hz: float) -> bool:
     return MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ
+
+
+def check_own_rate(rate_hz: float) -> None:
+    if rate_hz < MIN_RATE_HZ:
+        remedy = (
+            "this sensor is too slow to show a bearing's impacts, or this is a trend; "
+            "record sound instead, or export the waveform"
+        )
+    elif not is_rate(rate_hz):
+        remedy = "check the unit of time in the header, or export it at a lower rate"
+    else:
+        return
+    raise InputError(f"its rate of {rate_hz:.4g} Hz is outside the limits: {remedy}")
+
+
+def rate_from_step(step_s: float, *, doubt: float = 5e-6) -> float:
+    """Rates are set in round numbers, so take the roundest within the step's relative error."""
+    exact_hz = 1 / step_s
+    rounded = (round(exact_hz, digits) for digits in (-2, 0))
+    return next((r for r in rounded if abs(r / exact_hz - 1) <= doubt), exact_hz)
 
 
 def check_width(count: int) -> None:
@@ -45,3 +72,13 @@ def check_width(count: int) -> None:
             f"has {count:,} channels, and the limit is {MAX_CHANNELS}; "
             "save the signal alone, as one column with a sample in each row"
         )
+
+
+@contextmanager
+def refusing_damage(kind: str, remedy: str = "copy or export it again") -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the libraries fail on a damaged file with any type of error
+        raise InputError(f"is damaged or is not {kind}; {remedy}") from error

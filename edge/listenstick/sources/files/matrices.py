@@ -11,7 +11,6 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.errors import InputError
-from listenstick.sources.files.clock import classify
 from listenstick.sources.files.contents import (
     BLOCK_SAMPLES,
     Channel,
@@ -19,7 +18,10 @@ from listenstick.sources.files.contents import (
     Contents,
     check_width,
     is_rate,
+    rate_from_step,
+    refusing_damage,
 )
+from listenstick.sources.files.time_column import classify
 
 MAX_MAT5_BYTES = 2 * 10**9  # unpacked; this format can only be loaded whole
 _MIN_SAMPLES = 64  # shorter arrays are settings, such as a list of fault frequencies
@@ -38,7 +40,7 @@ class _Mapped:
         self.shape, self.size, self.dtype = whole.shape, whole.size, whole.dtype
 
     def __getitem__(self, index: Any) -> Any:
-        with _damage("a NumPy file of plain numbers", "save the samples with numpy.save"):
+        with refusing_damage("a NumPy file of plain numbers", "save the samples with numpy.save"):
             array = np.lib.format.open_memmap(self._path, mode="r")  # never unpickles
             return (array[self._field] if self._field else array)[index]
 
@@ -51,7 +53,7 @@ def inspect_npy(path: Path) -> Contents:
 def inspect_mat(path: Path) -> Contents:
     import scipy.io
 
-    with _damage("a MAT file", "copy it again, or save it again from MATLAB"):
+    with refusing_damage("a MAT file", "copy it again, or save it again from MATLAB"):
         with path.open("rb") as file:
             if scipy.io.matlab.matfile_version(file)[0] == 2:
                 return _contents(lambda: _hdf5_arrays(path), "variable")
@@ -64,16 +66,6 @@ def inspect_mat(path: Path) -> Contents:
             variables = scipy.io.loadmat(file, simplify_cells=True)
         arrays = dict(_walk({k: v for k, v in variables.items() if not k.startswith("__")}, ""))
         return _contents(lambda: nullcontext(arrays), "variable")
-
-
-@contextmanager
-def _damage(kind: str, remedy: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # these libraries fail on a damaged file with any type of error
-        raise InputError(f"is damaged or is not {kind}; {remedy}") from error
 
 
 def _walk(value: Any, name: str) -> Iterator[tuple[str, Any]]:
@@ -122,7 +114,7 @@ def _hdf5_arrays(path: Path) -> Iterator[Arrays]:
             return node[()].astype("<u2").tobytes().decode("utf-16-le", "replace")
         return node
 
-    with _damage("a MAT file", "copy it again"), h5py.File(path, "r") as file:
+    with refusing_damage("a MAT file", "copy it again"), h5py.File(path, "r") as file:
         yield dict(_walk(tree(file), ""))
 
 
@@ -177,7 +169,7 @@ def _stated_rate(signal: str, scalars: dict[str, float]) -> float | None:
     for name, value in scalars.items():
         *parents, last = name.split(".")
         key = last.lower().replace("_", "")
-        rate_hz = round(1 / value, 4) if _STEP_NAME.fullmatch(key) and value else value
+        rate_hz = rate_from_step(value) if _STEP_NAME.fullmatch(key) and 0 < value < 1 else value
         # A bare "rate" is as often the shaft's, in Hz or rpm.
         named = _RATE_NAME.fullmatch(key) or _STEP_NAME.fullmatch(key)
         if is_rate(rate_hz) and (named or (key == "rate" and value >= 8000)):

@@ -12,18 +12,18 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.errors import InputError
-from listenstick.sources.files.clock import classify
-from listenstick.sources.files.contents import BLOCK_SAMPLES, Channel, Chunks, Contents
-from listenstick.sources.files.layout import (
+from listenstick.sources.files.cells import (
     MEASURED,
-    Layout,
-    find_layout,
+    OVER_RANGE,
     is_comment,
     number,
     split,
     stamp_s,
     stamps_s,
 )
+from listenstick.sources.files.contents import BLOCK_SAMPLES, Channel, Contents
+from listenstick.sources.files.layout import TableLayout, find_layout
+from listenstick.sources.files.time_column import classify
 
 _CHUNK_CHARACTERS = 1 << 20
 _MAX_LINE_CHARACTERS = 1 << 16
@@ -45,22 +45,31 @@ def inspect(path: Path) -> Contents:
         raise InputError(f"is not a table ({error}); save it as CSV") from error
     notes: dict[str, str] = {}
     measured = [i for i, kind in enumerate(layout.kinds) if kind in MEASURED]
-    head = _head(_Parser(layout, measured, {}, strict=False).read(path), len(measured))
+    head = _head(_RowParser(layout, measured, {}, strict=False).read(path), len(measured))
     channels = [Channel(name, signal=False) for name in layout.names]
     for i, values in zip(measured, head, strict=True):
         name = layout.names[i]
         if layout.kinds[i] == "stamp":
             channels[i] = Channel(f"{name} (s)", times=values, signal=False)
-        elif len(measured) == 1 and not name:
+        elif len(measured) == 1 and name[:1] in ("", "("):
             channels[i] = Channel(name, layout.rate_hz)
         else:
             channels[i] = classify(name, values, layout.rate_hz)
-    return Contents(
-        channels, lambda picks: _Parser(layout, picks, notes).read(path), "column", notes=notes
-    )
+    # Numbers that cannot be read are offered too, or another column would be taken in their place.
+    for i in layout.unreadable:
+        channels[i] = Channel(layout.names[i], layout.rate_hz)
+    for i in layout.axes:
+        channels[i] = Channel(layout.names[i], signal=False)
+
+    def read(picks: list[int]) -> Generator[Floats, None, None]:
+        if picks[0] in layout.unreadable:
+            raise InputError(layout.unreadable[picks[0]])
+        return _RowParser(layout, picks, notes).read(path)
+
+    return Contents(channels, read, "column", notes=notes)
 
 
-def _head(chunks: Chunks, width: int) -> Floats:
+def _head(chunks: Generator[Floats, None, None], width: int) -> Floats:
     parts: list[Floats] = [np.empty((width, 0))]
     with closing(chunks):
         for chunk in chunks:
@@ -95,27 +104,56 @@ def _or_nan(read: Callable[[str], float], cell: str) -> float:
         return math.nan
 
 
-class _Parser:
+class _RowParser:
     """One pass over the rows: NumPy for regular chunks, and row by row for the rest."""
 
     def __init__(
-        self, layout: Layout, picks: list[int], notes: dict[str, str], *, strict: bool = True
+        self, layout: TableLayout, picks: list[int], notes: dict[str, str], *, strict: bool = True
     ) -> None:
         self.layout, self.picks, self.notes, self.strict = layout, picks, notes, strict
         # A summary row has its word in the first column, whichever column holds the signal.
         lead = [0] if layout.kinds[0] in MEASURED else []
-        self.columns = picks + [i for i in lead if i not in picks]
+        self.columns = list(dict.fromkeys([*picks, *lead, *layout.axes]))
+        self.readers = {i: self._reader(i) for i in self.columns}
         # Empty rows and text are harmless at the end of a file, so they wait for what follows.
         self.empty_rows = self.blank_lines = 0
         self.text_rows: list[str] = []
 
-    def read(self, path: Path) -> Chunks:
+    def read(self, path: Path) -> Generator[Floats, None, None]:
         line = self.layout.start + 1
         for lines in _chunks(path, self.layout.start):
-            yield self._table(lines, line).T[: len(self.picks)]
+            table = self._table(lines, line).T
+            if self.strict:
+                self._refuse_mixed_signals(table)
+            yield self._limited(table[: len(self.picks)])
             line += len(lines)
         if self.text_rows:
             self.notes["footer"] = f"text below the samples was left out: {self.text_rows[0]}"
+
+    def _reader(self, column: int) -> Callable[[str], float]:
+        if column in self.layout.axes:
+            return lambda cell: float(cell.strip() not in ("", self.layout.axes[column]))
+        if affixes := self.layout.affixes.get(column):
+            return lambda cell: number(affixes.strip(cell))
+        return stamp_s if self.layout.kinds[column] == "stamp" else number
+
+    def _refuse_mixed_signals(self, table: Floats) -> None:
+        for column, label in self.layout.axes.items():
+            if np.any(table[self.columns.index(column)] == 1):
+                raise InputError(
+                    f"column {self.layout.names[column] or column!r} shows that its rows belong "
+                    f"to several axes or sensors, {label[:40]!r} among them; save each as a "
+                    "column of its own, or delete that column if it is only a status"
+                )
+
+    def _limited(self, samples: Floats) -> Floats:
+        """Over-range samples are clipped ones, and the diagnosis says if there are too many."""
+        for row in samples:
+            if (over := np.abs(row) == OVER_RANGE).any():
+                known = row[np.abs(row) < OVER_RANGE]
+                row[over] = row[over].clip(known.min(), known.max()) if known.size else np.nan
+                self.notes["range"] = "over-range samples (∞) were set to the extremes of the rest"
+        return samples
 
     def _table(self, lines: list[str], first_line: int) -> Floats:
         if not (self.empty_rows or self.blank_lines or self.text_rows):
@@ -141,9 +179,15 @@ class _Parser:
         # Where blanks separate, only reading every column shows that a row has lost a cell.
         wanted = self.columns if delimiter else list(range(width))
         types = {"number": "f8", "stamp": "S48"}
+        special = {*self.layout.affixes, *self.layout.axes}
+        converters: dict[int | str, Callable[[str], float]]
+        converters = {i: read for i, read in self.readers.items() if i in special}
+        kinds = dict(enumerate(self.layout.kinds))
+        kinds |= {i: "number" if i in converters else "text" for i in special}
         table = np.loadtxt(
             lines,
-            np.dtype([(str(i), types.get(self.layout.kinds[i], "U1")) for i in wanted]),
+            np.dtype([(str(i), types.get(kinds[i], "U1")) for i in wanted]),
+            converters=converters,
             delimiter=delimiter,
             usecols=wanted if delimiter else None,
             comments=None,
@@ -157,9 +201,7 @@ class _Parser:
 
     def _rows(self, lines: list[str], first_line: int) -> Iterator[list[float]]:
         layout, width = self.layout, len(self.layout.kinds)
-        readers: list[tuple[int, Callable[[str], float]]] = [
-            (i, stamp_s if layout.kinds[i] == "stamp" else number) for i in self.columns
-        ]
+        readers = list(self.readers.items())
         if not self.strict:  # a bad cell in one column must not look like a gap in another
             readers = [(i, partial(_or_nan, read)) for i, read in readers]
         empty = [math.nan] * len(readers)

@@ -1,26 +1,25 @@
-"""WAV, FLAC, MP3, Ogg and their kin, through libsndfile."""
+"""Uncompressed sound (WAV, AIFF and their kin), through libsndfile."""
 
 import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import soundfile
 
-from listenstick.errors import InputError
-from listenstick.sources.files.contents import BLOCK_SAMPLES, Channel, Chunks, Contents, check_width
+from listenstick.sources.files.contents import (
+    BLOCK_SAMPLES,
+    Channel,
+    Chunks,
+    Contents,
+    check_width,
+    refusing_damage,
+)
 
-_PLAIN = ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW")
-
-
-class _Stream(soundfile.SoundFile):  # type: ignore[misc]
-    def seekable(self) -> bool:
-        # Otherwise soundfile seeks after each read, which restarts the MP3 decoder with a click
-        # and fails on a FLAC whose length was never written.
-        return False
+_PLAIN = ("PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 
 
 class _Tail(io.FileIO):
@@ -38,57 +37,51 @@ class _Tail(io.FileIO):
         return super().tell() - self._start
 
 
-def inspect(path: Path) -> Contents:
-    with _opened(path, None, {}) as file:
-        layout = {key: getattr(file, key) for key in ("samplerate", "channels", "subtype")}
+def inspect(path: Path) -> Contents | None:
+    """None if the file is not uncompressed sound."""
+    with path.open("rb") as file:
+        # libsndfile would hand any other file to an MP3 decoder that prints to the terminal.
+        if file.read(4) not in (b"RIFF", b"RIFX", b"RF64", b"riff", b"FORM", b"caff", b".snd"):
+            return None
+    try:
+        with soundfile.SoundFile(path) as sound:
+            layout = {key: getattr(sound, key) for key in ("samplerate", "channels", "subtype")}
+    except soundfile.LibsndfileError:
+        return None
+    if layout["subtype"] not in _PLAIN:
+        return None
     check_width(layout["channels"])
     notes = {}
-    start = _unfinished_wav(path) if layout["subtype"] in _PLAIN else None
-    if start is not None:
+    if (start := _unfinished_wav(path)) is not None:
         notes["cut"] = "the take was cut short or never closed; all the sound in it was read"
 
     def read(picks: list[int]) -> Chunks:
-        dtype = np.float64 if layout["subtype"] in ("DOUBLE", "PCM_32") else np.float32
-        count = 0
-        with _opened(path, start, layout) as file:
-            while True:
-                # On an error libsndfile has filled part of the buffer, and does not say how much.
-                frames = np.full((BLOCK_SAMPLES, file.channels), np.nan, dtype)
-                try:
-                    frames = file.read(out=frames)
-                except soundfile.LibsndfileError:
-                    frames = frames[~np.isnan(frames[:, 0])]
-                    notes["cut"] = (
-                        f"the file is cut short or damaged at "
-                        f"{(count + len(frames)) / file.samplerate:.1f} s, and was read that far"
-                    )
-                    yield frames.T[picks]
-                    return
-                if not len(frames):
-                    return
-                count += len(frames)
+        dtype = "float64" if layout["subtype"] in ("DOUBLE", "PCM_32") else "float32"
+        with _opened(path, start, layout) as sound:
+            while len(frames := sound.read(BLOCK_SAMPLES, dtype, always_2d=True)):
                 yield frames.T[picks]
 
+    def started(_: int) -> datetime | None:
+        from listenstick.sources.files import compressed  # libsndfile gives too few of the tags
+
+        return compressed.started(path)
+
     channels = [Channel(rate_hz=float(layout["samplerate"]))] * layout["channels"]
-    return Contents(channels, read, sound=True, notes=notes)
+    return Contents(channels, read, sound=True, notes=notes, started=started)
 
 
 @contextmanager
-def _opened(path: Path, start: int | None, layout: dict[str, Any]) -> Iterator[_Stream]:
-    try:
+def _opened(path: Path, start: int | None, layout: dict[str, Any]) -> Iterator[Any]:
+    with refusing_damage("sound", "copy it again"):
         if start is None:
-            with _Stream(path) as file:
-                yield file
+            with soundfile.SoundFile(path) as sound:
+                yield sound
         else:
             with (
                 _Tail(path, start) as raw,
-                _Stream(raw, format="RAW", endian="LITTLE", **layout) as file,
+                soundfile.SoundFile(raw, format="RAW", endian="LITTLE", **layout) as sound,
             ):
-                yield file
-    except soundfile.LibsndfileError as error:
-        raise InputError(
-            "is damaged or is not sound; copy it again, or export it as WAV"
-        ) from error
+                yield sound
 
 
 def _unfinished_wav(path: Path) -> int | None:

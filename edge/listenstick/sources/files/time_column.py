@@ -1,7 +1,7 @@
 """Time columns: telling one from a signal, and taking the rate and the gaps from it.
 
 Stamps are printed to a few digits, often more coarsely than the step between samples, so every
-judgement here allows for the rounding that the stamps themselves show.
+test here allows for the rounding that the stamps themselves show.
 """
 
 import math
@@ -11,22 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from listenstick.arrays import Flags, Floats
-from listenstick.errors import InputError
-from listenstick.sources.files.contents import Channel, is_rate
+from listenstick.sources.files.contents import Channel, check_own_rate, rate_from_step
+from listenstick.sources.files.units import TIME_UNITS_S, seconds_in
 
-_UNITS_S = {
-    r"s|secs?|seconds?": 1.0,
-    r"ms|msecs?|millis|milliseconds?": 1e-3,
-    r"[uµμ]s|usecs?|micros|microseconds?": 1e-6,
-    r"ns|nanoseconds?": 1e-9,
-    r"mins?|minutes?": 60.0,
-    r"h|hrs?|hours?": 3600.0,
-}
 _TIME_NAME = re.compile(r"(time|time_?stamp|zeit|temps|tiempo)([\W_]+[mnuµ]?s\W*)?", re.IGNORECASE)
 _TIME_HINT = re.compile(r"time|zeit|temps|tiempo|stamp|(^|\.)(t+|ts|x)(?![a-z])|^\d*$|:", re.I)
 _FREQUENCY_NAME = re.compile(r"fr[eé]q|frec|[fx]?[\W_]*k?hz\b", re.IGNORECASE)
 # Below this, stamps with no unit could as well be the milliseconds of a common rate.
-_SURE_SECONDS_HZ = 500.0
+SURE_SECONDS_HZ = 500.0
 
 
 def classify(name: str, head: Floats, rate_hz: float | None, length: int | None = None) -> Channel:
@@ -44,7 +36,7 @@ def is_frequency(channel: Channel) -> bool:
 
 
 @dataclass(frozen=True)
-class Clock:
+class TimeColumn:
     rate_hz: float
     step: float  # between samples, in the stamps' own unit
     even: bool = True  # at the start of the file
@@ -68,39 +60,32 @@ class Clock:
         return gaps
 
 
-def find_clock(channel: Channel, rate_hz: float | None, *, first: bool) -> Clock | None:
-    """The clock that a rising column keeps, if it is one. A known `rate_hz` settles its unit."""
+def as_time_column(channel: Channel, rate_hz: float | None, *, first: bool) -> TimeColumn | None:
+    """A rising column as a time column, if it is one. A known `rate_hz` settles its unit."""
     times = channel.times
     assert times is not None
     step, doubt = _step(times)
     if not step > 0:
         return None
     words = re.findall(r"[^\W\d_]+", channel.name.lower())
-    units = [s for unit, s in _UNITS_S.items() if words and re.fullmatch(unit, words[-1])]
+    units = [s for s in map(seconds_in, words[-1:]) if s]
     # "Time/s" is in seconds. A speed in "rad/s" is not, though it rises through a run-up.
     if re.search(r"/\s*\w+\W*$", channel.name) and units and not _TIME_HINT.search(channel.name):
         return None
     # Turns of the shaft rise steadily too, so a column must be named or placed like time.
     placed = first and not re.search(r"[(\[]", channel.name)  # brackets hold some other unit
-    if not units and 1 / step >= _SURE_SECONDS_HZ and (placed or _TIME_HINT.search(channel.name)):
+    if not units and 1 / step >= SURE_SECONDS_HZ and (placed or _TIME_HINT.search(channel.name)):
         units = [1.0]
     # Anything else must be confirmed by the rate. One that wraps round is a field of a clock.
     if not units and rate_hz and not np.any(np.diff(times) < 0):
-        units = [s for s in _UNITS_S.values() if math.isclose(step * s * rate_hz, 1, rel_tol=0.01)]
+        units = [s for s in TIME_UNITS_S if math.isclose(step * s * rate_hz, 1, rel_tol=0.01)]
         if not units and math.isclose(step, 1):  # a count of samples shows gaps as well
-            return Clock(rate_hz, 1)
+            return TimeColumn(rate_hz, 1)
     if not units:
         return None
-    found_hz = 1 / (step * units[0])
-    if not is_rate(found_hz):
-        raise InputError(
-            f"its time column gives {found_hz:.6g} samples a second, which is outside the limits; "
-            "export the waveform, not a trend, and check the unit in the header"
-        )
-    # Rates are set in round numbers, so take the roundest that the stamps allow.
-    rounded = (round(found_hz, digits) for digits in (-2, 0))
-    found_hz = next((r for r in rounded if abs(r / found_hz - 1) <= doubt), found_hz)
-    return Clock(found_hz, step, even=Clock(found_hz, step).gaps(times) is not None)
+    found_hz = rate_from_step(step * units[0], doubt=doubt)
+    check_own_rate(found_hz)
+    return TimeColumn(found_hz, step, even=TimeColumn(found_hz, step).gaps(times) is not None)
 
 
 def _step(times: Floats) -> tuple[float, float]:
