@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from gpiozero import Device
-from gpiozero.pins.mock import MockFactory
+from gpiozero.pins.mock import MockFactory, MockPin
 from msgspec.structs import replace
 
 from listenstick.config import parse_config
@@ -45,7 +45,8 @@ OTHERS = {
 
 
 @pytest.fixture(autouse=True)
-def factory(monkeypatch):
+def factory(monkeypatch, tmp_path):
+    monkeypatch.setattr("listenstick.monitor.pins._claim_folders", lambda: [tmp_path])
     monkeypatch.setattr(Device, "pin_factory", MockFactory())
     yield Device.pin_factory
     Device.pin_factory.reset()
@@ -104,7 +105,7 @@ def test_before_it_starts_and_after_it_ends(factory, tmp_path):
     assert levels(factory) == PIN_TABLE["Ended"]
     for name in PIN_TABLE["ok"]:  # as a kernel may leave them
         factory.pin(PINS[name]).output_with_state(True)
-    switch_off(replace(CONFIG, state_dir=tmp_path))
+    switch_off(lambda: replace(CONFIG, state_dir=tmp_path))
     assert levels(factory) == PIN_TABLE["Killed, then monitor --off"]
 
 
@@ -136,7 +137,7 @@ def test_of_several_bearings_the_worst_that_is_not_shelved_counts():
     assert on() == {"warning_lamp", "horn", "monitor_ok"}
 
 
-def test_a_stuck_button_is_no_press_and_a_held_one_is_one(factory):
+def test_a_stuck_button_is_no_press_and_a_held_one_is_one(factory, tmp_path):
     presses, polls = [], []
     store = FedMonitor().store
 
@@ -145,19 +146,43 @@ def test_a_stuck_button_is_no_press_and_a_held_one_is_one(factory):
         while len(polls) < count + 4:
             time.sleep(0.01)
 
-    with open_pins(CONFIG.gpio) as pins:
-        button = factory.pin(PINS["acknowledge"])
-        button.drive_low()
-        thread = GpioThread(
-            pins, lambda: polls.append(1) or store.snapshot(), lambda: presses.append(1)
-        )
+    class HeldFromTheStart(MockPin):
+        def _set_pull(self, value):
+            super()._set_pull(value)
+            self.drive_low()
+
+    button = factory.pin(PINS["acknowledge"], pin_class=HeldFromTheStart)
+    thread = GpioThread(
+        CONFIG.gpio,
+        tmp_path,
+        lambda: polls.append(1) or store.snapshot(),
+        lambda: presses.append(1),
+    )
+    thread.start()
+    for move, count in ((button.drive_low, 0), (button.drive_high, 0), (button.drive_low, 1)):
+        move()
+        settle()
+        assert len(presses) == count
+    thread.end()
+    thread.join()
+
+
+@pytest.mark.parametrize("rebooted", [False, True])
+def test_a_start_clears_the_pins_of_a_killed_run_that_its_config_has_lost(
+    factory, tmp_path, monkeypatch, rebooted
+):
+    def run(gpio, snapshot):
+        thread = GpioThread(gpio, tmp_path, snapshot, print)
         thread.start()
-        for move, count in ((button.drive_low, 0), (button.drive_high, 0), (button.drive_low, 1)):
-            move()
-            settle()
-            assert len(presses) == count
-        thread.end()
         thread.join()
+
+    run(CONFIG.gpio, lambda: 1 / 0)  # no orderly end
+    lamp = factory.pin(PINS["ok_lamp"])
+    lamp.output_with_state(True)
+    if rebooted:  # so that something else must have switched it on
+        monkeypatch.setattr("listenstick.monitor.pins._boot", lambda: "another")
+    run(parse_config("[gpio]\nok_lamp = 12", Path()).gpio, lambda: 1 / 0)
+    assert (lamp.function == "output") == rebooted
 
 
 def test_a_pin_in_use_is_named_and_the_others_are_let_go(factory):

@@ -12,10 +12,11 @@
     card.py       a sound card, which feeds pcm_rig.c, an ALSA plugin in place of `hw`
     bus.py        the USB bus, on umockdev, with firmware.py answering the requests
     pins.py       gpiozero's mock pin, seen and driven from outside the process
+    header.py     a Pi's GPIO chips in place of those mocks, for real lgpio, through gpio_rig.c
     sounds.py     what to play
 
 It shows how the product treats the libraries and our model of the array, and nothing about real
-firmware, USB timing or lgpio.
+firmware, USB timing or a Pi's kernel.
 """
 
 from rig.bench import Process, Rig

@@ -15,6 +15,7 @@ from servers import PATIENCE_S
 
 HERE = Path(__file__).parent
 DEBIAN_PYTHON = "/usr/bin/python3"
+_OWN_PATH = list(filter(None, [os.environ.get("PYTHONPATH")]))
 
 _ALSA_CONFIG = """
 pcm_type.rig {{ lib "{plugin}" }}
@@ -25,6 +26,13 @@ pcm.hw {{
     type rig
     card $CARD
 }}
+pcm.plughw {{
+    @args [ CARD ]
+    @args.CARD {{ type string }}
+    type plug
+    slave.pcm {{ type mmap_emul slave.pcm {{ type rig card $CARD }} }}
+}}
+pcm.converted {{ type plug slave.pcm {{ type mmap_emul slave.pcm {{ type rig card "7" }} }} }}
 """
 
 
@@ -52,12 +60,13 @@ class Rig:
         (package / "METADATA").write_text("Name: rig-pins\nVersion: 0\n")
         (package / "entry_points.txt").write_text("[gpiozero_mock_pin_classes]\nrig = pins:RigPin")
         shutil.copy(HERE / "pins.py", package.parent)
+        self.root = Path(json.loads(self._bus.stdout.readline()))  # of the made-up /dev and /sys
         self._environment = {
             "RIG": str(self.folder),
-            "UMOCKDEV_DIR": json.loads(self._bus.stdout.readline()),
+            "UMOCKDEV_DIR": str(self.root),
             "LD_PRELOAD": "libumockdev-preload.so.0",
             "ALSA_CONFIG_PATH": str(self.folder / "alsa.conf"),
-            "PYTHONPATH": str(package.parent),
+            "PYTHONPATH": os.pathsep.join([str(package.parent), *_OWN_PATH]),
             "GPIOZERO_PIN_FACTORY": "mock",
             "GPIOZERO_MOCK_PIN_CLASS": "rig",
             "HOME": str(home),

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from rig.bench import DEBIAN_PYTHON, HERE, Rig
+from rig.header import Header
 
 
 @pytest.fixture(scope="session")
@@ -17,10 +18,14 @@ def alsa_plugin(lacking, tmp_path_factory):
         lacking("install python3-gi and gir1.2-umockdev-1.0")
     if not importlib.util.find_spec("alsaaudio"):
         lacking("install libasound2-dev, and then pyalsaaudio with pip")
-    plugin = tmp_path_factory.mktemp("alsa") / "pcm_rig.so"
+    return _built("pcm_rig", tmp_path_factory.mktemp("alsa"), "-lasound")
+
+
+def _built(name, folder, *libraries):
     flags = ["-shared", "-fPIC", "-DPIC", "-Wall", "-Wextra", "-Werror"]
-    subprocess.run(["cc", *flags, HERE / "pcm_rig.c", "-lasound", "-o", plugin], check=True)
-    return plugin
+    library = folder / f"{name}.so"
+    subprocess.run(["cc", *flags, HERE / f"{name}.c", *libraries, "-o", library], check=True)
+    return library
 
 
 @pytest.fixture
@@ -28,3 +33,11 @@ def rig(alsa_plugin, tmp_path):
     rig = Rig(tmp_path, alsa_plugin)
     yield rig
     rig.close()
+
+
+@pytest.fixture
+def fit_header(rig, lacking):
+    """Call it with a board of header.py."""
+    if not importlib.util.find_spec("lgpio"):
+        lacking("install lgpio")
+    return lambda board: Header(rig, _built("gpio_rig", rig.folder), board)

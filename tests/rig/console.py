@@ -11,6 +11,7 @@ from pathlib import Path
 PRELUDE = """
 import numpy as np
 from listenstick.hardware import respeaker
+from listenstick.hardware.gpio import Pins
 from listenstick.hardware.respeaker import ReSpeaker
 from listenstick.hardware.ring import LedLayout
 from listenstick.sources import alsa

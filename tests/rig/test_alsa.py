@@ -90,3 +90,27 @@ def test_a_device_with_many_channels_needs_one_named(rig, python):
             python(f"alsa.open_device('hw:7', channel={channel!r})")
     heard = python("joined(drain(alsa.open_device('hw:7', channel=2), 2))")
     assert_unbroken_part(heard, noise(3)[2:])
+
+
+@pytest.mark.parametrize("device", ["plughw:7", "converted"])
+def test_a_channel_of_a_converting_device_is_that_channel_alone(rig, python, device):
+    rig.plug_microphone(noise(3), card=7, rate_hz=48000, pace=4)
+    for channel in range(3):
+        python(f"stream := alsa.open_device('{device}', channel={channel})")
+        assert_unbroken_part(python("joined(drain(stream, 2))"), noise(3)[channel : channel + 1])
+        python("stream.close()")
+
+
+def test_plughw_invents_no_channel_and_mixes_no_more_than_stereo(rig, python):
+    rig.plug_microphone(noise(1), card=6)
+    rig.plug_microphone(noise(3), card=7)
+    with pytest.raises(Raised, match="has channels 0 to 0"):
+        python("alsa.open_device('plughw:6', channel=1)")
+    with pytest.raises(Raised, match="has channels 0 to 2; give one"):
+        python("alsa.open_device('plughw:7')")
+
+
+def test_an_absent_device_prints_nothing_by_itself(python):
+    with pytest.raises(Raised, match="there is no sound device absent"):
+        python("alsa.open_device('absent')")
+    assert not python.process.stderr

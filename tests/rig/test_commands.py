@@ -101,7 +101,7 @@ def test_doctor_names_each_bad_microphone_and_whatever_else_fails(rig):
         "microphone 4": "further from the machine",
         "running level": "start the machine",
         "speed": "tachometer",
-        "pins": "python3-lgpio",
+        "pins": "no GPIO chip",
     }
     assert failures.keys() == remedies.keys()
     assert all(remedy in failures[check] for check, remedy in remedies.items())

@@ -4,6 +4,7 @@ import soundfile
 from typer.testing import CliRunner
 
 from listenstick.cli import app
+from listenstick.errors import InputError
 from listenstick.sources.blocks import Block
 from listenstick.system.takes import save_take
 
@@ -40,3 +41,26 @@ def test_bad_input_is_refused_before_any_recording(tmp_path, monkeypatch, argume
     assert result.exit_code == 1
     assert remedy in result.output
     assert [path.name for path in tmp_path.iterdir()] == ["c.toml"]
+
+
+def test_a_disk_that_fills_keeps_what_was_taken(tmp_path):
+    resource = pytest.importorskip("resource")
+    sound = np.random.default_rng(0).uniform(-0.5, 0.5, (4, 160_000)).astype(np.float32)
+    blocks, notes = [Block(x, 16000) for x in np.split(sound, 100, axis=1)], []
+
+    def take(room_bytes):  # the kernel cuts a write short here as it does on a full disk
+        before = resource.getrlimit(resource.RLIMIT_FSIZE)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room_bytes, before[1]))
+        try:
+            return save_take(blocks, tmp_path, "outer", notes.append)
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+    with pytest.raises(InputError, match="make room"):
+        take(100_000)
+    assert not list(tmp_path.iterdir())
+    file, kept_s = take(500_001)
+    kept = soundfile.read(file)[0].T
+    assert kept_s == 2.6 <= kept.shape[1] / 16000
+    np.testing.assert_allclose(kept, sound[:, : kept.shape[1]], atol=1e-6)
+    assert "is full" in notes[0]

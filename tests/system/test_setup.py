@@ -1,11 +1,13 @@
 """`setup` under another root, with no hardware. tests/rig/test_commands.py has it with an array."""
 
+import errno
 import os
 import shutil
 import stat
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from typer.testing import CliRunner
@@ -163,6 +165,7 @@ def test_bad_facts_write_nothing(setup, tmp_path, edited, flags, remedy):
     [
         ("[[bearing]]\nrmp = 1480\n", "did you mean 'rpm'"),
         ("format = 99\n", "upgrade"),
+        ("[[array]]\nrunning_dbfs = 78\n", "setup --listen"),
         ('model = "/home/pi/m.onnx"\n', "move it to /etc/listenstick"),
         ('[mqtt]\nhost = "::1"\nca_file = "/home/pi/ca.pem"\n', "move it to /etc/listenstick"),
     ],
@@ -210,6 +213,93 @@ def test_a_named_file_that_is_missing_or_links_to_a_home_folder(setup, edited):
     assert "names /etc/listenstick/healthy.json, which is not there" in setup()
     edited.with_name("healthy.json").symlink_to("/home/pi/healthy.json")
     assert "would miss /home/pi/healthy.json" in setup(status=1)
+
+
+@pytest.mark.parametrize(
+    ("flags", "lacking"),
+    [
+        ((), "speed and geometry"),
+        (MACHINE[:2], "geometry"),
+        (MACHINE[2:], "speed"),
+        (MACHINE, None),
+    ],
+)
+def test_a_config_that_could_never_name_a_fault_gets_the_last_word(setup, flags, lacking):
+    last = setup(*flags).splitlines()[-1]
+    assert last.startswith("WARNING: no failing part") == bool(lacking)
+    assert not lacking or f"without its {lacking};" in last
+
+
+def test_a_model_that_needs_no_speed_is_not_warned_of_and_a_damaged_one_is_refused(setup, edited):
+    edited.write_text('model = "m.onnx"\n')
+    model = shutil.copy(Path(__file__).parents[1] / "frozen/texture.onnx", edited.parent / "m.onnx")
+    assert "WARNING" not in setup()
+    model.write_bytes(model.read_bytes()[:1000])
+    assert "is damaged" in setup(*MACHINE, status=1)
+
+
+@pytest.mark.parametrize(
+    ("before", "added"),
+    [
+        (b"arm_64bit=1", True),
+        (b"#dtparam=strict_gpiod\r\n", True),
+        (b"[pi4]\ndtparam=strict_gpiod\n", True),
+        (b"dtparam=strict_gpiod\ndtparam=strict_gpiod=off\n", True),
+        (b"[cm4]\notg_mode=1\n[all]\r\ndtparam=audio=on,strict_gpiod=on\r\n", False),
+    ],
+)
+def test_output_pins_bring_strict_gpiod_once_for_every_model(setup, tmp_path, before, added):
+    boot = tmp_path / "boot/firmware/config.txt"
+    boot.parent.mkdir(parents=True)
+    boot.write_bytes(before)
+    setup(*MACHINE)
+    assert boot.read_bytes() == before
+    assert ("reboot" in setup("--pins")) == added
+    assert "reboot" not in setup()
+    assert boot.read_bytes().startswith(before)
+    lines = [line for line in boot.read_bytes()[len(before) :].split(b"\n") if b"#" not in line]
+    assert lines == ([b"", b"[all]", b"dtparam=strict_gpiod", b""] if added else [b""])
+
+
+def test_with_no_boot_config_to_change_it_says_what_is_missing(setup):
+    assert "stay on without dtparam=strict_gpiod" in setup(*MACHINE, "--pins")
+
+
+def test_refresh_rewrites_the_services_files_and_nothing_else(setup, tmp_path):
+    def refresh():
+        return CliRunner().invoke(app, ["setup", "--root", str(tmp_path), "--refresh"])
+
+    def contents():
+        return {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+
+    assert "nothing to refresh" in refresh().output
+    assert not contents()
+    setup(*MACHINE, "--config", '/srv/a "b" %%h $HOME\\/c.toml')
+    (enabled,) = tmp_path.rglob("*.wants/*")
+    enabled.unlink()
+    before, unit = contents(), tmp_path / UNIT
+    unit.write_text(unit.read_text().replace("ConditionFileIsExecutable=/", "#"))
+    (tmp_path / "etc/udev/rules.d/70-listenstick.rules").unlink()
+    assert contents() != before
+    assert refresh().exit_code == 0
+    assert contents() == before
+    assert not enabled.is_symlink()
+    assert "changes no config" in setup("--refresh", *MACHINE, status=1)
+
+
+def test_a_read_only_disk_is_refused_in_one_line_before_any_question(setup, edited, monkeypatch):
+    monkeypatch.setattr("os.statvfs", lambda _: SimpleNamespace(f_flag=os.ST_RDONLY))
+    (line,) = setup("--ask", status=1).splitlines()
+    assert "read-only disk; remount it" in line
+
+
+def test_a_disk_that_turns_read_only_meanwhile_loses_nothing(setup, edited, monkeypatch):
+    def refuse(path, *_):
+        raise OSError(errno.EROFS, os.strerror(errno.EROFS), str(path))
+
+    monkeypatch.setattr(Path, "touch", refuse)
+    assert "remount it" in setup("--rpm", "990", status=1).splitlines()[-1]
+    assert edited.read_text() == EDITED
 
 
 @pytest.fixture

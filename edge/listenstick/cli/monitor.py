@@ -71,6 +71,8 @@ def monitor(
     from listenstick.cli import monitor_runs
     from listenstick.config.flags import configure, configure_machine
 
+    if off:
+        return monitor_runs.switch_off(flags, state_dir)
     config = configure_machine(flags)
     chosen = (rate_hz, flags["channel"], flags["array"], flags["baseline"])
     if replay or len(config.arrays) < 2 or any(each is not None for each in chosen):
@@ -81,7 +83,7 @@ def monitor(
         monitor_runs.replay(config, replay, state_dir, as_json=as_json)
     else:
         config = replace(config, state_dir=state_dir or config.state_dir)
-        monitor_runs.live(config, off=off, as_json=as_json)
+        monitor_runs.live(config, as_json=as_json)
 
 
 def one_config(argument: Path | None, option: "str | PathLike[str] | None") -> Path | None:

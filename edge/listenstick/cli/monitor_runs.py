@@ -3,14 +3,17 @@
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from importlib.util import find_spec
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from listenstick.api import open_source
 from listenstick.cli.program import Failures, each_path, say, say_wrapped, warn
 from listenstick.cli.wording import evidence_table, headline, json_line, subject
 from listenstick.config import Config
-from listenstick.errors import InputError
+from listenstick.config.flags import Flags, configure_machine
+from listenstick.errors import needs_extra
+from listenstick.hardware.errors import require_linux
 from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.clock import iso
 from listenstick.monitor.events import Event, EventKind
@@ -21,17 +24,24 @@ from listenstick.results import Cause
 _OWN_REPORT = (EventKind.RAISED, EventKind.CHANGED, EventKind.CLEARED, EventKind.STATE)
 
 
-def live(config: Config, *, off: bool, as_json: bool) -> None:
-    if sys.platform != "linux" or not (off or find_spec("alsaaudio")):
-        raise InputError(
-            "live sound needs Linux and pyalsaaudio; install listenstick[pi], "
-            "or give recordings with --replay FILE..."
-        )
-    from listenstick.monitor.service import serve, switch_off
+def switch_off(flags: Flags, folder: Path | None) -> None:
+    require_linux("--off")
+    from listenstick.monitor import service
 
-    if off:
-        switch_off(config)
-        return
+    def read_config() -> Config:
+        config = configure_machine(flags)
+        return replace(config, state_dir=folder or config.state_dir)
+
+    if error := service.switch_off(read_config):
+        warn(f"note: the pins are off, but the monitor will not start: {error}")
+
+
+def live(config: Config, *, as_json: bool) -> None:
+    require_linux()
+    with needs_extra("pi", otherwise="give recordings with --replay FILE..."):
+        import alsaaudio  # noqa: F401
+    from listenstick.monitor.service import serve
+
     # A journal on an SD card is spared the line for each window.
     printer = _Printer(config.machine, news_only=not sys.stdout.isatty())
 

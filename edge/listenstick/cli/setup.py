@@ -8,6 +8,7 @@ from typer import Option, confirm, prompt
 
 from listenstick.cli import options
 from listenstick.cli.program import printable, say, warn
+from listenstick.errors import InputError
 
 if TYPE_CHECKING:
     from listenstick.config.flags import Flags
@@ -57,9 +58,13 @@ def setup(
     program: Annotated[
         Path | None, Option(metavar="PATH", help="Where that root has the listenstick command.")
     ] = None,
+    refresh: Annotated[
+        bool, Option("--refresh", help="Only rewrite the service's files, as after an update.")
+    ] = False,
 ) -> None:
     """Write the config, udev rule and systemd unit, and start the service."""
     from listenstick.system import setup as steps
+    from listenstick.system.draft import Draft
     from listenstick.system.service import Installation
 
     user = steps.Dialogue(
@@ -70,7 +75,14 @@ def setup(
         confirm=lambda text, default: confirm(printable(text), default),
     )
     target = Installation(root, config_file, program)
-    draft = steps.Draft(target.under_root(target.config_file))
+    if refresh:
+        facts = (machine, name, ratio, array, port, device, channel, listen, config_file)
+        if pins or any(each is not None for each in (*facts, *flags.values())):
+            raise InputError(
+                "--refresh changes no config; give it no flag but --root and --program"
+            )
+        return steps.refresh(target, user)
+    draft = Draft(target.under_root(target.config_file))
     steps.name_machine(draft, machine, user)
     steps.set_bearing(draft, name, flags, ratio, user)
     if pins:

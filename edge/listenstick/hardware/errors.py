@@ -1,5 +1,7 @@
 """The ways in which an array or a microphone fails. Each message gives the cause and the remedy."""
 
+import sys
+
 from listenstick.errors import ListenstickError
 
 
@@ -37,3 +39,11 @@ class Busy(DeviceError):
 
 class Held(Busy):
     """Another listenstick process has the array."""
+
+
+def require_linux(what: str = "live sound") -> None:
+    if sys.platform != "linux":
+        raise DeviceError(
+            f"{what} needs Linux; run this on the Pi. "
+            "Here, give recordings to `diagnose`, `learn`, `locate` or `monitor --replay`"
+        )

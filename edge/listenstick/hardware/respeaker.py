@@ -190,6 +190,7 @@ class ReSpeaker:
 
 
 def _seeed_devices() -> list[Any]:
+    errors.require_linux()
     try:
         return list(usb.core.find(find_all=True, idVendor=VENDOR))
     except usb.core.NoBackendError:

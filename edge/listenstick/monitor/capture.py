@@ -237,6 +237,7 @@ def live_blocks(
 
     A thread captures it, so the caller may work between blocks.
     """
+    errors.require_linux()
     if not seconds > 0:
         raise InputError(f"{seconds:g} s is no time to listen; give more seconds")
     capture = Capture(array, partial(_opened, config, as_live(array)), _COMMANDS_BACKLOG_S)

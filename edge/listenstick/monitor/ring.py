@@ -181,3 +181,11 @@ class RingThread(Worker):
 def darken(array: ArrayConfig) -> None:
     with suppress(errors.Absent), ReSpeaker(array.port) as usb:
         usb.show(DARK)
+
+
+def darken_all() -> None:
+    """Every ring that no monitor drives."""
+    with suppress(errors.Absent):
+        for plugged in respeaker.plugged_in():
+            with suppress(errors.Held):
+                darken(ArrayConfig(port=plugged.port))

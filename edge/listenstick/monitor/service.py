@@ -25,9 +25,9 @@ from listenstick.monitor.core import Monitor
 from listenstick.monitor.events import Event
 from listenstick.monitor.folder import held, recording_in, state_folder
 from listenstick.monitor.outputs import start_outputs
-from listenstick.monitor.pins import GpioThread, open_pins
+from listenstick.monitor.pins import GpioThread, exercise_pins, release_abandoned_pins
 from listenstick.monitor.reload import Loaded, Reloader
-from listenstick.monitor.ring import RingThread, darken
+from listenstick.monitor.ring import RingThread, darken, darken_all
 from listenstick.monitor.status import STALE_S, ArrayHealth, Snapshot, WindowReport, event_record
 from listenstick.monitor.worker import Worker
 from listenstick.results import Cause, State, Verdict
@@ -50,7 +50,7 @@ _LISTENING: _Excuse = (State.UNKNOWN, Cause.NOT_HEARD_YET, messages.LISTENING_AG
 def serve(config: Config, show: Show) -> None:
     """Monitor until SIGTERM, SIGINT or SIGHUP. The config must hold its arrays and bearings."""
     config = structs.replace(config, arrays=tuple(map(as_live, config.arrays)))
-    _check(config)
+    check_live(config)
     _share_one_heap()
     with ExitStack() as opened:
         signals = opened.enter_context(_caught())
@@ -61,18 +61,36 @@ def serve(config: Config, show: Show) -> None:
         notify("STOPPING=1")
 
 
-def switch_off(config: Config) -> None:
-    """Leave the pins and rings as a monitor does that ends in good order."""
-    with ExitStack() as opened:
-        if (folder := state_folder(config)).is_dir():
-            opened.enter_context(held(folder))
-        opened.callback(lambda: open_pins(config.gpio).close())
-        for array in config.arrays:
-            if not array.device:
-                darken(array)
+def switch_off(read_config: Callable[[], Config]) -> InputError | None:
+    """Leave the pins and rings as a monitor does that ends in good order.
+
+    The config may have been spoilt since the monitor read it. Its error is returned where the pins
+    could be found without it, and is otherwise raised.
+    """
+    with ExitStack() as steps:  # each is done, whichever fails
+        try:
+            config = read_config()
+        except InputError as error:
+            steps.callback(darken_all)
+            if release_abandoned_pins():
+                return error
+            raise
+        released = []
+        try:
+            released = release_abandoned_pins()
+        finally:
+            if (folder := state_folder(config)).is_dir():
+                steps.enter_context(held(folder))
+            for array in config.arrays or (ArrayConfig(),):
+                if not array.device:
+                    steps.callback(darken, array)
+            if config.gpio not in released:
+                steps.callback(exercise_pins, config.gpio)
+    return None
 
 
-def _check(config: Config) -> None:
+def check_live(config: Config) -> None:
+    """Refuse what would do for recordings, but not for live sound."""
     for array in config.arrays:
         if (array.running_dbfs or 0) > 0:  # the machine would count as stopped for ever
             raise InputError(
@@ -123,10 +141,9 @@ class _Service:
             if not array.device:
                 rings[array.name] = RingThread(array, snapshot)
                 unstarted.callback(rings[array.name].close)
-        pins = opened.enter_context(open_pins(config.gpio))
         opened.enter_context(start_outputs(config, monitor.store))
 
-        self._gpio = GpioThread(pins, snapshot, self._later(monitor.press))
+        self._gpio = GpioThread(config.gpio, folder, snapshot, self._later(monitor.press))
         self._sensors = {}
         for array in config.arrays:
             capture = SupervisedCapture(

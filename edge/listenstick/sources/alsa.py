@@ -3,12 +3,14 @@
 A blocking read hangs for ever when a USB device stalls, so every read here has a deadline.
 """
 
+import ctypes
 import errno
+import functools
 import os
 import select
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +27,7 @@ _BUFFERED_BLOCKS = 20
 _USUAL_RATE_HZ = 48_000
 # ALSA's name: (bytes that a sample takes, bytes that count), the finest first.
 _FORMATS = {"S32_LE": (4, 4), "S24_3LE": (3, 3), "S24_LE": (4, 3), "S16_LE": (2, 2)}
+_SILENT = ctypes.CFUNCTYPE(None)(lambda: None)
 
 
 class Stream:
@@ -117,25 +120,30 @@ def open_device(
     device: str, *, channel: int | str | None = None, rate_hz: float | None = None
 ) -> Stream:
     """Any ALSA device, at the rate nearest to the one asked. Mono and stereo need no channel."""
-    with _explained(device):
-        probe = _open(device)
-        try:
-            forms, counts = probe.getformats(), probe.getchannels()
-        finally:
-            probe.close()
+    forms, counts = _offered(device)
     form = next((form for form in _FORMATS if form in forms), None)
     if form is None:
         raise errors.DeviceError(
             f"{device} gives only {', '.join(forms)} samples; write plughw: in place of hw:"
         )
+    fewest = min(counts)
+    if device.startswith("plughw:"):  # it offers any number of channels, whatever the card has
+        _, counts = _offered(device.removeprefix("plug"))
     if channel is None and min(counts) <= 2:
-        return Stream(device, form, min(counts), rate_hz or _USUAL_RATE_HZ, slice(None))
+        return Stream(device, form, fewest, rate_hz or _USUAL_RATE_HZ, slice(None))
     if not str(channel).isdecimal() or (pick := int(str(channel))) >= max(counts):
         raise errors.DeviceError(
             f"{device} has channels 0 to {max(counts) - 1}; give one as the config's channel"
         )
-    channels = min(count for count in counts if count > pick)
+    # Asked for one channel, ALSA's plug layer gives the average of all. Two or more it copies.
+    channels = min((count for count in counts if count > max(pick, 1)), default=1)
     return Stream(device, form, channels, rate_hz or _USUAL_RATE_HZ, slice(pick, pick + 1))
+
+
+def _offered(device: str) -> tuple[list[str], list[int]]:
+    """Its sample formats and its numbers of channels."""
+    with _explained(device), closing(_open(device)) as probe:
+        return list(probe.getformats()), probe.getchannels()
 
 
 def _decode(data: bytes, form: str) -> Floats:
@@ -150,9 +158,13 @@ def _open(device: str, **wanted: int) -> Any:
     return alsa.PCM(alsa.PCM_CAPTURE, alsa.PCM_NONBLOCK, device=device, **wanted)
 
 
+@functools.cache
 def _alsa() -> Any:
+    errors.require_linux()
     with needs_extra("pi", otherwise="give files", raises=errors.DeviceError):
         import alsaaudio
+    # libasound prints each failure as well as returning it: a line of the journal for every retry.
+    ctypes.CDLL(alsaaudio.__file__).snd_lib_error_set_handler(_SILENT)
     return alsaaudio
 
 

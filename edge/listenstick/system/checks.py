@@ -1,12 +1,10 @@
 """The checks of `doctor`. They take nothing from a monitor that is running."""
 
 import math
-import os
+import shlex
 import statistics
-import tempfile
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import chdir
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -22,16 +20,17 @@ from listenstick.diagnosis.model import Model, load_model
 from listenstick.diagnosis.quality import STOPPED_BELOW_DB, level_dbfs
 from listenstick.errors import ListenstickError
 from listenstick.hardware import errors, respeaker
+from listenstick.hardware.gpio import outputs_persist
 from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE, LedLayout
 from listenstick.machine.bearing import Bearing
 from listenstick.messages import doubt_reason
 from listenstick.monitor.capture import as_live, live_blocks
 from listenstick.monitor.control import ask
 from listenstick.monitor.folder import is_held, state_folder
-from listenstick.monitor.pins import open_pins
+from listenstick.monitor.pins import exercise_pins
 from listenstick.results import State, Verdict
 from listenstick.stream import analyser_for
-from listenstick.system.service import UNIT
+from listenstick.system.service import STRICT_GPIO, UNIT
 
 _WINDOWS = 3
 _LED_S = 0.1
@@ -64,6 +63,7 @@ def _checked(check: str, found: str, remedy: str | None) -> Check:
 def run_checks(
     config: Config, arrays: Sequence[ArrayConfig], warn: Callable[[str], None]
 ) -> Iterator[Check]:
+    errors.require_linux("doctor")
     try:
         monitored = is_held(state_folder(config))
     except ListenstickError as error:
@@ -75,6 +75,8 @@ def run_checks(
     except ListenstickError as error:
         yield _failed("model", error)
         return
+    for lack in missing_facts(config, model):
+        yield Check("config", CheckResult.FAIL, lack)
     loads: list[float] = []
     for array in arrays:
         for check in _array(config, as_live(array), model, loads, warn):
@@ -82,6 +84,23 @@ def run_checks(
     if loads:
         yield pace(sum(loads))
     yield _pins(config, monitored)
+    if config.gpio.pins(OUTPUTS):
+        yield _released_pins()
+
+
+def missing_facts(config: Config, model: Model) -> Iterator[str]:
+    """What keeps this config from ever naming a failing part, each with its remedy."""
+    if model.metadata.votes:  # it goes by likeness to its examples, and not by defect frequencies
+        return
+    for bearing in (each.resolve() for each in config.bearings):
+        flags = ["--rpm R"] * (bearing.rpm is None) + ["--bearing NUMBER"] * (not bearing.orders)
+        if flags:
+            lacks = ["speed"] * (bearing.rpm is None) + ["geometry"] * (not bearing.orders)
+            flags[:0] = ["--name", shlex.quote(bearing.name)] * (len(config.bearings) > 1)
+            yield (
+                f"no failing part of {bearing.name!r} can ever be named without its "
+                f"{' and '.join(lacks)}; run `sudo listenstick setup {' '.join(flags)}`"
+            )
 
 
 def _array(
@@ -170,14 +189,23 @@ def _pins(config: Config, monitored: bool) -> Check:
         return Check("pins", CheckResult.NOTE, "the config has no [gpio] pins")
     if monitored:
         return Check("pins", CheckResult.NOTE, "the monitor holds them, and its check is above")
-    os.environ.setdefault("GPIOZERO_PIN_FACTORY", "lgpio")  # as in the unit
     try:
-        # lgpio makes a pipe in the working folder.
-        with tempfile.TemporaryDirectory() as folder, chdir(folder), open_pins(config.gpio) as pins:
-            inputs = [f"{name} is {'closed' if on else 'open'}" for name, on in pins.read().items()]
+        levels = exercise_pins(config.gpio)
     except ListenstickError as error:
         return _failed("pins", error)
+    inputs = [f"{name} is {'closed' if on else 'open'}" for name, on in levels.items()]
     return _checked("pins", ", ".join([f"{len(used)} can be used", *inputs]), None)
+
+
+def _released_pins() -> Check:
+    check, persist = "released pins", outputs_persist()
+    if persist is None:
+        text = "this kernel does not say what becomes of them; have the PLC watch the heartbeat"
+        return Check(check, CheckResult.NOTE, text)
+    if persist:
+        remedy = f"run `sudo listenstick setup`, which sets {STRICT_GPIO}, and reboot"
+        return _checked(check, "the kernel keeps a killed monitor's outputs on", remedy)
+    return _checked(check, "the kernel lets go of a killed monitor's outputs", None)
 
 
 def _monitor(config: Config) -> Check:

@@ -1,6 +1,8 @@
 """The service's user, folders, udev rule and systemd unit."""
 
+import errno
 import os
+import re
 import shlex
 import subprocess
 import sysconfig
@@ -13,18 +15,25 @@ from msgspec.structs import replace
 
 from listenstick.config import Config
 from listenstick.errors import InputError, ListenstickError
+from listenstick.hardware.errors import require_linux
 from listenstick.hardware.respeaker import PRODUCT, VENDOR
 from listenstick.monitor.folder import SYSTEM_CONFIG, SYSTEM_FOLDER
-from listenstick.storing import write_whole
+from listenstick.storing import read_whole, write_whole
 
 USER = "listenstick"
 UNIT = Path("/etc/systemd/system/listenstick.service")
 RULE = Path("/etc/udev/rules.d/70-listenstick.rules")
 USERS = Path("/etc/sysusers.d/listenstick.conf")
 FOLDERS = Path("/etc/tmpfiles.d/listenstick.conf")
+BOOT_CONFIG = Path("/boot/firmware/config.txt")
+STRICT_GPIO = "dtparam=strict_gpiod"
 _ENABLED = UNIT.parent / "multi-user.target.wants" / UNIT.name
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
 _HEADER = "# Written by `listenstick setup`, which replaces it.\n"
+_REMEDIES = {
+    errno.EROFS: "remount it for writing, or replace the card if it turned read-only by itself",
+    errno.ENOSPC: "make room on the disk",
+}
 
 _RULE = f"""\
 SUBSYSTEM=="usb", ATTR{{idVendor}}=="{VENDOR:04x}", ATTR{{idProduct}}=="{PRODUCT:04x}", \
@@ -45,6 +54,8 @@ _UNIT = """\
 # Put changes in a drop-in: sudo systemctl edit listenstick
 [Unit]
 Description=listenstick bearing monitor
+# Once the package is removed, the service is passed over and not restarted for ever.
+ConditionFileIsExecutable={program}
 # DeviceAllow= knows ALSA's devices only once its module is loaded.
 Wants=modprobe@snd_usb_audio.service
 After=modprobe@snd_usb_audio.service
@@ -108,40 +119,57 @@ class Installation:
     def __init__(self, root: Path, config_file: Path | None, program: Path | None) -> None:
         self._root = root.resolve()
         self.is_this_computer = self._root == Path("/")
-        self.config_file = self._seen(config_file or SYSTEM_CONFIG)
+        if self.is_this_computer or os.name != "posix":
+            require_linux("setup")
+        self.config_file = self.seen(config_file or SYSTEM_CONFIG)
         self._program = _absolute(program or Path(sysconfig.get_path("scripts"), "listenstick"))
         if set(str(self._program)) & set("\"'\\$"):
             raise InputError(
                 f"systemd runs no program with a quote, \\ or $ in its path, as {self._program} "
-                "has; install listenstick in /opt/listenstick"
+                "has; install listenstick's package"
             )
         _check_visible(self.config_file, f"keep it in {SYSTEM_CONFIG.parent}")
+        for path in (UNIT, self.config_file):  # before any question is asked
+            _check_disk(self.under_root(path.parent))
         if self.is_this_computer:
             if not os.access(UNIT.parent, os.W_OK):
                 raise InputError(
                     f"setup must write in {UNIT.parent}; run it with sudo, or give --root DIR"
                 )
-            _check_visible(self._program, "install listenstick in /opt/listenstick")
+            _check_visible(self._program, "install listenstick's package")
 
     def under_root(self, path: Path) -> Path:
         return self._root / path.relative_to(path.anchor)
+
+    def installed_config(self) -> Path | None:
+        """The config that the installed unit names, if there is one."""
+        try:
+            unit = self.under_root(UNIT).read_text()
+        except FileNotFoundError:
+            return None
+        if not (found := re.search(r'^ExecStart=".*" monitor "(.*)"$', unit, re.MULTILINE)):
+            return None
+        return Path(re.sub(r"\\(.)|([%$])\2", r"\1\2", found[1]))
 
     def named_in(self, config: Config) -> list[Path]:
         """The files that the service must read: model, baselines, certificates and password."""
         named: list[Path] = []
         # The hook is called with every path.
         msgspec.to_builtins(replace(config, state_dir=None), enc_hook=named.append)
-        return [self._seen(path) for path in named]
+        return [self.seen(path) for path in named]
 
     def files(self, config: Config) -> dict[Path, str]:
-        state = self._seen(config.state_dir or SYSTEM_FOLDER)
+        state = self.seen(config.state_dir or SYSTEM_FOLDER)
         _check_visible(state, "leave state_dir out of the config")
         for path in self.named_in(config):
-            for each in (path, self._seen(Path(os.path.realpath(self.under_root(path))))):
+            for each in (path, self.seen(Path(os.path.realpath(self.under_root(path))))):
                 _check_visible(each, f"move it to {SYSTEM_CONFIG.parent}")
         arguments = f"monitor {_quoted(self.config_file).replace('$', '$$')}"
         unit = _UNIT.format(
-            command=f"{_quoted(self._program)} {arguments}", user=USER, state=_quoted(state)
+            command=f"{_quoted(self._program)} {arguments}",
+            program=str(self._program).replace("%", "%%"),
+            user=USER,
+            state=_quoted(state),
         )
         # A config can hold a password, and a clip speech. A state folder that is there already
         # may be shared with other things, and keeps its owner.
@@ -150,20 +178,42 @@ class Installation:
         return {UNIT: unit, RULE: _RULE, USERS: _USERS, FOLDERS: folders}
 
     def make_folders(self) -> None:
-        with _writing():
+        with writing():
             for path in (_ENABLED, RULE, USERS, FOLDERS):
                 self.under_root(path.parent).mkdir(parents=True, exist_ok=True)
             self.under_root(SYSTEM_CONFIG.parent).mkdir(0o750, exist_ok=True)
             self.under_root(self.config_file.parent).mkdir(parents=True, exist_ok=True)
 
-    def install(self, files: dict[Path, str]) -> list[Path]:
-        """Write the files, and enable the unit for the next boot."""
+    def write(self, files: dict[Path, str]) -> list[Path]:
         for path, text in files.items():
             write_whole(self.under_root(path), (_HEADER + text).encode())
-        if not self.under_root(_ENABLED).is_symlink():
-            with _writing():
-                self.under_root(_ENABLED).symlink_to(UNIT)
         return [self.under_root(path) for path in files]
+
+    def enable(self) -> None:
+        """For the next boot."""
+        if not self.under_root(_ENABLED).is_symlink():
+            with writing():
+                self.under_root(_ENABLED).symlink_to(UNIT)
+
+    def set_strict_gpio(self) -> bool:
+        """Have the kernel let go of a dead process's outputs. False if that was set already."""
+        path = self.under_root(BOOT_CONFIG)
+        text = read_whole(
+            path, most_bytes=2**20, kind="boot config", remedy="check that it is mounted"
+        )
+        section, is_set = b"[all]", False
+        for line in (line.partition(b"#")[0].strip() for line in text.splitlines()):
+            if line.startswith(b"["):
+                section = line
+            elif line.startswith(b"dtparam") and b"strict_gpiod" in line:
+                if re.search(rb"strict_gpiod=(off|no?|false|0)\b", line):
+                    is_set = False
+                elif section == b"[all]":  # any other may be for another model
+                    is_set = True
+        if not is_set:
+            added = f"\n[all]\n# Added by `listenstick setup`.\n{STRICT_GPIO}\n"
+            write_whole(path, text + added.encode())
+        return not is_set
 
     def start(self, config: Config) -> None:
         _run("systemd-sysusers", str(USERS))
@@ -184,7 +234,7 @@ class Installation:
                 )
         _run("systemctl", "restart", UNIT.name)
 
-    def _seen(self, path: Path) -> Path:
+    def seen(self, path: Path) -> Path:
         """A path that leads into the root from outside, as the system inside will see it."""
         path = _absolute(path)
         return "/" / path.relative_to(self._root) if path.is_relative_to(self._root) else path
@@ -207,13 +257,20 @@ def _quoted(path: Path) -> str:
     return '"' + str(path).replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%") + '"'
 
 
+def _check_disk(folder: Path) -> None:
+    nearest = next(each for each in (folder, *folder.parents) if os.path.exists(each))  # noqa: PTH110
+    if os.statvfs(nearest).f_flag & os.ST_RDONLY:
+        raise InputError(f"{nearest} is on a read-only disk; {_REMEDIES[errno.EROFS]}")
+
+
 @contextmanager
-def _writing() -> Iterator[None]:
+def writing() -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        remedy = _REMEDIES.get(error.errno or 0, "check --root, or use sudo")
         raise InputError(
-            f"{error.filename}: cannot be made ({error.strerror}); check --root, or use sudo"
+            f"{error.filename}: cannot be made ({error.strerror}); {remedy}"
         ) from error
 
 

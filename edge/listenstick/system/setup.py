@@ -1,23 +1,21 @@
 """The steps of `setup`: the machine's facts and the arrays' calibration, kept in the config."""
 
-import itertools
 import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
-import tomlkit
 from msgspec.structs import asdict, replace
 
-from listenstick.config import ArrayConfig, BearingConfig, Config, GpioConfig, load_config
+from listenstick.config import BearingConfig, Config, GpioConfig, load_config
 from listenstick.config.flags import Flags, choose_bearings, parse_rpm
-from listenstick.config.loading import FORMAT, parse_config
+from listenstick.config.outputs import OUTPUTS
 from listenstick.config.schema import speed_varies
 from listenstick.descriptions import describe_bearing, subject
 from listenstick.diagnosis import quality
+from listenstick.diagnosis.model import Model, load_model
 from listenstick.diagnosis.quality import level_dbfs
 from listenstick.errors import InputError
 from listenstick.hardware import respeaker
@@ -25,12 +23,11 @@ from listenstick.hardware.errors import DeviceError
 from listenstick.hardware.ring import DARK, LED_STEP_DEG, LEDS, OFF, WHITE, LedLayout
 from listenstick.messages import doubt_reason
 from listenstick.monitor.capture import live_blocks
-from listenstick.storing import write_whole
-from listenstick.system.service import Installation
+from listenstick.monitor.service import check_live
+from listenstick.system.checks import missing_facts
+from listenstick.system.draft import Draft
+from listenstick.system.service import BOOT_CONFIG, STRICT_GPIO, Installation
 
-_NEW = f"""# After a change here: sudo systemctl restart listenstick
-format = {FORMAT}
-"""
 LEVEL_S = 5.0
 _QUARTER = LEDS // 4
 # The outputs are on pins that stay low while the Pi boots. The "running" contact is left out,
@@ -74,58 +71,6 @@ class Dialogue:
                 )
             except InputError as error:
                 self.warn(str(error))
-
-
-class Draft:
-    """After every change `config` is what the monitor would read, or an InputError is raised."""
-
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._old: bytes | None = None
-        self.config = Config()
-        if os.path.lexists(path):
-            self.config = load_config(path)  # one that it cannot read is left for the user to mend
-            self._old = path.read_bytes()
-        text = _NEW if self._old is None else path.read_text(encoding="utf-8-sig")
-        self._document: Any = tomlkit.parse(text.removesuffix("\n") + "\n")  # or keys would join
-
-    def array(self, name: str) -> ArrayConfig:
-        return next(array for array in self.config.arrays if array.name == name)
-
-    def set(self, **values: object) -> None:
-        self._update(self._document, values)
-
-    def set_in(self, kind: str, name: str, **values: object) -> None:
-        """Change the [[array]] or [[bearing]] of this name, or add it. None removes a key."""
-        if not self._document.get(kind):
-            self._document[kind] = tomlkit.aot()
-        tables = self._document[kind]
-        names = [table.get("name", kind) for table in tables]  # each kind is its own default name
-        if name not in names:
-            tables.append({"name": name})
-        self._update(tables[[*names, name].index(name)], values)
-
-    def save(self) -> Path | None:
-        """Returns where the earlier file is kept, if this one differs from it."""
-        new = tomlkit.dumps(self._document).encode()
-        if new == self._old:
-            return None
-        kept = None
-        if self._old is not None:
-            names = (self.path.with_name(f"{self.path.name}.{n}") for n in itertools.count(1))
-            kept = next(name for name in names if not os.path.lexists(name))
-            kept.touch(self.path.stat().st_mode & 0o777)  # it may hold a password
-            write_whole(kept, self.path.read_bytes())
-        write_whole(self.path, new)
-        return kept
-
-    def _update(self, table: Any, values: dict[str, object]) -> None:
-        for key, value in values.items():
-            if value is None:
-                table.pop(key, None)
-            elif table.get(key) != value:
-                table[key] = value
-        self.config = parse_config(tomlkit.dumps(self._document), self.path.parent)
 
 
 def _choose_name(
@@ -207,24 +152,6 @@ def _asked(bearing: BearingConfig, given: dict[str, object], user: Dialogue) -> 
             if (answered := one(key, text)) is not bearing:
                 return answered
     return bearing
-
-
-def install(draft: Draft, target: Installation, user: Dialogue) -> None:
-    """Write the config and the service's files, and on this computer start the service."""
-    files = target.files(draft.config)  # may refuse, and so comes before any writing
-    target.make_folders()
-    if kept := draft.save():
-        user.say(f"Kept the earlier config as {kept}")
-    for path in (draft.path, *target.install(files)):
-        user.say(f"Wrote {path}")
-    if any(bearing.rpm is None for bearing in draft.config.bearings):
-        user.warn("note: with no speed, no failing part can be named; run setup again with --rpm")
-    for path in target.named_in(draft.config):
-        if not os.path.lexists(target.under_root(path)):
-            user.warn(f"note: the config names {path}, which is not there; the service needs it")
-    if target.is_this_computer:
-        target.start(draft.config)
-        user.say("The service is running. Log in again, and check it with `listenstick doctor`.")
 
 
 def _span(*speeds: float | None) -> str:
@@ -375,3 +302,52 @@ def _ports() -> list[str]:
         return [array.port for array in respeaker.plugged_in()]
     except DeviceError:  # told when the level is recorded
         return []
+
+
+def install(draft: Draft, target: Installation, user: Dialogue) -> None:
+    """Write the config and the service's files, and on this computer start the service."""
+    config = draft.config
+    check_live(config)  # these three may refuse, and so come before any writing
+    files = target.files(config)
+    lacks = list(missing_facts(config, _model(config, target)))
+    target.make_folders()
+    if kept := draft.save():
+        user.say(f"Kept the earlier config as {kept}")
+    for path in (draft.path, *target.write(files)):
+        user.say(f"Wrote {path}")
+    target.enable()
+    if config.gpio.pins(OUTPUTS):
+        _set_strict_gpio(target, user)
+    for path in target.named_in(config):
+        if not os.path.lexists(target.under_root(path)):
+            user.warn(f"note: the config names {path}, which is not there; the service needs it")
+    if target.is_this_computer:
+        target.start(config)
+        user.say("The service is running. Log in again, and check it with `listenstick doctor`.")
+    for lack in lacks:  # last, where it is read
+        user.warn(f"WARNING: {lack}")
+
+
+def refresh(target: Installation, user: Dialogue) -> None:
+    """Rewrite the service's files as this release has them, for the config that is installed."""
+    if not (installed := target.installed_config()):
+        user.say("No service is installed, so there is nothing to refresh.")
+        return
+    target.config_file = installed
+    for path in target.write(target.files(load_config(target.under_root(installed)))):
+        user.say(f"Wrote {path}")
+
+
+def _model(config: Config, target: Installation) -> Model:
+    """The config's, or the starter while that has yet to be copied to its place."""
+    path = config.model and target.under_root(target.seen(config.model))
+    return load_model(path if path and os.path.lexists(path) else None)
+
+
+def _set_strict_gpio(target: Installation, user: Dialogue) -> None:
+    try:
+        if target.set_strict_gpio():
+            user.say(f"Added {STRICT_GPIO} to {target.under_root(BOOT_CONFIG)}")
+            user.warn("note: reboot, so that the outputs go off should the monitor be killed")
+    except InputError as error:
+        user.warn(f"note: a killed monitor's outputs stay on without {STRICT_GPIO} in {error}")

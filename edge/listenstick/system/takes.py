@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
@@ -15,13 +16,14 @@ from listenstick.config.flags import Flags, choose_array, choose_bearings, read_
 from listenstick.descriptions import subject
 from listenstick.diagnosis import quality
 from listenstick.errors import InputError
-from listenstick.hardware.errors import DeviceError
+from listenstick.hardware.errors import DeviceError, require_linux
 from listenstick.machine.bearing import HEALTHY
 from listenstick.monitor.capture import as_live, live_blocks
 from listenstick.sources.blocks import Block
 from listenstick.sources.manifest import Row, append_row, normalise_label
 
 _SHORTEST_S = 1.0
+_RESERVE_BYTES = 2**18  # held back while recording, so that a full disk has room for the manifest
 
 
 def record_take(
@@ -36,6 +38,7 @@ def record_take(
     array: str | None,
 ) -> tuple[Path, str, float]:
     """The new file, its label as the manifest has it, and its length."""
+    require_linux("record")
     if not 1 <= seconds <= 600:
         raise InputError(f"--seconds {seconds:g} is out of range; give 1 to 600")
     label = _checked_label(label)
@@ -92,11 +95,12 @@ def _check_manifest(path: Path) -> None:
 def save_take(
     blocks: Iterable[Block], folder: Path, label: str, warn: Callable[[str], None]
 ) -> tuple[Path, float]:
-    """The new file and its length. What came before a failure, a gap or Ctrl-C is kept."""
+    """The new file and its length. What came before a gap, a full disk or Ctrl-C is kept."""
     blocks = iter(blocks)
     first = next(blocks)  # so that no file is made where there is no sound
     try:
-        with ExitStack() as undo:
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as reserve, ExitStack() as undo:
+            reserve.write(os.urandom(_RESERVE_BYTES))  # zeros take no room on some disks
             path = _new_file(folder, label)
             undo.callback(path.unlink)
             kept_s = _write(path, first, blocks, warn)
@@ -120,21 +124,33 @@ def _new_file(folder: Path, label: str) -> Path:
 
 
 def _write(path: Path, first: Block, rest: Iterator[Block], warn: Callable[[str], None]) -> float:
-    rate_hz, usable = round(first.rate_hz), 0
-    with soundfile.SoundFile(path, "w", rate_hz, len(first.samples), "PCM_24") as file:
+    rate_hz, channels = round(first.rate_hz), len(first.samples)
+    frames = usable = 0
+    with soundfile.SoundFile(path, "w", rate_hz, channels, "PCM_24") as file:
         try:
             for block in itertools.chain([first], rest):
-                if block.gap and file.frames:
+                if block.gap and frames:
                     raise DeviceError("some sound was lost; close other programs, and try again")
-                file.write(block.samples.T)
+                _append(file, block)
+                frames += block.samples.shape[-1]
                 if not all(map(quality.defect, block.samples)):
                     usable += block.samples.shape[-1]
-        except (DeviceError, KeyboardInterrupt) as error:
-            if file.frames < _SHORTEST_S * rate_hz:
+        except (DeviceError, InputError, KeyboardInterrupt) as error:
+            if frames < _SHORTEST_S * rate_hz:
                 raise
             warn(f"note: the take ends early: {str(error) or 'interrupted'}")
-        if usable < file.frames / 2:
-            raise DeviceError(
-                "the take is silence or clipping, and was not kept; see `listenstick doctor`"
-            )
-        return float(file.frames / rate_hz)
+    if usable < frames / 2:
+        raise DeviceError(
+            "the take is silence or clipping, and was not kept; see `listenstick doctor`"
+        )
+    return frames / rate_hz
+
+
+def _append(file: soundfile.SoundFile, block: Block) -> None:
+    try:
+        file.write(block.samples.T)
+    except (soundfile.SoundFileError, AssertionError) as error:  # it asserts against a short write
+        raise InputError(
+            f"the disk of {Path(file.name).parent} is full or failing; "
+            "make room, or give another --manifest"
+        ) from error
