@@ -49,7 +49,10 @@ class Frft(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
 
 
 class Familiar(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """The region that the training frames fill: within `reach` of one of the `examples`."""
+    """The region that the training frames fill: within `reach` of one of the `examples`.
+
+    Ripple features are compared apart, and must be within one unit of the same example.
+    """
 
     examples: list[list[float]]  # feature rows
     scale: list[Annotated[float, Meta(gt=0)]]  # the unit of distance along each feature

@@ -43,6 +43,7 @@ _EXAMPLES = 256
 # How far a frame may lie from the examples: this many times as far as 95% of the training frames
 # lie from those of other recordings, within limits that are in standard deviations.
 _MARGIN, _REACH = 1.3, (0.5, 2.0)
+_RIPPLE_UNIT = 0.9  # how far apart two floors' ripples lie whose correlation is 0.6
 
 
 @dataclass(frozen=True)
@@ -163,12 +164,13 @@ def _fit(rows: list[Row], frames: list[Frames], plan: Plan, searches: list[Searc
     classes, groups = classes.repeat(repeats), groups.repeat(repeats)
     folds = splits.inner_folds(groups, classes, plan.seed)
     fitted = _learner(plan.recipe).fit(features, classes, folds, plan)
-    familiar = _familiar(features, groups)
+    names = list(voting.frame_recipe(plan.recipe).FEATURES)
+    familiar = _familiar(features, names, groups)
 
     answers = {}
     for at in splits.spread(rows, CHECKED // 2, plan.seed):
         number, own = next(iter(frames[at].windows.items()))
-        known = voting.strangeness(own, familiar) <= familiar.reach
+        known = voting.is_familiar(own, names, familiar)
         votes = np.bincount(fitted.classifier.predict_proba(own).argmax(axis=1), known, len(labels))
         slack = 1 / len(own) if len(own) > 2 else 0  # one frame, on a border between classes
         answers[at] = Answer(number, dict(zip(labels, votes / len(own), strict=True)), slack)
@@ -177,7 +179,7 @@ def _fit(rows: list[Row], frames: list[Frames], plan: Plan, searches: list[Searc
         features,
         recipe=plan.recipe,
         settings=plan.settings,
-        features=list(voting.frame_recipe(plan.recipe).FEATURES),
+        features=names,
         labels=labels,
         threshold=0.5,
         familiar=familiar,
@@ -187,19 +189,18 @@ def _fit(rows: list[Row], frames: list[Frames], plan: Plan, searches: list[Searc
     )
 
 
-def _familiar(features: Floats, groups: Indices) -> Familiar:
-    deviation = features.std(axis=0, dtype=np.float64)
-    scale = np.where(deviation > 0, deviation, 1)
+def _familiar(features: Floats, names: list[str], groups: Indices) -> Familiar:
+    deviation, ripples = features.std(axis=0, dtype=np.float64), voting.ripple_columns(names)
+    scale = np.where(ripples, _RIPPLE_UNIT, np.where(deviation > 0, deviation, 1))
     points = features / scale
     # Each example is the frame farthest from those before it, so that few cover all.
-    examples, gaps = [0], voting.distances(points[0], points)
+    examples: list[int] = []
+    gaps, nearest, apart = np.full((3, len(points)), np.inf)
     while len(examples) < _EXAMPLES and gaps.max() > 0:
-        examples.append(int(gaps.argmax()))
-        gaps = np.minimum(gaps, voting.distances(points[examples[-1]], points))
-    apart = np.full(len(points), np.inf)
-    for at in examples:
-        others = np.where(groups == groups[at], np.inf, voting.distances(points[at], points))
-        apart = np.minimum(apart, others)
+        examples.append(at := int(gaps.argmax()))
+        far, unlike = voting.distances(points[at], points, ripples)
+        gaps, nearest = np.minimum(gaps, np.maximum(far, unlike)), np.minimum(nearest, far)
+        apart = np.minimum(apart, np.where(groups == groups[at], np.inf, far))
     usual = np.quantile(apart, 0.95, method="higher")
-    reach = max(np.clip(_MARGIN * usual, *_REACH), _MARGIN * gaps.max())
+    reach = max(np.clip(_MARGIN * usual, *_REACH), _MARGIN * nearest.max())
     return Familiar(examples=features[examples].tolist(), scale=scale.tolist(), reach=float(reach))

@@ -4,6 +4,9 @@ A change of speed moves every tone and every line of the envelope, and changes t
 the machine's resonances where they are, and impacts as impacts. So the features are the shape of
 the noise floor, how peaky each band is, and the pattern of the envelope's lines without their
 frequencies. Each is a ratio.
+
+The floor's finer ripples follow the resonances of one machine as one sensor hears it. They name no
+label, and serve to recognise the machine.
 """
 
 import numpy as np
@@ -12,22 +15,26 @@ from scipy import fft
 from listenstick.arrays import Floats
 from listenstick.diagnosis import harmonics
 from listenstick.diagnosis.metadata import USABLE_BAND, Settings
-from listenstick.diagnosis.recipes.voting import frames
+from listenstick.diagnosis.recipes.voting import RIPPLE, frames
 from listenstick.diagnosis.spectra import Spectra, measure
 from listenstick.dsp.entropy import entropy
 
 # As shares of the band. Below the first edge lie the shaft's tones and the mains' hum.
 _FLOOR_EDGES = np.array([0.04, 0.08, 0.14, 0.22, 0.32, 0.43, 0.55, 0.69, 0.84, 1.0])
 _PEAK_EDGES = np.array([0.08, 0.32, 0.62, 1.0])
+_RIPPLE_EDGES = np.linspace(0.04, 1.0, 49)  # 150 Hz apart, about the width of a resonance
+_RIPPLE_TREND = 4  # the degree of the smooth curve about which they are taken
+_FLAT_DB = 1.0  # ripples smaller than this are chance, and are not magnified
 _ENVELOPE_HZ = 700.0  # holds a few harmonics of a fault up to 3,600 rpm
 _SLOWEST_HZ = 8.0  # the slowest shaft whose turn is not taken for a blow
 
-FEATURES = (
+CLASSIFIED = (
     *(f"floor_{n}" for n in range(1, _FLOOR_EDGES.size)),
     *(f"peakiness_{n}" for n in range(1, _PEAK_EDGES.size)),
     "tallest_line", "line_energy", "line_spread", "off_comb", "below_comb",
     "energy_entropy", "singular_value_entropy",
 )  # fmt: skip
+FEATURES = (*CLASSIFIED, *(f"{RIPPLE}{n}" for n in range(1, _RIPPLE_EDGES.size)))
 
 
 def frame_features(channels: Floats, settings: Settings) -> Floats:
@@ -41,18 +48,21 @@ def _features(x: Floats, settings: Settings, band_hz: float) -> list[float]:
     band = round(band_hz * x.size / settings.rate_hz)
     top_hz = min(_ENVELOPE_HZ, band_hz / 2)
     spectra = measure(x, settings, shaft_hz=_SLOWEST_HZ, top_hz=top_hz, band_hz=band_hz)
-    return [*_floor(x, band), *_peakiness(x, band), *_lines(spectra), *spectra.entropies[:2]]
-
-
-def _floor(x: Floats, band: int) -> list[float]:
-    """The level between the tones in each band, in dB about a straight line."""
     power = np.abs(fft.rfft(x * np.hanning(x.size))) ** 2
-    parts = np.split(power, np.rint(band * _FLOOR_EDGES).astype(np.intp))[1:-1]
-    db = 10 * np.log10(np.array([np.median(part) for part in parts]) + 1e-12)
     # Faster impacts are shorter, which tilts the whole spectrum and leaves its ripples.
+    floor_db = _floor(power, band * _FLOOR_EDGES, 1)
+    ripples_db = _floor(power, band * _RIPPLE_EDGES, _RIPPLE_TREND)
+    ripples = ripples_db / max(ripples_db.std(), _FLAT_DB)
+    return [*floor_db, *_peakiness(x, band), *_lines(spectra), *spectra.entropies[:2], *ripples]
+
+
+def _floor(power: Floats, edges: Floats, degree: int) -> Floats:
+    """The level between the tones in each band, in dB about a polynomial."""
+    parts = np.split(power, np.rint(edges).astype(np.intp))[1:-1]
+    db = 10 * np.log10(np.array([np.median(part) for part in parts]) + 1e-12)
     at = np.linspace(-0.5, 0.5, db.size)
-    slope, level = np.polyfit(at, db, 1)
-    return list(db - level - slope * at)
+    ripples_db: Floats = db - np.polyval(np.polyfit(at, db, degree), at)
+    return ripples_db
 
 
 def _peakiness(x: Floats, band: int) -> list[float]:

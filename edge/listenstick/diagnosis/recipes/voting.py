@@ -1,6 +1,7 @@
-"""Models whose classes are the user's labels: short frames vote, and strange ones abstain."""
+"""Models whose classes are the user's labels: short frames vote, and unfamiliar ones abstain."""
 
 from collections import deque
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Protocol, cast
 
@@ -8,7 +9,7 @@ import numpy as np
 from msgspec import structs
 from scipy import fft
 
-from listenstick.arrays import Floats
+from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Settings
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.spectra import MOST_WINDOWS
@@ -16,6 +17,8 @@ from listenstick.errors import InputError
 from listenstick.examination import Doubt, Examination, Votes
 from listenstick.machine.bearing import HEALTHY, Bearing
 from listenstick.results import Cause, Finding
+
+RIPPLE = "ripple_"  # how the names of the features begin that recognise a machine
 
 _MODULES = {"default": "texture", "paper-a": "paper_a", "paper-b": "paper_b"}
 _CLEAR_SHARE = 0.8  # of the frames: a fault with this many votes is damage
@@ -59,23 +62,31 @@ def window_features(recipe: RecipeName, channels: Floats, settings: Settings) ->
     return np.asarray(features, np.float32)
 
 
-def strangeness(features: Floats, familiar: Familiar) -> Floats:
-    """Each row's distance from the nearest example, in units of the features' scales."""
-    examples = np.array(familiar.examples) / familiar.scale
-    return np.array([distances(row, examples).min() for row in features / familiar.scale])
+def is_familiar(features: Floats, names: Sequence[str], familiar: Familiar) -> Flags:
+    """Whether each row is near one example, both in its texture and in its floor's ripples."""
+    examples, ripples = np.array(familiar.examples) / familiar.scale, ripple_columns(names)
+    apart = (distances(row, examples, ripples) for row in features / familiar.scale)
+    # False too for what is no number.
+    return np.array([np.any((far <= familiar.reach) & (unlike <= 1)) for far, unlike in apart])
 
 
-def distances(row: Floats, others: Floats) -> Floats:
+def ripple_columns(names: Sequence[str]) -> Flags:
+    return np.array([name.startswith(RIPPLE) for name in names])
+
+
+def distances(row: Floats, others: Floats, ripples: Flags) -> tuple[Floats, Floats]:
+    """To each of the others: along the remaining features, and along the ripples if any."""
+    squares = np.square(others - row)
     # The fourth power keeps a few features that are far out from being averaged away.
-    means: Floats = np.square(np.square(others - row)).mean(axis=1)
-    return means**0.25
+    far = np.square(squares[:, ~ripples]).mean(axis=1) ** 0.25
+    return far, np.sqrt(squares[:, ripples].sum(axis=1) / max(ripples.sum(), 1))
 
 
 def ballots(features: Floats, model: Model) -> Floats:
     """The votes for each label, and last the count of frames unlike any in training."""
     familiar, labels = model.metadata.familiar, model.metadata.labels
     assert familiar
-    known = strangeness(features, familiar) <= familiar.reach  # false too for what is no number
+    known = is_familiar(features, model.metadata.features, familiar)
     choices = np.full(len(features), len(labels))
     if known.any():
         choices[known] = model.scores(features[known]).argmax(axis=1)
