@@ -9,9 +9,9 @@ from typer.testing import CliRunner
 from listenstick.cli import app as device
 from listenstick.diagnosis.model import load_model
 from listenstick.results import State, Verdict
-from listenstick.sources.manifest import Row, read_manifest
+from listenstick.sources.manifest import Row, read_manifest, write_manifest
 from listenstick_lab.cli import app
-from listenstick_lab.evaluation import outcome
+from listenstick_lab.evaluation import against_starter, count_outcomes, outcome
 from listenstick_lab.experiments.bench import kernel
 
 
@@ -114,9 +114,59 @@ def test_simulate_overwrites_nothing(tmp_path):
         ("healthy", "warning", (), "false alarm"),
         ("healthy", "unknown", (), "not judged"),
         ("looseness", "ok", (), "not scored"),
+        ("damaged", "warning", ("cage",), "flagged"),
+        ("damaged", "unknown", (), "not flagged"),
+        ("imbalance", "ok", (), "not flagged"),
     ],
 )
 def test_scoring(tmp_path, label, state, faults, expected):
     assert (
         outcome(Row(file=tmp_path, label=label), Verdict("", State(state), "", faults)) == expected
     )
+
+
+def counted(*said):
+    """From a label, a state and the faults named, for each recording. A * marks a clear one."""
+    words = [each.split() for each in said]
+    rows = [Row(file=None, label=w[0].strip("*"), clear="*" in w[0]) for w in words]
+    return count_outcomes(rows, [Verdict("", State(w[1]), "", tuple(w[2:])) for w in words])
+
+
+def test_a_false_green_is_counted_apart_from_an_honest_miss():
+    counts = counted(
+        *("inner* ok", "outer unknown", "ball warning", "damaged* ok", "damaged* damage outer"),
+        *("imbalance warning inner", "imbalance ok", "looseness ok", "healthy stopped"),
+    )
+    assert counts["faults"] == {"total": 3, "right": 0, "wrong": 0, "missed": 3, "extra": 0}
+    assert counts["damaged"] == {"total": 5, "flagged": 2, "false_green": 2, "not_judged": 1}
+    assert counts["clear_damaged"] == {"total": 3, "flagged": 1, "false_green": 2, "not_judged": 0}
+    assert (counts["imbalance"]["total"], counts["imbalance"]["blamed_on_a_part"]) == (2, 1)
+    assert counts["healthy"] == {"total": 1, "ok": 0, "false_alarm": 0, "not_judged": 1}
+
+
+@pytest.mark.parametrize(
+    ("own", "starter", "advice"),
+    [
+        (("inner ok", "healthy ok"), ("inner warning inner", "healthy ok"), "better on these"),
+        (("inner damage inner", "healthy warning"), ("inner warning", "healthy ok"), "at telling"),
+        (("inner damage inner", "healthy ok"), ("inner warning", "healthy ok"), "at least as well"),
+    ],
+)
+def test_the_starter_is_recommended_only_where_it_does_better(own, starter, advice):
+    assert advice in against_starter(counted(*own), counted(*starter))[-1]
+
+
+def test_a_measured_speed_reaches_the_diagnosis_and_survives_writing(manifest):
+    manifest.write_text("file,label,channel,rpm,rpm_measured\na.wav,IR007,0,1500,yes\n")
+    (row,) = read_manifest(manifest)
+    assert row.rpm_measured
+    write_manifest(manifest, [row])
+    assert read_manifest(manifest) == [row]
+    printed = run("evaluate", manifest, "--jobs", 1).stdout
+    assert "Not scored: ir007, since the model knows only ball, cage, inner, outer." in printed
+
+
+@pytest.mark.parametrize(("cells", "cause"), [("1500,1480", "neither 1 nor 0"), (",1", "no rpm")])
+def test_a_doubtful_rpm_measured_is_refused(manifest, cells, cause):
+    manifest.write_text(f"file,label,rpm,rpm_measured\na.wav,healthy,{cells}\n")
+    assert cause in run("evaluate", manifest).stderr

@@ -111,7 +111,10 @@ def train(
     if training.assessment is None:
         say("Not scored: too few recordings to leave any out. Give each label two or more.")
         return
-    for line in evaluation.lines(training.assessment):
+    lines = evaluation.lines(training.assessment)
+    if training.starter:
+        lines += ["", *evaluation.against_starter(training.assessment.counts, training.starter)]
+    for line in lines:
         say(line)
 
 
@@ -167,7 +170,7 @@ def evaluate(
         say(json.dumps(summary.pop("counts") | summary | {"recordings": listed}))
         return
     for row, verdict, outcome in each:
-        if outcome not in ("right", "ok"):
+        if outcome not in ("right", "ok", "flagged"):
             heard = " ".join((verdict.state, *verdict.faults))
             say(f"{outcome:<12} {row.file.parent.name}/{row.file.name} ({row.label}): {heard}")
     for line in evaluation.lines(result.assessment):
@@ -226,17 +229,37 @@ def accuracy(
     data: Annotated[
         Path, typer.Argument(envvar="LISTENSTICK_DATA", help="The folder of real recordings.")
     ],
+    names: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--table",
+            metavar="NAME",
+            help=f"Only this one of {', '.join(ACCURACY.functions)}; may be repeated.",
+        ),
+    ] = None,
+    quick: Annotated[
+        bool, typer.Option("--quick", help="Try every fifth trial, and leave the page as it is.")
+    ] = False,
     model_file: options.ModelFile = None,
     jobs: Jobs = None,
     plan_file: Unused = None,
 ) -> None:
     """Rebuild the accuracy page from the public recordings and from simulation."""
-    study = _study(plan_file, data=data, jobs=jobs, model_file=model_file)
+    study = _study(plan_file, data=data, quick=quick, jobs=jobs, model_file=model_file)
     from listenstick_lab.experiments.study import marked_tables, refill
 
-    for name, table in ACCURACY.run(marked_tables(page), study):
-        refill(page, name, table)
-    say(str(page))
+    marked = marked_tables(page)
+    for name, table in ACCURACY.run(names or marked, study):
+        if table is None:
+            warn(
+                f"note: the peer is not installed, so {name} is left as it was; "
+                "install listenstick[accuracy] to measure it"
+            )
+            continue
+        if not quick:
+            refill(page, name, table)
+        for line in (name, *table.splitlines(), ""):
+            say(line)
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import binomtest
 from sklearn.metrics import recall_score
 
-from listenstick.api import diagnose_source
+from listenstick.api import Source, diagnose_source
 from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.model import Model, load_model, model_content, parse_model
 from listenstick.machine.bearing import FAULTS, HEALTHY
@@ -22,13 +22,19 @@ from listenstick_lab.datasets.recordings import (
     bearing_mark,
     read_rows,
     recalled,
+    row_config,
     survey,
 )
 from listenstick_lab.parallel import each
 from listenstick_lab.plan import Plan
 
+Counts = dict[str, dict[str, int]]
+
 _UNEXPLAINED, _UNKNOWN = "(unexplained)", "(unknown)"
 _WIDEST_MATRIX = 12  # labels; simulations have dozens of combinations
+
+# Labels that name no part, and so are scored only as flagged or not.
+DAMAGED, IMBALANCE = "damaged", "imbalance"
 
 _parsed = lru_cache(maxsize=2)(parse_model)
 
@@ -41,25 +47,34 @@ def diagnose_rows(rows: list[Row], model_file: Path | None, *, jobs: int | None)
 
 def diagnose_row(model: bytes, row: Row) -> Verdict:
     """What `listenstick diagnose` would say, given the row's facts as flags."""
-    known = astuple(row.orders) if row.orders else None
-    config = Config(bearings=(BearingConfig(rpm=row.rpm, orders=known),))
+    return diagnose_as(row, row_config(row), _parsed(model, "the model"))
+
+
+def diagnose_as(
+    row: Row, told: BearingConfig, model: Model, source: Source | None = None
+) -> Verdict:
+    """The verdict on the row's file, or on other samples at the row's rate."""
     array = ArrayConfig(
         type="respeaker" if row.array else None, rate_hz=row.rate_hz, channel=row.channel
     )
-    (verdict,) = diagnose_source(row.file, config, array, _parsed(model, "the model"))
+    (verdict,) = diagnose_source(
+        row.file if source is None else source, Config(bearings=(told,)), array, model
+    )
     return replace(verdict, spectrum=None)
 
 
 def outcome(row: Row, verdict: Verdict, known: Collection[str] = FAULTS) -> str:
     """right, wrong or missed for a fault; ok, false alarm or not judged for a healthy bearing.
 
-    `known` are the faults that the model can name.
+    `known` are the faults that the model can name. DAMAGED and IMBALANCE are flagged or not.
     """
     if not row.faults:
         if verdict.state.flagged:
             return "false alarm"
         return "ok" if verdict.state is State.OK else "not judged"
     if not set(row.faults) & set(known):
+        if {DAMAGED, IMBALANCE} & set(row.faults):
+            return "flagged" if verdict.state.flagged else "not flagged"
         return "not scored"
     first = verdict.faults[0] if verdict.faults else None
     if first in row.faults:
@@ -70,8 +85,11 @@ def outcome(row: Row, verdict: Verdict, known: Collection[str] = FAULTS) -> str:
 
 def count_outcomes(
     rows: Sequence[Row], verdicts: Sequence[Verdict], known: Collection[str] = FAULTS
-) -> dict[str, dict[str, int]]:
-    """The outcomes of faults, of clear faults and of healthy bearings. Every score is from here."""
+) -> Counts:
+    """The outcomes by kind of recording. Every score is from here.
+
+    `faults` have a part to name. `damaged` are those and the bearings whose part is not stated.
+    """
     results = [(row, v, outcome(row, v, known)) for row, v in zip(rows, verdicts, strict=True)]
 
     def group(*names: str, clear: bool = False) -> dict[str, int]:
@@ -79,15 +97,27 @@ def count_outcomes(
         part = {name.replace(" ", "_"): counts[name] for name in names}
         return {"total": sum(part.values())} | part
 
+    def states(verdicts: list[Verdict], ok: str = "false_green") -> dict[str, int]:
+        flagged = sum(verdict.state.flagged for verdict in verdicts)
+        green = sum(verdict.state is State.OK for verdict in verdicts)
+        rest = len(verdicts) - flagged - green
+        return {"total": len(verdicts), "flagged": flagged, ok: green, "not_judged": rest}
+
+    damaged = [(row, v) for row, v, _ in results if set(row.faults) & {DAMAGED, *known}]
+    unbalanced = [v for row, v, _ in results if row.label == IMBALANCE and IMBALANCE not in known]
+    parts = sum(bool(verdict.faults) for verdict in unbalanced)
     extra = sum(r == "right" and not set(v.faults) <= set(row.faults) for row, v, r in results)
     return {
         "faults": group("right", "wrong", "missed") | {"extra": extra},
         "clear_faults": group("right", "wrong", "missed", clear=True),
+        "damaged": states([verdict for _, verdict in damaged]),
+        "clear_damaged": states([verdict for row, verdict in damaged if row.clear]),
+        "imbalance": states(unbalanced, "ok") | {"blamed_on_a_part": parts},
         "healthy": group("ok", "false alarm", "not judged"),
     }
 
 
-def count_lines(groups: dict[str, dict[str, int]]) -> list[str]:
+def count_lines(groups: Counts) -> list[str]:
     lines = []
     for name, counts in groups.items():
         parts = ", ".join(f"{n} {result}" for result, n in counts.items() if result != "total")
@@ -114,8 +144,8 @@ class Confusion(msgspec.Struct, frozen=True):
 class Assessment(msgspec.Struct, frozen=True, kw_only=True):
     split: str  # bearing, recording or rig; for a fixed model none, or "trained on"
     method: str  # a sentence or two that say how far the figures can be trusted
-    counts: dict[str, dict[str, int]]  # outcomes for faults, clear_faults and healthy
-    rates: dict[str, Rate]  # right, wrong, missed and false_alarms, where any could occur
+    counts: Counts  # from `count_outcomes`
+    rates: dict[str, Rate]  # right, wrong, missed, false_alarms and false_greens, where possible
     confusion: Confusion
     warnings: list[str]
 
@@ -141,6 +171,13 @@ def assess(
     faults, healthy = counts["faults"], counts["healthy"]
     shares = {name: (faults[name], faults["total"]) for name in ("right", "wrong", "missed")}
     shares["false_alarms"] = (healthy["false_alarm"], healthy["total"])
+    shares["false_greens"] = (counts["damaged"]["false_green"], counts["damaged"]["total"])
+    outcomes = [outcome(row, v, known) for row, v in zip(rows, verdicts, strict=True)]
+    if unscored := {row.label for row, r in zip(rows, outcomes, strict=True) if r == "not scored"}:
+        method += (
+            f" Not scored: {', '.join(sorted(unscored))}, since the model knows only "
+            f"{', '.join(sorted(known))}."
+        )
     assessment = Assessment(
         split=split,
         method=method,
@@ -149,7 +186,6 @@ def assess(
         confusion=_confusion(rows, verdicts),
         warnings=warnings,
     )
-    outcomes = [outcome(row, v, known) for row, v in zip(rows, verdicts, strict=True)]
     return Evaluation(list(rows), list(verdicts), outcomes, assessment)
 
 
@@ -258,6 +294,43 @@ def lines(assessment: Assessment) -> list[str]:
     ]
 
 
+def against_starter(own: Counts, starter: Counts) -> list[str]:
+    """A model's counts beside the starter's on the same recordings, and which did better."""
+    shown = {
+        "Faults right": ("faults", "right"),
+        "Wrong": ("faults", "wrong"),
+        "Flagged": ("damaged", "flagged"),
+        "False greens": ("damaged", "false_green"),
+        "Healthy ok": ("healthy", "ok"),
+        "False alarms": ("healthy", "false_alarm"),
+    }
+    table = [["On the same recordings", "this model", "the starter"]]
+    for name, (group, result) in shown.items():
+        table.append(
+            [name, *(f"{c[group][result]} of {c[group]['total']}" for c in (own, starter))]
+        )
+
+    def starter_leads(group: str, result: str) -> bool:
+        ours, its = (c[group][result] + c["healthy"]["ok"] for c in (own, starter))
+        return its > ours
+
+    if starter_leads("faults", "right"):
+        advice = "The starter is better on these recordings. Use it, by leaving out --model."
+    elif starter_leads("damaged", "flagged"):
+        advice = "The starter is better at telling faulty from healthy, though it names no more."
+    else:
+        advice = "This model does at least as well as the starter on these recordings."
+    return [*_aligned(table), advice]
+
+
+def _aligned(table: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    return [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        for name, *cells in table
+    ]
+
+
 def _matrix(confusion: Confusion) -> list[str]:
     counts = np.array(confusion.counts)
     shown = [
@@ -266,11 +339,5 @@ def _matrix(confusion: Confusion) -> list[str]:
     columns = [at for at in range(counts.shape[1]) if at in shown or counts[shown, at].any()]
     table = [["label / answer", *(confusion.answers[at] for at in columns)]]
     table += [[confusion.labels[at], *map(str, counts[at, columns])] for at in shown]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    text = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
-        for name, *cells in table
-    ]
-    return text + ["(Labels of several faults are in the totals only.)"] * (
-        len(shown) < len(counts)
-    )
+    note = "(Labels of several faults are in the totals only.)"
+    return _aligned(table) + [note] * (len(shown) < len(counts))

@@ -61,6 +61,7 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     mixtures: Annotated[int, Meta(ge=0, le=100_000)] = 100
     simulated: Annotated[int, Meta(ge=0, le=100_000)] = 150
     false_alarm_share: Annotated[float, Meta(gt=0, lt=1)] = 0.015
+    against_starter: bool = True
     settings: Settings = Settings()
     search: Search = Search()
 

@@ -19,7 +19,8 @@ from listenstick.machine.bearing import HEALTHY, Orders, checked_orders, checked
 from listenstick.storing import read_whole, write_whole
 
 ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
-COLUMNS = ("file", "channel", "rate", "rpm", *ORDERS, "label", "unit", "rig", "clear", "array")
+_USUAL = ("file", "channel", "rate", "rpm", *ORDERS, "label", "unit", "rig", "clear")
+COLUMNS = (*_USUAL, "array", "rpm_measured")
 MAX_BYTES = 50 * 10**6
 MAX_LINES = 500_000
 _MAX_LINE_BYTES = 1 << 16
@@ -49,6 +50,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     channel: str | None = None
     rate_hz: float | None = None
     rpm: float | None = None
+    rpm_measured: bool = False  # while recording, and not read off a plate
     orders: Orders | None = None
     unit: str | None = None  # the physical bearing
     rig: str | None = None
@@ -118,7 +120,7 @@ def sift_manifest(path: Path) -> tuple[list[Row], list[tuple[int, str]]]:
 def write_manifest(path: Path, rows: Iterable[Row]) -> None:
     """Write a new manifest. An old one stays whole until the new one is complete."""
     records = [_cells(row, path.parent, decimal=".") for row in rows]
-    columns = [c for c in COLUMNS if c != "array" or any(record[c] for record in records)]
+    columns = [c for c in COLUMNS if c in _USUAL or any(record[c] for record in records)]
     table = [columns, *([record[c] for c in columns] for record in records)]
     text = _render(table, ",", "\n")
     # Excel takes a file for UTF-8 only if it starts with the mark.
@@ -273,8 +275,12 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
             causes.append(str(error))
     elif 0 < sum(given[order].lower() not in _MISSING for order in ORDERS) < len(ORDERS):
         causes.append("has only some of bpfo, bpfi, bsf and ftf; give all four or none")
-    if given["clear"].lower() not in _YES + _NO:
-        causes.append(f"clear {given['clear']!r} is neither 1 nor 0; give one of them")
+    for column in ("clear", "rpm_measured"):
+        if given[column].lower() not in _YES + _NO:
+            causes.append(f"{column} {given[column]!r} is neither 1 nor 0; give one of them")
+    rpm_measured = given["rpm_measured"].lower() in _YES
+    if rpm_measured and given["rpm"].lower() in _MISSING:
+        causes.append("has rpm_measured but no rpm; give the speed that was measured")
     if given["array"].lower() not in ("", "respeaker"):
         causes.append(f"array {given['array']!r} is not known; give respeaker, or leave it empty")
     row = Row(
@@ -285,6 +291,7 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
         channel=re.sub(r"^(\d+)[.,]0+$", r"\1", given["channel"]) or None,
         rate_hz=rate_hz,
         rpm=rpm,
+        rpm_measured=rpm_measured,
         orders=orders,
         unit=given["unit"] or None,
         rig=given["rig"] or None,
@@ -323,7 +330,7 @@ def _cells(row: Row, folder: Path, *, decimal: str) -> dict[str, str]:
     words |= {"unit": row.unit, "rig": row.rig, "array": row.array}
     numbers = {"rate": row.rate_hz, "rpm": row.rpm}
     numbers |= {order: getattr(row.orders, order, None) for order in ORDERS}
-    cells = {"clear": str(int(row.clear))}
+    cells = {"clear": str(int(row.clear)), "rpm_measured": "1" * row.rpm_measured}
     for column, word in words.items():
         cells[column] = "'" + word if word and _FORMULA.match(word) else word or ""
     for column, value in numbers.items():

@@ -1,6 +1,7 @@
 """Models whose frames vote, from the manifest to the device."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -10,13 +11,14 @@ import soundfile
 from msgspec.structs import replace
 
 from analysers import analyser_of, block_of
+from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.model import load_model
 from listenstick.diagnosis.recipes import voting
 from listenstick.machine.bearing import Bearing
 from listenstick.sources.manifest import read_manifest
 from listenstick_lab.plan import read_plan
-from listenstick_lab.training.train import cross_validate
+from listenstick_lab.training.train import score_recipe
 
 # The device's commands, in a process that cannot import what only the workstation has.
 DEVICE = """
@@ -53,6 +55,17 @@ def test_strange_sound_is_not_forced_into_a_class(site, own_model):
     assert "unlike anything" in verdict.reason
 
 
+def test_a_model_of_one_rig_abstains_on_other_machines(data, site, lab, tmp_path):
+    rows = [r for r in read_manifest(data / "manifest.csv") if r.rig == "fstf"]
+    manifest = site.manifest("fstf", [replace(row, orders=None) for row in rows])
+    fixed = "[search]\nk = 4\nalpha = 200\ndrift_per_s = 0\nc = 10\ngamma = 0.03"
+    plan = site.plan("fstf", f"folds = 2\nseconds = 4\nagainst_starter = false\n{fixed}")
+    lab("train", manifest, "-o", tmp_path / "m.onnx", "--config", plan)
+    others = [soundfile.read(file)[0][:80_000, 0] for file in (data / "machine-noise").iterdir()]
+    verdicts = [heard(tmp_path / "m.onnx", x) for x in others]
+    assert [(v.state, v.cause) for v in verdicts] == [("unknown", "unfamiliar")] * 8
+
+
 def test_a_dead_channel_has_no_vote(site, own_model):
     x = samples(site.row("outer", 1350))
     assert heard(own_model, [np.zeros_like(x), x]).faults == ("tick tock",)
@@ -78,7 +91,7 @@ def test_sound_that_is_too_short_or_narrow_is_not_judged(site, own_model):
     ],
 )
 def test_a_verdict_needs_a_majority(own_model, votes, state, faults):
-    verdict = voting.tally(np.array(votes, float), load_model(own_model), "")
+    verdict = verdict_on(voting.tally(np.array(votes, float), load_model(own_model), Bearing()))
     assert (verdict.state, verdict.faults) == (state, faults)
 
 
@@ -124,7 +137,8 @@ def test_shuffled_labels_score_no_better_than_chance(site):
     labels = ["healthy", "odd"] * 4
     rows = [site.row("healthy", 1000 + 100 * n, label=x, line=n) for n, x in enumerate(labels)]
     plan = site.plan("sharp", "folds = 4\n[search]\nk = 4\nalpha = 200\nc = 1000\ngamma = 0.5")
-    outcomes = cross_validate(rows, read_plan(plan), jobs=1).outcomes
+    manifest = site.manifest("shuffled", rows)
+    outcomes = score_recipe(manifest, read_plan(plan), split=None, jobs=1).outcomes
     assert outcomes.count("right") + outcomes.count("ok") <= 6
 
 
@@ -137,6 +151,7 @@ def test_real_bearings_are_known_at_an_unseen_speed(data, site, lab, tmp_path):
     printed = lab("train", seen, "-o", tmp_path / "m.onnx", "--config", plan).stdout
     assert "split by recording, since there is only one bearing labelled healthy" in printed
     assert "Loudness alone predicts" in printed
+    assert re.search(r"Faults right +\d+ of 12 +0 of 12", printed)  # the starter has no orders
     score = json.loads(lab("evaluate", unseen, "--model", tmp_path / "m.onnx", "--json").stdout)
     assert score["faults"]["right"] + score["healthy"]["ok"] >= 6
     assert "Same bearings" in score["method"]

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from listenstick.arrays import Floats
+from listenstick.config import BearingConfig
 from listenstick.errors import InputError
 from listenstick.machine.bearing import HEALTHY, Bearing
 from listenstick.sources.blocks import Block, windows
@@ -89,8 +90,14 @@ class CheckedRow:
     marks: Marks
 
 
+def row_config(row: Row) -> BearingConfig:
+    """The row's facts, as the flags would give them."""
+    orders = astuple(row.orders) if row.orders else None
+    return BearingConfig(rpm=row.rpm, orders=orders)
+
+
 def row_bearing(row: Row) -> Bearing:
-    return Bearing(rpm=row.rpm, orders=row.orders)
+    return row_config(row).resolve()
 
 
 def row_windows(row: Row, window_s: float) -> Iterator[Block]:

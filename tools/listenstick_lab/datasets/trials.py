@@ -3,23 +3,30 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import soxr
+from msgspec import structs
 
 from listenstick.arrays import Floats
-from listenstick.machine.bearing import FAULTS, HEALTHY, Bearing, Orders, orders_from_geometry
-from listenstick.machine.catalogue import CATALOGUE
-from listenstick.sources.files import open_recording
+from listenstick.config import BearingConfig
+from listenstick.machine.bearing import FAULTS, HEALTHY, Orders, orders_from_geometry
+from listenstick.machine.catalogue import look_up
+from listenstick.sources.files import expand, open_recording
 from listenstick.sources.manifest import Row
 from listenstick.sources.simulator import Scene, render
+from listenstick_lab.datasets.recordings import row_config
 
 Sound = Callable[[], tuple[Floats, float]]  # gives one channel and its rate, when called
 
 RATE_HZ = 16000
-BALL_6203, BALL_6205 = CATALOGUE["6203"].orders, CATALOGUE["6205"].orders
+BALL_6203, BALL_6205 = look_up("6203").orders, look_up("6205").orders
+# A 6309 as in NTN's table of bearing frequencies, and a 6312 midway between its 6311 and 6313.
+_MOTOR_BEARINGS = orders_from_geometry(8, 17.45, 73.99), orders_from_geometry(8, 22.21, 95.74)
+_MOST_SLIP = 0.012
 _NOISE_RPMS = (900, 1200, 1500, 1800)
 _NOISE_BAND_HZ = (1000, 5500)  # where bearings ring, and all the recordings have sound
 
@@ -27,40 +34,46 @@ _NOISE_BAND_HZ = (1000, 5500)  # where bearings ring, and all the recordings hav
 @dataclass(frozen=True)
 class Trial:
     row: Row  # the label
-    bearing: Bearing  # what the diagnosis is told
-    sound: Sound
+    told: BearingConfig  # what the diagnosis is given
+    made: Sound | None = None  # in place of the row's file
+
+    def sound(self) -> tuple[Floats, float]:
+        if self.made:
+            return self.made()
+        file = open_recording(self.row.file, rate_hz=self.row.rate_hz, channel=self.row.channel)
+        return np.concatenate([block.samples[0] for block in file.blocks()]), file.rate_hz
+
+    def telling(self, **facts: Any) -> "Trial":
+        return replace(self, told=structs.replace(self.told, **facts))
 
 
 def recorded(rows: list[Row]) -> list[Trial]:
-    return [
-        Trial(row, Bearing(rpm=row.rpm, orders=row.orders), partial(_read, row)) for row in rows
-    ]
+    return [Trial(row, row_config(row)) for row in rows]
 
 
 def machine_noise(data: Path) -> list[Trial]:
     """Normally running machines, each taken for a 6205 at four speeds."""
-    rows = [
-        Row(file=file, label=HEALTHY, channel="0")
-        for file in sorted(data.glob("machine-noise/*.wav"))
-    ]
-    return [
-        Trial(row, Bearing(rpm=rpm, orders=BALL_6205), partial(_read, row))
-        for row in rows
-        for rpm in _NOISE_RPMS
-    ]
+    files = _files(data / "machine-noise")
+    return recorded([_row(rpm, file=file, channel="0") for file in files for rpm in _NOISE_RPMS])
+
+
+def everyday(data: Path) -> list[Trial]:
+    """Sounds that are no machine, each taken for a 6205 at one of four speeds."""
+    pairs = zip(_files(data / "everyday"), cycle(_NOISE_RPMS))
+    return recorded([_row(rpm, file=file, channel="0") for file, rpm in pairs])
 
 
 def plain_noise(count: int) -> list[Trial]:
     """White and pink by turns."""
-    bearings = [Bearing(rpm=600 + 2400 * n / count, orders=BALL_6205) for n in range(count)]
-    return [Trial(_label(HEALTHY), b, partial(_noise, n)) for n, b in enumerate(bearings)]
+    rows = [_row(600 + 2400 * n / count) for n in range(count)]
+    return [Trial(row, row_config(row), partial(_noise, n)) for n, row in enumerate(rows)]
 
 
 def drowned(trials: list[Trial], noises: list[Trial], level_db: float) -> list[Trial]:
     """Each recording under some machine's noise, `level_db` louder where bearings ring."""
     others = noises[:: len(_NOISE_RPMS)]
     return [
-        replace(trial, sound=partial(_mixed, trial.sound, others[n % len(others)].sound, level_db))
+        replace(trial, made=partial(_mixed, trial.sound, others[n % len(others)].sound, level_db))
         for n, trial in enumerate(trials)
     ]
 
@@ -80,6 +93,23 @@ def pumps(count: int, *, rollers: bool, faulty: bool, seed: int = 0) -> list[Tri
             blades=3 + number % 3,
             blades_db=rng.uniform(-6, 6),
         )
+        trial = _simulated(scene, 10.0, rpm * rng.uniform(0.98, 1.02))
+        trials.append(trial)
+    return trials
+
+
+def motor_bearings(count: int) -> list[Trial]:
+    """6309s and 6312s by turns, whose faults lie beside 3, 4 and 5 times the speed."""
+    trials = []
+    for number in range(count):
+        rng = np.random.default_rng([2, number])
+        rpm = float(rng.choice([1000, 1200, 1500, 1800, 3000]) * rng.uniform(0.96, 0.995))
+        # Where the shaft's own lines are faint, a speed 1% off makes harmonics of the fault's.
+        levels_db = rng.uniform([-20, -30, -10], [5, -6, 3]).tolist()
+        sounds = dict(zip(("shaft", "knocks", "mains"), levels_db, strict=True))
+        slip = _MOST_SLIP * (number // 6) / max((count - 1) // 6, 1)
+        orders, fault = _MOTOR_BEARINGS[number % 2], FAULTS[number % 3]
+        scene = _scene(rng, rpm, orders, fault, sounds=sounds, slip=slip)
         trials.append(_simulated(scene, 10.0, rpm * rng.uniform(0.98, 1.02)))
     return trials
 
@@ -111,23 +141,21 @@ def _spherical_roller(rng: np.random.Generator) -> Orders:
 
 
 def _simulated(scene: Scene, seconds: float, stated_rpm: float) -> Trial:
-    row = _label("+".join(scene.faults) or HEALTHY)
-    return Trial(
-        row, Bearing(rpm=stated_rpm, orders=scene.orders), partial(_render, scene, seconds)
-    )
+    row = _row(stated_rpm, "+".join(scene.faults) or HEALTHY, scene.orders)
+    return Trial(row, row_config(row), partial(_render, scene, seconds))
 
 
-def _label(label: str) -> Row:
-    return Row(file=Path("simulated"), label=label)
+def _row(rpm: float, label: str = HEALTHY, orders: Orders = BALL_6205, **facts: Any) -> Row:
+    facts.setdefault("file", Path("simulated"))
+    return Row(label=label, rpm=float(rpm), orders=orders, **facts)
+
+
+def _files(folder: Path) -> list[Path]:
+    return sorted(expand([str(folder)]))
 
 
 def _render(scene: Scene, seconds: float) -> tuple[Floats, float]:
     return render(scene, seconds=seconds, rate_hz=RATE_HZ), RATE_HZ
-
-
-def _read(row: Row) -> tuple[Floats, float]:
-    recording = open_recording(row.file, rate_hz=row.rate_hz, channel=row.channel)
-    return np.concatenate([block.samples[0] for block in recording.blocks()]), recording.rate_hz
 
 
 def _noise(seed: int) -> tuple[Floats, float]:

@@ -45,8 +45,9 @@ QUICK_SUITES = ("kernel", "pipeline", "array")
 _SUITES = (*QUICK_SUITES, "papers", "training", "directions", "outputs", "files", "monitor")
 BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in _SUITES})
 
-_TABLES = ("by_rig", "particulars", "no_fault", "in_noise", "fewer_facts", "misstated")
-ACCURACY = Series("table", "lab", _within("accuracy", *_TABLES, "simulated", "stages"))
+_RECORDED = ("by_rig", "more_rigs", "no_fault", "wrong_speeds", "misstated", "fewer_facts", "hints")
+_TABLES = (*_RECORDED, "in_noise", "motor_bearings", "pumps", "simulated", "stages", "peer")
+ACCURACY = Series("table", "lab", _within("accuracy", *_TABLES))
 
 PAPERS = Series(
     "experiment",

@@ -27,7 +27,7 @@ from listenstick_lab.experiments.reproduction import (
     envelope_spectrum,
     illustrated,
 )
-from listenstick_lab.experiments.study import CWRU_RPM, STATES, Machine, ResultTable, Study
+from listenstick_lab.experiments.study import CWRU_RPM, STATES, MachineSounds, ResultTable, Study
 from listenstick_lab.optimisers import Optimum
 from listenstick_lab.papers import learn_a
 from listenstick_lab.papers.learn_a import ITERATIONS, search_modes
@@ -193,7 +193,7 @@ def screen(study: Study, figure: Figure) -> Reproduction:
     )
 
 
-def _measured(study: Study, machine: Machine) -> tuple[Floats, Indices, Settings]:
+def _measured(study: Study, machine: MachineSounds) -> tuple[Floats, Indices, Settings]:
     """The paper's 60 windows of each state, with its 256 rows of SSVD."""
     count = study.size(60, 12)
     settings = replace(

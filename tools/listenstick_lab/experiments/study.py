@@ -55,7 +55,7 @@ class ResultTable:
 
 
 @dataclass(frozen=True, eq=False)
-class Machine:
+class MachineSounds:
     """One machine in each of STATES."""
 
     name: str
@@ -92,7 +92,7 @@ class Study:
     def seeds(self, full: int) -> range:
         return range(self.seed, self.seed + self.size(full, 1))
 
-    def machines(self) -> list[Machine]:
+    def machines(self) -> list[MachineSounds]:
         """Those whose recordings the manifest lists, CWRU's first; else a simulated one."""
         listed = {(row.file.parent.name, row.file.stem): row for row in self.rows}
         real = []
@@ -100,16 +100,16 @@ class Study:
             if all((name, stem) in listed for stem in stems):
                 rows = [listed[name, stem] for stem in stems]
                 sounds = {s: _start(row, rate_hz) for s, row in zip(STATES, rows, strict=True)}
-                real.append(Machine(name, rate_hz, sounds, credits(rows)[0]))
+                real.append(MachineSounds(name, rate_hz, sounds, credits(rows)[0]))
         return self.size(real, real[:1]) or [self._simulated()]
 
-    def _simulated(self) -> Machine:
+    def _simulated(self) -> MachineSounds:
         rate_hz, sounds = _MACHINES["cwru"][0], {}
         for take, state in enumerate(STATES):
             faults = {} if state == HEALTHY else {state: 5.0}
             scene = Scene(CWRU_RPM, look_up("6205").orders, faults, build=self.seed)
             sounds[state] = render(scene, seconds=_SECONDS, rate_hz=rate_hz, seed=take)
-        return Machine("simulated 6205", rate_hz, sounds, None)
+        return MachineSounds("simulated 6205", rate_hz, sounds, None)
 
 
 def credits(rows: Sequence[Row]) -> list[str]:

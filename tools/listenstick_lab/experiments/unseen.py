@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from listenstick.machine.bearing import FAULTS
 from listenstick.sources.manifest import Row, read_manifest
+from listenstick_lab.datasets.recordings import survey
 from listenstick_lab.datasets.scenes import write_recordings
 from listenstick_lab.evaluation import Assessment, assess, diagnose_rows
 from listenstick_lab.experiments.reproduction import Reproduction, illustrated
@@ -53,8 +54,9 @@ def _cross_validated(recipe: str, reported: str, study: Study, figure: Figure) -
     plan = _hurried(plan) if study.quick else plan
     with _recordings(study) as rows, open_work(None, jobs=study.jobs) as work:
         splits = ["bearing", "rig"] if len({row.rig for row in rows}) > 1 else ["bearing"]
+        recordings = survey(Path("manifest"), rows, [], jobs=study.jobs)
         scored = [
-            cross_validate(rows, plan, split=split, jobs=study.jobs, work=work).assessment
+            cross_validate(recordings, plan, split=split, work=work).assessment
             for split in study.size(splits, splits[-1:])
         ]
     return _outcome(

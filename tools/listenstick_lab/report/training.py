@@ -16,6 +16,7 @@ LEAST_RIGHT, MOST_FALSE_ALARMS = 0.8, 0.1  # past these shares, the report advis
 FEWEST = 10  # of the faulty and of the healthy recordings, for a score to be taken at its word
 
 _RATES = {
+    "false_greens": "Faulty, but called OK",
     "right": "Fault named rightly",
     "wrong": "Wrong fault named",
     "missed": "Fault missed",

@@ -9,7 +9,7 @@ import msgspec
 from listenstick.arrays import Floats
 from listenstick.diagnosis.metadata import Settings
 from listenstick.sources.manifest import Row
-from listenstick_lab.evaluation import Assessment
+from listenstick_lab.evaluation import Assessment, Counts
 from listenstick_lab.parallel import progress
 from listenstick_lab.plan import Plan
 from listenstick_lab.training.splits import Folds, Indices
@@ -31,6 +31,7 @@ class Training(msgspec.Struct, frozen=True, kw_only=True):
     searches: list[Searched]
     chosen: dict[str, Any]  # the classifier's settings
     assessment: Assessment | None  # None if there were too few recordings to leave any out
+    starter: Counts | None = None  # its outcomes on the recordings of the assessment
 
 
 @dataclass(frozen=True)

@@ -2,20 +2,26 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
-from listenstick.diagnosis.model import parse_model
+from listenstick.diagnosis.model import model_content, parse_model
 from listenstick.errors import InputError
 from listenstick.machine.bearing import FAULTS, HEALTHY
 from listenstick.sources.manifest import Row
 from listenstick.storing import write_whole
-from listenstick_lab.datasets.recordings import CheckedRow, remembered, survey
-from listenstick_lab.evaluation import Evaluation, assess, diagnose_row, loudness_warnings
+from listenstick_lab.datasets.recordings import CheckedRow, remembered
+from listenstick_lab.evaluation import (
+    Counts,
+    Evaluation,
+    assess,
+    count_outcomes,
+    diagnose_row,
+    loudness_warnings,
+)
 from listenstick_lab.plan import Plan, Search
 from listenstick_lab.training import by_orders, by_votes, checks, splits
 from listenstick_lab.training.checks import trainable
@@ -75,7 +81,7 @@ def design(rows: list[Row], plan: Plan, split: str | None = None) -> Design:
 
     method = (
         f"Cross-validated in {len(jobs)} folds, split by {split}{why and ', since '}{why}. "
-        f"Each of {sum(map(len, tests))} recordings was judged by a model whose searches and "
+        f"Each of {sum(map(len, tests))} recordings was diagnosed by a model whose searches and "
         f"training had not heard {'it' if split == 'recording' else f'its {split}'}."
     )
     if split == "recording":
@@ -90,19 +96,6 @@ def _sample(rows: list[Row], plan: Plan) -> list[Row]:
     return sorted({*mixed[: plan.search.recordings], *first_of_each}, key=lambda row: row.line)
 
 
-@dataclass(frozen=True)
-class _Models:
-    """The model of each job, and those that vote on the user's own labels beside them."""
-
-    main: list[Built]
-    own_labels: dict[int, tuple[Job, Built]]
-
-    def content(self, at: int) -> bytes:
-        if at not in self.own_labels:
-            return self.main[at].content
-        return amended(self.main[at].content, own_labels=self.own_labels[at][1].content)
-
-
 def train(
     manifest: Path, output: Path, plan: Plan, *, split: str | None = None, jobs: int | None = None
 ) -> Training:
@@ -114,13 +107,8 @@ def train(
         raise InputError(f"{output} is one of the recordings; give -o another name")
     layout = design(rows, plan, split)
     with open_work(kept, jobs=jobs) as work:
-        models = _build([layout.whole, *layout.jobs], recordings, plan, work)
-        final = models.main[0]
-        checks.confirm(final, rows, work)
-        if 0 in models.own_labels:
-            checks.confirm(models.own_labels[0][1], models.own_labels[0][0].rows, work)
-        contents = [models.content(at) for at in range(len(models.main))]
-        scored = _score(layout, contents[1:], recordings, plan, work) if layout.jobs else None
+        final, *folds = _build([layout.whole, *layout.jobs], recordings, plan, work, confirm=True)
+        scored = _score(layout, folds, recordings, plan, work) if folds else None
         training = Training(
             recordings=len(rows),
             labels=dict(sorted(Counter(row.label for row in rows).items())),
@@ -130,47 +118,31 @@ def train(
             searches=final.searches,
             chosen=final.chosen,
             assessment=scored.assessment if scored else None,
+            starter=_starter(scored.rows, work) if scored and plan.against_starter else None,
         )
         heard = remembered(rows, [recording.marks for recording in recordings])
         write_whole(
-            output, amended(contents[0], training=msgspec.to_builtins(training), heard=heard)
+            output, amended(final.content, training=msgspec.to_builtins(training), heard=heard)
         )
     return training
 
 
 def cross_validate(
-    rows: list[Row],
-    plan: Plan,
-    *,
-    split: str | None = None,
-    jobs: int | None = None,
-    work: Work | None = None,
+    recordings: list[CheckedRow], plan: Plan, *, split: str | None = None, work: Work
 ) -> Evaluation:
-    """The score of the plan's recipe on rows that are known to be fit for training.
-
-    Calls that are lent the same `work` share their measurements.
-    """
-    recordings = survey(Path("manifest"), rows, [], jobs=jobs)
-    with nullcontext(work) if work else open_work(None, jobs=jobs) as kept:
-        return _cross_validate(recordings, checks.with_geometry_settled(plan, rows), split, kept)
+    """The score of the plan's recipe. Calls with the same `work` share their measurements."""
+    rows = [recording.row for recording in recordings]
+    plan = checks.with_geometry_settled(plan, rows)
+    layout = design(rows, plan, split)
+    if not layout.jobs:
+        raise InputError(f"no {layout.split} can be left out; give each label two or more")
+    return _score(layout, _build(layout.jobs, recordings, plan, work), recordings, plan, work)
 
 
 def score_recipe(manifest: Path, plan: Plan, *, split: str | None, jobs: int | None) -> Evaluation:
-    """As `cross_validate`, for a manifest that has yet to be checked."""
     recordings, plan = checks.checked_recordings(manifest, plan, jobs=jobs)
     with open_work(None, jobs=jobs) as work:
-        return _cross_validate(recordings, plan, split, work)
-
-
-def _cross_validate(
-    recordings: list[CheckedRow], plan: Plan, split: str | None, work: Work
-) -> Evaluation:
-    layout = design([recording.row for recording in recordings], plan, split)
-    if not layout.jobs:
-        raise InputError(f"no {layout.split} can be left out; give each label two or more")
-    models = _build(layout.jobs, recordings, plan, work)
-    contents = [models.content(at) for at in range(len(layout.jobs))]
-    return _score(layout, contents, recordings, plan, work)
+        return cross_validate(recordings, plan, split=split, work=work)
 
 
 def _place_for_work(output: Path, manifest: Path) -> Path:
@@ -189,23 +161,39 @@ def _place_for_work(output: Path, manifest: Path) -> Path:
     return target.with_name(f".{target.name}.work")
 
 
-def _build(jobs: Sequence[Job], recordings: list[CheckedRow], plan: Plan, work: Work) -> _Models:
-    if not plan.geometry:
-        return _Models(by_votes.build(jobs, by_votes.fitted_to(recordings, plan), work), {})
-    main = by_orders.build(jobs, [recording.row for recording in recordings], plan, work)
-    others = {
-        at: Job(_own(job.rows), _own(job.tuning))
-        for at, job in enumerate(jobs)
-        if checks.own_labels(job.rows)
-    }
+def _build(
+    jobs: Sequence[Job], recordings: list[CheckedRow], plan: Plan, work: Work, confirm: bool = False
+) -> list[Built]:
+    """A model for each job. With `confirm`, the device must agree with the first."""
+    own: dict[int, Job] = {}  # for the models that vote on the user's own labels, beside the SVM
+    if plan.geometry:
+        models = by_orders.build(jobs, [recording.row for recording in recordings], plan, work)
+        own = {
+            at: Job(_own(job.rows), _own(job.tuning))
+            for at, job in enumerate(jobs)
+            if checks.own_labels(job.rows)
+        }
+    else:
+        models = by_votes.build(jobs, by_votes.fitted_to(recordings, plan), work)
+    if confirm:
+        checks.confirm(models[0], jobs[0].rows, work)
     # The plan's bounds are meant for the classifier of the four faults.
     usual = plan.settings
     search = Search(k=usual.k, alpha=usual.alpha, drift_per_s=usual.drift_per_s)
     voted = by_votes.fitted_to(recordings, replace(plan, search=search))
-    built = by_votes.build(list(others.values()), voted, work)
-    return _Models(
-        main, {at: (job, one) for (at, job), one in zip(others.items(), built, strict=True)}
-    )
+    for at, votes in zip(own, by_votes.build(list(own.values()), voted, work), strict=True):
+        if confirm and at == 0:
+            checks.confirm(votes, own[0].rows, work)
+        content = amended(models[at].content, own_labels=votes.content)
+        models[at] = replace(models[at], content=content)
+    return models
+
+
+def _starter(rows: list[Row], work: Work) -> Counts:
+    content, _ = model_content(None)
+    calls = [(content, row) for row in rows]
+    verdicts = work.each(diagnose_row, calls, doing="Diagnosing with the starter")
+    return count_outcomes(rows, verdicts, {*FAULTS, *checks.own_labels(rows)})
 
 
 def _own(rows: list[Row]) -> list[Row]:
@@ -216,9 +204,9 @@ def _own(rows: list[Row]) -> list[Row]:
 
 
 def _score(
-    layout: Design, contents: list[bytes], recordings: list[CheckedRow], plan: Plan, work: Work
+    layout: Design, models: list[Built], recordings: list[CheckedRow], plan: Plan, work: Work
 ) -> Evaluation:
-    folds = list(zip(contents, layout.tests, strict=True))
+    folds = [(model.content, test) for model, test in zip(models, layout.tests, strict=True)]
     method = layout.method
     if plan.geometry:
         calls = [(content, row) for content, test in folds for row in test]
@@ -227,7 +215,7 @@ def _score(
         verdicts = []
         for content, test in folds:
             verdicts += by_votes.verdicts(test, parse_model(content, "a fold's model"), plan, work)
-        method += f" Each recording's first {by_votes.seconds(plan):g} s were judged."
+        method += f" Each recording's first {by_votes.seconds(plan):g} s were used."
     rows = [row for _, test in folds for row in test]
     order = sorted(range(len(rows)), key=lambda at: rows[at].line)
     return assess(

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -113,3 +114,9 @@ def bench_hours(usual: float) -> float:
         if 0 < (hours := float(os.environ.get("LISTENSTICK_BENCH_HOURS", usual))) < math.inf:
             return hours
     raise InputError("LISTENSTICK_BENCH_HOURS is no time; give hours, as 0.5")
+
+
+def memory_mb(pid: int) -> dict[str, float]:
+    """VmRSS, VmHWM and the rest, of a Linux process. None are left once it has ended."""
+    sizes = re.findall(r"(Vm\w+):\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return {name: int(kilobytes) * 1024 / 1e6 for name, kilobytes in sizes}

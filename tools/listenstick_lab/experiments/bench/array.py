@@ -1,5 +1,6 @@
 """The speed and memory of listening with arrays, in a simulated room."""
 
+import os
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ from collections.abc import Iterator
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,8 +22,10 @@ from listenstick.sources.blocks import Block
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.room import Placed, Room, render_array
 from listenstick.stream import analyser_for
-from listenstick_lab.experiments.bench import RATE_HZ, Measurement
-from listenstick_lab.experiments.study import Study
+from listenstick_lab.experiments.bench import RATE_HZ, Measurement, memory_mb
+
+if TYPE_CHECKING:  # or the lab's imports would count in the memory that is measured
+    from listenstick_lab.experiments.study import Study
 
 _SCENE_S, _TIMED_S = 16, 96
 _ARRAYS = (
@@ -33,7 +37,7 @@ _RPMS = (1800, 1800, 900, 900)
 _AZIMUTHS_DEG = ((90, 135), (20, 60), (200, 190), (290, 240))
 
 
-def run(study: Study) -> Iterator[Measurement]:
+def run(study: "Study") -> Iterator[Measurement]:
     """It needs four channels, so it makes its own sound."""
     scenes = _scenes()
     for name, config, at_least in (
@@ -47,7 +51,7 @@ def run(study: Study) -> Iterator[Measurement]:
     if sys.platform == "linux":
         with TemporaryDirectory() as folder:
             np.save(path := Path(folder, "scenes.npy"), scenes)
-            peak = int(subprocess.check_output([sys.executable, "-m", __name__, path])) / 1e3
+            peak = float(subprocess.check_output([sys.executable, "-m", __name__, path]))
         yield Measurement("2 arrays, 4 bearings, resident", peak, "MB", at_most=200)
 
 
@@ -95,4 +99,4 @@ def _listen(config: Config, scenes: Floats) -> float:
 
 if __name__ == "__main__":  # in a process of its own, for its memory
     _listen(_config(2, 4, aimed=True), np.load(sys.argv[1]))
-    print(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])
+    print(memory_mb(os.getpid())["VmHWM"])

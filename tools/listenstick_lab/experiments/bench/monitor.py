@@ -22,7 +22,7 @@ import soundfile
 from listenstick.errors import InputError
 from listenstick.monitor.history import open_history
 from listenstick_lab.datasets import day
-from listenstick_lab.experiments.bench import RATE_HZ, Measurement, bench_hours
+from listenstick_lab.experiments.bench import RATE_HZ, Measurement, bench_hours, memory_mb
 from listenstick_lab.experiments.bench.pipeline import COMMAND
 from listenstick_lab.experiments.study import Study
 
@@ -51,11 +51,9 @@ class _Replay:
             raise InputError("the monitor failed; see its message above")
 
     def _measure(self, pid: int) -> None:
-        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
-        sizes = {line.split(":")[0]: line.split()[1] for line in lines if line.startswith("Vm")}
-        if sizes:  # or it has just ended
-            self.resident_mb.append(int(sizes["VmRSS"]) * 1024 / 1e6)
-            self.peak_mb = int(sizes["VmHWM"]) * 1024 / 1e6
+        if sizes := memory_mb(pid):
+            self.resident_mb.append(sizes["VmRSS"])
+            self.peak_mb = sizes["VmHWM"]
         with suppress(FileNotFoundError):  # the journal comes and goes
             stored = sum(path.stat().st_size for path in self.state.iterdir())
             self.stored_mb = max(self.stored_mb, stored / 1e6)

@@ -9,7 +9,6 @@ import importlib.util
 import json
 import math
 import os
-import re
 import shutil
 import socket
 import subprocess
@@ -32,7 +31,7 @@ from pymodbus.client import ModbusTcpClient
 from listenstick.arrays import Floats
 from listenstick.errors import InputError
 from listenstick.sources.simulator.room import Placed, Room, render_array
-from listenstick_lab.experiments.bench import RATE_HZ, Measurement
+from listenstick_lab.experiments.bench import RATE_HZ, Measurement, memory_mb
 from listenstick_lab.experiments.bench.pipeline import COMMAND, peak_megabytes
 from listenstick_lab.experiments.study import Study
 
@@ -126,12 +125,11 @@ def _live(samples: Floats, ports: dict[str, int], folder: Path) -> Iterator[Meas
             for client in range(CLIENTS):
                 clients.enter_context(_every(_POLL_S, partial(poll, client)))
             time.sleep(SECONDS)
-        status, memory = _status(ports["page"]), Path(f"/proc/{monitor.pid}/status").read_text()
+        status, peak = _status(ports["page"]), memory_mb(monitor.pid)["VmHWM"]
     assert status
     instrument, age_s = status["instrument"], status["bearings"][0]["age_s"]
     lost_s = tally["lost bytes"] / 4 / RATE_HZ + instrument["dropped_s"]
     least = min(tally[f"page {client}"] for client in range(CLIENTS))
-    peak = int(re.findall(r"VmHWM:\s*(\d+)", memory)[0]) * 1024 / 1e6
     problems = " ".join(instrument["problems"])
     yield Measurement("outputs on, live, resident", peak, "MB", at_most=200)
     yield Measurement(
