@@ -107,10 +107,10 @@ static uint64_t flush_denormals(void)
     return mode;
 }
 
-static int vmd_fits(size_t bins, size_t modes, double alpha, int max_iter)
+static int vmd_fits(size_t bins, size_t modes, int max_iter)
 {
     return modes >= 1 && modes <= LS_MAX_MODES && bins >= 1 && bins % LS_BIN_MULTIPLE == 0 &&
-           bins <= PTRDIFF_MAX / sizeof(double) / modes && alpha > 0 && max_iter >= 1;
+           bins <= PTRDIFF_MAX / sizeof(double) / modes && max_iter >= 1;
 }
 
 static int hankel_fits(size_t n, size_t rows)
@@ -124,7 +124,7 @@ const char *ls_instruction_set(void) { return CHOOSE("avx512", "avx2", BASELINE)
 int ls_vmd_f32(const float *power, size_t bins, double bin_width, size_t modes, double alpha,
                int max_iter, double tol, float *gains, float *remainder, double *centres)
 {
-    if (!vmd_fits(bins, modes, alpha, max_iter))
+    if (!(vmd_fits(bins, modes, max_iter) && alpha > 0))
         return LS_REFUSED;
     const uint64_t mode = flush_denormals();
     const int iterations = FASTEST(vmd_f32)(power, bins, bin_width, modes, alpha, max_iter, tol,
@@ -136,11 +136,24 @@ int ls_vmd_f32(const float *power, size_t bins, double bin_width, size_t modes, 
 int ls_vmd_f64(const double *power, size_t bins, double bin_width, size_t modes, double alpha,
                int max_iter, double tol, double *gains, double *remainder, double *centres)
 {
-    if (!vmd_fits(bins, modes, alpha, max_iter))
+    if (!(vmd_fits(bins, modes, max_iter) && alpha > 0))
         return LS_REFUSED;
     const uint64_t mode = flush_denormals();
     const int iterations = FASTEST(vmd_f64)(power, bins, bin_width, modes, alpha, max_iter, tol,
                                             gains, remainder, centres);
+    set_mode(mode);
+    return iterations;
+}
+
+int ls_vmd_nodes(const double *weights, const double *frequency, size_t nodes, size_t modes,
+                 int max_iter, double tol, double *gains, double *remainder, double *centres,
+                 double *change)
+{
+    if (!vmd_fits(nodes, modes, max_iter))
+        return LS_REFUSED;
+    const uint64_t mode = flush_denormals();
+    const int iterations = FASTEST(iterate_f64)(weights, frequency, nodes, 0, modes, max_iter, tol,
+                                                gains, remainder, centres, change);
     set_mode(mode);
     return iterations;
 }

@@ -35,6 +35,22 @@ int ls_vmd_f32(const float *power, size_t bins, double bin_width, size_t modes, 
 int ls_vmd_f64(const double *power, size_t bins, double bin_width, size_t modes, double alpha,
                int max_iter, double tol, double *gains, double *remainder, double *centres);
 
+/* Further iterations of the same, on nodes at any frequencies, from the state given.
+ *
+ * weights    in, nodes: the power that each stands for, which may be negative. As with bins,
+ *            nodes is a multiple of LS_BIN_MULTIPLE.
+ * frequency  in, nodes: cycles per sample, times sqrt(alpha)
+ * gains      in and out, modes x nodes: 0 at the start
+ * remainder  in and out, nodes: 1 at the start
+ * centres    in and out, modes: in the unit of frequency
+ * change     out, 1: what was last compared with tol
+ *
+ * Returns the number of iterations made, 1 to max_iter.
+ */
+int ls_vmd_nodes(const double *weights, const double *frequency, size_t nodes, size_t modes,
+                 int max_iter, double tol, double *gains, double *remainder, double *centres,
+                 double *change);
+
 /* H H' for the Hankel matrix H[i][j] = x[i + j], which may have no more rows than columns.
  *
  * x     in, n

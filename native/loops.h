@@ -28,27 +28,30 @@ TARGET static inline double NAME(sum_lanes)(const vec *v)
 
 /* One VMD iteration. A mode's new gain depends on the other modes in the same bin only, and its
  * new centre is not needed until the next iteration, so all modes are updated on one block of
- * bins while it is in the cache. Frequencies are multiplied by sqrt(alpha). */
-TARGET static void NAME(sweep)(const real *power, size_t bins, double bin_width, size_t modes,
-                               const double *centres, real *gains, real *remainder,
-                               struct mode_sums *sums)
+ * bins while it is in the cache. The bins lie at `frequency` with a bin_width of 0, or else are
+ * evenly spaced and `frequency` is NULL. Frequencies are multiplied by sqrt(alpha). */
+TARGET static void NAME(sweep)(const real *power, const real *frequency, size_t bins,
+                               double bin_width, size_t modes, const double *centres, real *gains,
+                               real *remainder, struct mode_sums *sums)
 {
     const vec zero = {0};
     const size_t vectors = bins / LANES;
     vec ramp[BLOCK];
-    for (int i = 0; i < (int)(BLOCK * LANES); i++)
-        ((real *)ramp)[i] = (real)(i * bin_width);
+    if (!frequency)
+        for (int i = 0; i < (int)(BLOCK * LANES); i++)
+            ((real *)ramp)[i] = (real)(i * bin_width);
 
     for (size_t start = 0; start < vectors; start += BLOCK) {
         const size_t count = vectors - start < BLOCK ? vectors - start : BLOCK;
         const vec *weight = (const vec *)power + start;
+        const vec *at = frequency ? (const vec *)frequency + start : ramp;
         vec *gain = (vec *)gains + start, *rest = (vec *)remainder + start;
 
         for (size_t k = 0; k < modes; k++, gain += vectors) {
             const real first = (real)((double)(start * LANES) * bin_width - centres[k]);
             vec energy = zero, moment = zero, change = zero;
             for (size_t i = 0; i < count; i++) {
-                const vec offset = ramp[i] + first;
+                const vec offset = at[i] + first;
                 const vec before = gain[i], offered = rest[i] + before;
                 const vec after = offered / (offset * offset + 1);
                 const vec step = after - before, density = weight[i] * after * after;
@@ -65,12 +68,32 @@ TARGET static void NAME(sweep)(const real *power, size_t bins, double bin_width,
     }
 }
 
+TARGET static int NAME(iterate)(const real *power, const real *frequency, size_t bins,
+                                double bin_width, size_t modes, int max_iter, double tol,
+                                real *gains, real *remainder, double *centres, double *change)
+{
+    int iterations = 0;
+    do {
+        struct mode_sums sums[LS_MAX_MODES];
+        memset(sums, 0, modes * sizeof *sums);
+        NAME(sweep)(power, frequency, bins, bin_width, modes, centres, gains, remainder, sums);
+        *change = 0;
+        for (size_t k = 0; k < modes; k++) {
+            if (sums[k].energy > 0) {
+                centres[k] += sums[k].moment / sums[k].energy;
+                /* Negative weights can round it below zero, which would pass for tol = 0. */
+                *change += fabs(sums[k].change) / sums[k].energy;
+            }
+        }
+    } while (++iterations < max_iter && *change >= tol);
+    return iterations;
+}
+
 TARGET static int NAME(vmd)(const real *power, size_t bins, double bin_width, size_t modes,
                             double alpha, int max_iter, double tol, real *gains, real *remainder,
                             double *centres)
 {
     const double stretch = sqrt(alpha);
-    int iterations = 0;
     double change;
 
     memset(gains, 0, modes * bins * sizeof(real));
@@ -78,17 +101,8 @@ TARGET static int NAME(vmd)(const real *power, size_t bins, double bin_width, si
         remainder[i] = 1;
     for (size_t k = 0; k < modes; k++)
         centres[k] = stretch * (double)k / (double)(2 * modes);
-    do {
-        struct mode_sums sums[LS_MAX_MODES] = {{0, 0, 0}};
-        NAME(sweep)(power, bins, stretch * bin_width, modes, centres, gains, remainder, sums);
-        change = 0;
-        for (size_t k = 0; k < modes; k++) {
-            if (sums[k].energy > 0) {
-                centres[k] += sums[k].moment / sums[k].energy;
-                change += sums[k].change / sums[k].energy;
-            }
-        }
-    } while (++iterations < max_iter && change >= tol);
+    const int iterations = NAME(iterate)(power, NULL, bins, stretch * bin_width, modes, max_iter,
+                                         tol, gains, remainder, centres, &change);
     for (size_t k = 0; k < modes; k++)
         centres[k] /= stretch;
     return iterations;

@@ -27,6 +27,17 @@ def vmd(x, *, k, alpha, max_iter=500, tol=1e-7):
     return modes, centres[order], iterations
 
 
+def vmd_on_nodes(weights, frequency, gains, centres, *, iterations):
+    """Gains and centres after further iterations. Frequencies are multiplied by sqrt(alpha)."""
+    gains, centres = gains.copy(), centres.copy()
+    for _ in range(iterations):
+        for i in range(len(gains)):
+            others = np.delete(gains, i, axis=0).sum(axis=0)
+            gains[i] = (1 - others) / (1 + (frequency - centres[i]) ** 2)
+            centres[i] = np.average(frequency, weights=weights * gains[i] ** 2)
+    return gains, centres
+
+
 def ssvd(x, *, rows, rank):
     """The kept signal and the singular values, from a dense SVD."""
     index = np.add.outer(np.arange(rows), np.arange(len(x) - rows + 1))

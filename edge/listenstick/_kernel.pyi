@@ -34,6 +34,20 @@ class _Lib:
         /,
     ) -> int: ...
     ls_vmd_f64 = ls_vmd_f32
+    def ls_vmd_nodes(
+        self,
+        weights: _Buffer,
+        frequency: _Buffer,
+        nodes: int,
+        modes: int,
+        max_iter: int,
+        tol: float,
+        gains: _Buffer,
+        remainder: _Buffer,
+        centres: _Buffer,
+        change: _Buffer,
+        /,
+    ) -> int: ...
     def ls_hankel_gram(self, x: _Buffer, n: int, rows: int, gram: _Buffer, /) -> int: ...
     def ls_hankel_project_f32(
         self, x: _Buffer, n: int, rows: int, projector: _Buffer, taps: _Buffer, kept: _Buffer, /

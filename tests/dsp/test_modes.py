@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 import scipy.io
+import scipy.optimize
 import vmdpy
 
 import reference
-from listenstick.dsp import vmd
+from listenstick.dsp import kernel, vmd
 from listenstick.dsp.modes import vmd_gains
 from listenstick.errors import InputError
 
@@ -30,10 +31,76 @@ def test_matches_the_mathematics(dtype, error, n, k):
 
 
 @pytest.mark.parametrize("tol", [1e-3, 1e-7, 1e-12])
-def test_stops_where_the_mathematics_does(tol):
-    x = tones_in_noise(1500)
+@pytest.mark.parametrize("n", [1500, 4500])
+def test_stops_where_the_mathematics_does(tol, n):
+    x = tones_in_noise(n)
     expected = reference.vmd(x, k=4, alpha=1000, tol=tol)[2]
     assert vmd(x, k=4, alpha=1000, tol=tol).iterations == expected < 500
+
+
+def test_iterations_on_nodes_match_their_twin():
+    rng = np.random.default_rng(0)
+    weights, frequency = rng.uniform(-0.1, 1, 1200), rng.uniform(0, 15, 1200)
+    gains, centres = rng.dirichlet(np.ones(4), 1200).T, np.array([1.0, 9.0, 4.0])
+    expected = reference.vmd_on_nodes(weights, frequency, gains[:-1], centres, iterations=9)
+    gains, centres, *ending = kernel.continue_vmd(weights, frequency, gains, centres, 9, 0)
+    assert ending == [9, False]
+    np.testing.assert_allclose(gains[:-1], expected[0], rtol=0, atol=1e-12)
+    np.testing.assert_allclose(gains.sum(axis=0), 1, rtol=0, atol=1e-12)
+    np.testing.assert_allclose(centres, expected[1], rtol=0, atol=1e-12)
+
+
+def mode_errors(found, expected):
+    """As shares of each mode's peak. Modes that meet on one tone may come in any order."""
+    errors = np.abs(found[:, None] - expected).max(axis=-1)
+    rows, columns = scipy.optimize.linear_sum_assignment(errors)
+    return errors[rows, columns] / np.abs(expected).max(axis=-1)[columns]
+
+
+SHARP = {
+    "tone": lambda t: np.sin(0.7 * t + 1),
+    "tone in one bin": lambda t: np.cos(np.pi * 900 * (t + 0.5) / t.size),
+    "close tones": lambda t: np.sin(0.7 * t) + np.sin(0.705 * t),
+    "tones 80 dB apart": lambda t: np.sin(0.3 * t) * np.hanning(t.size) + 1e-4 * np.sin(2.5 * t),
+}
+
+
+@pytest.mark.parametrize("alpha", [20, 1000, 50_000])
+@pytest.mark.parametrize("name", SHARP)
+def test_the_grid_follows_gains_that_sharpen_where_modes_meet(name, alpha):
+    x = SHARP[name](np.arange(4200))
+    expected, centres, _ = reference.vmd(x, k=4, alpha=alpha, max_iter=300, tol=0)
+    found = vmd(x, k=4, alpha=alpha, max_iter=300, tol=0)
+    assert found.iterations == 300
+    assert mode_errors(found.modes, expected).max() < 1e-6
+    np.testing.assert_allclose(found.centres, centres, rtol=0, atol=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_grid_gives_the_gains_of_every_bin(seed):
+    rng = np.random.default_rng(seed)
+    n, k, alpha = rng.integers(4097, 20_000), int(rng.integers(1, 9)), 10 ** rng.uniform(-1, 9)
+    power = rng.exponential(size=n) * 10 ** rng.uniform(-9, -2)
+    power[rng.integers(0, n, 3)] = rng.uniform(0.5, 1, 3)
+    expected, centres, iterations = kernel.iterate_vmd(power, k, alpha, 100, 1e-9)
+    found = vmd_gains(power, k=k, alpha=alpha, max_iter=100, tol=1e-9)
+    assert found[2] == iterations
+    assert mode_errors(found[0], expected).max() < 1e-6
+    np.testing.assert_allclose(found[1], np.sort(centres), rtol=0, atol=1e-9)
+
+
+def test_the_nodes_follow_alpha_and_not_the_length(monkeypatch):
+    counts, iterate = [], kernel.continue_vmd
+    monkeypatch.setattr(
+        kernel, "continue_vmd", lambda *given: counts.append(given[0].size) or iterate(*given)
+    )
+
+    def nodes(n, alpha):
+        vmd(tones_in_noise(n), k=3, alpha=alpha, tol=0)
+        return counts[-1]
+
+    assert nodes(2**14, 1000) == nodes(2**18, 1000) <= 1024
+    assert nodes(2**14, 16_000) == 4 * nodes(2**14, 1000)
 
 
 def assert_matches_vmdpy(x, dtype):
@@ -46,8 +113,9 @@ def assert_matches_vmdpy(x, dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_matches_vmdpy(dtype):
-    assert_matches_vmdpy(tones_in_noise(2000), dtype)
+@pytest.mark.parametrize("n", [2000, 4200])
+def test_matches_vmdpy(dtype, n):
+    assert_matches_vmdpy(tones_in_noise(n), dtype)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -74,22 +142,25 @@ def test_float32_does_not_drift_over_many_bins_or_iterations():
 
 
 @pytest.mark.parametrize("alpha", [1e-6, 1e12])
-def test_float32_holds_at_the_limits_of_alpha(alpha):
-    x = tones_in_noise(500).astype(np.float32)
+@pytest.mark.parametrize("n", [500, 5000])
+def test_float32_holds_at_the_limits_of_alpha(alpha, n):
+    x = tones_in_noise(n).astype(np.float32)
     found = vmd(x, k=3, alpha=alpha)
     np.testing.assert_allclose(found.modes.sum(axis=0) + found.residual, x, atol=1e-5)
 
 
-def test_silence_keeps_the_starting_centres():
-    found = vmd(np.zeros(100), k=4, alpha=1000)
+@pytest.mark.parametrize("n", [100, 10_000])
+def test_silence_keeps_the_starting_centres(n):
+    found = vmd(np.zeros(n), k=4, alpha=1000)
     assert not found.modes.any()
     assert found.iterations == 1
     np.testing.assert_allclose(found.centres, [0, 0.125, 0.25, 0.375])
 
 
-def test_a_constant_is_the_first_mode():
-    found = vmd(np.full(101, 3, np.float32), k=3, alpha=1000)
-    np.testing.assert_allclose(found.modes, np.outer([3, 0, 0], np.ones(101)), atol=1e-5)
+@pytest.mark.parametrize("n", [101, 10_001])
+def test_a_constant_is_the_first_mode(n):
+    found = vmd(np.full(n, 3, np.float32), k=3, alpha=1000)
+    np.testing.assert_allclose(found.modes, np.outer([3, 0, 0], np.ones(n)), atol=1e-5)
 
 
 def test_one_gain_on_one_line_has_a_closed_form():

@@ -38,7 +38,7 @@ def test_the_kernel_agrees_with_its_peers_on_a_short_simulation(invoke, monkeypa
     monkeypatch.setattr(bench, "_BATCH_S", 1e-3)
     rows = [json.loads(line) for line in invoke("kernel", "--json").stdout.splitlines()]
     assert {row["sound"] for row in rows} == {"simulated"}
-    assert [row["met"] for row in rows if "difference" in row["name"]] == [True] * 3
+    assert [row["met"] for row in rows if "difference" in row["name"]] == [True] * 9
 
 
 def test_an_unknown_suite_lists_the_known(invoke):

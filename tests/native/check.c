@@ -64,7 +64,23 @@ static void check_vmd(size_t bins, size_t modes)
         CHECK(fabs(centres[k] - centre[k]) < 1e-11 && fabs(centres32[k] - centre[k]) < 1e-5);
     for (size_t i = 0; i < modes * bins; i++)
         CHECK(fabs(gains[i] - expected[i]) < 1e-10 && fabs(gains32[i] - expected[i]) < 1e-4);
-    free(power), free(gains), free(rest), free(centres), free(expected);
+
+    /* The same bins as nodes, in two calls. */
+    double *frequency = noise(bins), change;
+    for (size_t b = 0; b < bins; b++)
+        frequency[b] = sqrt(alpha) * (double)b * width, rest[b] = 1;
+    for (size_t i = 0; i < modes * bins; i++)
+        gains[i] = 0;
+    for (size_t k = 0; k < modes; k++)
+        centres[k] = sqrt(alpha) * (double)k / (double)(2 * modes);
+    for (int call = 0; call < 2; call++)
+        CHECK(ls_vmd_nodes(power, frequency, bins, modes, iterations / 2, 0, gains, rest, centres,
+                           &change) == iterations / 2);
+    for (size_t k = 0; k < modes; k++)
+        CHECK(fabs(centres[k] / sqrt(alpha) - centre[k]) < 1e-11);
+    for (size_t i = 0; i < modes * bins; i++)
+        CHECK(fabs(gains[i] - expected[i]) < 1e-10);
+    free(power), free(gains), free(rest), free(centres), free(expected), free(frequency);
     free(power32), free(gains32), free(rest32), free(centres32);
 }
 
@@ -170,6 +186,7 @@ static void check_refusals(void)
     for (size_t i = 0; i < sizeof vmd / sizeof *vmd; i++) {
         CHECK(ls_vmd_f32(0, vmd[i][0], 0.1, vmd[i][1], 1, 1, 0, 0, 0, 0) == LS_REFUSED);
         CHECK(ls_vmd_f64(0, vmd[i][0], 0.1, vmd[i][1], 1, 1, 0, 0, 0, 0) == LS_REFUSED);
+        CHECK(ls_vmd_nodes(0, 0, vmd[i][0], vmd[i][1], 1, 0, 0, 0, 0, 0) == LS_REFUSED);
     }
     CHECK(ls_vmd_f64(0, 16, 0.1, 1, NAN, 1, 0, 0, 0, 0) == LS_REFUSED);
     CHECK(ls_vmd_f64(0, 16, 0.1, 1, 1, 0, 0, 0, 0, 0) == LS_REFUSED);

@@ -76,6 +76,25 @@ def iterate_vmd(
     return gains[:, : power.size], centres, iterations
 
 
+def continue_vmd(
+    weights: Floats, frequency: Floats, gains: Floats, centres: Floats, max_iter: int, tol: float
+) -> tuple[Floats, Floats, int, bool]:
+    """New gains and centres, the number of iterations, and whether they have converged.
+
+    All is float64, and frequencies are multiplied by sqrt(alpha). Each row of `gains` has the
+    shape of `weights`, and the last is the remainder that the modes leave.
+    """
+    table = _aligned(gains.size + 2 * weights.size, np.float64).reshape(-1, *weights.shape)
+    table[0], table[1], table[2:] = weights, frequency, gains
+    modes, centres, change = table[2:-1], centres.reshape(len(table) - 3).copy(), np.empty(1)
+    outputs = _c(modes), _c(table[-1]), _c(centres), _c(change)
+    iterations = lib.ls_vmd_nodes(
+        _c(table[0]), _c(table[1]), weights.size, len(modes), max_iter, tol, *outputs
+    )
+    _check(iterations)
+    return table[2:], centres, iterations, bool(change[0] < tol)
+
+
 def hankel_gram(x: Floats, rows: int) -> Floats:
     """H @ H.T in float64, for the Hankel matrix H[i, j] = x[i + j]."""
     gram = np.empty((rows, rows))

@@ -1,18 +1,28 @@
 """Variational mode decomposition (Dragomiretskiy and Zosso, 2014), without the dual ascent."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 import scipy.fft
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from listenstick.arrays import Floats
 from listenstick.dsp import kernel
+from listenstick.dsp.chebyshev import ChebyshevGrid
 from listenstick.errors import InputError
 
 # Far beyond any use on both sides, and well inside what float32 can compute.
 MIN_ALPHA, MAX_ALPHA = 1e-6, 1e12
 MAX_ITER = 1_000_000
+# Up to this many bins, iterating on each costs less than making a grid.
+_FEW_BINS = 4096
+# The widest first segment, in half-widths 1 / sqrt(alpha) of a mode's filter.
+_SEGMENT_WIDTH = 1.5
+_FIRST_ITERATIONS = 32
+_GAIN_ERROR = 1e-10
+# A mode's energy is lost to rounding in a segment that could hold this many times as much.
+_CANCELLATION = 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +79,51 @@ def vmd_gains(
     scaled, _ = kernel.normalise("power", power)
     if scaled.min() < 0:
         raise InputError("power holds negative values; give squared magnitudes, not decibels")
-    gains, centres, iterations = kernel.iterate_vmd(scaled, k, alpha, max_iter, tol)
+    iterate = kernel.iterate_vmd if scaled.size <= _FEW_BINS else _iterate_on_grid
+    gains, centres, iterations = iterate(scaled, k, alpha, max_iter, tol)
     order = np.argsort(centres, kind="stable")
     # Rounding can leave the centre of a constant just below zero.
     return gains[order], centres[order].clip(min=0).astype(scaled.dtype), iterations
+
+
+def _iterate_on_grid(
+    power: Floats, k: int, alpha: float, max_iter: int, tol: float
+) -> tuple[Floats, Floats, int]:
+    """As `kernel.iterate_vmd`, at a cost for each iteration that does not grow with the bins.
+
+    The gains are smooth in frequency whatever the signal, so a few nodes stand for all bins. They
+    start as wide as a mode's filter, but where two centres meet they sharpen with the root of the
+    iterations. So the grid is checked each time that those have doubled, and if it has become too
+    coarse, they are repeated on a finer one.
+    """
+    stretch = math.sqrt(alpha)
+    bin_width = stretch / (2 * power.size)
+    grid = ChebyshevGrid(power, widest=_SEGMENT_WIDTH / bin_width)
+    gains: Floats = np.zeros((k + 1, *grid.nodes.shape))
+    gains[-1] = 1
+    centres = stretch * np.arange(k) / (2 * k)
+    iterations, converged = 0, False
+    while iterations < max_iter and not converged:
+        count = min(max(iterations, _FIRST_ITERATIONS), max_iter - iterations)
+        new_gains, new_centres, count, stopped = kernel.continue_vmd(
+            grid.weights, grid.nodes * bin_width, gains, centres, count, tol
+        )
+        coarse = _too_coarse(grid, new_gains[:-1])
+        if coarse.any():
+            gains = grid.halve(coarse, gains)
+        else:
+            gains, centres, converged = new_gains, new_centres, stopped
+            iterations += count
+    return grid.interpolate(gains[:-1]), centres / stretch, iterations
+
+
+def _too_coarse(grid: ChebyshevGrid, gains: Floats) -> NDArray[np.bool_]:
+    """The segments that cannot give each mode's gains and energy."""
+    squares = gains * gains
+    error = np.maximum(grid.error(gains), grid.error(squares))
+    # Beside a pure tone a mode may be all but empty, with a gain that is not small nearby.
+    energy = squares.reshape(len(gains), -1) @ grid.weights.ravel()
+    bound = squares.max(axis=-1) * grid.weights.sum(axis=-1)
+    fine = (error <= _GAIN_ERROR) & (bound <= _CANCELLATION * np.abs(energy[:, None]))
+    coarse: NDArray[np.bool_] = ~(fine.all(axis=0) | grid.exact)
+    return coarse

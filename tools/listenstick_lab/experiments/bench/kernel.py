@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 import vmdpy
@@ -26,18 +27,32 @@ def run(study: Study) -> Iterator[Measurement]:
 def _vmd(x: Floats) -> Iterator[Measurement]:
     peer = partial(vmdpy.VMD, x, alpha=ALPHA, tau=0, K=K, DC=0, init=1, tol=0)
     ours = partial(vmd, k=K, alpha=ALPHA, tol=0)
-    modes, _, centres = peer()
-    modes = modes[np.argsort(centres[-1])]
     single = x.astype(np.float32)
     peer_s, double_s, single_s = cpu_seconds(peer, lambda: ours(x), lambda: ours(single), rounds=3)
-    for samples, ours_s, target in (x, double_s, 150), (single, single_s, 300):
-        name = f"VMD {samples.dtype}"
-        yield ratio(f"{name}: speed over vmdpy", peer_s, ours_s, at_least=target)
-        # vmdpy returns an earlier iterate than its last.
-        found = ours(samples, max_iter=len(centres) - 1).modes
-        yield Measurement(
-            f"{name}: difference", _difference(found, modes), at_most=1e-3, detail="of peak"
-        )
+    yield ratio("VMD float64: speed over vmdpy", peer_s, double_s, at_least=800)
+    yield ratio("VMD float32: speed over vmdpy", peer_s, single_s, at_least=800)
+    tone = np.sin(0.7 * np.arange(x.size // 6 * 2))  # vmdpy drops an odd last sample
+    cases = {
+        "": [(x, ALPHA)],
+        ", pure tone": [(tone[:n], alpha) for n in (200, tone.size) for alpha in (ALPHA, 50_000)],
+        ", short": [(x[:n], ALPHA) for n in (64, 500)],
+        ", α 50,000": [(x[: tone.size], 50_000)],
+    }
+    for case, inputs in cases.items():
+        worst = np.max([_vmd_differences(*each) for each in inputs], axis=0)
+        for precision, difference in zip(("float64", "float32"), worst, strict=True):
+            name = f"VMD {precision}{case}: difference"
+            yield Measurement(name, float(difference), at_most=1e-3, detail="of peak")
+
+
+def _vmd_differences(x: Floats, alpha: float) -> list[float]:
+    modes, _, centres = vmdpy.VMD(x, alpha=alpha, tau=0, K=K, DC=0, init=1, tol=0)
+    # vmdpy returns an earlier iterate than its last.
+    ours = partial(vmd, k=K, alpha=alpha, max_iter=len(centres) - 1, tol=0)
+    found = [ours(x).modes, ours(x.astype(np.float32)).modes]
+    # Modes that meet on one tone have no order.
+    orders = [list(order) for order in permutations(range(K))]
+    return [min(_difference(each, modes[order]) for order in orders) for each in found]
 
 
 def _ssvd(x: Floats) -> Iterator[Measurement]:
