@@ -1,4 +1,5 @@
 from importlib import resources
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def run(*arguments):
 
 
 def test_the_starters_plan_trains_on_a_simulation(tmp_path):
-    starter = (resources.files("listenstick") / "models/starter.toml").read_text()
+    starter = (Path(__file__).parents[2] / "models/starter.toml").read_text()
     plan = tmp_path / "plan.toml"
     quick = starter.replace("k = [3, 6]", "k = 4").replace("alpha = [100, 800]", "alpha = 200")
     plan.write_text("folds = 2\n" + quick)
