@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml setup.py $(wildcard native/*.c native/*.h native/*.py)
 
-.PHONY: demo test lint bench starter
+.PHONY: demo test lint bench starter deb check-deb
 
 demo: .venv/device
 	$(BIN)/listenstick demo
@@ -23,7 +23,19 @@ bench: .venv/dev
 starter: .venv/dev
 	rm -rf build/starter
 	$(BIN)/listenstick-lab simulate build/starter --config models/starter.toml
-	$(BIN)/listenstick-lab train build/starter/manifest.csv --config models/starter.toml -o models/starter.onnx
+	$(BIN)/listenstick-lab train build/starter/manifest.csv --config models/starter.toml \
+		-o edge/listenstick/models/starter.onnx
+
+# SUITES=bookworm or SUITES=trixie picks one.
+deb: $(BIN)/uv
+	$(BIN)/python packaging/build_deb.py $(SUITES)
+
+# Needs root, and a .venv that `make demo` or `make test` has made.
+check-deb:
+	$(BIN)/python packaging/check_deb.py $(SUITES)
+
+$(BIN)/uv: | $(BIN)/python
+	$(BIN)/pip install --quiet uv
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,195 @@
+"""Install, set up, downgrade, upgrade and remove each package in dist/, on an emulated Pi.
+
+Run it as root, with the recordings in LISTENSTICK_DATA. docs/package.md says what it shows.
+"""
+
+import argparse
+import json
+import os
+import runpy
+import shutil
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+from numpy.typing import NDArray
+
+from build_deb import COMPILER, PREFIX, PROJECT, DebianSuite, chosen_suites, cross_flags, run
+from emulated import BINFMT, EmulatedRoot, bare_root, in_namespaces
+
+# A real bearing with a damaged inner race.
+RECORDING, VARIABLE, RATE_HZ = "cwru/105.mat", "X105_DE_time", 12_000
+MACHINE = ("--rpm", "1797", "--bearing", "6205")
+UNIT = "/etc/systemd/system/listenstick.service"
+_ALSA = """\
+pcm_type.rig { lib "/usr/local/lib/pcm_rig.so" }
+pcm.sensor { type rig card "0" }
+"""
+# A wheel's own libraries find each other only by way of the module that loads them.
+_LOAD_ALL = """
+import pathlib, subprocess, sys
+for module in pathlib.Path(sys.argv[1]).rglob("*.so"):
+    if ".cpython-" in module.name or ".abi3" in module.name:
+        listing = ["/lib/ld-linux-aarch64.so.1", "--list", module]
+        subprocess.run(listing, check=True, stdout=subprocess.DEVNULL)
+        print(module)
+"""
+_began_s = time.monotonic()
+
+
+class RecordedSensor:
+    """The recording again and again, for the test rig's sound card."""
+
+    pace, stalled, refusal = 1.0, False, 0
+
+    def __init__(self, recording: Path) -> None:
+        samples = scipy.io.loadmat(recording)[VARIABLE][:, 0]
+        self._samples, self._taken = samples / np.abs(samples).max(), 0
+        self.level = 0.4
+
+    def take(self, frames: int) -> NDArray[np.float64]:
+        self._taken += frames
+        positions = np.arange(self._taken - frames, self._taken)
+        sound: NDArray[np.float64] = self.level * self._samples.take(positions, mode="wrap")[None]
+        return sound
+
+
+def check(suite: DebianSuite, root: EmulatedRoot, recording: Path, older: Path | None) -> None:
+    def expect(claim: str, holds: object, found: object = "") -> None:
+        if not holds:
+            log = root.path("/run/monitor.log")
+            sys.exit(f"{suite.name}: FAILED: {claim}\n{found}\n{log.exists() and log.read_text()}")
+        print(f"{time.monotonic() - _began_s:5.0f} s  {suite.name}: {claim}", flush=True)
+
+    def install(name: str) -> None:
+        root.run("apt-get", "install", "--yes", "--allow-downgrades", f"/srv/{name}.deb")
+
+    def status() -> Any:
+        return json.loads(root.run("listenstick", "status", "--json", status=None))
+
+    _bring_packages(suite, root, older)
+    shutil.copy(recording, root.path("/srv/sound.mat"))
+    expect("there is no compiler", not list(root.path("/usr/bin").glob("*gcc*")))
+    install("new")
+    modules = root.run("python3", "-c", _LOAD_ALL, str(PREFIX)).splitlines()
+    expect(f"installs with no network, and {len(modules)} modules find their libraries", modules)
+
+    flags = "--rate", str(RATE_HZ), "--channel", VARIABLE, *MACHINE, "--json"
+    verdict = json.loads(root.run("listenstick", "diagnose", "/srv/sound.mat", *flags))
+    expect(f"diagnose names inner in {RECORDING}", verdict["faults"] == ["inner"], verdict)
+
+    sensor = _plug_in(suite, root, RecordedSensor(recording))
+    root.run("listenstick", "setup", "--no-ask", "--no-listen", "--device", "sensor", *MACHINE)
+    root.run("systemd-analyze", "verify", UNIT)
+    expect("setup starts the service", status()["instrument"]["running"])
+    deadline_s = time.monotonic() + 1200
+    while _alarm(now := status())[0] != "damage" and time.monotonic() < deadline_s:
+        time.sleep(10)
+    alarm = _alarm(now)
+    expect("the service raises damage, inner", alarm[:2] == ("damage", ["inner"]), now)
+    sensor.level = 0  # so that a lost alarm cannot be raised again
+
+    for folder in ("/etc/listenstick", "/var/lib/listenstick"):
+        root.path(f"{folder}/kept.json").write_text("{}")
+    kept, unit = _records(root), root.path(UNIT)
+    for step, name in (("a downgrade", "older"), ("an upgrade", "new")):
+        before = root.path("/run/monitor.pid").read_text()
+        unit.write_text(f"# Stale\n{unit.read_text()}")
+        install(name)
+        expect(f"{step} renews the unit", "# Stale" not in unit.read_text())
+        now, restarted = status(), root.path("/run/monitor.pid").read_text() != before
+        expect(f"{step} restarts the service", restarted and now["instrument"]["running"], now)
+        expect(f"{step} keeps the alarm", _alarm(now) == alarm, (alarm, now))
+        expect(f"{step} keeps the files", kept.items() <= _records(root).items())
+
+    root.run("apt-get", "remove", "--yes", "listenstick")
+    root.run("systemctl", "is-active", "listenstick", status=3)
+    expect("removal stops the service and leaves no program", not root.path(str(PREFIX)).exists())
+    install("new")
+    now = status()
+    back = now["instrument"]["running"] and _alarm(now) == alarm
+    expect("installing again brings back the service and its alarm", back, now)
+    root.run("apt-get", "purge", "--yes", "listenstick")
+    left = list(root.path("/etc").rglob("*listenstick.*"))
+    expect("a purge removes the service's files", not left, left)
+    expect("a purge keeps the records", kept.items() <= _records(root).items())
+
+
+def _alarm(status: Any) -> tuple[str, list[str], list[int]]:
+    (bearing,) = status["bearings"]
+    return bearing["state"], bearing["faults"], [event["id"] for event in status["alarms"]]
+
+
+def _records(root: EmulatedRoot) -> dict[Path, object]:
+    """The plant's files, each with its content or, where the monitor goes on writing, its inode."""
+    state = root.path("/var/lib/listenstick")
+    fixed = [*root.path("/etc/listenstick").iterdir(), state / "kept.json"]
+    history = state / "history.sqlite"
+    return {path: path.read_bytes() for path in fixed} | {history: history.stat().st_ino}
+
+
+def _bring_packages(suite: DebianSuite, root: EmulatedRoot, older: Path | None) -> None:
+    shutil.copy(_package(PROJECT / "dist", suite), root.path("/srv/new.deb"))
+    if older:
+        shutil.copy(_package(older, suite), root.path("/srv/older.deb"))
+        return
+    tree = root.folder.with_name("older")
+    run("dpkg-deb", "--raw-extract", root.path("/srv/new.deb"), tree)
+    run("sed", "-i", "/^Version:/s/$/~older/", tree / "DEBIAN/control")
+    run("dpkg-deb", "-Znone", "--build", tree, root.path("/srv/older.deb"))
+
+
+def _package(folder: Path, suite: DebianSuite) -> Path:
+    found = list(folder.glob(f"{suite.name}/listenstick_*.deb"))
+    if len(found) != 1:
+        sys.exit(f"{folder / suite.name} holds {len(found)} packages; `make deb` leaves one")
+    return found[0]
+
+
+def _plug_in(suite: DebianSuite, root: EmulatedRoot, sensor: RecordedSensor) -> RecordedSensor:
+    """Make it the ALSA device `sensor`."""
+    rig, (compiling, linking) = PROJECT / "tests/rig", cross_flags(suite)
+    run(
+        *(COMPILER, "-shared", "-fPIC", "-DPIC", *compiling.split(), rig / "pcm_rig.c"),
+        *(*linking.split(), "-lasound", "-o", root.path("/usr/local/lib/pcm_rig.so")),
+    )
+    root.path("/etc/asound.conf").write_text(_ALSA)
+    socket = root.path("/run/rig/card0")
+    socket.parent.mkdir()
+    card = runpy.run_path(str(rig / "card.py"))["Card"]
+    card(socket, sensor, channels=1, rate_hz=RATE_HZ, form="S16_LE")
+    socket.chmod(0o666)
+    return sensor
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="by default, all")
+    parser.add_argument(
+        "--older",
+        type=Path,
+        metavar="DIST",
+        help="an earlier build's dist/ to downgrade to; by default, this build with a lower number",
+    )
+    given = parser.parse_args()
+    suites = chosen_suites(parser, given.suites)
+    recording = Path(os.environ.get("LISTENSTICK_DATA", ""), RECORDING)
+    if not recording.is_file():
+        parser.error(f"set LISTENSTICK_DATA to the folder that holds {RECORDING}")
+    if os.geteuid() != 0 or not BINFMT.exists():
+        parser.error("install qemu-user-static, and run this as root")
+
+    def check_all() -> None:
+        os.umask(0o022)
+        for suite in suites:
+            with bare_root(suite) as root:
+                check(suite, root, recording, given.older)
+
+    in_namespaces(check_all)
+
+
+if __name__ == "__main__":
+    main()
