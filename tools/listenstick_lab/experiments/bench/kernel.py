@@ -39,17 +39,23 @@ def _vmd(x: Floats) -> Iterator[Measurement]:
         ", α 50,000": [(x[: tone.size], 50_000)],
     }
     for case, inputs in cases.items():
-        worst = np.max([_vmd_differences(*each) for each in inputs], axis=0)
+        nyquist = case != ", short"
+        worst = np.max([_vmd_differences(*each, nyquist=nyquist) for each in inputs], axis=0)
+        detail = "of peak" if nyquist else "of peak, without vmdpy's term at half the rate"
         for precision, difference in zip(("float64", "float32"), worst, strict=True):
             name = f"VMD {precision}{case}: difference"
-            yield Measurement(name, float(difference), at_most=1e-3, detail="of peak")
+            yield Measurement(name, float(difference), at_most=1e-3, detail=detail)
 
 
-def _vmd_differences(x: Floats, alpha: float) -> list[float]:
+def _vmd_differences(x: Floats, alpha: float, *, nyquist: bool) -> list[float]:
     modes, _, centres = vmdpy.VMD(x, alpha=alpha, tau=0, K=K, DC=0, init=1, tol=0)
     # vmdpy returns an earlier iterate than its last.
     ours = partial(vmd, k=K, alpha=alpha, max_iter=len(centres) - 1, tol=0)
     found = [ours(x).modes, ours(x.astype(np.float32)).modes]
+    if not nyquist:
+        # A mirrored signal has nothing at half the rate, where vmdpy puts a copy of the last bin.
+        sign = (-1.0) ** np.arange(x.size)
+        modes, *found = (each - np.outer(each @ sign / x.size, sign) for each in (modes, *found))
     # Modes that meet on one tone have no order.
     orders = [list(order) for order in permutations(range(K))]
     return [min(_difference(each, modes[order]) for order in orders) for each in found]
