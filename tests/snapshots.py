@@ -6,6 +6,7 @@ import numpy as np
 
 from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.events import Event, EventKind
+from listenstick.monitor.spectra import DatedSpectrum
 from listenstick.monitor.status import ArrayHealth, BearingView, Instrument, Snapshot
 from listenstick.monitor.trend import Trend
 from listenstick.results import Direction, Line, Spectrum, State, Verdict
@@ -41,9 +42,16 @@ def damaged(name):
 def view(verdict, **flags):
     now = time.time()
     points = tuple((now - 3600 * (48 - hour), verdict.health_db * hour / 48) for hour in range(49))
-    trend = Trend(verdict.health_db, verdict.health_db / 2, (), points)
+    trend = Trend(verdict.health_db, verdict.health_db / 2, (), points, (points,))
     return BearingView(
-        verdict.bearing, AlarmStatus(verdict, verdict, **flags), 2.0, now, None, trend
+        verdict.bearing,
+        AlarmStatus(verdict, verdict, **flags),
+        2.0,
+        now,
+        None,
+        trend,
+        spectrum=verdict.spectrum
+        and DatedSpectrum(verdict.spectrum, verdict.lines, "window", now - 2),
     )
 
 

@@ -127,7 +127,7 @@ class Finding:
     in_baseline: bool = False  # it was there when the baseline was learned, and is no taller
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spectrum:
     """The envelope spectrum that a verdict rests on, from 0 Hz up."""
 
@@ -179,7 +179,7 @@ class Verdict:
             "reason": self.reason,
             "faults": list(self.faults),
             "rpm": _number(self.rpm),
-            "lines": [_line_record(line) for line in self.lines],
+            "lines": [line_record(line) for line in self.lines],
             "advice": self.advice,
             "scores": {label: _number(score) for label, score in self.scores.items()},
             "impacts_hz": _number(self.impacts_hz),
@@ -230,7 +230,7 @@ class Location:
         }
 
 
-def _line_record(line: Line) -> dict[str, Any]:
+def line_record(line: Line) -> dict[str, Any]:
     return {
         "fault": line.fault,
         "harmonic": int(line.harmonic),

@@ -20,9 +20,11 @@ from listenstick.monitor.history.recorder import Recorder
 from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare
 from listenstick.monitor.history.writing import Batch
 from listenstick.monitor.point import MeasurementPoint
+from listenstick.monitor.spectra import SpectrumDates
 from listenstick.monitor.status import (
     RECENT_ALARMS,
     ArrayHealth,
+    BearingView,
     Instrument,
     Outbox,
     Snapshot,
@@ -48,7 +50,7 @@ class Monitor:
         replay: bool = False,
     ) -> None:
         self._config, self.clock, self._recorder = config, clock, recorder
-        self._replay = replay
+        self._replay, self._spectra = replay, SpectrumDates(clock)
         self._past = past = recorder.past if recorder else Past()
         if replay and past.facts.get("sound") == "live":
             raise InputError(
@@ -221,8 +223,13 @@ class Monitor:
                 self.note(text)
         self._problems = problems
 
+    def _view(self, point: MeasurementPoint) -> BearingView:
+        view = point.view()
+        spectrum = self._spectra.choose(view.status, self._past.raising.get(point.last_alarm))
+        return replace(view, spectrum=spectrum, has_baseline=bool(self._baselines))
+
     def _snapshot(self) -> Snapshot:
-        views = tuple(point.view() for point in self._bearings.values())
+        views = tuple(map(self._view, self._bearings.values()))
         longest_s = self._config.gpio.unknown_after_s
         instrument = Instrument(
             ok=not any(view.blind(longest_s) for view in views),

@@ -11,8 +11,9 @@ from listenstick.monitor import messages
 from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.clock import iso
 from listenstick.monitor.events import Event
+from listenstick.monitor.spectra import DatedSpectrum
 from listenstick.monitor.trend import Trend
-from listenstick.results import Cause, Spectrum, State, Verdict
+from listenstick.results import Cause, State, Verdict
 
 RECENT_ALARMS = 20
 
@@ -37,11 +38,8 @@ class BearingView:
     since: float | None = None  # when the state shown began, in seconds since 1970
     shelved_until: float | None = None
     trend: Trend = field(default_factory=Trend)
-
-    @property
-    def spectrum(self) -> Spectrum | None:
-        """That of an alarm's evidence, or else of the latest window."""
-        return self.status.shown.spectrum or self.status.heard.spectrum
+    spectrum: DatedSpectrum | None = None
+    has_baseline: bool = False
 
     def blind(self, longest_s: float) -> bool:
         """It has no verdict now, and has had none for this long."""

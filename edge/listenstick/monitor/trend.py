@@ -13,6 +13,7 @@ DAY_S = 86_400
 SPAN_S = 7 * DAY_S
 _MOST_POINTS = 168  # one an hour, once the week is full
 _FEWEST_POINTS = 3
+_LONGEST_USUAL_S = 3600.0  # measurements further apart stand as dots
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,9 @@ class Trend:
     health_db: float | None = None  # the latest measurement; None without a baseline
     slope_db_per_day: float | None = None  # over all the points
     changes: tuple[str, ...] = ()  # what departs from the baseline, largest first
-    points: tuple[tuple[float, float], ...] = ()  # time and dB, oldest first
+    points: tuple[tuple[float, float], ...] = ()  # time and dB, oldest first, to the latest
+    # For drawing: the same levels at even steps, broken wherever nothing was measured.
+    segments: tuple[tuple[tuple[float, float], ...], ...] = ()
 
     @property
     def span_s(self) -> float:
@@ -59,8 +62,32 @@ class TrendBuffer:
         rows = self._rows[(times > last_time - SPAN_S) & (times <= last_time)]
         self._rows = rows[np.argsort(rows[:, 0], kind="stable")]
         groups = np.array_split(self._rows, min(len(rows), _MOST_POINTS))
-        points = [(float(g[len(g) // 2, 0]), median(g[:, 1].tolist())) for g in groups]
-        self.trend = Trend(float(last_db), _slope(points), self._changes, tuple(points))
+        points = [_middle(group) for group in groups]
+        slope = _slope(points)
+        points[-1] = float(last_time), float(last_db)  # a median would hide a rise for half an hour
+        self.trend = Trend(
+            float(last_db), slope, self._changes, tuple(points), _segments(self._rows)
+        )
+
+
+def _segments(rows: Floats) -> tuple[tuple[tuple[float, float], ...], ...]:
+    """Each begins and ends on a measurement, and has a median for each step between."""
+    steps_s = np.diff(rows[:, 0])
+    step_s = max(float(steps_s.sum()) / _MOST_POINTS, 1e-3)
+    usual_s = min(float(np.median(steps_s)), _LONGEST_USUAL_S) if steps_s.size else 0.0
+    # A gap of under half a step is narrower than the line that would show it.
+    breaks = 1 + np.flatnonzero(steps_s > max(2.5 * usual_s, step_s / 2))
+    segments = []
+    for run in np.split(rows, breaks):
+        inner = run[1:-1]
+        groups = np.split(inner, 1 + np.flatnonzero(np.diff(inner[:, 0] // step_s)))
+        groups = [run[:1], *groups, run[1:][-1:]]
+        segments.append(tuple(_middle(group) for group in groups if group.size))
+    return tuple(segments)
+
+
+def _middle(rows: Floats) -> tuple[float, float]:
+    return float(rows[len(rows) // 2, 0]), median(rows[:, 1].tolist())
 
 
 def _slope(points: Sequence[tuple[float, float]]) -> float | None:

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import socket
 import threading
 from contextlib import ExitStack, closing
@@ -10,8 +11,11 @@ from dataclasses import replace
 import pytest
 
 from listenstick.config.outputs import PageConfig
+from listenstick.monitor.events import EventKind
 from listenstick.monitor.outputs.page import MOST_CLIENTS, MOST_REQUEST_BYTES
 from listenstick.monitor.status import StatusStore
+from listenstick.monitor.trend import Trend
+from listenstick.results import Line, State, Verdict
 from servers import accepts, chromium, free_port, until
 from snapshots import MARKUP, damaged, raised, snapshot, sound, view
 
@@ -116,6 +120,56 @@ def test_a_phone_shows_the_worst_first_and_follows_changes(browser, store, port)
     assert "replay" not in each(browser, "#contact")[0]
     store.post(snapshot(*views, replay=True))
     until(lambda: "replay of recordings" in "".join(each(browser, "#contact:not([hidden])")))
+
+
+def test_an_old_alarm_is_told_from_the_present(browser, store, port):
+    verdict = damaged("fan")
+    verdict = replace(verdict, lines=(*verdict.lines, Line("cage", 2, 23.4, 23.4, 9)))
+    old, stopped = view(verdict, shelved=True), Verdict("fan", State.STOPPED, "Stopped.")
+    (points,) = old.trend.segments
+    old = replace(
+        old,
+        status=replace(old.status, heard=stopped),
+        spectrum=replace(old.spectrum, of="raising", time=old.since - 3 * 86_400),
+        shelved_until=1_900_000_000,
+        trend=replace(old.trend, segments=(points[:10], points[20:21], points[30:40])),
+    )
+    new = replace(view(sound("new")), trend=Trend(), has_baseline=True)
+    new = replace(new, status=replace(new.status, heard=stopped))
+    seen = replace(raised(2, "fan", "Seen."), kind=EventKind.ACKNOWLEDGED, by="night shift")
+    store.post(snapshot(old, new, alarms=(seen,)))
+    browser.get(f"http://127.0.0.1:{port}/")
+    age = until(lambda: each(browser, ".damage .age"))
+    assert age == ["Raised at least 3 days ago; stopped at present"]
+    assert "when the alarm was raised" in each(browser, ".damage figcaption")[0]
+    assert each(browser, ".damage .legend span") == [
+        "outer race (BPFO), 1× at 105.0 Hz",
+        "cage (FTF), 1× at 11.7 Hz",
+    ]
+    for look in ("node.getAttribute('d')", "getComputedStyle(node).fill"):
+        assert len(set(each(browser, ".damage .spectrum > svg path", look))) == 2
+    assert each(browser, ".damage .hz") == ["0 Hz", "200", "400", "600"]
+    assert len(each(browser, ".damage .trend polyline")) == 3
+    assert any(re.match("shelved until .*2030", text) for text in each(browser, "dd"))
+    assert "baseline" not in each(browser, "article.ok")[0]
+    assert "acknowledged by night shiftDAMAGE: outer race, cage" in each(browser, "#alarms li")[0]
+
+
+def test_selected_text_stays_selected_while_the_page_changes(browser, store, port):
+    def post(rpm, *others, alarms=()):
+        verdict = replace(sound("drive"), reason=f"No fault heard; speed measured at {rpm} rpm.")
+        store.post(snapshot(view(verdict), *others, alarms=alarms))
+        until(lambda: f"{rpm} rpm" in "".join(each(browser, ".ok .reason")))
+
+    browser.get(f"http://127.0.0.1:{port}/")
+    post(1771)
+    browser.execute_script(
+        "const text = document.querySelector('.ok .reason').firstChild;"
+        "getSelection().setBaseAndExtent(text, 3, text, text.length)"
+    )
+    post(1790, view(damaged("fan")), alarms=(raised(1),))
+    selected = browser.execute_script("return getSelection().toString()")
+    assert selected == "fault heard; speed measured at 1790 rpm."
 
 
 def test_a_page_that_has_lost_its_monitor_is_not_green(browser, port, serve):

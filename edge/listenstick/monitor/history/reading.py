@@ -2,8 +2,8 @@
 
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -176,15 +176,28 @@ class Past:
     levels: dict[str, TrendBuffer] = field(default_factory=dict)
     last_id: int = 0
     last_time: float = 0.0
+    # By id, the events that raised the standing alarms, with the spectra in their verdicts.
+    raising: dict[int | None, Event] = field(default_factory=dict)
 
 
 def past_of(history: History) -> Past:
     saved_states = history.saved_states()
+    alarms = history.events(alarms_only=True, last=MOST_PENDING)
+    standing = {saved.last_alarm for saved in saved_states.values() if saved.alarm}
     return Past(
         saved_states,
         history.facts(),
-        history.events(alarms_only=True, last=MOST_PENDING),
+        alarms,
         {name: history.levels(name) for name in saved_states},
         max((event.id for event in history.events(last=1)), default=0),
         history.last_time(),
+        {event.id: _with_spectrum(history, event) for event in alarms if event.id in standing},
     )
+
+
+def _with_spectrum(history: History, event: Event) -> Event:
+    with suppress(DamagedError):  # a picture is not worth giving up the history for
+        if event.verdict:
+            spectrum = history.evidence(event).spectrum
+            return replace(event, verdict=replace(event.verdict, spectrum=spectrum))
+    return event

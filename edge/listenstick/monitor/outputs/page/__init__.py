@@ -16,9 +16,11 @@ import msgspec
 import numpy as np
 
 from listenstick.config.outputs import PageConfig, ip_address
+from listenstick.monitor.clock import iso
 from listenstick.monitor.outputs import POLL_S, Complain, listening
+from listenstick.monitor.spectra import DatedSpectrum
 from listenstick.monitor.status import Snapshot, StatusStore, snapshot_record
-from listenstick.results import Spectrum
+from listenstick.results import Spectrum, line_record
 
 MOST_CLIENTS = 64
 MOST_REQUEST_BYTES = 16_384
@@ -26,10 +28,11 @@ MOST_REQUEST_BYTES = 16_384
 _PATIENCE_S = 5.0
 _PAUSE_S = 0.01  # after each connection, so that no crowd can take the processor
 _FRESH_S = 0.5
+_SCRIPTS = ("page.js", "charts.js", "dom.js", "words.js")
 _FILES = {
     "/": ("index.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
+    **{f"/{name}": (name, "text/javascript") for name in _SCRIPTS},
 }
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -146,8 +149,20 @@ MOST_POINTS = 400  # about a phone's width
 def status_record(snapshot: Snapshot) -> dict[str, Any]:
     record = snapshot_record(snapshot)
     for view, bearing in zip(snapshot.bearings, record["bearings"], strict=True):
-        bearing["spectrum"] = view.spectrum and _thinned(view.spectrum)
+        bearing["spectrum"] = view.spectrum and _spectrum_record(view.spectrum, snapshot.time)
+        bearing["has_baseline"] = view.has_baseline
+        bearing["trend"]["segments"] = [
+            [[iso(time), round(db, 2)] for time, db in points] for points in view.trend.segments
+        ]
     return record
+
+
+def _spectrum_record(dated: DatedSpectrum, now: float) -> dict[str, Any]:
+    return _thinned(dated.spectrum) | {
+        "lines": [line_record(line) for line in dated.lines],
+        "of": dated.of,
+        "age_s": round(max(now - dated.time, 0.0), 1),
+    }
 
 
 def _thinned(spectrum: Spectrum) -> dict[str, Any]:

@@ -1,13 +1,11 @@
-// Draws status.json. Everything from the monitor goes in as text, never as markup.
-"use strict";
+// Polls status.json and draws it.
+
+import { spectrumChart, trendChart } from "./charts.js";
+import { html, keyed, patch, present } from "./dom.js";
+import { duration, headline, isAlarm, signed, when } from "./words.js";
 
 const POLL_MS = 2000;
 const STALE_MS = 7000; // from the asking, so that a late answer is not taken for a fresh one
-const PARTS = new Map([
-  ["inner", "inner race"],
-  ["outer", "outer race"],
-  ["ball", "rolling element"],
-]);
 const WORST_FIRST = ["damage", "warning", "unknown", "stopped", "ok"];
 
 let status = null;
@@ -17,108 +15,38 @@ let askedAt = null;
 const now = () => [Date.now(), performance.now()];
 const msSince = (then) => Math.max(...now().map((ms, i) => ms - then[i]));
 
-const present = (children) => children.flat().filter(Boolean);
-const isAlarm = (state) => state === "warning" || state === "damage";
-const parts = (faults) => faults.map((fault) => PARTS.get(fault) ?? fault).join(", ");
-const signed = (value) => (value < 0 ? "" : "+") + value.toFixed(1);
-const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-
-function duration(seconds) {
-  if (seconds < 120) return `${Math.round(seconds)} s`;
-  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
-  if (seconds < 172800) return `${Math.round(seconds / 3600)} h`;
-  return `${Math.round(seconds / 86400)} days`;
-}
-
-function html(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...present(children));
-  return node;
-}
-
-function svg(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...present(children));
-  return node;
-}
-
 function facts(pairs) {
   const known = pairs.filter(([, value]) => value);
-  return html("dl", "", known.flatMap(([name, value]) => [html("dt", "", name), html("dd", "", value)]));
+  return html("dl", "", known.map(([name, value]) => [keyed(name, html("dt", "", name)), keyed(name, html("dd", "", value))]));
 }
 
-// Points and marks are [x, dB]; a mark has a label too.
-function chart(title, points, { ends, leastDb, marks = [] }) {
-  const [first, last] = [points[0][0], points.at(-1)[0]];
-  const levels = [...points, ...marks].map(([, db]) => db);
-  const low = Math.floor(Math.min(0, ...levels) / 2) * 2;
-  const high = Math.ceil(Math.max(leastDb, ...levels) / 2) * 2;
-  const x = (at) => 24 + (310 * (at - first)) / (last - first || 1);
-  const y = (db) => 100 - (82 * (db - low)) / (high - low);
-  const text = (left, top, anchor, words, name = "") =>
-    svg("text", { x: left, y: top, "text-anchor": anchor, class: name }, String(words));
-  return [
-    html("h3", "", title),
-    svg(
-      "svg",
-      { viewBox: "0 0 340 118", role: "img", "aria-label": title },
-      [low, (low + high) / 2, high].flatMap((db) => [
-        svg("line", { x1: 24, x2: 334, y1: y(db), y2: y(db) }),
-        text(20, y(db) + 3, "end", db),
-      ]),
-      svg("polyline", { points: points.map(([at, db]) => `${x(at)},${y(db)}`).join(" ") }),
-      marks.flatMap(([at, db, label]) => [
-        svg("circle", { cx: x(at), cy: y(db), r: 3 }),
-        text(x(at), y(db) - 6, "middle", label, "mark"),
-      ]),
-      text(24, 114, "start", ends[0]),
-      text(334, 114, "end", ends[1]),
-    ),
-  ];
+function spectrumAge({ spectrum }, silentS) {
+  // A Pi with no time server does not know how long it was switched off.
+  const unsure = spectrum.of === "raising" && !status.instrument.clock_set;
+  return `${unsure ? "at least " : ""}${duration(spectrum.age_s + silentS)} ago`;
 }
 
-function spectrumChart({ spectrum, lines }) {
-  if (!spectrum) return null;
-  const { step_hz, db } = spectrum;
-  return chart(
-    "Envelope spectrum, dB over the noise",
-    db.map((level, i) => [(i + 0.5) * step_hz, Math.max(level, 0)]),
-    {
-      ends: ["0 Hz", `${Math.round(db.length * step_hz)} Hz`],
-      leastDb: 20,
-      marks: lines.map((line) => [line.found_hz, line.db, `${line.harmonic}×`]),
-    },
-  );
-}
-
-function trendChart({ trend, window: heard }) {
-  const { points } = trend;
-  if (points.length < 2) {
-    const lacking = heard.health_db === null ? "a baseline, from listenstick learn" : "more time";
-    return html("p", "quiet", `The trend needs ${lacking}.`);
-  }
-  return chart(
-    "Trend, dB over the baseline",
-    points.map(([time, db]) => [Date.parse(time), db]),
-    { ends: [when(points[0][0]), when(points.at(-1)[0])], leastDb: 6 },
-  );
+// Under an alarm, a fresh measurement must not be taken for fresh evidence of the fault.
+function ageLine(bearing, silentS) {
+  const { age_s, state, window: heard, spectrum } = bearing;
+  if (!isAlarm(state) || isAlarm(heard.state)) return age_s === null ? "Not measured yet" : `Measured ${duration(age_s + silentS)} ago`;
+  const verb = { alarm: "Last heard", raising: "Raised" }[spectrum?.of];
+  const lately = { ok: "not heard", stopped: "stopped" }[heard.state] ?? "not measured";
+  return `${verb ? `${verb} ${spectrumAge(bearing, silentS)}` : "The alarm stands"}; ${lately} at present`;
 }
 
 function bearingCard(bearing, state, silentS, stale) {
   const { trend, direction, window: heard } = bearing;
   const believed = !stale || isAlarm(state);
-  const faults = believed && bearing.faults.length ? `: ${parts(bearing.faults)}` : "";
-  const age = bearing.age_s === null ? "Not measured yet" : `Measured ${duration(bearing.age_s + silentS)} ago`;
-  const handling = ["acknowledged", "latched", "shelved"].filter((flag) => bearing[flag]);
+  const handling = ["acknowledged", "latched"].filter((flag) => bearing[flag]);
+  if (bearing.shelved) handling.push(bearing.shelved_until ? `shelved until ${when(bearing.shelved_until)}` : "shelved");
   const slope = trend.span_s >= 86400 && trend.slope_db_per_day !== null;
   const heading = html(
     "header",
     "",
     html("h2", "", bearing.bearing),
-    html("p", "state", state.toUpperCase() + faults),
-    html("p", "age", age),
+    html("p", "state", headline(state, believed ? bearing.faults : [])),
+    html("p", "age", ageLine(bearing, silentS)),
   );
   if (!believed) return html("article", state, heading, html("p", "", `It was “${bearing.state}” when last heard from.`));
   return html(
@@ -126,31 +54,36 @@ function bearingCard(bearing, state, silentS, stale) {
     state,
     heading,
     bearing.advice && html("p", "advice", bearing.advice),
-    html("p", "", bearing.reason),
+    html("p", "reason", bearing.reason),
     isAlarm(state) && !isAlarm(heard.state) && html("p", "quiet", `Latest: ${heard.reason}`),
     facts([
       ["Since", bearing.since && when(bearing.since)],
+      ["Course", bearing.progress?.text],
       ["Alarm", handling.join(", ")],
       ["Speed", heard.rpm && `${Math.round(heard.rpm)} rpm`],
       ["Direction", direction && `azimuth ${Math.round(direction.azimuth_deg)}° ± ${Math.ceil(direction.uncertainty_deg)}°`],
       ["Health index", heard.health_db !== null && `${signed(heard.health_db)} dB`],
-      ["Slope", slope && `${signed(trend.slope_db_per_day)} dB a day`],
+      ["Slope", slope && `${signed(trend.slope_db_per_day)} dB a day, typical of the last ${duration(trend.span_s)}`],
       ["Changed", trend.changes.join("; ")],
+      ["Marked false", bearing.taught?.map((each) => each.text).join(" ")],
     ]),
-    spectrumChart(bearing),
-    trendChart(bearing),
+    bearing.spectrum && spectrumChart(bearing, spectrumAge(bearing, silentS)),
+    trendChart(bearing, status.time),
   );
 }
 
 function alarmList(alarms) {
   const items = [...alarms].reverse().map((event) => {
-    const about = [when(event.time) + (event.clock_set ? "" : " (clock not set)"), event.bearing, event.kind];
-    return html("li", "", html("small", "", about.join(" · ")), event.text);
+    const time = when(event.time) + (event.clock_set ? "" : " (clock not set)");
+    const about = [time, event.bearing, event.kind + (event.by ? ` by ${event.by}` : "")];
+    // What the bearing showed afterwards. Only a card may be green, since only a card is current.
+    const state = event.state && html("b", isAlarm(event.state) ? `badge ${event.state}` : "badge", headline(event.state, event.faults));
+    return keyed(event.id, html("li", "", html("small", "", about.join(" · ")), state, state && " ", event.text));
   });
   return [html("h2", "", "Recent alarms"), items.length ? html("ul", "", items) : html("p", "quiet", "None.")];
 }
 
-function instrumentPanel(instrument, stale) {
+function instrumentHealth(instrument, stale) {
   const { problems, history_bytes } = instrument;
   if (stale) return [html("h2", "", "The instrument: no contact")];
   const word = !instrument.running ? "not running" : instrument.ok && !problems.length ? "working" : "needs attention";
@@ -171,7 +104,7 @@ function instrumentPanel(instrument, stale) {
 
 function fill(id, children) {
   const node = document.getElementById(id);
-  node.replaceChildren(...children);
+  patch(node, [...html("div", "", children).childNodes]);
   node.hidden = !children.length;
 }
 
@@ -190,9 +123,9 @@ function draw() {
     status.instrument.replay && "This is a replay of recordings, and not the machine now. ",
     stale && `No word from the monitor for ${duration(silentS)}. Nothing here is current.`,
   ]));
-  fill("bearings", bearings.map((bearing) => bearingCard(bearing, shown(bearing), silentS, stale)));
+  fill("bearings", bearings.map((bearing) => keyed(bearing.bearing, bearingCard(bearing, shown(bearing), silentS, stale))));
   fill("alarms", alarmList(status.alarms));
-  fill("instrument", instrumentPanel(status.instrument, stale));
+  fill("instrument", instrumentHealth(status.instrument, stale));
 }
 
 async function poll() {

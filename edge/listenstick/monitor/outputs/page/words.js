@@ -1,0 +1,20 @@
+// How the page writes faults, numbers and times.
+
+const PARTS = new Map([
+  ["inner", "inner race"],
+  ["outer", "outer race"],
+  ["ball", "rolling element"],
+]);
+
+export const isAlarm = (state) => state === "warning" || state === "damage";
+export const part = (fault) => PARTS.get(fault) ?? fault;
+export const headline = (state, faults) => state.toUpperCase() + (faults.length ? `: ${faults.map(part).join(", ")}` : "");
+export const signed = (value) => (value <= -0.05 ? "-" : "+") + Math.abs(value).toFixed(1);
+export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+
+export function duration(seconds) {
+  if (seconds < 120) return `${Math.round(seconds)} s`;
+  if (seconds < 7200) return `${Math.round(seconds / 60)} min`;
+  if (seconds < 172800) return `${Math.round(seconds / 3600)} h`;
+  return `${Math.round(seconds / 86400)} days`;
+}
