@@ -7,6 +7,7 @@ import numpy as np
 from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.model import load_model
 from listenstick.diagnosis.pipeline import Pipeline
+from listenstick.diagnosis.screening import Screened
 from listenstick.machine.bearing import Bearing
 from listenstick.sources.blocks import Block
 from listenstick.stream import SensorAnalyser
@@ -23,9 +24,18 @@ def block_of(samples, rate_hz=16000):
     return Block(np.atleast_2d(samples).astype(np.float32), rate_hz, gap=True)
 
 
-def with_stand_ins(stand_ins, **options):
+class Unscreened:
+    """Passes any samples, so that a test may number its samples."""
+
+    def check(self, samples, rate_hz, **_):
+        return Screened(samples, (None,) * len(samples), of_array=False, band_hz=rate_hz / 2)
+
+
+def with_stand_ins(stand_ins, *, screened=False, **options):
     """Each stand-in, by bearing, has a ChannelAnalyser's `window_s`, `examine` and `reset`."""
     pipeline = analyser_of(*map(Bearing, stand_ins), live=True, **options).pipeline
     pipeline._analysers = stand_ins
+    if not screened:
+        pipeline._screenings = dict.fromkeys(stand_ins, Unscreened())
     pipeline.windows_s = {name: each.window_s for name, each in stand_ins.items()}
     return SensorAnalyser(pipeline)

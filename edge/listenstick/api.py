@@ -20,6 +20,7 @@ from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.diagnosis.baseline import file as baseline_file
 from listenstick.diagnosis.baseline.learning import Learner, Lesson
 from listenstick.diagnosis.model import Model, load_model
+from listenstick.diagnosis.screening import screen
 from listenstick.errors import InputError
 from listenstick.results import Location, Origin, State, Verdict
 from listenstick.sources import files
@@ -223,7 +224,8 @@ def survey(blocks: Iterable[Block], config: Config, array: ArrayConfig) -> Surve
 
     def count(windows: Iterable[Block]) -> None:
         for window in windows:
-            if field := field_of(window.samples, window.rate_hz):
+            screened = screen(window.samples, window.rate_hz, array=True)
+            if field := field_of(screened.samples, window.rate_hz):
                 finder.add(field)
 
     for block in blocks:

@@ -14,6 +14,16 @@ class Doubt:
     cause: Cause
     figures: dict[str, float] = field(default_factory=dict)  # those that its sentence quotes
     windows: tuple[int, int] | None = None  # how many it spoilt, and of how many
+    subject: str = ""  # what its sentence names, such as a codec
+
+
+@dataclass(frozen=True)
+class BadChannel:
+    """One that was left out, while others were examined."""
+
+    index: int
+    cause: Cause
+    of_array: bool
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,7 @@ class Examination:
     spectrum: Spectrum | None = None
     votes: Votes | None = None
     left_out: Doubt | None = None  # of windows too few to matter
+    bad_channels: tuple[BadChannel, ...] = ()
     dead_microphones: tuple[int, ...] = ()
     departure: Departure | None = None
     unlearned_rpm: float | None = None  # the speed, if the baseline holds nothing near it

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from listenstick.examination import (
+    BadChannel,
     Change,
     Decision,
     Departure,
@@ -55,6 +56,27 @@ _DOUBTS = {
         "Heavy clipping: {share:.0%} of the samples are at the input's limit.",
         _SENSOR,
     ),
+    Cause.REPEATING: (
+        "The input repeats the same samples, as a stuck stream or a looped recording does.",
+        "Plug the sensor in again or restart the recorder, and record afresh.",
+    ),
+    Cause.DROPOUTS: (
+        "The input has drop-outs: samples are zeroed, held or missing again and again.",
+        "Check the cable, use no USB hub, and give the recorder a larger buffer.",
+    ),
+    Cause.CLICKS: (
+        "Clicks reach all microphones at once and do not ring, so they are electrical.",
+        "Check the power supply, the cable and the earthing, and keep them away from drive cables.",
+    ),
+    Cause.CRACKLE: (
+        "The input crackles in one channel at a time, which no sound does.",
+        "Check the sensor, its cable and its plug for a loose contact or damp.",
+    ),
+    Cause.HISS: ("The input hisses with a noise of its own.", "Dry or replace the sensor."),
+    Cause.LOSSY: (
+        "No fault heard, but the sound was compressed as {subject}, which smooths impacts away.",
+        "Record again as WAV or FLAC, and send the file itself, not as a voice message.",
+    ),
     Cause.TOO_SHORT: (
         "Too short: {seconds:.2g} s{in_turns}, where {needed_s:.2g} s is the least.",
         "Record {window_s:.0f} s or more.",
@@ -64,9 +86,8 @@ _DOUBTS = {
         "Check the speed and the sample rate given, or record at a higher rate.",
     ),
     Cause.BAND_UNDER_RINGING: (
-        "No fault heard below {band_hz:.0f} Hz, but most ring higher than a sample rate of "
-        "{rate_hz:g} Hz can hold.",
-        "Check the sample rate given, or record at 16 kHz or more.",
+        "No fault heard below {band_hz:.0f} Hz, where the sound ends, but most ring higher.",
+        "Check the sample rate given, or record at 16 kHz or more with no filter or conversion.",
     ),
     Cause.BAND_UNDER_MODEL: (
         "The sound ends at {band_hz:.0f} Hz, and the model needs {needed_hz:.0f} Hz.",
@@ -91,6 +112,12 @@ _DOUBTS = {
         _RETRAIN,
     ),
     Cause.SPLIT_VOTE: ("The frames are split evenly between healthy and faulty.", _RETRAIN),
+}
+_CHANNEL_FAULTS = {
+    Cause.CRACKLE: "crackled",
+    Cause.HISS: "hissed",
+    Cause.DROPOUTS: "dropped out",
+    Cause.REPEATING: "repeated the same samples",
 }
 
 
@@ -117,17 +144,33 @@ def explain(examination: Examination, decision: Decision) -> tuple[str, str]:
         ]
     if (left_out := examination.left_out) and left_out.windows and left_out != decision.doubt:
         reasons += ["Left out {} of {} windows:".format(*left_out.windows), doubt_reason(left_out)]
-    if examination.dead_microphones and not decision.doubt:
-        names = " and ".join(f"MIC{channel + 1}" for channel in examination.dead_microphones)
-        reasons += [f"Left out {names}, which gave no usable sound."]
-        advice = advice or "Check the array."
+    bad = {n: BadChannel(n, Cause.SILENCE, of_array=True) for n in examination.dead_microphones}
+    if bad := bad | {each.index: each for each in examination.bad_channels}:
+        reasons += _left_out(list(bad.values()))
+        of_array = any(each.of_array for each in bad.values())
+        advice = advice or ("Check the array." if of_array else _SENSOR)
     return _joined(reasons), advice
+
+
+def signal_remarks(doubts: Iterable[Doubt], bad_channels: Sequence[BadChannel]) -> list[str]:
+    """What is wrong with a signal that could still be used."""
+    return [*(_joined(doubt_text(doubt)) for doubt in doubts), *_left_out(bad_channels)]
+
+
+def _left_out(channels: Sequence[BadChannel]) -> list[str]:
+    """Microphones are named as on the array. Other channels count from 0, as in --channel."""
+    names: dict[str, list[str]] = {}
+    for each in sorted(channels, key=lambda each: each.index):
+        name = f"MIC{each.index + 1}" if each.of_array else f"channel {each.index}"
+        names.setdefault(_CHANNEL_FAULTS.get(each.cause, "gave no usable sound"), []).append(name)
+    return [f"Left out {' and '.join(them)}, which {did}." for did, them in names.items()]
 
 
 def doubt_reason(doubt: Doubt) -> str:
     figures = doubt.figures
     return _DOUBTS[doubt.cause][0].format(
         **figures,
+        subject=doubt.subject,
         in_turns=f" ({figures['turns']:.1f} shaft turns)" if figures.get("turns") else "",
         moves="rises" if figures.get("drift_per_s", 0) > 0 else "falls",
     )

@@ -106,7 +106,9 @@ class SensorAnalyser:
         new_s = min(window.samples.shape[-1] / window.rate_hz, self.time_s - progress.until_s)
         progress.until_s += new_s
         progress.breaks = 0
-        verdict = self.pipeline.verdict(name, window.samples, window.rate_hz, gap=window.gap)
+        verdict = self.pipeline.verdict(
+            name, window.samples, window.rate_hz, gap=window.gap, lossy=window.lossy
+        )
         return WindowVerdict(self.array, verdict, new_s, progress.until_s, window)
 
 

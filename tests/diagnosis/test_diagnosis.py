@@ -249,7 +249,9 @@ def test_a_rate_too_low_for_the_impacts_is_unknown():
     assert "cannot be followed" in diagnose(noise(0.2), rate_hz=500).reason
 
 
-@pytest.mark.parametrize(("rate_hz", "state"), [(1000, "unknown"), (4000, "unknown"), (8000, "ok")])
+@pytest.mark.parametrize(
+    ("rate_hz", "state"), [(1000, "unknown"), (8000, "unknown"), (10000, "ok")]
+)
 def test_a_rate_too_low_for_the_ringing_is_never_ok(rate_hz, state):
     for live in (False, True):
         analyser = analyser_of(BEARING, live=live)

@@ -36,9 +36,9 @@ class NoDeparture:
         return examination
 
 
-def noise(seconds, dbfs=-30, gap=False):
+def noise(seconds, dbfs=-30, gap=False, seed=0):
     shape = (4, round(seconds * RATE_HZ))
-    return Block(np.random.default_rng(0).normal(0, 10 ** (dbfs / 20), shape), RATE_HZ, gap)
+    return Block(np.random.default_rng(seed).normal(0, 10 ** (dbfs / 20), shape), RATE_HZ, gap)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -89,8 +89,8 @@ def test_the_level_is_rms_and_ignores_offset_a_shout_and_a_dead_microphone():
 
 def test_a_quiet_machine_is_stopped_and_a_dead_input_is_not():
     stand_in = StandIn()
-    analyser = with_stand_ins({"de": stand_in}, running_dbfs=-30)
-    blocks = [noise(3, dbfs) for dbfs in (-10, -38, -42, -30, -np.inf)]
+    analyser = with_stand_ins({"de": stand_in}, screened=True, running_dbfs=-30)
+    blocks = [noise(3, dbfs, seed=n) for n, dbfs in enumerate((-10, -38, -42, -30, -np.inf))]
     states = [heard.verdict.state for block in blocks for heard in analyser.push(block)]
     assert states == ["ok", "ok", "stopped", "ok", "unknown"]
     assert stand_in.resets == 2

@@ -45,7 +45,7 @@ class ChannelAnalyser:
         self._lasting: Examination | None = None  # the worst that all windows of a run reached
         self._first_loss: Doubt | None = None
         self._lost = self._windows = 0
-        self._rate_hz: float = self._settings.rate_hz  # of the latest window
+        self._band_hz = math.inf  # of the latest window
 
     def reset(self) -> None:
         """Start afresh after a gap: what follows may be another machine."""
@@ -67,7 +67,6 @@ class ChannelAnalyser:
 
     def add(self, samples: Floats, rate_hz: float) -> Examination:
         """Take in a window, and examine it by itself."""
-        self._rate_hz = rate_hz
         self._windows += 1
         try:
             if self._votes:
@@ -79,6 +78,7 @@ class ChannelAnalyser:
                 self._first_loss = error.doubt
             self._lost += 1
             return Examination(self.bearing, doubts=(error.doubt,))
+        self._band_hz = band_hz
         if len(self._stretch) == self._averaged:
             self._close_stretch()
         found = self._recipe.window(channels, band_hz=band_hz)
@@ -115,7 +115,7 @@ class ChannelAnalyser:
 
     def _with_band(self, found: Examination) -> Examination:
         """A model that votes knows the band that it was trained in, and refuses a narrower one."""
-        return found if self._votes else with_band(found, self._rate_hz)
+        return found if self._votes else with_band(found, self._band_hz)
 
     def _close_stretch(self) -> None:
         if not self._stretch:

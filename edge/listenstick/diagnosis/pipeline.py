@@ -1,4 +1,4 @@
-"""One sensor's windows, through each stage in turn: level, beam, recipe, baseline, decision."""
+"""One sensor's windows, through each stage in turn: screening, beam, recipe, baseline, decision."""
 
 from collections.abc import Sequence
 
@@ -11,6 +11,7 @@ from listenstick.diagnosis.array.sound_field import SharedFields
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.model import Model
+from listenstick.diagnosis.screening import Screening, SharedScreens
 from listenstick.examination import Examination
 from listenstick.results import State, Verdict
 
@@ -35,9 +36,10 @@ class Pipeline:
         self.baseline = baseline
         self._running_dbfs = running_dbfs if live else None
         self._live = live
-        self._was_stopped: set[str] = set()
+        self._broken: set[str] = set()  # by a stop or a gap, since they were last examined
         self._analysers: dict[str, ChannelAnalyser | ArrayAnalyser] = {}
-        fields = SharedFields()
+        fields, screens = SharedFields(), SharedScreens(array=array is not None)
+        self._screenings = {name: Screening(screens) for name in self.bearings}
         for position in positions:
             name = position.bearing.name
             # A model that votes has learned the raw channels, and a beam would be strange to it.
@@ -52,17 +54,26 @@ class Pipeline:
         if baseline:
             baseline.follow(self.windows_s)
 
-    def verdict(self, name: str, samples: Floats, rate_hz: float, *, gap: bool) -> Verdict:
+    def verdict(
+        self, name: str, samples: Floats, rate_hz: float, *, gap: bool, lossy: str | None = None
+    ) -> Verdict:
         """On one bearing, in a window of channels × samples that follows a `gap` or not."""
-        verdict = verdict_on(self._examine(name, samples, rate_hz, gap))
-        self._was_stopped.discard(name)
+        screened = self._screenings[name].check(samples, rate_hz, gap=gap, lossy=lossy)
+        if fault := screened.fault:
+            examination = Examination(self.bearings[name], doubts=(fault,))
+            self._broken |= {name} if gap else set()
+        else:
+            examination = screened.noted(self._examine(name, screened.samples, rate_hz, gap))
+        verdict = verdict_on(examination)
         if verdict.state is State.STOPPED:
-            self._was_stopped.add(name)
+            self._broken.add(name)
         return verdict
 
     def summary(self) -> list[Verdict]:
         """On each bearing, over everything heard."""
-        examinations = [analyser.summary() for analyser in self._analysers.values()]
+        examinations = [
+            self._screenings[name].summary(each.summary()) for name, each in self._analysers.items()
+        ]
         if self.baseline:
             examinations = self.baseline.summary(examinations)
         return [verdict_on(examination) for examination in examinations]
@@ -73,8 +84,9 @@ class Pipeline:
         ):
             return Examination(self.bearings[name], under_running_db=under_db)
         analyser = self._analysers[name]
-        if self._live and (gap or name in self._was_stopped):
+        if self._live and (gap or name in self._broken):
             analyser.reset()
+        self._broken.discard(name)
         examination = analyser.examine(samples, rate_hz)
         if self.baseline:
             examination = self.baseline.compare(examination, samples, rate_hz)

@@ -7,6 +7,7 @@ import soxr
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis import quality
+from listenstick.diagnosis.band import filled_hz
 from listenstick.diagnosis.metadata import USABLE_BAND, Settings
 from listenstick.diagnosis.recipes.default import TYPICAL_RPM
 from listenstick.examination import Doubt, Examination
@@ -15,9 +16,9 @@ from listenstick.results import Cause
 
 FEWEST_TURNS = 15  # with fewer, a fault's line merges with a shaft harmonic's
 SHORTEST_S = 0.25
-# Impacts make a housing ring mostly above 2 kHz. A slower recording can show a fault, but cannot
-# show that there is none.
-LEAST_OK_RATE_HZ = 5000.0
+# Impacts make a housing ring mostly at 2 to 6 kHz. A narrower band, such as a telephone's, can show
+# a fault, but cannot show that there is none.
+LEAST_OK_BAND_HZ = 4400.0
 
 
 class UnusableError(Exception):
@@ -43,13 +44,13 @@ def prepare(
     if seconds < needed_s:
         turns = seconds * (bearing.rpm or 0) / 60
         raise _too_short(seconds, needed_s, window_seconds(bearing, settings), turns)
-    band_hz = USABLE_BAND * min(rate_hz, settings.rate_hz)
+    usable = _usable(samples)
+    band_hz = filled_hz(usable, rate_hz, top_hz=USABLE_BAND * settings.rate_hz)
     order = bearing.orders.highest if bearing.orders else 5
     strike_hz = order * (bearing.rpm or TYPICAL_RPM) / 60
     if band_hz < 2.5 * strike_hz:
         figures = {"strike_hz": strike_hz, "band_hz": band_hz}
         raise UnusableError(Doubt(Cause.BAND_UNDER_IMPACTS, figures))
-    usable = _usable(samples)
     usable -= usable.mean(axis=1, keepdims=True)
     return _resampled(usable / usable.std(axis=1, keepdims=True), rate_hz, settings), band_hz
 
@@ -63,12 +64,12 @@ def prepare_frames(samples: Floats, rate_hz: float, settings: Settings) -> tuple
     return _resampled(_usable(samples), rate_hz, settings), band_hz
 
 
-def with_band(found: Examination, rate_hz: float) -> Examination:
+def with_band(found: Examination, band_hz: float) -> Examination:
     """With a doubt, if the band is too narrow to show that there is no fault."""
-    if rate_hz >= LEAST_OK_RATE_HZ:
+    if band_hz >= LEAST_OK_BAND_HZ:
         return found
-    figures = {"band_hz": USABLE_BAND * rate_hz, "rate_hz": rate_hz}
-    return replace(found, doubts=(*found.doubts, Doubt(Cause.BAND_UNDER_RINGING, figures)))
+    doubt = Doubt(Cause.BAND_UNDER_RINGING, {"band_hz": band_hz})
+    return replace(found, doubts=(*found.doubts, doubt))
 
 
 def _too_short(seconds: float, needed_s: float, window_s: float, turns: float = 0) -> UnusableError:

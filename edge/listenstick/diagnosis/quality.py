@@ -1,6 +1,7 @@
 """Whether samples can be examined at all, and how loud they are."""
 
 import numpy as np
+from scipy import fft
 
 from listenstick.arrays import Floats
 from listenstick.examination import Doubt
@@ -13,7 +14,11 @@ _FRAME = 256
 _STILL_SHARE = 0.25
 _FEWEST_VALUES = 8  # a dead input still flickers in its last bit or two
 _NO_TREBLE = 5e-6  # of the range
+_HUM_BINS = 40
+_HUM_SHARE = 0.9  # of the power
 _CLIPPED_SHARE = 0.03
+# Where samples are looked at, as shares of their length: unevenly, so that no period is in step.
+_SPOTS = np.sqrt(np.arange(2000) / 2000)
 
 
 def defect(x: Floats) -> Doubt | None:
@@ -26,18 +31,25 @@ def defect(x: Floats) -> Doubt | None:
     frames = x[: x.size // _FRAME * _FRAME].reshape(-1, _FRAME)
     if frames.size and (still := np.mean(frames.min(axis=1) == frames.max(axis=1))) > _STILL_SHARE:
         return Doubt(Cause.MOSTLY_SILENT, {"share": float(still)})
-    values = np.unique(x[:: max(x.size // 2000, 1) | 1]).size
+    values = np.unique(x[(_SPOTS * x.size).astype(np.intp)]).size
     if values <= _FEWEST_VALUES:
         return Doubt(Cause.FEW_VALUES, {"values": values})
     # Four differences remove any hum. Of rounding alone they leave 17 values at most.
-    starts = np.arange(0, x.size - 4, max(x.size // 2000, 1) | 1)
+    starts = (_SPOTS * (x.size - 4)).astype(np.intp)
     treble = x[starts[:, None] + np.arange(5)] @ np.array([1.0, -4, 6, -4, 1])
-    if np.ptp(treble) < _NO_TREBLE * (high - low) or np.unique(treble).size <= 17:
+    dull = np.ptp(treble) < _NO_TREBLE * (high - low) or np.unique(treble).size <= 17
+    if dull and _is_tonal(x):  # else it is sound in a narrow band, saved at a high rate
         return Doubt(Cause.HUM_ONLY)
     clipped = np.mean((x == low) | (x == high))
     if clipped > _CLIPPED_SHARE:
         return Doubt(Cause.CLIPPING, {"share": float(clipped)})
     return None
+
+
+def _is_tonal(x: Floats) -> bool:
+    scaled = (x - x.mean()) / np.ptp(x)
+    power = np.sort(np.abs(fft.rfft(scaled * np.hanning(x.size))) ** 2)
+    return bool(power[-_HUM_BINS:].sum() >= _HUM_SHARE * power.sum())
 
 
 def level_dbfs(samples: Floats, rate_hz: float) -> float:
@@ -52,7 +64,10 @@ def level_dbfs(samples: Floats, rate_hz: float) -> float:
 
 
 def under_running_db(samples: Floats, rate_hz: float, running_dbfs: float) -> float | None:
-    """How far the sound is under the machine's running level, if far enough to mean a stop."""
-    under_db = running_dbfs - level_dbfs(samples, rate_hz)
-    # A dead microphone is quiet too, and must not pass for a machine at rest.
-    return under_db if under_db > STOPPED_BELOW_DB and not all(map(defect, samples)) else None
+    """How far the sound is under the machine's running level, if far enough to mean a stop.
+
+    The samples must have been screened: a dead microphone is quiet too, and is set to zero there.
+    """
+    heard = samples[samples.any(axis=-1)]
+    under_db = running_dbfs - level_dbfs(heard, rate_hz) if heard.size else 0.0
+    return under_db if under_db > STOPPED_BELOW_DB else None

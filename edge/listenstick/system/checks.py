@@ -15,20 +15,20 @@ from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, Config
 from listenstick.config.outputs import INPUTS, OUTPUTS
 from listenstick.config.schema import speed_varies
-from listenstick.diagnosis import quality
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.diagnosis.quality import STOPPED_BELOW_DB, level_dbfs
+from listenstick.diagnosis.screening import screen
 from listenstick.errors import ListenstickError
 from listenstick.hardware import errors, respeaker
 from listenstick.hardware.gpio import outputs_persist
 from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE, LedLayout
 from listenstick.machine.bearing import Bearing
-from listenstick.messages import doubt_reason
+from listenstick.messages import doubt_text
 from listenstick.monitor.capture import as_live, live_blocks
 from listenstick.monitor.control import ask
 from listenstick.monitor.folder import is_held, state_folder
 from listenstick.monitor.pins import exercise_pins
-from listenstick.results import State, Verdict
+from listenstick.results import Cause, State, Verdict
 from listenstick.stream import analyser_for
 from listenstick.system.service import STRICT_GPIO, UNIT
 
@@ -170,7 +170,7 @@ def _sound(
     remedy = "close other programs, and check the cable and the power supply"
     found = f"{seconds:.0f} s at {rate_hz:g} Hz, with {breaks or 'no'} break{'s' * (breaks != 1)}"
     yield _checked("sound", found, remedy if breaks else None)
-    yield from microphones(samples, rate_hz)
+    yield from microphones(samples, rate_hz, array=array.type is not None)
     yield running_level(samples, rate_hz, array.running_dbfs, speed_varies=speed_varies(config))
 
     began = time.process_time()
@@ -230,10 +230,10 @@ def _failed(check: str, error: ListenstickError) -> Check:
     return Check(check, CheckResult.FAIL, str(error))
 
 
-def microphones(samples: Floats, rate_hz: float) -> Iterator[Check]:
+def microphones(samples: Floats, rate_hz: float, *, array: bool = True) -> Iterator[Check]:
     """Numbered from 1, as on the board."""
     levels = [level_dbfs(x[np.newaxis], rate_hz) for x in samples]
-    defects = [quality.defect(x) for x in samples]
+    defects = screen(samples, rate_hz, array=array).faults
     working = [level for level, defect in zip(levels, defects, strict=True) if not defect]
     usual = statistics.median_high(working or levels)
     for number, (x, level, defect) in enumerate(zip(samples, levels, defects, strict=True), 1):
@@ -241,13 +241,11 @@ def microphones(samples: Floats, rate_hz: float) -> Iterator[Check]:
         peak = float(np.quantile(np.abs(x), 0.9999))
         headroom_db = max(0.0, -20 * math.log10(peak)) if peak > 0 else math.inf
         found, remedy = f"{level:.0f} dBFS, {headroom_db:.0f} dB of headroom", None
-        if headroom_db < _LEAST_HEADROOM_DB:
+        if headroom_db < _LEAST_HEADROOM_DB and (not defect or defect.cause is Cause.CLIPPING):
             remedy = "move it further from the machine, or lower its gain"
         elif defect:
-            found, remedy = (
-                doubt_reason(defect).rstrip("."),
-                "plug it in again, and replace it if that is no help",
-            )
+            found, remedy = (each.rstrip(".") for each in doubt_text(defect))
+            remedy = f"{remedy[0].lower()}{remedy[1:]}; replace it if that is no help"
         elif len(samples) > 2 and abs(level - usual) > _MOST_SPREAD_DB:
             found += f", where the others have {usual:.0f} dBFS"
             remedy = "clear the holes of all microphones, and keep draughts off the board"

@@ -21,9 +21,9 @@ model = cache(load_model)
 
 
 @cache
-def sound(fault=None, build=0, rpm=1780):
+def sound(fault=None, build=0, rpm=1780, seconds=6):
     faults = {fault: 6.0} if fault else {}
-    return render(Scene(rpm, look_up("6205").orders, faults, build=build), seconds=6)
+    return render(Scene(rpm, look_up("6205").orders, faults, build=build), seconds=seconds)
 
 
 def room(*sources):
@@ -83,8 +83,8 @@ def test_a_bearing_straight_ahead_is_named_and_has_no_azimuth(direction):
 
 
 def test_a_fault_early_in_a_recording_stays_with_its_bearing():
-    early, late = room((sound("inner"), 100)), room((sound(), 100))
-    first, second = heard(np.hstack([early, early, late, late]), 100, 160)
+    early, late = (room((sound(fault, seconds=12), 100)) for fault in ("inner", None))
+    first, second = heard(np.hstack([early, late]), 100, 160)
     assert (first.faults, second.state) == (("inner",), "ok")
     assert apart_deg(first.direction.azimuth_deg, 100) < 5
 

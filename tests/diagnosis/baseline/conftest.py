@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 from listenstick.cli import app
 
 
-class FedMonitor:
+class Desk:
     """The real commands, in a folder of their own."""
 
     def write(self, name, samples, rate_hz=16000):
@@ -38,6 +38,6 @@ class FedMonitor:
 
 
 @pytest.fixture
-def fed(tmp_path, monkeypatch):
+def desk(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    return FedMonitor()
+    return Desk()

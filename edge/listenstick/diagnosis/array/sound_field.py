@@ -9,7 +9,6 @@ import soxr
 from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
-from listenstick.diagnosis import quality
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, unit_vectors
 from listenstick.dsp import beams
 
@@ -129,8 +128,8 @@ class SharedFields:
 
 
 def field_of(samples: Floats, rate_hz: float) -> SoundField | None:
-    """The field in a window of the four raw channels, or None if there is nothing to steer."""
-    usable = np.flatnonzero([x.size and quality.defect(x) is None for x in samples])
+    """The field in a window of the four screened channels, or None if there is nothing to steer."""
+    usable = np.flatnonzero(np.ptp(samples, axis=1) > 0)
     if not usable.size or rate_hz < _LOWEST_RATE_HZ:
         return None
     channels = samples[usable]

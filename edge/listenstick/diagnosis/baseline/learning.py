@@ -29,6 +29,7 @@ from listenstick.diagnosis.baseline.file import (
 )
 from listenstick.diagnosis.baseline.lines import lasting_lines, lines_hz
 from listenstick.diagnosis.baseline.signature import Signature, bands_at, measure
+from listenstick.diagnosis.screening import Screening, SharedScreens
 from listenstick.errors import InputError
 from listenstick.examination import Extent
 from listenstick.machine.bearing import Bearing
@@ -52,8 +53,10 @@ _UNSTEADY_DB = 5.0  # with this spread in most bands, no fault would stand out
 class HealthyTake:
     """One recording, or one live stretch, in bounded memory."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, *, array: bool = False) -> None:
         self.name = name
+        self.remarks: dict[str, None] = {}  # on the signal, in order and once each
+        self._screening = Screening(SharedScreens(array=array))
         self.pieces: list[Signature] = []
         self.seconds = 0.0  # of usable sound
         self.verdicts: list[tuple[Bearing, Verdict]] = []  # on the whole take, without a baseline
@@ -64,7 +67,14 @@ class HealthyTake:
         if bands_at(rate_hz) < FEWEST_BANDS:
             raise InputError(f"{self.name}: {rate_hz:g} Hz is too slow; record at 1 kHz or more")
         count = max(round(samples.shape[-1] / rate_hz / _PIECE_S), 1)
-        for piece in np.array_split(samples, count, axis=-1):
+        screened = self._screening.check(samples, rate_hz)
+        if screened.fault:
+            self.defects[" ".join(messages.doubt_text(screened.fault))] += count
+            return
+        self.remarks |= dict.fromkeys(
+            messages.signal_remarks(screened.doubts, screened.bad_channels)
+        )
+        for piece in np.array_split(screened.samples, count, axis=-1):
             if (heard := measure(piece, rate_hz)) is None:
                 defect = quality.defect(piece[0])
                 self.defects[messages.doubt_reason(defect) if defect else _TOO_SHORT] += 1
@@ -110,7 +120,7 @@ class Learner:
         channel: int | str | None,
     ) -> HealthyTake:
         """One recording, as windows of channels × samples with their rate."""
-        take = HealthyTake(name)
+        take = HealthyTake(name, array=array is not None)
         for samples, rate_hz in windows:
             layout = layout_of(samples, array=array, channel=channel)
             self._layout = self._layout or layout
@@ -149,7 +159,8 @@ def conditions_of(
             f"too little was heard: {seconds:.2g} s of usable sound.{cause} Give a minute or "
             f"more; the least is {LEAST_S:g} s, or {FEWEST_SNAPSHOTS} snapshots"
         )
-    conditions, cautions = [], []
+    conditions = []
+    cautions = list(dict.fromkeys(remark for take in takes for remark in take.remarks))
     if defects:
         cautions.append(f"Left out {defects.total()} unusable stretches.{cause}")
     for group in _grouped(usable):

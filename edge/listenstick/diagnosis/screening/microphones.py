@@ -1,0 +1,98 @@
+"""What shows only when channels are compared: common clicks, and one that crackles or hisses."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import fft
+
+from listenstick.arrays import Flags, Floats
+from listenstick.diagnosis.screening.glitches import FEWEST, Transients
+from listenstick.results import Cause
+
+_LONE = 3.0  # times as tall as in any other microphone; sound ones differ by 6 dB at most
+_HEARD = 3.0  # deviations
+_SAME_DB = 0.6
+_UNMATCHED_DB = 1.2
+_FRAME = 256
+_MOST_FRAMES = 48
+_BANDS = 8
+_HISSING_BANDS = 3
+_HISS_DB = 6.0
+_PLAIN_HISS_DB = 10.0
+_FLAT_DB = 3.0
+_MATCHING_HZ = (100.0, 1000.0)  # where microphones so close hear nearly the same
+_COHERENT = 0.5
+
+
+def clicking(channels: Sequence[Transients], *, array: bool) -> list[Cause | None]:
+    """Of two or more channels, which click together and which crackle alone."""
+    causes: list[Cause | None] = []
+    for one in channels:
+        others, tall = [each for each in channels if each is not one], one.tall
+        cause = None
+        if tall.size >= FEWEST:
+            anywhere = np.max([each.near(tall) for each in others], axis=0)
+            at_once = np.min([each.near(tall, 1) for each in others], axis=0) > _HEARD
+            lone = tall[one.errors[tall] > _LONE * anywhere]
+            # An array's microphones hear the same sounds. Other sensors may sit far apart.
+            if lone.size >= FEWEST if array and len(others) > 1 else one.are_glitches(lone):
+                cause = Cause.CRACKLE
+            elif 2 * at_once.sum() > tall.size and (
+                one.are_glitches(tall[at_once]) or (array and _past_the_gains(channels, one))
+            ):
+                return [Cause.CLICKS] * len(channels)
+        causes.append(cause)
+    return causes
+
+
+def _past_the_gains(channels: Sequence[Transients], one: Transients) -> bool:
+    """Whether transients are the same in every channel, though the microphones' gains differ.
+
+    Then they came in after the microphones, whatever their shape.
+    """
+    steps = np.diff([each.x for each in channels])
+    during, before = (steps[:, one.tall[:, None] + np.arange(at, at + 6)] for at in (-3, -24))
+    added = np.einsum("aen,ben->ab", during, during) - np.einsum("aen,ben->ab", before, before)
+    if added.min() <= 0 or np.ptp(10 * np.log10(added)) > _SAME_DB:
+        return False
+    levels = np.median(np.abs(steps[:, ::7]), axis=1) + 1e-30
+    return bool(np.ptp(20 * np.log10(levels)) > _UNMATCHED_DB)
+
+
+def hissing(samples: Floats, rate_hz: float, *, band_hz: float, array: bool) -> Flags:
+    """Of two or more channels, which are drowned in a noise of their own."""
+    count = min(samples.shape[-1] // _FRAME, _MOST_FRAMES)
+    starts = np.linspace(0, samples.shape[-1] - _FRAME, count).astype(np.intp)
+    frames = np.lib.stride_tricks.sliding_window_view(samples, _FRAME, axis=-1)[:, starts]
+    spectra = fft.rfft(frames * np.hanning(_FRAME).astype(np.float32))
+    width = max(int(0.9 * band_hz / rate_hz * _FRAME / _BANDS), 1)
+    power = np.square(np.abs(spectra[..., : _BANDS * width])).mean(axis=1)
+    treble_db = 10 * np.log10(power.reshape(len(samples), _BANDS, -1).mean(axis=-1)[:, 1:] + 1e-30)
+
+    # Between unlike sensors, only white noise that is far louder than the rest is surely hiss.
+    over_db = _over_the_rest(treble_db)
+    white = np.ptp(treble_db, axis=1) < _FLAT_DB
+    found: Flags = white & (np.median(over_db, axis=1) > _PLAIN_HISS_DB)
+    low, high = (max(round(hz / rate_hz * _FRAME), 1) for hz in _MATCHING_HZ)
+    if array and len(samples) > 2:
+        bass = spectra[..., low : high + 1].reshape(len(samples), -1)
+        if (gains_db := _gains_db(np.abs(bass @ bass.conj().T))) is not None:
+            over_db = _over_the_rest(treble_db - gains_db[:, None])
+            found |= np.count_nonzero(over_db > _HISS_DB, axis=1) >= _HISSING_BANDS
+    return found
+
+
+def _over_the_rest(levels_db: Floats) -> Floats:
+    over_db: Floats = levels_db - np.sort(levels_db, axis=0)[(len(levels_db) - 1) // 2]
+    return over_db
+
+
+def _gains_db(products: Floats) -> Floats | None:
+    """From what each microphone shares with the others, which its own noise does not change."""
+    count, power = len(products), products.diagonal()
+    shared_db = 20 * np.log10(products + 1e-30) * (1 - np.eye(count))
+    coherent = products > _COHERENT * np.sqrt(np.outer(power, power))
+    if coherent.sum() == count:  # each only with itself
+        return None
+    gains_db: Floats = shared_db.sum(axis=1) / (count - 2)
+    return gains_db
