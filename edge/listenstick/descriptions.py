@@ -1,7 +1,9 @@
 """What a verdict was reached on, in words, for the terminal and the reports alike."""
 
 from listenstick.config import BearingConfig
-from listenstick.machine import catalogue
+from listenstick.machine.bearing import Bearing
+from listenstick.machine.catalogue import TYPES, Entry
+from listenstick.machine.estimate import element_range
 from listenstick.results import Verdict
 
 
@@ -11,19 +13,39 @@ def subject(machine: str | None, bearing: str) -> str:
 
 def describe_bearing(bearing: BearingConfig) -> str:
     """What was taken for the bearing, so that a reader can see a wrong one."""
-    resolved = bearing.resolve()
-    orders = resolved.orders
+    orders, entry = bearing.resolve().orders, bearing.entry()
     if orders is None:
         return "not described; --bearing, --geometry or --orders lets the part be named"
-    listed = (
-        f"BPFO {orders.bpfo:.3f}, BPFI {orders.bpfi:.3f}, "
-        f"BSF {orders.bsf:.3f}, FTF {orders.ftf:.3f}"
-    )
-    if resolved.estimate:
-        return f"{bearing.designation}, orders estimated from its size: near {listed}"
-    if bearing.designation is not None:
-        return f"{catalogue.look_up(str(bearing.designation))}; {listed}"
-    return listed
+    places = 2 if entry and entry.estimated else 3
+    listed = ", ".join(f"{name.upper()} {order:.{places}f}" for name, order in vars(orders).items())
+    if orders.outer_ring_turns:
+        listed += "; the outer ring turns"
+    if entry is None:
+        return listed
+    near = "Near " if entry.estimated else ""
+    return f"{describe_outside(entry)}. {describe_inside(entry)} {near}{listed}"
+
+
+def describe_outside(entry: Entry) -> str:
+    kind = f"{TYPES[entry.type][0]} bearing" if entry.type else ""
+    sizes = (entry.bore_mm, entry.outside_mm, entry.width_mm)
+    size = "x".join(f"{mm:g}" for mm in sizes if mm) if all(sizes[:2]) else ""
+    if size and entry.designation:  # a bare size may be in any one unit
+        size += " mm"
+    return ", ".join(filter(None, [entry.designation, kind, size]))
+
+
+def describe_inside(entry: Entry) -> str:
+    name = entry.estimate.element_name if entry.estimate else "elements"
+    likeliest = f"{entry.orders.elements} {name}"
+    fewest, most = element_range(Bearing(orders=entry.orders, estimate=entry.estimate))
+    counts = f"{fewest} {'or' if most == fewest + 1 else 'to'} {most}"
+    if not entry.estimated:
+        others = f" Other makers may fit {counts}." if fewest < most else ""
+        return f"{likeliest} ({entry.source}).{others}"
+    source = f" ({entry.source})" if entry.source else ""
+    likely = f"likeliest {likeliest}, and makers may fit {counts}" if fewest < most else likeliest
+    return f"Its inside is estimated from its size{source}: {likely}."
 
 
 def describe_speed(verdict: Verdict, bearing: BearingConfig) -> str:

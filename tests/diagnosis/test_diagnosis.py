@@ -8,7 +8,7 @@ import scipy.signal
 
 from analysers import analyser_of, block_of
 from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
-from listenstick.machine.estimate import estimate_from, likeliest_orders
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.datasets.trials import pumps
 from listenstick_lab.experiments.accuracy import ours
@@ -131,8 +131,8 @@ def test_in_a_range_a_bare_family_names_no_part():
     ("size", "geometry"), [("17x40", (8, 6.75, 28.5)), ("20x42/9", (9, 6.35, 31))]
 )
 def test_a_bearing_known_only_by_its_size(fault, size, geometry):
-    estimate = estimate_from(size)
-    bearing = Bearing(rpm=1500, orders=likeliest_orders(estimate), estimate=estimate)
+    entry = look_up(size)
+    bearing = Bearing(rpm=1500, orders=entry.orders, estimate=entry.estimate)
     verdict = diagnose(sound({fault: 3}, rpm=1430, orders=orders_from_geometry(*geometry)), bearing)
     assert verdict.faults == (fault,)
     assert "estimated" in verdict.reason

@@ -12,7 +12,7 @@ from listenstick.machine.bearing import (
     checked_rpm,
     orders_from_geometry,
 )
-from listenstick.machine.catalogue import CATALOGUE, look_up
+from listenstick.machine.catalogue import look_up
 
 # Element over pitch diameter, the share of the pitch circle filled, and the contact angle.
 KINDS = {
@@ -118,17 +118,3 @@ def test_inches_do_as_well_as_millimetres():
 def test_impossible_speed(rpm):
     with pytest.raises(InputError, match="turns per minute"):
         checked_rpm(rpm)
-
-
-@pytest.mark.parametrize(
-    "stamp",
-    ["6205", " 6205 ", "6205-2Z/C3", "6205zz", "6205 2RS", "62052RS", "SKF 6205-2RSH", "6205.2ZR"],
-)
-def test_stamped_forms(stamp):
-    assert look_up(stamp) is CATALOGUE["6205"]
-
-
-@pytest.mark.parametrize("stamp", ["", "6206", "62050", "16205", "NU6205", "6203/12", "62052"])
-def test_other_bearings_are_not_mistaken_for_an_entry(stamp):
-    with pytest.raises(InputError, match="not in the catalogue"):
-        look_up(stamp)

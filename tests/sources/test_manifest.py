@@ -6,7 +6,9 @@ from msgspec.structs import replace
 
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Orders
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.manifest import Row, append_row, read_manifest, write_manifest
+from listenstick_lab.datasets.recordings import row_config
 
 ORDERS = Orders(3.5848, 5.4152, 2.3567, 0.3983)
 CLEAN = """file,label,rpm,bpfo,bpfi,bsf,ftf,clear
@@ -190,4 +192,26 @@ def test_the_trades_names_for_a_part(path, typed, label):
 def test_megabytes_of_nothing_are_refused_before_they_are_parsed(path, filler):
     path.write_text(CLEAN + filler * 2_000_000, newline="")
     with pytest.raises(InputError, match=r"over (500,000 lines|65,536 bytes)"):
+        read_manifest(path)
+
+
+def test_a_number_stands_for_orders_and_is_written_back_as_a_number(path):
+    path.write_text(
+        "file,label,rpm,Bearing,outer_ring_turns,bpfo,bpfi,bsf,ftf\n"
+        "takes/a.wav,outer,1480,6309.0,\n"
+        "takes/b.wav,outer,1480,NU 216 ECP,yes\n"
+        "takes/c.wav,outer,1480,drive end,,3.5848,5.4152,2.3567,0.3983\n"
+    )
+    rows = unnumbered(path)
+    ball, idler, known = (row_config(row).resolve() for row in rows)
+    assert (ball.orders, ball.estimate) == (look_up("6309").orders, look_up("6309").estimate)
+    assert all(inside.orders.ftf > 0.5 for inside in idler.estimate.insides)
+    assert (known.orders, known.estimate) == (ORDERS, None)
+    write_manifest(path, rows)
+    assert unnumbered(path) == rows
+
+
+def test_an_unknown_number_is_refused_with_its_line(path):
+    path.write_text("file,label,bearing\ntakes/a.wav,outer,62050\n")
+    with pytest.raises(InputError, match="line 2: bearing '62050' is not in the catalogue"):
         read_manifest(path)

@@ -5,6 +5,7 @@ inside their functions.
 """
 
 from listenstick.cli.alarm import alarm
+from listenstick.cli.bearing import bearing
 from listenstick.cli.demo import demo
 from listenstick.cli.diagnose import diagnose
 from listenstick.cli.doctor import doctor
@@ -20,7 +21,7 @@ app = new_app("Listen to a machine and say whether a rolling bearing is failing,
 app.command()(demo)
 app.command()(diagnose)
 app.command(cls=MonitorCommand)(monitor)
-for command in (learn, locate, setup, doctor, status, alarm, record):
+for command in (bearing, learn, locate, setup, doctor, status, alarm, record):
     app.command()(command)
 
 

@@ -22,8 +22,8 @@ DesignationFlag = Annotated[
     Option(
         "--bearing",
         metavar="NUMBER|SIZE",
-        help="A catalogued bearing, as 6205-2Z/C3. Of any other, bore and outside diameter, as "
-        "25x52, or 25x52/9 with 9 balls; its orders are then estimated.",
+        help="Its number, as 6205-2Z/C3. Or its bore and outside diameter, as 25x52, with its type "
+        "if known, as '100x180 spherical'.",
     ),
 ]
 GeometryFlag = Annotated[
@@ -41,6 +41,10 @@ OrdersFlag = Annotated[
         metavar="BPFO,BPFI,BSF,FTF",
         help="The fault frequencies as multiples of shaft speed.",
     ),
+]
+OuterRingFlag = Annotated[
+    bool | None,
+    Option("--outer-ring-turns", help="As in an idler or a wheel. --rpm is then that ring's."),
 ]
 DirectionFlag = Annotated[
     str | None,
@@ -90,6 +94,7 @@ _SHARED = {
     "bearing": DesignationFlag,
     "geometry": GeometryFlag,
     "orders": OrdersFlag,
+    "outer_ring_turns": OuterRingFlag,
     "direction": DirectionFlag,
     "channel": ChannelFlag,
     "array": ArrayFlag,

@@ -13,9 +13,7 @@ from msgspec.structs import replace
 from listenstick.config import ArrayConfig, BearingConfig, Config, load_config
 from listenstick.config.directions import steerable
 from listenstick.errors import InputError
-from listenstick.machine import catalogue
 from listenstick.machine.bearing import checked_geometry
-from listenstick.machine.estimate import estimate_from
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Numbers: TypeAlias = str | float | Sequence[float]
@@ -28,6 +26,7 @@ class Flags(TypedDict, total=False):
     bearing: str | int | None
     geometry: _Numbers | None
     orders: _Numbers | None
+    outer_ring_turns: bool | None
     direction: _Numbers | None
     channel: str | int | None
     array: str | None
@@ -93,18 +92,20 @@ def choose_bearings(config: Config, flags: Flags) -> tuple[BearingConfig, ...]:
     direction = flags.get("direction")
     described = any(flag is not None for flag in (designation, geometry, orders))
     if len(config.bearings) > 1:
-        if described or rpm is not None or direction is not None:
+        if described or rpm is not None or direction is not None or flags.get("outer_ring_turns"):
             raise InputError(
                 f"the config has {len(config.bearings)} bearings, so --rpm, --bearing, --geometry, "
-                "--orders and --direction are ambiguous; change the config instead"
+                "--orders, --outer-ring-turns and --direction are ambiguous; change the config"
             )
         return config.bearings
     if config.bearings:
         bearing = config.bearings[0]
-    elif designation is not None and estimate_from(designation) is None:
-        bearing = BearingConfig(name=catalogue.look_up(designation).designation)
     else:
-        bearing = BearingConfig()
+        bearing = BearingConfig(designation=designation, bearing_table=config.bearing_table)
+        if (entry := bearing.entry()) and entry.designation:
+            bearing = replace(bearing, name=entry.designation)
+    if flags.get("outer_ring_turns"):
+        bearing = replace(bearing, outer_ring_turns=True)
     if rpm is not None:
         bearing = replace(bearing, rpm=parse_rpm(rpm), ratio=1.0)
     if direction is not None:

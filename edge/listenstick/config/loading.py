@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any, get_args
 
 import msgspec
+from msgspec.structs import replace
 
+from listenstick.config.bearing_table import BearingTable
 from listenstick.config.directions import check_directions
 from listenstick.config.schema import ArrayConfig, Config
 from listenstick.errors import InputError
@@ -64,17 +66,21 @@ def _checked(raw: dict[str, Any], folder: Path) -> Config:
             f"has format {raw['format']}, and this release reads {FORMAT}; upgrade listenstick"
         )
 
-    def beside_config(kind: type, value: str) -> Path:
+    def beside_config(kind: type, value: str) -> Path | BearingTable:
         if not isinstance(value, str):
             raise TypeError("Expected a path in quotes")
         if not value or "\0" in value:
             raise ValueError("Expected a path, with nothing odd in it")
         try:
-            return folder / Path(value).expanduser()
+            path = folder / Path(value).expanduser()
         except RuntimeError:
             raise ValueError("~ names no user's home here") from None
+        return BearingTable(path) if kind is BearingTable else path
 
     config = msgspec.convert(raw, Config, dec_hook=beside_config)
+    own = config.bearing_table
+    bearings = (replace(b, bearing_table=b.bearing_table or own) for b in config.bearings)
+    config = replace(config, bearings=tuple(bearings))
     _distinct("array", [array.name for array in config.arrays])
     _distinct("bearing", [bearing.name for bearing in config.bearings])
     _check_sources(config.arrays)

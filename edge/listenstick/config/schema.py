@@ -6,12 +6,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from listenstick.config.bearing_table import BearingTable
 from listenstick.config.outputs import GpioConfig, ModbusConfig, MqttConfig, PageConfig
 from listenstick.config.table import Name, Seconds, Table
 from listenstick.errors import InputError
 from listenstick.machine import catalogue
 from listenstick.machine.bearing import Bearing, checked_geometry, checked_orders, checked_rpm
-from listenstick.machine.estimate import estimate_from, likeliest_orders
 
 _WIDEST_RANGE = 12
 
@@ -24,9 +24,24 @@ class BearingConfig(Table, frozen=True, kw_only=True):
     designation: int | str | None = None
     geometry: tuple[float, ...] | None = None
     orders: tuple[float, ...] | None = None
+    outer_ring_turns: bool = False  # as in an idler or a wheel; `rpm` is then that ring's
+    bearing_table: BearingTable | None = None  # the config's, unless it names its own
     ratio: Annotated[float, Meta(gt=0)] = 1.0  # this shaft's turns for each that `rpm` counts
     # Azimuth, or azimuth and elevation, in degrees; by array name where there are several.
     direction: float | tuple[float, float] | dict[str, float | tuple[float, float]] | None = None
+
+    def entry(self) -> catalogue.Entry | None:
+        """What its designation stands for, in the user's table or else in the catalogue."""
+        if self.designation is None:
+            return None
+        text = str(self.designation)
+        return (self.bearing_table and self.bearing_table.look_up(text)) or catalogue.look_up(text)
+
+    def catalogue_number(self) -> str | None:
+        """Its designation, if that is a number which means the same without the user's table."""
+        entry, text = self.entry(), str(self.designation)
+        own = self.bearing_table and self.bearing_table.look_up(text)
+        return text if entry and entry.designation and not own else None
 
     def resolve(self) -> Bearing:
         """The bearing that the diagnosis takes, or an InputError."""
@@ -35,11 +50,9 @@ class BearingConfig(Table, frozen=True, kw_only=True):
                 "the bearing is described twice; give only one of its designation, "
                 "its geometry and its orders"
             )
-        orders, estimate = None, estimate_from(str(self.designation))
-        if estimate is not None:
-            orders = likeliest_orders(estimate)
-        elif self.designation is not None:
-            orders = catalogue.look_up(str(self.designation)).orders
+        orders, estimate = None, None
+        if entry := self.entry():
+            orders, estimate = entry.orders, entry.estimate if entry.estimated else None
         elif self.geometry is not None:
             _count(self.geometry, (3, 4), "the geometry", "N,d,D or N,d,D,angle")
             orders = checked_geometry(*self.geometry)
@@ -47,7 +60,8 @@ class BearingConfig(Table, frozen=True, kw_only=True):
             _count(self.orders, (4,), "the list of orders", "BPFO,BPFI,BSF,FTF")
             orders = checked_orders(*self.orders)
         rpm, top_rpm = self._speeds()
-        return Bearing(self.name, rpm, orders, top_rpm, estimate)
+        bearing = Bearing(self.name, rpm, orders, top_rpm, estimate)
+        return bearing.with_outer_ring_turning() if self.outer_ring_turns else bearing
 
     def _speeds(self) -> tuple[float | None, float | None]:
         if self.rpm is None:
@@ -111,6 +125,7 @@ class Config(Table, frozen=True, kw_only=True):
     machine: Name | None = None
     model: Path | None = None
     state_dir: Path | None = None
+    bearing_table: BearingTable | None = None
     arrays: tuple[ArrayConfig, ...] = msgspec.field(default=(), name="array")
     bearings: tuple[BearingConfig, ...] = msgspec.field(default=(), name="bearing")
     alarm: AlarmConfig = AlarmConfig()

@@ -1,7 +1,7 @@
 """A bearing's geometry, and the rates at which its faults strike."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from listenstick.errors import InputError
 
@@ -37,6 +37,29 @@ class Orders:
     ftf: float
 
     @property
+    def elements(self) -> int:
+        """The balls or rollers in one row."""
+        return round(self.bpfo + self.bpfi)
+
+    @property
+    def outer_ring_turns(self) -> bool:
+        """The cage then makes more than half a turn for each of the ring's."""
+        return self.ftf > 0.5
+
+    @property
+    def moving_race(self) -> str:
+        """The race that carries its flaw through a fixed load once a turn."""
+        return "outer" if self.outer_ring_turns else "inner"
+
+    @property
+    def fixed_race(self) -> str:
+        return "inner" if self.outer_ring_turns else "outer"
+
+    def with_outer_ring_turning(self) -> "Orders":
+        """The rings turn against each other as fast as before, so only the cage's rate changes."""
+        return replace(self, ftf=max(self.ftf, 1 - self.ftf))
+
+    @property
     def highest(self) -> float:
         """The order of the fault that strikes most often."""
         return max(self.bpfi, 2 * self.bsf)
@@ -49,11 +72,24 @@ class Orders:
 
 
 @dataclass(frozen=True)
+class Inside:
+    """One way in which a maker may have filled a bearing."""
+
+    orders: Orders
+    probability: float
+    deviation: float = 0.0  # of the element's diameter, as a share; zero for a published geometry
+
+
+@dataclass(frozen=True)
 class Estimate:
     """What a bearing's outside says of its inside."""
 
-    ratio: float  # element over pitch diameter
-    elements: int | None = None  # where the user has counted them
+    insides: tuple[Inside, ...]  # likeliest first
+    element_name: str = "elements"  # or "balls" or "rollers", where the type is known
+
+    def with_outer_ring_turning(self) -> "Estimate":
+        insides = (replace(i, orders=i.orders.with_outer_ring_turning()) for i in self.insides)
+        return replace(self, insides=tuple(insides))
 
 
 @dataclass(frozen=True)
@@ -65,6 +101,13 @@ class Bearing:
     orders: Orders | None = None
     top_rpm: float | None = None  # of a variable-speed drive's range
     estimate: Estimate | None = None  # where `orders` are only the likeliest
+
+    def with_outer_ring_turning(self) -> "Bearing":
+        return replace(
+            self,
+            orders=self.orders and self.orders.with_outer_ring_turning(),
+            estimate=self.estimate and self.estimate.with_outer_ring_turning(),
+        )
 
 
 def orders_from_geometry(

@@ -1,37 +1,17 @@
-"""The families that would mean a fault, and how far from theory each may lie.
+"""The harmonic families that would mean a fault, and how far from theory each may lie.
 
-Known orders give four. A bearing known only by its bore and outside diameter gives more, and
-wider ones: some for each number of elements that it may hold.
+Known orders give four. A bearing known only by its number or size gives more, and wider ones: some
+for each number of elements that it may hold.
 """
 
 import math
-import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from listenstick.errors import InputError
-from listenstick.machine.bearing import (
-    FAULTS,
-    SLIP,
-    Bearing,
-    Estimate,
-    Orders,
-    orders_from_geometry,
-)
+from listenstick.machine.bearing import FAULTS, SLIP, Bearing, Inside, Orders
 
-_ELEMENT_SHARE = 0.3  # an element's diameter, over the difference of the two diameters
-_RATIO_DEVIATION = 0.06  # of that rule, as a share
-# The share of the pitch circle that the elements cover. A deep-groove bearing is filled by
-# pushing its rings off centre, which admits a little over half a circle of balls.
-_BALL_FILL, _BALL_FILL_DEVIATION = 0.6, 0.05
-_LEAST_FILL, _MOST_FILL = 0.47, 1.0
-_ROLLERS_COST = 5.0  # in the speed search's points
-_THINNEST, _THICKEST = 1.1, 5.0  # outside diameter over bore
-_NUMBER = r"\d{1,5}(?:\.\d+)?"
-# As printed on the box. The width tells us nothing.
-_SIZE = re.compile(
-    rf"(?P<bore>{_NUMBER})[x×*](?P<outside>{_NUMBER})(?:[x×*]{_NUMBER})?(?:mm)?"
-    r"(?:/(?P<elements>\d{1,4}))?"
-)
+_RANGE_PROBABILITY = 0.95
+_RANGE_DEVIATIONS = 2.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +19,8 @@ class Candidate:
     fault: str
     orders: Orders
     deviation: float  # of its rate, as a share
-    cost: float = 0.0  # of believing in these orders
+    cost: float = 0.0  # of believing in these orders, in natural logarithms of the odds
+    estimated: bool = False  # the size of its elements is not known
 
     @property
     def order(self) -> float:
@@ -47,72 +28,100 @@ class Candidate:
 
     def fitted(self, order: float) -> Orders:
         """The bearing with as many elements whose fault strikes just so many times a turn."""
-        elements = round(self.orders.bpfo + self.orders.bpfi)
-        ratio = {
+        if not self.estimated or self.fault == "cage":  # a dragging cage says nothing of its balls
+            return self.orders
+        elements, (g, cosine) = self.orders.elements, _shape(self.orders)
+        wanted = {
             "inner": 2 * order / elements - 1,
             "outer": 1 - 2 * order / elements,
-            "ball": math.hypot(order / 2, 1) - order / 2,
-            "cage": 1 - 2 * self.orders.ftf,  # a dragging cage says nothing of its balls
+            "ball": math.hypot(order / cosine / 2, 1) - order / cosine / 2,
         }[self.fault]
-        return orders_from_geometry(elements, max(ratio, 0.01), 1)
-
-
-def estimate_from(size: str) -> Estimate | None:
-    """The estimate from a size such as 25x52x15 or 25x52/9; None if the text is no size."""
-    match = _SIZE.fullmatch("".join(size.lower().replace(",", ".").split()))
-    if match is None:
-        return None
-    bore, outside = float(match["bore"]), float(match["outside"])
-    if not (bore > 0 and _THINNEST <= outside / bore <= _THICKEST):
-        raise InputError(
-            f"no usual bearing has a bore of {bore:g} and an outside diameter of {outside:g}; "
-            "give the bore first, and both in one unit"
-        )
-    ratio = _ELEMENT_SHARE * (outside - bore) / ((outside + bore) / 2)
-    if match["elements"] is None:
-        return Estimate(ratio)
-    elements = int(match["elements"])
-    # Rollers are thinner than the rule says, so more of them fit.
-    if not 0.35 <= elements / _room(ratio) <= 1.3 or elements < 5:
-        raise InputError(
-            f"a bearing of {bore:g} by {outside:g} is unlikely to hold {elements} elements; "
-            "count the balls or rollers in one row, or leave the count out"
-        )
-    return Estimate(min(ratio, math.sin(0.9 * math.pi / elements)), elements)
-
-
-def likeliest_orders(estimate: Estimate) -> Orders:
-    elements = estimate.elements or round(_BALL_FILL * _room(estimate.ratio))
-    return orders_from_geometry(elements, estimate.ratio, 1)
+        return _scaled(self.orders, max(wanted, 0.01) / g)
 
 
 def candidates_of(bearing: Bearing) -> list[Candidate]:
-    if bearing.orders is None:
-        return []
-    if bearing.estimate is None:
-        return [Candidate(fault, bearing.orders, SLIP[fault]) for fault in FAULTS]
-    ratio, counted = bearing.estimate.ratio, bearing.estimate.elements
-    room = _room(ratio)
-    possible = range(math.ceil(_LEAST_FILL * room), math.floor(_MOST_FILL * room) + 1)
-
-    def candidate(fault: str, orders: Orders, cost: float = 0.0) -> Candidate:
-        larger = orders_from_geometry(
-            round(orders.bpfo + orders.bpfi), ratio * (1 + _RATIO_DEVIATION), 1
-        )
-        change = larger.strike_order(fault) / orders.strike_order(fault) - 1
-        deviation = math.hypot(SLIP[fault], change)
-        # The wider a net, the less it means to catch something in it.
-        return Candidate(fault, orders, deviation, cost + math.log(deviation / SLIP[fault]))
-
-    found = [candidate(fault, bearing.orders) for fault in ("ball", "cage")]
-    for elements in [counted] if counted else possible:
-        odd = ((elements / room - _BALL_FILL) / _BALL_FILL_DEVIATION) ** 2 / 2
-        cost = 0.0 if counted else min(odd, _ROLLERS_COST)
-        orders = orders_from_geometry(elements, ratio, 1)
-        found += [candidate(fault, orders, cost) for fault in ("inner", "outer")]
-    return found
+    insides = _insides(bearing)
+    published = [inside for inside in insides if not inside.deviation]
+    estimated = [inside for inside in insides if inside.deviation]
+    pairs = [(fault, inside) for inside in published for fault in FAULTS]
+    if estimated:
+        # The rates of an element and of the cage do not tell how many elements there are.
+        pairs += [(fault, _pooled(estimated)) for fault in ("ball", "cage")]
+        pairs += [(fault, inside) for inside in estimated for fault in ("inner", "outer")]
+    return [_candidate(fault, inside, insides[0].probability) for fault, inside in pairs]
 
 
-def _room(ratio: float) -> float:
-    """How many elements would fill the pitch circle."""
-    return math.pi / math.asin(ratio)
+def element_range(bearing: Bearing) -> tuple[int, int]:
+    """The fewest and the most elements that it is likely to hold."""
+    counts = [inside.orders.elements for inside in _usual_insides(bearing)]
+    return min(counts), max(counts)
+
+
+def order_ranges(bearing: Bearing) -> dict[str, tuple[float, float]]:
+    """The lowest and highest likely value of bpfo, bpfi, bsf and ftf."""
+    ends = [
+        vars(_scaled(inside.orders, math.exp(side * _RANGE_DEVIATIONS * inside.deviation)))
+        if inside.deviation
+        else vars(inside.orders)
+        for inside in _usual_insides(bearing)
+        for side in (-1, 1)
+    ]
+    return {name: (min(e[name] for e in ends), max(e[name] for e in ends)) for name in ends[0]}
+
+
+def _insides(bearing: Bearing) -> tuple[Inside, ...]:
+    if bearing.estimate:
+        return bearing.estimate.insides
+    return (Inside(bearing.orders, 1.0),) if bearing.orders else ()
+
+
+def _usual_insides(bearing: Bearing) -> list[Inside]:
+    """A published one, and the fewest estimated ones that nearly surely hold the true one."""
+    insides = _insides(bearing)
+    left = _RANGE_PROBABILITY * sum(inside.probability for inside in insides if inside.deviation)
+    usual = []
+    for inside in insides:
+        if left > 0 or not inside.deviation:
+            usual.append(inside)
+        left -= inside.probability if inside.deviation else 0
+    return usual
+
+
+def _candidate(fault: str, inside: Inside, best_probability: float) -> Candidate:
+    orders = inside.orders
+    if not inside.deviation:
+        return Candidate(fault, orders, SLIP[fault])
+    larger = _scaled(orders, 1 + inside.deviation)
+    deviation = math.hypot(SLIP[fault], larger.strike_order(fault) / orders.strike_order(fault) - 1)
+    # The wider a net, the less it means to catch something in it.
+    cost = math.log(deviation / SLIP[fault]) + math.log(best_probability / inside.probability)
+    return Candidate(fault, orders, deviation, cost, estimated=True)
+
+
+def _pooled(insides: Sequence[Inside]) -> Inside:
+    """The likeliest, with a deviation that takes in the element sizes of all."""
+    first, total = insides[0], sum(inside.probability for inside in insides)
+    spread = sum(
+        each.probability * (each.deviation**2 + math.log(each.orders.bsf / first.orders.bsf) ** 2)
+        for each in insides
+    )
+    return Inside(first.orders, total, math.sqrt(spread / total))
+
+
+def _shape(orders: Orders) -> tuple[float, float]:
+    """g = d/D cos(angle), and cos(angle)."""
+    g = (orders.bpfi - orders.bpfo) / orders.elements
+    return g, 2 * orders.bsf * g / (1 - g * g)
+
+
+def _scaled(orders: Orders, factor: float) -> Orders:
+    """The same bearing with elements `factor` times as large."""
+    g, cosine = _shape(orders)
+    g *= factor
+    return replace(
+        orders,
+        bpfo=orders.elements * (1 - g) / 2,
+        bpfi=orders.elements * (1 + g) / 2,
+        bsf=cosine * (1 - g * g) / (2 * g),
+        ftf=(1 + g if orders.outer_ring_turns else 1 - g) / 2,
+    )

@@ -3,28 +3,31 @@
 import csv
 import hashlib
 import io
-import itertools
-import math
 import os
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 
 from listenstick.errors import InputError
 from listenstick.machine.bearing import HEALTHY, Orders, checked_orders, checked_rpm
-from listenstick.storing import read_whole, write_whole
+from listenstick.machine.catalogue import look_up
+from listenstick.sources.table import (
+    MISSING,
+    CsvTable,
+    TableForm,
+    as_typed,
+    positive_number,
+    read_table,
+)
+from listenstick.storing import write_whole
 
 ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
 _USUAL = ("file", "channel", "rate", "rpm", *ORDERS, "label", "unit", "rig", "clear")
-COLUMNS = (*_USUAL, "array", "rpm_measured")
+COLUMNS = (*_USUAL, "array", "rpm_measured", "bearing", "outer_ring_turns")
 MAX_BYTES = 50 * 10**6
-MAX_LINES = 500_000
-_MAX_LINE_BYTES = 1 << 16
-_HEADER_WITHIN = 100  # rows
 # The trade's other names for each part, which may be followed by a word such as "fault".
 _PART_NAMES = {
     "inner": r"inner( ?(race|raceway|ring))?|irf?|bpfi",
@@ -33,8 +36,9 @@ _PART_NAMES = {
     "cage": r"cage|retainer|ftf",
 }
 _ALIASES = {"rate_hz": "rate", "sample_rate": "rate", "filename": "file", "file_name": "file"}
+_ALIASES |= {"designation": "bearing", "bearing_number": "bearing"}
+_FORM = TableForm("manifest", COLUMNS, ("file", "label"), "file and label", _ALIASES, MAX_BYTES)
 _YES, _NO = ("1", "1.0", "true", "yes", "y", "x"), ("", "0", "0.0", "false", "no", "n")
-_MISSING = ("", "-", "na", "n/a", "#n/a", "nan", "null")
 # "1,797" or "12.000" is taken as thousands or as a decimal only if the other reading is absurd.
 _LIKELY = {"rpm": (10, 100_000), "rate": (100, 2_000_000)}
 # A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first.
@@ -52,6 +56,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     rpm: float | None = None
     rpm_measured: bool = False  # while recording, and not read off a plate
     orders: Orders | None = None
+    bearing: str | None = None  # its number or size, of which `orders` are the likeliest
     unit: str | None = None  # the physical bearing
     rig: str | None = None
     clear: bool = False  # the fault is known to be visible in this recording
@@ -60,6 +65,10 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def faults(self) -> tuple[str, ...]:
         return () if self.label == HEALTHY else tuple(self.label.split("+"))
+
+    @property
+    def outer_ring_turns(self) -> bool:
+        return bool(self.orders and self.orders.outer_ring_turns)
 
 
 class ManifestError(InputError):
@@ -76,15 +85,6 @@ class ManifestError(InputError):
         return "\n".join(self.lines())
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    text: str
-    delimiter: str
-    columns: list[str]
-    header_line: int
-    records: list[tuple[int, list[str]]]  # below the header, each with its first line
-
-
 def read_manifest(path: Path) -> list[Row]:
     """All the rows, or an InputError that lists every bad one with its line."""
     rows, problems = sift_manifest(path)
@@ -95,7 +95,7 @@ def read_manifest(path: Path) -> list[Row]:
 
 def sift_manifest(path: Path) -> tuple[list[Row], list[tuple[int, str]]]:
     """The good rows, and the line and cause of each problem with the others."""
-    sheet = _load(path)
+    sheet = read_table(path, _FORM)
     rows: list[Row] = []
     problems: list[tuple[int, str]] = []
     seen: dict[tuple[object, str | None], Row] = {}
@@ -132,7 +132,7 @@ def append_row(path: Path, row: Row) -> None:
     if not path.exists() or not path.stat().st_size:
         write_manifest(path, [row])
         return
-    sheet = _load(path)
+    sheet = read_table(path, _FORM)
     numbers = [
         cell
         for _, cells in sheet.records
@@ -179,63 +179,7 @@ def _identity(file: Path) -> object:
         return file
 
 
-def _load(path: Path) -> _Sheet:
-    raw = read_whole(path, most_bytes=MAX_BYTES, kind="manifest", remedy="check the name")
-    if b"\0" in raw:
-        raise InputError(f"{path}: is a workbook or UTF-16 text; save it as CSV UTF-8")
-    if max(raw.count(b"\n"), raw.count(b"\r")) > MAX_LINES:
-        raise InputError(
-            f"{path}: has over {MAX_LINES:,} lines; delete the empty ones, or split it"
-        )
-    if max(map(len, raw.splitlines()), default=0) > _MAX_LINE_BYTES:
-        raise InputError(f"{path}: has a line of over {_MAX_LINE_BYTES:,} bytes; check the name")
-    # Bytes that are not UTF-8 survive, so a user's own columns may be in any code page.
-    text = raw.decode(errors="surrogateescape")
-    for delimiter in ",;\t|":
-        records = _records(path, text, delimiter)
-        for _, last_line, cells in itertools.islice(records, _HEADER_WITHIN):
-            columns = [_column(cell) for cell in cells]
-            if "file" in columns and "label" in columns:
-                if twice := [c for c in COLUMNS if columns.count(c) > 1]:
-                    raise InputError(f"{path}: has two {twice[0]} columns; rename or delete one")
-                below = [(n, c) for n, _, c in records if c != cells]
-                _refuse_open_quote(path, below, delimiter, len(columns))
-                return _Sheet(text, delimiter, columns, last_line, below)
-    raise InputError(f"{path}: has no header row with the columns file and label; add one")
-
-
-def _records(path: Path, text: str, delimiter: str) -> Iterator[tuple[int, int, list[str]]]:
-    """Each row that is not empty, after its first line and its last."""
-    source = io.StringIO(text.removeprefix("\ufeff"), newline="")
-    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=False)
-    line = 1
-    try:
-        for cells in reader:
-            if "".join(cells).strip():
-                yield line, reader.line_num, [cell.strip() for cell in cells]
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}; look for a stray quote") from error
-
-
-def _refuse_open_quote(
-    path: Path, records: list[tuple[int, list[str]]], delimiter: str, width: int
-) -> None:
-    """A quote that never closes would swallow the rows below it into one cell."""
-    for line, cells in records:
-        swallowed = [row for cell in cells for row in cell.splitlines()[1:]]
-        if any(row.count(delimiter) >= width - 1 and "." in row for row in swallowed):
-            raise InputError(
-                f"{path}, line {line}: a quote opens and takes in later rows; close it"
-            )
-
-
-def _column(title: str) -> str:
-    name = "_".join(re.sub(r"[(\[].*", "", title.lower()).split())
-    return _ALIASES.get(name, name)
-
-
-def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Row, list[str]]:
+def _parse(sheet: CsvTable, line: int, cells: list[str], folder: Path) -> tuple[Row, list[str]]:
     causes = []
     given = dict.fromkeys(COLUMNS, "")
     for column, cell in zip(sheet.columns, cells, strict=False):
@@ -243,8 +187,10 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
             given[column] = cell[1:] if cell[:1] == "'" and _FORMULA.match(cell) else cell
             if re.search("[\udc80-\udcff]", cell):
                 causes.append(f"the {column} is not UTF-8; save the manifest as CSV UTF-8")
-    if sheet.delimiter == "," and any(cells[len(sheet.columns) :]):
-        causes.append("has more cells than the header; put quotes round a cell that has a comma")
+    try:
+        sheet.check_width(cells)
+    except InputError as error:
+        causes.append(str(error))
 
     def positive(column: str) -> float | None:
         try:
@@ -262,7 +208,7 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
     label = normalise_label(given["label"])
     if "" in label.split("+") or (HEALTHY in label.split("+") and label != HEALTHY):
         causes.append(f"label {given['label']!r} will not do; give healthy, or faults joined by +")
-    rate_hz, rpm, orders = positive("rate"), positive("rpm"), None
+    rate_hz, rpm, orders, bearing = positive("rate"), positive("rpm"), None, None
     try:
         rpm = rpm and checked_rpm(rpm)
     except InputError as error:
@@ -273,13 +219,21 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
             orders = checked_orders(*typed)
         except InputError as error:
             causes.append(str(error))
-    elif 0 < sum(given[order].lower() not in _MISSING for order in ORDERS) < len(ORDERS):
+    elif 0 < sum(given[order].lower() not in MISSING for order in ORDERS) < len(ORDERS):
         causes.append("has only some of bpfo, bpfi, bsf and ftf; give all four or none")
-    for column in ("clear", "rpm_measured"):
+    elif given["bearing"].lower() not in MISSING:
+        bearing = as_typed(given["bearing"])
+        try:
+            orders = look_up(bearing).orders
+        except InputError as error:
+            causes.append(str(error))
+    for column in ("clear", "rpm_measured", "outer_ring_turns"):
         if given[column].lower() not in _YES + _NO:
             causes.append(f"{column} {given[column]!r} is neither 1 nor 0; give one of them")
+    if orders and given["outer_ring_turns"].lower() in _YES:
+        orders = orders.with_outer_ring_turning()
     rpm_measured = given["rpm_measured"].lower() in _YES
-    if rpm_measured and given["rpm"].lower() in _MISSING:
+    if rpm_measured and given["rpm"].lower() in MISSING:
         causes.append("has rpm_measured but no rpm; give the speed that was measured")
     if given["array"].lower() not in ("", "respeaker"):
         causes.append(f"array {given['array']!r} is not known; give respeaker, or leave it empty")
@@ -287,12 +241,12 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
         line=line,
         file=file,
         label=label,
-        # pandas writes 4.0 in a column of whole numbers that has blanks.
-        channel=re.sub(r"^(\d+)[.,]0+$", r"\1", given["channel"]) or None,
+        channel=as_typed(given["channel"]) or None,
         rate_hz=rate_hz,
         rpm=rpm,
         rpm_measured=rpm_measured,
         orders=orders,
+        bearing=bearing,
         unit=given["unit"] or None,
         rig=given["rig"] or None,
         clear=given["clear"].lower() in _YES,
@@ -302,7 +256,7 @@ def _parse(sheet: _Sheet, line: int, cells: list[str], folder: Path) -> tuple[Ro
 
 
 def _number(cell: str, column: str) -> float | None:
-    if cell.lower() in _MISSING:
+    if cell.lower() in MISSING:
         return None
     cell = unicodedata.normalize("NFKC", cell)
     if column in _LIKELY and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
@@ -312,13 +266,7 @@ def _number(cell: str, column: str) -> float | None:
         if len(readings) != 1:
             raise ValueError(f"could be in thousands or a decimal; write {whole} or {cell}0")
         return float(readings[0])
-    try:
-        value = float(re.sub(r"[\s']", "", cell).replace(",", "."))
-    except ValueError:
-        value = math.nan
-    if not 0 < value < math.inf:
-        raise ValueError("is not a number above zero; give it with no unit or thousands separator")
-    return value
+    return positive_number(cell)
 
 
 def _cells(row: Row, folder: Path, *, decimal: str) -> dict[str, str]:
@@ -327,10 +275,12 @@ def _cells(row: Row, folder: Path, *, decimal: str) -> dict[str, str]:
     except ValueError:  # on another Windows drive
         file = row.file.resolve()
     words = {"file": file.as_posix(), "label": normalise_label(row.label), "channel": row.channel}
-    words |= {"unit": row.unit, "rig": row.rig, "array": row.array}
+    words |= {"unit": row.unit, "rig": row.rig, "array": row.array, "bearing": row.bearing}
     numbers = {"rate": row.rate_hz, "rpm": row.rpm}
-    numbers |= {order: getattr(row.orders, order, None) for order in ORDERS}
+    known = None if row.bearing else row.orders  # an estimate is not written as a fact
+    numbers |= {order: getattr(known, order, None) for order in ORDERS}
     cells = {"clear": str(int(row.clear)), "rpm_measured": "1" * row.rpm_measured}
+    cells["outer_ring_turns"] = "1" * bool(row.bearing and row.outer_ring_turns)
     for column, word in words.items():
         cells[column] = "'" + word if word and _FORMULA.match(word) else word or ""
     for column, value in numbers.items():

@@ -155,7 +155,9 @@ class Installation:
         """The files that the service must read: model, baselines, certificates and password."""
         named: list[Path] = []
         # The hook is called with every path.
-        msgspec.to_builtins(replace(config, state_dir=None), enc_hook=named.append)
+        msgspec.to_builtins(
+            replace(config, state_dir=None), enc_hook=lambda p: named.append(Path(p))
+        )
         return [self.seen(path) for path in named]
 
     def files(self, config: Config) -> dict[Path, str]:

@@ -105,7 +105,7 @@ def set_bearing(
     name = _choose_name("bearing", name, list(known), needed=given)
     if name is None:
         return
-    old = known.get(name, BearingConfig(name=name))
+    old = known.get(name, BearingConfig(name=name, bearing_table=draft.config.bearing_table))
     new = _changed(old, ratio=ratio, **flags)
     if user.interactive:
         new = _asked(new, {**flags, "ratio": ratio}, user)

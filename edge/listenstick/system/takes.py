@@ -47,7 +47,8 @@ def record_take(
     if len(named) > 1 or (name is not None and not named):
         names = " or ".join(bearing.name for bearing in config.bearings) or "a bearing in --config"
         raise InputError(f"say which bearing the label is for, with --name {names}")
-    bearing = choose_bearings(replace(config, bearings=named), flags)[0].resolve()
+    described = choose_bearings(replace(config, bearings=named), flags)[0]
+    bearing = described.resolve()
     if bearing.top_rpm:
         raise InputError("a take has one speed, and not a range; give its shaft's speed as --rpm")
     source = as_live(choose_array(config, array=array))
@@ -57,11 +58,13 @@ def record_take(
     file, kept_s = save_take(
         live_blocks(config, source, seconds=seconds), manifest.parent, label, warn
     )
+    number = described.catalogue_number() if bearing.estimate else None
     row = Row(
         file=file,
         label=label,
         rpm=bearing.rpm,
-        orders=None if bearing.estimate else bearing.orders,
+        orders=bearing.orders if number or not bearing.estimate else None,
+        bearing=number,
         # Takes of one bearing must share a unit, or training would be scored on what it has heard.
         unit=unit or subject(config.machine, bearing.name),
         rig=config.machine,

@@ -92,8 +92,10 @@ class CheckedRow:
 
 def row_config(row: Row) -> BearingConfig:
     """The row's facts, as the flags would give them."""
-    orders = astuple(row.orders) if row.orders else None
-    return BearingConfig(rpm=row.rpm, orders=orders)
+    orders = astuple(row.orders) if row.orders and not row.bearing else None
+    return BearingConfig(
+        rpm=row.rpm, designation=row.bearing, orders=orders, outer_ring_turns=row.outer_ring_turns
+    )
 
 
 def row_bearing(row: Row) -> Bearing:

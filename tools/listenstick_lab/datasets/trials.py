@@ -1,6 +1,6 @@
 """The recordings and simulated machines that the accuracy page is measured on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
@@ -18,6 +18,7 @@ from listenstick.machine.catalogue import look_up
 from listenstick.sources.files import expand, open_recording
 from listenstick.sources.manifest import Row
 from listenstick.sources.simulator import Scene, render
+from listenstick_lab.bearing_rules import Published
 from listenstick_lab.datasets.recordings import row_config
 
 Sound = Callable[[], tuple[Floats, float]]  # gives one channel and its rate, when called
@@ -111,6 +112,26 @@ def motor_bearings(count: int) -> list[Trial]:
         orders, fault = _MOTOR_BEARINGS[number % 2], FAULTS[number % 3]
         scene = _scene(rng, rpm, orders, fault, sounds=sounds, slip=slip)
         trials.append(_simulated(scene, 10.0, rpm * rng.uniform(0.98, 1.02)))
+    return trials
+
+
+def motors(bearings: Sequence[Published], faults: Sequence[str | None]) -> list[Trial]:
+    """One for each of `faults`, told only the number of a bearing that is drawn at random.
+
+    A fault of 4 dB or more counts as clear.
+    """
+    trials = []
+    for number, fault in enumerate(faults):
+        rng = np.random.default_rng([3, number, len(bearings)])
+        bearing = bearings[int(rng.integers(len(bearings)))]
+        assert bearing.orders
+        rpm = float(rng.choice([1000, 1200, 1500, 1800, 3000]) * rng.uniform(0.96, 0.995))
+        levels_db = rng.uniform([-10, -18, -18], [5, -6, -3]).tolist()
+        sounds = dict(zip(("shaft", "knocks", "mains"), levels_db, strict=True))
+        scene = _scene(rng, rpm, bearing.orders, fault, sounds=sounds)
+        trial = _simulated(scene, 6.0, rpm * rng.uniform(0.97, 1.03))
+        row = structs.replace(trial.row, clear=any(db >= 4 for db in scene.faults.values()))
+        trials.append(replace(trial, row=row).telling(orders=None, designation=bearing.text))
     return trials
 
 

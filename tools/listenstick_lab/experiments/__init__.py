@@ -47,7 +47,11 @@ BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in
 
 _RECORDED = ("by_rig", "more_rigs", "no_fault", "wrong_speeds", "misstated", "fewer_facts", "hints")
 _TABLES = (*_RECORDED, "in_noise", "motor_bearings", "pumps", "simulated", "stages", "peer")
-ACCURACY = Series("table", "lab", _within("accuracy", *_TABLES))
+ACCURACY = Series(
+    "table",
+    "lab",
+    _within("accuracy", *_TABLES) | _within("bearings", "order_ranges", "by_number", "by_size"),
+)
 
 PAPERS = Series(
     "experiment",

@@ -136,7 +136,7 @@ def fewer_facts(study: Study) -> str:
         "Bore and outside diameter": sized(""),
         "Speed alone": [trial.telling(orders=None) for trial in real],
     }
-    return _scored(study, "Given", groups, "Clear faults right", *_FAULTY, *_HEALTHY)
+    return scored(study, "Given", groups, "Clear faults right", *_FAULTY, *_HEALTHY)
 
 
 def hints(study: Study) -> str:
@@ -155,7 +155,7 @@ def hints(study: Study) -> str:
 
 
 def in_noise(study: Study) -> str:
-    return _scored(study, "Noise", _drowned(study), *_FAULTY, *_HEALTHY)
+    return scored(study, "Noise", _drowned(study), *_FAULTY, *_HEALTHY)
 
 
 def motor_bearings(study: Study) -> str:
@@ -164,7 +164,7 @@ def motor_bearings(study: Study) -> str:
         f"6309 and 6312, {x}": [t for t in every if t.row.label == x]
         for x in ("outer", "inner", "ball")
     }
-    return _scored(study, "Fault", groups | {"**All**": every}, *_FAULTY)
+    return scored(study, "Fault", groups | {"**All**": every}, *_FAULTY)
 
 
 def pumps(study: Study) -> str:
@@ -190,7 +190,7 @@ def simulated(study: Study) -> str:
         "Speeding up by 10% a second": both(seconds=6, drift_per_s=0.1),
         "60 to 90 rpm, for a minute": both((60, 90), seconds=60),
     }
-    return _scored(study, "Machine", groups, *_FAULTY, "Faults `unknown`", *_HEALTHY)
+    return scored(study, "Machine", groups, *_FAULTY, "Faults `unknown`", *_HEALTHY)
 
 
 def stages(study: Study) -> str:
@@ -332,7 +332,7 @@ def _by_rig(results: Results, rigs: Mapping[str, str]) -> str:
     return _table(["Recordings", *_IN_FULL], rows)
 
 
-def _scored(study: Study, title: str, groups: Mapping[str, list[Trial]], *heads: str) -> str:
+def scored(study: Study, title: str, groups: Mapping[str, list[Trial]], *heads: str) -> str:
     results = zip(groups, _ours(study, *groups.values()), strict=True)
     return _table([title, *heads], [[name, *r.cells(*heads)] for name, r in results])
 

@@ -18,6 +18,7 @@ from listenstick.diagnosis.recipes import paper_a
 from listenstick.dsp import ssvd, vmd
 from listenstick.dsp.enhancement import denoised, impulsive_modes
 from listenstick.dsp.hankel import RANK_RULES
+from listenstick.machine.bearing import orders_from_geometry
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.experiments.reproduction import (
@@ -39,6 +40,8 @@ from listenstick_lab.training.splits import Indices
 
 SEARCH_SAMPLES = 1200
 SCREEN_RPM, SCREEN_RATE_HZ = 910, 20_000
+# The paper's own figures for its 1308. A real one's contact angle is about 9 degrees.
+SCREEN_ORDERS = orders_from_geometry(15, 12.5, 65.0, 30)
 
 _TONES_HZ, _AMPLITUDES = [64, 43, 110], np.array([1, 0.5, 0.3])
 _STATES = STATES[:3]
@@ -127,7 +130,7 @@ def screen_sound(fault: str | None, *, build: int, seconds: float = 1) -> Floats
     """Paper A's screen: a fault as strong as the noise, and an exciter 20 times both together."""
     scene = Scene(
         SCREEN_RPM,
-        look_up("1308").orders,
+        SCREEN_ORDERS,
         {fault: 0.0} if fault else {},
         sounds={},
         exciter_db=20 * np.log10(20),
@@ -153,7 +156,7 @@ def screen_spectra(x: Floats, *, iterations: int) -> dict[str, EnvelopeSpectrum]
 
 
 def screen_hz(fault: str) -> float:
-    return look_up("1308").orders.strike_order(fault) * SCREEN_RPM / 60
+    return SCREEN_ORDERS.strike_order(fault) * SCREEN_RPM / 60
 
 
 def _screen(iterations: int, case: tuple[str | None, int]) -> dict[str, EnvelopeSpectrum]:
