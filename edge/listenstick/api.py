@@ -1,7 +1,7 @@
 """Arrays or paths in, results out. The commands and the workstation tool are built on this."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
@@ -19,6 +19,7 @@ from listenstick.diagnosis.array.loudest import SourceFinder
 from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.diagnosis.baseline import file as baseline_file
 from listenstick.diagnosis.baseline.learning import Learner, Lesson
+from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.diagnosis.screening import screen
 from listenstick.errors import InputError
@@ -26,7 +27,7 @@ from listenstick.results import Location, Origin, State, Verdict
 from listenstick.sources import files
 from listenstick.sources.blocks import Block, Windower
 from listenstick.sources.samples import channels_of, checked_rate
-from listenstick.stream import analyser_for
+from listenstick.stream import WindowVerdict, analyser_for
 
 __all__ = [
     "Analyser",
@@ -174,12 +175,20 @@ def open_source(source: Source, array: ArrayConfig) -> files.Recording | Samples
 
 
 def diagnose_source(
-    source: Source, config: Config, array: ArrayConfig, model: Model
+    source: Source,
+    config: Config,
+    array: ArrayConfig,
+    model: Model,
+    *,
+    baseline: BaselineStage | None = None,
+    each_window: Callable[[WindowVerdict], object] = lambda _: None,
 ) -> list[Verdict]:
     """As `diagnose_bearings`, for many recordings with one config and one loaded model."""
-    analyser = analyser_for(config, array, model)
+    analyser = analyser_for(config, array, model, baseline=baseline)
     recording = open_source(source, array)
-    verdicts = analyser.summary(recording.blocks())
+    for made in analyser.run(recording.blocks()):
+        each_window(made)
+    verdicts = analyser.summary()
     origin = Origin(
         file=str(recording.path) if recording.path else None,
         machine=config.machine,

@@ -113,14 +113,19 @@ class SensorAnalyser:
 
 
 def analyser_for(
-    config: Config, array: ArrayConfig, model: Model, *, live: bool = False
+    config: Config,
+    array: ArrayConfig,
+    model: Model,
+    *,
+    live: bool = False,
+    baseline: BaselineStage | None = None,
 ) -> SensorAnalyser:
     """For the config's bearings in the sound of one sensor. Every verdict comes through here.
 
     A `live` one is for a monitor: each window's verdict also draws on the minute before it.
+    A `baseline` stands in place of the config's.
     """
-    baseline = None
-    if array.baseline:
+    if array.baseline and not baseline:
         baseline = BaselineStage(array.baseline, array=array.type, channel=array.channel)
     pipeline = Pipeline(
         [BearingPosition(each.resolve(), aim_of(each, array)) for each in config.bearings],

@@ -1,8 +1,8 @@
-"""The results of `diagnose` as a spreadsheet."""
+"""Verdicts as a spreadsheet."""
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +16,9 @@ _COLUMNS = (
 _ENCODING = "utf-8-sig"  # without the mark, Excel takes it for a local code page
 
 
-def check_replaceable(path: Path) -> None:
+def check_replaceable(path: Path, columns: Sequence[str] = _COLUMNS) -> None:
     """Earlier results may be written over, unless someone has added a column of their own."""
-    header = ",".join(_COLUMNS).encode(_ENCODING)
+    header = ",".join(columns).encode(_ENCODING)
     if not path.parent.is_dir():
         raise InputError(f"{path}: its folder does not exist; give --csv another path")
     try:
@@ -29,18 +29,20 @@ def check_replaceable(path: Path) -> None:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give --csv another path") from error
     if not ours:
-        raise InputError(f"{path} exists and is not as diagnose writes it; give --csv a new name")
+        raise InputError(f"{path} exists and holds other columns; give --csv a new name")
 
 
-def write_results(path: Path, records: Iterable[dict[str, Any]]) -> None:
+def write_results(
+    path: Path, records: Iterable[dict[str, Any]], columns: Sequence[str] = _COLUMNS
+) -> None:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(_COLUMNS)
+    writer.writerow(columns)
     for record in records:
         cells = record | (record.get("direction") or {})
         cells["faults"] = "+".join(record.get("faults", ()))
         cells["notes"] = "; ".join(record.get("notes", ()))
-        writer.writerow(_inert(cells.get(column)) for column in _COLUMNS)
+        writer.writerow(_inert(cells.get(column)) for column in columns)
     write_whole(path, text.getvalue().encode(_ENCODING, errors="backslashreplace"))
 
 

@@ -7,7 +7,7 @@ from listenstick.examination import Decision, Examination, Extent
 from listenstick.results import Cause, Finding, State, Verdict
 
 # A baseline needs no speed, no whole turns and no more band than it was learned in.
-_SETTLED_BY_BASELINE = {
+SETTLED_BY_BASELINE = {
     Cause.NO_SPEED,
     Cause.TOO_SHORT,
     Cause.BAND_UNDER_IMPACTS,
@@ -35,7 +35,7 @@ def decide(examination: Examination) -> Decision:
         return Decision(state, findings, departure_state=departure_state)
 
     for doubt in examination.doubts:
-        if not (extent is Extent.WITHIN and doubt.cause in _SETTLED_BY_BASELINE):
+        if not (extent is Extent.WITHIN and doubt.cause in SETTLED_BY_BASELINE):
             return Decision(State.UNKNOWN, doubt=doubt)
     return Decision(State.OK)
 

@@ -1,7 +1,7 @@
 """One window against the baseline. Only what is added counts: wear makes sound, run-in ends it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -121,6 +121,41 @@ def compare(
         levels_only=lines is None,
     )
     return Comparison(departure, lines)
+
+
+def compare_shape(
+    heard: Signature, conditions: Sequence[Condition], *, turning: bool, alarmed: bool
+) -> Comparison:
+    """As `compare` with the gain taken out, for a sensor whose gain and distance vary.
+
+    Spread damage raises all bands at once, which looks like gain. So where the bearing is
+    `alarmed` already, a sound that is louder and also another one is still a departure.
+    """
+    pairs = [(_gain_db(heard, each), each) for each in conditions]
+    gain_db, usual = min(
+        pairs, key=lambda p: distance_db(heard.levels_db[0] - p[0], p[1].levels_db)
+    )
+    found = compare(replace(heard, levels_db=heard.levels_db - gain_db), [usual], turning=True)
+    departure = found.departure
+    if -gain_db < _STOP_DB[None] and not alarmed:
+        return found
+    as_heard = compare(heard, [usual], turning=turning).departure
+    if as_heard.only_louder:  # or only quieter
+        return found
+    # A machine at rest is not only quieter: what is left of the sound is another sound.
+    running = turning or (found.lines and found.lines.still_there)
+    if -gain_db >= _STOP_DB[None] and not running:
+        departure = replace(as_heard, extent=Extent.AT_REST)
+    elif alarmed and departure.extent is Extent.WITHIN and as_heard.extent >= Extent.SMALL:
+        departure = replace(as_heard, extent=Extent.SMALL, health_db=departure.health_db)
+    return replace(found, departure=departure)
+
+
+def _gain_db(heard: Signature, usual: Condition) -> float:
+    """The rise of most bands, or of all together if that is more, as it is close to a machine."""
+    bands = min(heard.levels_db.shape[1], len(usual.levels_db))
+    now_db, usual_db = heard.levels_db[0, :bands], np.array(usual.levels_db[:bands])
+    return max(float(np.median(now_db - usual_db)), _total_db(now_db) - _total_db(usual_db))
 
 
 def _beyond(spread_db: Floats, floor_db: float) -> Floats:

@@ -146,6 +146,10 @@ class Learner:
         return Lesson(baseline, learned, cautions, save(baseline, path))
 
 
+def is_enough(takes: Sequence[HealthyTake]) -> bool:
+    return _seconds(takes) >= LEAST_S or len(takes) >= FEWEST_SNAPSHOTS
+
+
 def conditions_of(
     takes: Sequence[HealthyTake], *, force: bool = False
 ) -> tuple[list[Condition], list[str]]:
@@ -154,7 +158,7 @@ def conditions_of(
     seconds = sum(take.seconds for take in usable)
     defects = sum((take.defects for take in takes), Counter[str]())
     cause = f" {defects.most_common(1)[0][0]}" if defects else ""
-    if seconds < LEAST_S and len(usable) < FEWEST_SNAPSHOTS:
+    if not is_enough(usable):
         raise InputError(
             f"too little was heard: {seconds:.2g} s of usable sound.{cause} Give a minute or "
             f"more; the least is {LEAST_S:g} s, or {FEWEST_SNAPSHOTS} snapshots"

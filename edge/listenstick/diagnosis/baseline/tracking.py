@@ -3,13 +3,20 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.baseline import file
-from listenstick.diagnosis.baseline.comparison import Comparison, at_speed, compare, speed_of
+from listenstick.diagnosis.baseline.comparison import (
+    Comparison,
+    at_speed,
+    compare,
+    compare_shape,
+    speed_of,
+)
 from listenstick.diagnosis.baseline.lines import was_there
 from listenstick.diagnosis.baseline.signature import LINE_BINS, Meter
 from listenstick.diagnosis.decision import decide
@@ -58,11 +65,24 @@ class _Record:
 
 
 class BaselineStage:
-    """Adds the departure from one sensor's baseline to examinations. It never changes it."""
+    """Adds the departure from one sensor's baseline to examinations. It never changes it.
 
-    def __init__(self, path: Path, *, array: str | None, channel: int | str | None) -> None:
-        self._baseline = file.load(path)
-        self._path, self._array, self._channel = path, array, channel
+    With `any_gain`, as for a phone, the comparison is `compare_shape`, which takes `alarmed`.
+    """
+
+    def __init__(
+        self,
+        baseline: Path | file.Baseline,
+        *,
+        array: str | None,
+        channel: int | str | None,
+        any_gain: bool = False,
+        alarmed: bool = False,
+    ) -> None:
+        self._baseline = file.load(baseline) if isinstance(baseline, Path) else baseline
+        self._name = f"the baseline {baseline}" if isinstance(baseline, Path) else "the baseline"
+        self._array, self._channel, self._any_gain = array, channel, any_gain
+        self._compare = partial(compare_shape, alarmed=alarmed) if any_gain else compare
         self._meter = Meter()
         self._records: dict[str, _Record] = {}
 
@@ -73,10 +93,10 @@ class BaselineStage:
     def compare(self, examination: Examination, samples: Floats, rate_hz: float) -> Examination:
         """For the window that was examined."""
         layout = file.layout_of(samples, array=self._array, channel=self._channel)
+        if self._any_gain:  # other microphones matter only through their levels
+            layout = self._baseline.layout
         if layout and (cause := file.mismatch(self._baseline, layout, rate_hz)):
-            raise InputError(
-                f"the baseline {self._path} {cause}; record as it was learned, or learn another"
-            )
+            raise InputError(f"{self._name} {cause}; record as it was learned, or learn another")
         bearing = examination.bearing
         record = self._records[bearing.name]
         record.damaged = _damaged(examination)
@@ -87,7 +107,7 @@ class BaselineStage:
         if rpm and not conditions:
             record.unlearned_rpm = rpm
             return replace(examination, unlearned_rpm=rpm)
-        found = compare(heard, conditions, turning=examination.rpm is not None)
+        found = self._compare(heard, conditions, turning=examination.rpm is not None)
         record.add(found, heard.seconds)
         if found.lines:
             examination = _marked(examination, found.lines.known, found.lines.grown)
