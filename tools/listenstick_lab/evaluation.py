@@ -294,6 +294,13 @@ def lines(assessment: Assessment) -> list[str]:
     ]
 
 
+def starter_leads(
+    own: Counts, starter: Counts, group: str = "faults", result: str = "right"
+) -> bool:
+    ours, its = (c[group][result] + c["healthy"]["ok"] for c in (own, starter))
+    return its > ours
+
+
 def against_starter(own: Counts, starter: Counts) -> list[str]:
     """A model's counts beside the starter's on the same recordings, and which did better."""
     shown = {
@@ -310,13 +317,9 @@ def against_starter(own: Counts, starter: Counts) -> list[str]:
             [name, *(f"{c[group][result]} of {c[group]['total']}" for c in (own, starter))]
         )
 
-    def starter_leads(group: str, result: str) -> bool:
-        ours, its = (c[group][result] + c["healthy"]["ok"] for c in (own, starter))
-        return its > ours
-
-    if starter_leads("faults", "right"):
+    if starter_leads(own, starter):
         advice = "The starter is better on these recordings. Use it, by leaving out --model."
-    elif starter_leads("damaged", "flagged"):
+    elif starter_leads(own, starter, "damaged", "flagged"):
         advice = "The starter is better at telling faulty from healthy, though it names no more."
     else:
         advice = "This model does at least as well as the starter on these recordings."

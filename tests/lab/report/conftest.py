@@ -1,7 +1,3 @@
-import base64
-import re
-from xml.etree import ElementTree
-
 import pytest
 import soundfile
 from typer.testing import CliRunner
@@ -9,6 +5,8 @@ from typer.testing import CliRunner
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.cli import app
+from reports import Written
+from servers import chromium
 
 
 @pytest.fixture(scope="session")
@@ -22,18 +20,10 @@ def takes(tmp_path_factory):
     return folder
 
 
-class Written:
-    def __init__(self, result, path):
-        self.status, self.errors, self.path = result.exit_code, result.stderr, path
-        self.html = path.read_text(encoding="utf-8") if path.exists() else ""
-        self.text = " ".join(re.sub(r"(?s)<style>.*?</style>|<.*?>", " ", self.html).split())
-        self.states = re.findall(r'class="verdict (\w+)"', self.html)
-        pictures = re.findall(r'alt="(.*?)" src="data:image/svg\+xml;base64,(.*?)"', self.html)
-        # The words in each chart, by its title.
-        self.charts = {
-            title: [text.strip() for text in ElementTree.XML(base64.b64decode(svg)).itertext()]
-            for title, svg in pictures
-        }
+@pytest.fixture(scope="module")
+def browser(lacking):
+    with chromium(lacking) as opened:
+        yield opened
 
 
 @pytest.fixture
@@ -41,7 +31,8 @@ def report(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run(*arguments, output="report.html"):
-        words = ["report", *map(str, arguments), "-o", output]
-        return Written(CliRunner().invoke(app, words, catch_exceptions=False), tmp_path / output)
+        words = ["report", *map(str, arguments), *(["-o", output] if output else [])]
+        result = CliRunner().invoke(app, words, catch_exceptions=False)
+        return Written(result, tmp_path / (output or result.stdout.strip()))
 
     return run

@@ -1,16 +1,15 @@
 """On histories that the real monitor wrote."""
 
+import re
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 
-import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 from listenstick.cli import app as device
-from listenstick.results import State
-from listenstick_lab.report.trend import TrendPoint, trend_chart
 
 BEARING = '[[bearing]]\nname = "it\'s; --"\nrpm = 1800\ndesignation = 6205\n'
 
@@ -51,10 +50,10 @@ def test_the_worst_machine_comes_first_with_its_evidence(report, copies):
     assert sorted(order, key=page.text.index) == order
     (spectrum,) = [words for title, words in page.charts.items() if "alarm was raised" in title]
     assert {"1×", "sidebands", "outer race"} <= set(spectrum)
-    assert {"damage", "inner race"} <= set(page.charts["Trend"])
+    assert {"damage", "inner race"} <= set(re.findall("damage|inner race", page.trends[0]))
     assert "silence" in page.text
-    assert page.html.count("<audio") == 1
-    assert "<audio" not in report(copies / "c-pump", "--no-clips").html
+    assert "<audio" not in page.html
+    assert report(copies / "c-pump", "--clips").html.count("<audio") == 1
 
 
 def test_a_copy_made_in_mid_write_is_read_and_left_as_it_is(report, copies, tmp_path):
@@ -80,14 +79,51 @@ def test_old_good_news_is_not_green_and_an_old_alarm_stands(report, copies):
 def test_a_damaged_history_is_named_and_the_rest_are_reported(report, copies):
     damaged = copies / "c-pump" / "history.sqlite"
     damaged.write_bytes(damaged.read_bytes()[:5000])
-    page = report("copies")
+    page = report(copies)
     assert (page.status, page.states) == (1, ["unknown", "ok"])
     assert "copies/c-pump/history.sqlite is damaged" in page.errors
+    assert page.rows[1].startswith("UNKNOWN c-pump/history.sqlite Not read")
     assert "is damaged" in page.text
+    assert "copies" not in page.html
 
 
-def test_a_long_trend_stays_small():
-    minutes = np.delete(np.arange(50_000), np.s_[10_000:20_000])
-    points = [TrendPoint(1.7e9 + 60 * n, State.OK, n / 9999, {"$own_": n % 2}) for n in minutes]
-    assert len(trend_chart(points, dated=True).uri) < 300_000
-    assert trend_chart([TrendPoint(5.0, State.OK, None, {})] * 3, dated=True)
+def test_an_alarm_that_rises_counts_once_and_dates_from_its_first_warning(report, copies):
+    path = copies / "c-pump" / "history.sqlite"
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute(
+            "UPDATE events SET time = 1710410400 WHERE kind = 'raised' AND state = 'warning'"
+        )
+    page = report(copies)
+    assert "alarms raised: 1;" in page.text
+    assert "raised WARNING" in page.text
+    assert "raised DAMAGE" in page.text
+    assert f"{datetime.fromtimestamp(1710410400):%d %b %Y %H:%M}" in page.rows[0]
+    assert all("replay" in row for row in page.rows)
+
+
+def test_after_a_replacement_the_advice_is_to_listen(report, copies, originals):
+    words = ["alarm", "replaced", "--config", originals / "config.toml"]
+    done = CliRunner().invoke(device, [*map(str, words), "--state-dir", str(copies / "c-pump")])
+    assert done.exit_code == 0
+    page = report(copies / "c-pump")
+    assert page.states == ["unknown"]
+    assert "once the new bearing is heard" in page.text
+
+
+def test_recordings_beside_a_history_are_reported_too(report, copies, takes):
+    shutil.copy(takes / "inner.wav", copies / "a-fan")
+    assert report(copies / "a-fan", "--rpm", "1800", "--bearing", "6205").states == ["damage", "ok"]
+
+
+def test_a_report_replaces_by_default_only_one_on_the_same_inputs(report, copies, tmp_path):
+    shutil.copytree(copies / "b-deaf", tmp_path / "other" / "a-fan")
+    folders = copies / "a-fan", copies / "b-deaf", tmp_path / "other" / "a-fan", copies / "a-fan"
+    names = [report(folder, output=None).path.stem for folder in folders]
+    assert names == ["a-fan-report", "b-deaf-report", "a-fan-report-2", "a-fan-report"]
+
+
+def test_nothing_is_cut_on_a_phone(report, copies, takes, browser):
+    page = report(copies, takes / "inner.wav", "gone.wav", "--rpm", "1800", "--bearing", "6205")
+    assert page.cut_on_a_phone(browser) == []
+    page.path.write_text(page.html.replace("max-width: 40rem", "max-width: 1rem"), "utf-8")
+    assert page.cut_on_a_phone(browser)

@@ -15,7 +15,7 @@ from listenstick.machine.bearing import Bearing, Orders
 from listenstick.results import Line, Spectrum, State, Verdict
 from listenstick.sources.simulator.room import Placed, Room, render_array
 from listenstick_lab.report import charts
-from listenstick_lab.report.inputs import MOST_FILES
+from listenstick_lab.report.inputs import MOST_SUBJECTS
 from listenstick_lab.report.spectrum import families
 from servers import chromium, until
 from snapshots import MARKUP
@@ -85,6 +85,17 @@ def test_only_sidebands_that_stand_in_the_spectrum_are_marked():
     assert [p.hz for p in families(ball, Spectrum(1.0, db), bearing)[0].sidebands] == [148, 172]
 
 
+def test_a_rough_ball_is_marked_at_the_cages_rate_and_has_no_sidebands():
+    db = np.zeros(2000)
+    db[[12, 24, 36, 48]] = 15
+    lines = tuple(Line("ball", n, 12 * n, 12 * n, 15) for n in (1, 2, 3))
+    verdict = Verdict("b", State.WARNING, "", ("ball",), 1800, lines)
+    bearing = Bearing(rpm=1800, orders=Orders(3.6, 5.4, 2.4, 0.4))
+    heard, *others = families(verdict, Spectrum(1.0, db), bearing)
+    assert (heard.name, heard.rate_hz, heard.sidebands) == ("cage", 12, [])
+    assert {family.name: family.rate_hz for family in others}["ball"] == 144
+
+
 def test_thinning_loses_no_line():
     rng = np.random.default_rng(0)
     for size in (1, 1500, 1501, 99_991):
@@ -104,7 +115,7 @@ def test_thinning_loses_no_line():
         (["take.wav", "model.onnx"], "r.html", "different reports"),
         (["model.onnx", "--rpm", "1800"], "r.html", "leave out the flags"),
         (["model.onnx"], "r.html", "damaged"),
-        ([f"{n}.wav" for n in range(MOST_FILES + 1)], "r.html", "too many"),
+        ([f"{n}.wav" for n in range(MOST_SUBJECTS + 1)] + ["--no-series"], "r.html", "too many"),
         (["gone.wav"], "r.html", "no such file"),
     ],
 )
@@ -125,14 +136,16 @@ def test_in_a_browser_it_is_whole_alone_and_prints_on_two_pages(report, takes, t
     shutil.copy(takes / "inner.wav", "a&b {{c}}.wav")
     report(takes / "silent.wav")  # an earlier report may be replaced
     page = report("a&b {{c}}.wav", "--config", "c.toml")
+    assert len(page.trends) == 1
     assert all(
-        link.startswith(("data:", "#")) for link in re.findall(r'(?:src|href)="(.*?)"', page.html)
+        link.startswith(("data:", "#"))
+        for link in re.findall(r'(?:src|srcset|href)="(.*?)"', page.html)
     )
     with chromium(lacking) as browser:
         browser.get(page.path.as_uri())
         ask = browser.execute_script
         assert ask("return document.querySelector('h2').textContent").count(MARKUP) == 2
-        assert ask("return [...document.images].map(each => each.naturalWidth > 0)") == [True] * 4
+        assert ask("return [...document.images].map(each => each.naturalWidth > 0)") == [True] * 3
         assert until(lambda: ask("return document.querySelector('audio').duration || 0")) == 3
         assert not browser.get_log("browser")
         for paper in ({"paperWidth": 8.27, "paperHeight": 11.69}, {}):  # A4 and Letter

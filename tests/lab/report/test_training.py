@@ -79,5 +79,37 @@ def test_a_doubtful_score_is_not_green(report, trained, change, tone):
     assert all(warning in page.text for warning in (change or {}).get("warnings", ()))
 
 
+def test_the_starter_says_that_its_score_is_on_simulations_and_fits_a_phone(report, browser):
+    page = report(resources.files("listenstick") / "models" / "starter.onnx")
+    assert page.states == ["unknown"]
+    assert "SIMULATED On harsh simulations" in page.text
+    assert "several faults" in page.text
+    assert page.cut_on_a_phone(browser) == []
+
+
+@pytest.mark.parametrize(("right", "tone"), [(46, "ok"), (47, "damage")])
+def test_a_model_that_the_starter_beats_is_not_green(report, trained, right, tone):
+    def counts(right):
+        return {
+            "faults": {"total": 50, "right": right, "wrong": 0},
+            "damaged": {"total": 50, "flagged": right, "false_green": 50 - right},
+            "healthy": {"total": 20, "ok": 19, "false_alarm": 1},
+        }
+
+    own = msgspec.structs.replace(GOOD, counts=counts(46))
+    page = report(trained(account(own) | {"starter": counts(right)}))
+    assert page.states == [tone]
+    assert ("The starter is better" in page.text) == (tone == "damage")
+
+
+def test_many_labels_are_listed_and_no_recording_is_lost(report, trained):
+    labels = [f"kind {n}" for n in range(12)] + ["a+b", "a+c"]
+    counts = [[1 + (row == column) for column in range(14)] for row in range(14)]
+    many = msgspec.structs.replace(GOOD, confusion=Confusion(labels, labels, counts))
+    text = report(trained(account(many))).text
+    assert "kind 11: 2 several faults: 2 several faults kind 0: 2" in text
+    assert "several faults: 6" in text
+
+
 def test_a_model_with_no_account_is_refused(report, trained):
     assert "does not say how it was trained" in report(trained({})).errors

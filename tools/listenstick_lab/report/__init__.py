@@ -22,7 +22,7 @@ def report(
         list[str],
         typer.Argument(
             metavar="FILE...",
-            help="Recordings, or one model file, or histories copied from devices.",
+            help="Recordings and histories copied from devices, or one model file.",
         ),
     ],
     output: Annotated[
@@ -35,37 +35,47 @@ def report(
     flags: "Flags",
     rate_hz: options.RateFlag = None,
     clips: Annotated[
-        bool, typer.Option("--clips/--no-clips", help="Include sound, which may hold speech.")
-    ] = True,
+        bool | None,
+        typer.Option(
+            "--clips/--no-clips",
+            help="Include sound, which may hold speech; by default a recording's, not a history's.",
+        ),
+    ] = None,
+    series: Annotated[
+        bool | None,
+        typer.Option(
+            "--series/--no-series",
+            help="The recordings are all of one point, in order; by default their names decide.",
+        ),
+    ] = None,
 ) -> None:
     """Write one HTML file on recordings, a training run or devices' histories."""
     from listenstick.config.flags import configure, read_config
     from listenstick.storing import write_whole
 
     with needs_extra("lab"):
-        from listenstick_lab.report import history, pages, recording, training
-        from listenstick_lab.report.inputs import sort_inputs, target
+        from listenstick_lab.report import inputs as given
+        from listenstick_lab.report import pages, training
 
-    kind, paths = sort_inputs(inputs)
-    output = target(output, paths)
+    found = given.sort_inputs(inputs, series=series, note=lambda line: warn(f"note: {line}"))
+    output = given.target(output, found)
     read_config(flags["config"])
-    if kind != "recordings" and (rate_hz or any(v for k, v in flags.items() if k != "config")):
-        raise InputError(f"{kind} are reported as they are; leave out the flags for recordings")
+    if not found.recordings and (rate_hz or any(v for k, v in flags.items() if k != "config")):
+        raise InputError(
+            "a model or a history is reported as it is; leave out the flags for recordings"
+        )
     errors: list[ListenstickError] = []
-    if kind == "models":
-        page = training.training_page(paths[0])
+    if found.model:
+        page = pages.render("training.html", inputs=found.mark, **training.account(found.model))
     else:
-        if kind == "recordings":
-            config, source = configure(flags, rate_hz=rate_hz)
-            sections, errors = recording.recording_sections(paths, config, source, clips=clips)
-        else:
-            sections, errors = history.history_sections(paths, clips=clips)
+        settings = configure(flags, rate_hz=rate_hz) if found.recordings else None
+        sections, errors = given.sections_on(found, settings, clips=clips, one_point=bool(series))
         for error in errors:
             warn(f"error: {error}")
-        if not sections:
+        if all(section.unread for section in sections):
             raise typer.Exit(1)
-        page = pages.sections_page(sections, list(map(str, errors)))
-    write_whole(output, page.encode(errors="backslashreplace"))
+        page = pages.render("findings.html", inputs=found.mark, sections=sections)
+    write_whole(output, page)
     say(str(output))
     if errors:
         raise typer.Exit(1)

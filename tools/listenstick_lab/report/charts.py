@@ -41,10 +41,18 @@ def canvas(height_in: float, *, wide: bool = True) -> Iterator[Figure]:
 
 
 def chart(figure: Figure, title: str, caption: str) -> Chart:
+    """A wide figure is also drawn narrow, since shrunk to a phone its text would be too small."""
+    uri = _uri(figure)
+    if figure.get_figwidth() != _WIDE_IN:
+        return Chart(title, caption, uri)
+    figure.set_figwidth(_HALF_IN)
+    return Chart(title, caption, uri, _uri(figure))
+
+
+def _uri(figure: Figure) -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    wide = figure.get_figwidth() == _WIDE_IN
-    return Chart(title, caption, data_uri("image/svg+xml", svg.getvalue()), wide)
+    return data_uri("image/svg+xml", svg.getvalue())
 
 
 def label(fault: str) -> str:

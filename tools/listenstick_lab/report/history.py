@@ -1,5 +1,6 @@
-"""The report on histories copied from devices, worst machine first."""
+"""The report on a history that was copied from a device."""
 
+import os
 import shutil
 import tempfile
 import time
@@ -8,40 +9,42 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from listenstick.errors import InputError, ListenstickError
+from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.monitor.events import Event, EventKind, TrendSample
 from listenstick.monitor.history import AlarmEvidence, History, SavedAlarmState, open_history
 from listenstick.monitor.trend import DAY_S, Trend
 from listenstick.results import State, Verdict
 from listenstick_lab.report import pages
+from listenstick_lab.report.dates import written
 from listenstick_lab.report.figures import describe_direction, direction_chart
-from listenstick_lab.report.pages import Section, utc
+from listenstick_lab.report.pages import Section
 from listenstick_lab.report.spectrum import spectrum_chart
 from listenstick_lab.report.trend import TrendPoint, trend_chart
 
 OLDEST_GOOD_NEWS_S = 7 * DAY_S
 _MOST_EVENTS = 12
+_REPLAY = "This is a replay of recordings. Its times are the replay's, not the machine's."
+_CHECK = "Check the monitor with listenstick status, and copy its history again."
+_ADVICE = {
+    EventKind.REPLACED: "Run the machine, and copy the history once the new bearing is heard.",
+    EventKind.FALSE: "Copy the history again once the machine has been heard afresh.",
+}
 
 
-def history_sections(
-    paths: list[Path], *, clips: bool
-) -> tuple[list[Section], list[ListenstickError]]:
-    machines: list[list[Section]] = []
-    errors: list[ListenstickError] = []
-    for path in paths:
-        try:
-            with _copy_of(path) as history:
-                if not (saved := history.saved_states()):
-                    raise InputError(
-                        f"{path} holds no bearing yet; copy it once the monitor has run"
-                    )
-                found = [_section(history, path, *each, clips=clips) for each in saved.items()]
-            machines.append(sorted(found, key=lambda section: pages.urgency(section.verdict)))
-        except ListenstickError as error:
-            errors.append(error)
-    machines.sort(key=lambda sections: pages.urgency(sections[0].verdict))
-    return [each for found in machines for each in found], errors
+def histories_in(folder: Path) -> list[Path]:
+    """All below it, except those that a monitor set aside as damaged, which are past."""
+    found = sorted(folder.rglob("*.sqlite")) if os.path.isdir(folder) else []  # noqa: PTH112
+    return [path for path in found if "-damaged-" not in path.name]
+
+
+def history_sections(path: Path, origin: str, *, clips: bool) -> list[Section]:
+    """One for each bearing, worst first. `origin` stands for the path in the report."""
+    with _copy_of(path) as history:
+        if not (saved := history.saved_states()):
+            raise InputError(f"{path} holds no bearing yet; copy it once the monitor has run")
+        found = [_section(history, origin, *each, clips=clips) for each in saved.items()]
+    return sorted(found, key=lambda section: pages.urgency(section.verdict))
 
 
 @contextmanager
@@ -65,21 +68,26 @@ def _copy_of(path: Path) -> Iterator[History]:
 
 
 def _section(
-    history: History, path: Path, name: str, saved: SavedAlarmState, *, clips: bool
+    history: History, origin: str, name: str, saved: SavedAlarmState, *, clips: bool
 ) -> Section:
     measurements, events = history.measurements(name), history.events(bearing=name)
-    alarms = [event for event in events if event.kind.of_alarm]
-    raised = [event for event in alarms if event.kind is EventKind.RAISED]
-    trend = history.trend(name)
-    verdict = saved.alarm or _without_alarm(name, measurements, events)
+    log = [event for event in events if event.kind.of_alarm]
+    alarms = _alarms(log)
+    trend, replay = history.trend(name), history.facts().get("sound") == "replay"
+    if saved.alarm:
+        # 0.1.0 began `since` again at each change of state.
+        starts = [saved.since, *(alarm[0].time for alarm in alarms[-1:])]
+        verdict, since_s = saved.alarm, min(filter(None, starts), default=None)
+    else:
+        verdict, since_s = _without_alarm(name, measurements, events)
     if trend.health_db is not None and verdict.state is not State.UNKNOWN:
         verdict = replace(verdict, health_db=trend.health_db, changes=trend.changes)
     # The evidence of an alarm that has passed would contradict the verdict above it.
-    cause = raised[-1] if saved.alarm and raised else None
+    cause = alarms[-1][-1] if saved.alarm and alarms else None
     evidence = history.evidence(cause) if cause else AlarmEvidence()
     spectrum = clip = None
     if cause and cause.verdict:
-        when = f"when the alarm was raised, {utc(cause.time)} UTC"
+        when = f"when the alarm was raised, {written(cause.time)}"
         bearing = Bearing(name, saved.rpm, Orders(*saved.orders) if saved.orders else None)
         then = replace(cause.verdict, spectrum=evidence.spectrum)
         spectrum = spectrum_chart(then, bearing, when=f" {when}")
@@ -87,48 +95,81 @@ def _section(
             clip = pages.clip(evidence.clip.samples, evidence.clip.rate_hz, f"heard {when}")
     points = [TrendPoint(m.time, m.state, m.health_db, m.scores) for m in measurements]
     points.sort(key=lambda point: point.time_s)
-    drawn = [trend_chart(points, dated=True), direction_chart(verdict)]
+    marks = [(event.time, "replaced") for event in log if event.kind is EventKind.REPLACED]
+    marks += [(since_s, "onset")] if saved.alarm and since_s else []
     return Section(
         subject=pages.subject(history.machine, name),
-        origin=f"{pages.short_name(path)}, as of {utc(history.last_time())} UTC",
+        origin=f"{origin}, as of {written(history.last_time())}",
         verdict=verdict,
+        since=written(since_s) if since_s else "",
+        since_s=since_s if saved.alarm else None,
+        heard_s=points[-1].time_s if points else None,
+        tags=("replay",) * replay,
         facts={
             "Alarm": _describe_alarm(saved),
             "Speed": "" if verdict.rpm is None else f"{verdict.rpm:.0f} rpm measured",
             "Direction": describe_direction(verdict),
             "Trend": _describe_trend(trend),
             "Record": _describe_record(points),
-            "So far": f"alarms raised: {len(raised)}; "
-            f"marked false: {sum(event.kind is EventKind.FALSE for event in alarms)}",
+            "So far": f"alarms raised: {len(alarms)}; "
+            f"marked false: {sum(event.kind is EventKind.FALSE for event in log)}",
         },
-        notes=_doubts(events),
+        notes=(_REPLAY,) if replay else _doubts(events),
+        trend=trend_chart(
+            points,
+            written,
+            "The bar is the state, and blank where nothing was measured.",
+            marks=marks,
+        ),
         spectrum=spectrum,
-        charts=tuple(filter(None, drawn)),
+        charts=tuple(filter(None, [direction_chart(verdict)])),
         clip=clip,
-        log=tuple(reversed(alarms[-_MOST_EVENTS:])),
+        log=tuple(replace(e, clock_set=e.clock_set or replay) for e in log[::-1][:_MOST_EVENTS]),
     )
 
 
-def _without_alarm(name: str, measurements: list[TrendSample], events: list[Event]) -> Verdict:
-    """The last that was known, unless that is too old to reassure anyone."""
+def _alarms(log: list[Event]) -> list[list[Event]]:
+    """The events that raised each alarm. One that rises to `damage` is still the same alarm."""
+    alarms: list[list[Event]] = []
+    standing = False
+    for event in log:
+        if event.kind is EventKind.RAISED:
+            alarms += [] if standing else [[]]
+            alarms[-1].append(event)
+            standing = True
+        elif event.verdict and not event.verdict.state.flagged:
+            standing = False
+    return alarms
+
+
+def _without_alarm(
+    name: str, measurements: list[TrendSample], events: list[Event]
+) -> tuple[Verdict, float | None]:
+    """The last that was known, unless that is too old to reassure anyone; and since when."""
+    told = [event for event in events if event.verdict]
+    # An operator's command is followed by the end of the alarm that it caused.
+    kinds = [event.kind for event in told if event.kind is not EventKind.CLEARED]
+    advice = _ADVICE.get(kinds[-1], _CHECK) if kinds else _CHECK
     known = [
         (event.time, replace(event.verdict, reason=event.text))
-        for event in events
+        for event in told[-1:]
         if event.verdict and not event.verdict.state.flagged
-    ][-1:]
+    ]
+    since_s = known[0][0] if known else None
     # A measurement from the time of an alarm that has since been ended says nothing of now.
     for last in (each for each in measurements[-1:] if not each.state.flagged):
-        reason = f"The last measurement, at {utc(last.time)} UTC, was “{last.state}”."
+        reason = f"The last measurement, at {written(last.time)}, was “{last.state}”."
         if known and known[0][1].state is last.state:
-            reason = f"{known[0][1].reason} Last measured at {utc(last.time)} UTC."
+            reason = f"{known[0][1].reason} Last measured at {written(last.time)}."
         known.append((last.time, Verdict(name, last.state, reason, rpm=last.rpm)))
     if not known:
-        return Verdict(name, State.UNKNOWN, "Nothing has been measured yet.")
+        return Verdict(name, State.UNKNOWN, "Nothing has been measured yet.", advice=_CHECK), None
     at, verdict = max(known, key=lambda pair: pair[0])
     if time.time() - at > OLDEST_GOOD_NEWS_S:
-        reason = f"Nothing is on record since {utc(at)} UTC, when the state was “{verdict.state}”."
-        return Verdict(name, State.UNKNOWN, reason, advice="Check the monitor, and copy it again.")
-    return verdict
+        reason = f"Nothing is on record since {written(at)}, when the state was “{verdict.state}”."
+        return Verdict(name, State.UNKNOWN, reason, advice=_CHECK), at
+    advice = advice if verdict.state is State.UNKNOWN else ""
+    return replace(verdict, advice=advice), since_s if verdict.state is known[0][1].state else at
 
 
 def _doubts(events: list[Event]) -> tuple[str, ...]:
@@ -140,12 +181,11 @@ def _doubts(events: list[Event]) -> tuple[str, ...]:
 def _describe_alarm(saved: SavedAlarmState) -> str:
     if saved.alarm is None:
         return ""
-    words = [f"since {utc(saved.since)} UTC"] if saved.since else []
-    words.append("acknowledged" if saved.acknowledged else "not acknowledged")
+    words = ["acknowledged" if saved.acknowledged else "not acknowledged"]
     if saved.latched:
         words.append("latched, and no longer heard")
     if saved.shelved_until:
-        words.append(f"shelved until {utc(saved.shelved_until)} UTC")
+        words.append(f"shelved until {written(saved.shelved_until)}")
     return "; ".join(words)
 
 
@@ -159,5 +199,5 @@ def _describe_trend(trend: Trend) -> str:
 def _describe_record(points: list[TrendPoint]) -> str:
     if len(points) < 2:
         return ""
-    first, last = utc(points[0].time_s), utc(points[-1].time_s)
-    return f"{len(points):,} measurements, {first} to {last} UTC"
+    first, last = written(points[0].time_s), written(points[-1].time_s)
+    return f"{len(points):,} measurements, {first} to {last}"

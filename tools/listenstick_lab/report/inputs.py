@@ -1,67 +1,108 @@
-"""What the command was given, and where its report may go."""
+"""What the command was given, the sections on it, and where its report may go."""
 
+import hashlib
+import itertools
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
-from listenstick.errors import InputError
+from listenstick.config import ArrayConfig, Config
+from listenstick.errors import InputError, ListenstickError
+from listenstick.monitor.history import FILE_NAME
 from listenstick.sources import files
-from listenstick_lab.report.pages import SIGNATURE
+from listenstick_lab.report import pages
+from listenstick_lab.report.history import histories_in, history_sections
+from listenstick_lab.report.pages import Section
+from listenstick_lab.report.recording import RecordingReporter
+from listenstick_lab.report.series import series_among
 
-InputKind = Literal["recordings", "models", "histories"]
+MOST_SUBJECTS = 200  # each adds up to a megabyte, and a browser must open the lot
+MOST_RECORDINGS = 5000
 
-MOST_FILES = 200  # each adds up to a megabyte, and a browser must open the lot
+
+@dataclass(frozen=True)
+class ReportInputs:
+    paths: list[Path]
+    recordings: list[list[Path]]  # one list for each series, or each lone recording
+    histories: list[Path]
+    model: Path | None
+    mark: str  # the same whenever the same files or folders are named, and tells nothing of them
 
 
-def sort_inputs(arguments: Iterable[str]) -> tuple[InputKind, list[Path]]:
-    """The files meant, all of one kind. A folder that holds histories stands for those."""
+def sort_inputs(
+    arguments: Iterable[str], *, series: bool | None, note: Callable[[str], object]
+) -> ReportInputs:
+    """A folder stands for the recordings and the histories in it."""
     paths: list[Path] = []
+    digest = hashlib.sha256()
     for argument in arguments:
-        folder = Path(argument)
-        inside = sorted(folder.rglob("*.sqlite")) if os.path.isdir(folder) else []  # noqa: PTH112
-        inside = [path for path in inside if "-damaged-" not in path.name]  # set aside, so past
-        paths += inside or files.expand([argument])
+        digest.update(os.fsencode(os.path.realpath(argument)))
+        histories = histories_in(Path(argument))
+        found = files.expand([argument], None if histories else note)
+        paths += histories + [path for path in found if not histories or path != Path(argument)]
     paths = list({os.path.realpath(path): path for path in paths}.values())
-    if len(paths) > MOST_FILES:
+    models = [path for path in paths if path.suffix.lower() == ".onnx"]
+    if models and len(paths) > 1:
         raise InputError(
-            f"{len(paths)} files are too many for one report; give at most {MOST_FILES}, "
-            "or list them all with listenstick diagnose"
+            f"a model ({models[0]}) and other files make different reports; give one model alone, "
+            "or one for recordings by --model"
         )
-    kinds = {_kind(path): path for path in paths if os.path.isfile(path)}  # noqa: PTH113
-    if len(kinds) > 1:
-        mixed = " and ".join(f"{kind} ({path})" for kind, path in kinds.items())
-        raise InputError(f"{mixed} make different reports; give one kind, and a model by --model")
-    kind = next(iter(kinds), _kind(paths[0]))
-    if kind == "models" and len(paths) > 1:
-        raise InputError("a training report is on one model; give one file")
-    return kind, paths
+    histories = [path for path in paths if _is_history(path)]
+    takes = [path for path in paths if path not in histories and not models]
+    recordings = [takes] * bool(takes) if series else [[path] for path in takes]
+    if series is None:
+        recordings = series_among(takes)
+    if len(recordings) + len(histories) > MOST_SUBJECTS or len(takes) > MOST_RECORDINGS:
+        raise InputError(
+            f"{len(paths)} files are too many for one report; give at most {MOST_SUBJECTS}, or "
+            f"{MOST_RECORDINGS} in series, or use listenstick-lab route"
+        )
+    model = models[0] if models else None
+    return ReportInputs(paths, recordings, histories, model, digest.hexdigest()[:16])
 
 
-def _kind(path: Path) -> InputKind:
-    suffix = path.suffix.lower()
-    if suffix == ".sqlite" or _start(path).startswith(b"SQLite format 3\0"):
-        return "histories"
-    return "models" if suffix == ".onnx" else "recordings"
+def _is_history(path: Path) -> bool:
+    return path.suffix.lower() == ".sqlite" or pages.start_of(path).startswith(b"SQLite format 3\0")
 
 
-def target(output: Path | None, paths: list[Path]) -> Path:
-    """The file to write. It replaces an earlier report, and nothing else."""
-    output = output or Path(f"{paths[0].stem}-report.html")
-    if output.suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"-o {output} would not open in a browser; end the name with .html")
-    if not output.parent.is_dir():
-        raise InputError(f"-o {output}: there is no such folder; make it first")
-    if output.exists() and SIGNATURE.encode() not in _start(output):
-        raise InputError(f"{output} exists and is not a report; give another name with -o")
+def sections_on(
+    inputs: ReportInputs,
+    settings: tuple[Config, ArrayConfig] | None,
+    *,
+    clips: bool | None,
+    one_point: bool,
+) -> tuple[list[Section], list[ListenstickError]]:
+    """Worst first, with a machine's bearings together; and the errors of what was not read."""
+    used = [settings[0].model, settings[1].baseline] if settings else []
+    names = pages.short_names([*inputs.paths, *filter(None, used)])
+    groups: list[list[Section]] = []
+    errors: dict[Path, ListenstickError] = {}
+    if settings:
+        reporter = RecordingReporter(*settings, names, clips=clips is not False)
+        for paths in inputs.recordings:
+            groups += [[section] for section in reporter.sections(paths, one_point=one_point)]
+        errors |= reporter.errors
+    for path in inputs.histories:
+        try:
+            # A device records with nobody there to know what is said near it.
+            groups.append(history_sections(path, names[path], clips=bool(clips)))
+        except ListenstickError as error:
+            errors[path] = error
+    for path, cause in errors.items():
+        groups.append([pages.unread_section(names[path], pages.without_paths(str(cause), names))])
+    groups.sort(key=lambda sections: pages.urgency(sections[0].verdict))
+    return [section for group in groups for section in group], list(errors.values())
+
+
+def target(output: Path | None, inputs: ReportInputs) -> Path:
+    """The file to write. Unless it is named, it replaces only a report on the same inputs."""
+    if output is None:
+        first = inputs.paths[0]
+        stem = first.resolve().parent.name if first.name == FILE_NAME else first.stem
+        numbers = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
+        names = (Path(f"{stem}-report{number}.html") for number in numbers)
+        mark = inputs.mark.encode()
+        output = next(p for p in names if not os.path.lexists(p) or mark in pages.start_of(p))
+    pages.check_replaceable(output)
     return output
-
-
-def _start(path: Path) -> bytes:
-    try:
-        if not path.is_file():  # a pipe would lose what is read here
-            return b""
-        with path.open("rb") as file:
-            return file.read(512)
-    except OSError:
-        return b""  # whoever reads it in earnest says why it cannot be read

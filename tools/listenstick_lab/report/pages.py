@@ -2,9 +2,12 @@
 
 import base64
 import io
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
-from importlib.metadata import version
+import os
+import re
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import jinja2
@@ -12,17 +15,35 @@ import numpy as np
 import soundfile
 import soxr
 
+import listenstick
 from listenstick import descriptions
 from listenstick.arrays import Floats
+from listenstick.errors import InputError
 from listenstick.messages import PARTS
 from listenstick.monitor.events import Event
-from listenstick.results import Verdict
+from listenstick.monitor.history import FILE_NAME
+from listenstick.results import State, Verdict
+from listenstick_lab.report import dates
+from listenstick_lab.report.series import DatedBy, SeriesSummary, Visit, tallest_db, when
+from listenstick_lab.report.trend import TrendChart, TrendPoint, trend_chart
 
-SIGNATURE = '<meta name="generator" content="listenstick'
+_SIGNATURE = b'<meta name="generator" content="listenstick'
 
 _CLIP_RATE_HZ = 16_000
 _SHORTEST_CLIP_S, _LONGEST_CLIP_S = 0.5, 10
 _PEAK = 0.7  # of full scale: recordings of machines are often too quiet to hear as they are
+_HEADLINES = {
+    State.OK: "No fault heard",
+    State.STOPPED: "The machine is not running",
+    State.UNKNOWN: "The condition could not be told",
+    State.WARNING: "Unusual sound, with no part named",
+    State.DAMAGE: "Far from healthy, with no part named",
+}
+_ACTIONS = {
+    State.OK: "Nothing now. Keep to the usual rounds.",
+    State.STOPPED: "Listen again while the machine runs.",
+    State.UNKNOWN: "Listen again while the machine runs steadily.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,7 +51,7 @@ class Chart:
     title: str
     caption: str
     uri: str
-    wide: bool = True
+    narrow_uri: str | None = None  # a wide chart, drawn again for a phone
 
 
 @dataclass(frozen=True)
@@ -46,18 +67,78 @@ class Section:
     subject: str
     origin: str
     verdict: Verdict
+    since: str = ""
+    since_s: float | None = None  # of an alarm
+    heard_s: float | None = None  # when it was last listened to
+    course: str = ""  # of an alarm: new, growing or steady
+    tags: tuple[str, ...] = ()  # a word or two each, for the opening table
     facts: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    trend: TrendChart | None = None
     spectrum: Chart | None = None
     charts: tuple[Chart, ...] = ()
     clip: AudioClip | None = None
     log: tuple[Event, ...] = ()
+    visits: tuple[Visit, ...] = ()
+    unread: bool = False  # it has a row in the opening table, and no more
+
+
+def unread_section(name: str, problem: str) -> Section:
+    """Whoever reads the report sees no terminal, and must not take a missing machine for sound."""
+    verdict = Verdict(name, State.UNKNOWN, problem, advice=problem)
+    return Section(subject=name, origin="", verdict=verdict, unread=True)
+
+
+def with_series(
+    section: Section,
+    visits: Sequence[Visit],
+    summary: SeriesSummary,
+    *,
+    replaced_s: Sequence[float] = (),
+) -> Section:
+    """The section on one recording, made to speak for all of its point's."""
+    dated = any(visit.dated_by is not DatedBy.NOTHING for visit in visits)
+    names = {visit.time_s: when(visit) for visit in visits}
+    onset = summary.alarm[0] if summary.alarm else None
+    marks = [(time_s, "replaced") for time_s in replaced_s]
+    marks += [(onset.time_s, "onset")] if onset else []
+    points = [
+        TrendPoint(
+            v.time_s, v.verdict.state, v.verdict.health_db, {}, tallest_db(v.verdict) or None
+        )
+        for v in visits
+    ]
+    trend = trend_chart(
+        points,
+        lambda time_s: names.get(time_s) or dates.written(time_s),
+        "The bar is each recording's own state.",
+        marks=marks,
+    )
+    return replace(
+        section,
+        verdict=summary.verdict,
+        since=when(onset) if onset else "",
+        since_s=onset.time_s if onset and dated else None,
+        heard_s=visits[-1].time_s if visits and dated else None,
+        trend=trend,
+        visits=tuple(visits),
+    )
 
 
 def urgency(verdict: Verdict) -> tuple[int, float, float]:
     """Sorts the worst first: by state, then by the tallest line, then by the health index."""
-    tallest_db = max((line.db for line in verdict.lines), default=0.0)
-    return -verdict.state.severity, -tallest_db, -(verdict.health_db or 0.0)
+    return -verdict.state.severity, -tallest_db(verdict), -(verdict.health_db or 0.0)
+
+
+def headline(verdict: Verdict) -> str:
+    if not verdict.faults:
+        return _HEADLINES[verdict.state]
+    signs = "Strong signs" if verdict.state is State.DAMAGE else "Signs"
+    return f"{signs} of a fault: {' and '.join(map(part_name, verdict.faults))}"
+
+
+def action(verdict: Verdict) -> str:
+    return verdict.advice or _ACTIONS.get(verdict.state, "Inspect the bearing.")
 
 
 def subject(machine: str | None, bearing: str) -> str:
@@ -71,13 +152,42 @@ def part_name(fault: str) -> str:
     return PARTS.get(fault, fault)
 
 
-def utc(time_s: float) -> str:
-    return f"{datetime.fromtimestamp(time_s, UTC):%d %b %Y %H:%M}"
+def short_names(paths: Sequence[Path]) -> dict[Path, str]:
+    """Just enough to tell files apart, without the folders of the author's computer."""
+    parts = {path: Path(os.path.realpath(path)).parts[1:] for path in paths}
+    counts = Counter(each[-n:] for each in parts.values() for n in range(1, len(each) + 1))
+    names = {}
+    for path, each in parts.items():
+        least = 2 if path.name == FILE_NAME else 1  # every device calls its history so
+        tails = (each[-n:] for n in range(least, len(each)))
+        names[path] = "/".join(next((tail for tail in tails if counts[tail] == 1), each))
+    return names
 
 
-def short_name(path: Path) -> str:
-    """Enough to tell files apart, without the folders of the author's computer."""
-    return str(Path(*path.parts[-2:])) if len(path.parts) > 1 + path.is_absolute() else path.name
+def without_paths(text: str, names: Mapping[Path, str]) -> str:
+    for path in sorted(names, key=lambda path: -len(str(path))):
+        text = text.replace(str(path), names[path])
+    return re.sub(r"(?<!\S)(?:[A-Z]:)?[/\\]\S*[/\\]", "", text)  # of a file that a config names
+
+
+def check_replaceable(output: Path) -> None:
+    """A report replaces an earlier report, and nothing else."""
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"-o {output} would not open in a browser; end the name with .html")
+    if not output.parent.is_dir():
+        raise InputError(f"-o {output}: there is no such folder; make it first")
+    if output.exists() and _SIGNATURE not in start_of(output):
+        raise InputError(f"{output} exists and is not a report; give another name with -o")
+
+
+def start_of(path: Path) -> bytes:
+    try:
+        if not path.is_file():  # a pipe would lose what is read here
+            return b""
+        with path.open("rb") as file:
+            return file.read(512)
+    except OSError:
+        return b""  # whoever reads it in earnest says why it cannot be read
 
 
 def data_uri(media_type: str, content: bytes) -> str:
@@ -97,12 +207,8 @@ def clip(channels: Floats, rate_hz: float, origin: str) -> AudioClip | None:
     return AudioClip(caption, data_uri("audio/wav", wav.getvalue()))
 
 
-def sections_page(sections: list[Section], unread: list[str]) -> str:
-    """Inputs that could not be read are named in it, since its reader sees no terminal."""
-    return render("findings.html", findings=sections, unread=unread)
-
-
-def render(template: str, **values: object) -> str:
+def render(template: str, *, inputs: str, **values: object) -> bytes:
+    """`inputs` is a mark by which a later report knows whether it is on the same ones."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -110,8 +216,11 @@ def render(template: str, **values: object) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(part=part_name, utc=utc)
-    made = datetime.now().astimezone()
-    return environment.get_template(template).render(
-        version=version("listenstick"), made=f"{made:%d %b %Y %H:%M %Z}", **values
+    environment.filters.update(
+        part=part_name, written=dates.written, headline=headline, action=action, when=when
     )
+    environment.globals.update(version=listenstick.__version__, states=list(reversed(State)))
+    page = environment.get_template(template).render(
+        inputs=inputs, made=time.time(), zone=dates.zone_name(), **values
+    )
+    return page.encode(errors="backslashreplace")

@@ -1,11 +1,12 @@
 """The report on recordings. Its verdicts are those of `listenstick diagnose`."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from listenstick import descriptions
-from listenstick.api import open_source
+from listenstick.api import diagnose_source
 from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, Config
 from listenstick.diagnosis.model import Model, load_model
@@ -13,12 +14,15 @@ from listenstick.diagnosis.preparing import UnusableError, prepare
 from listenstick.errors import ListenstickError
 from listenstick.machine.bearing import Bearing
 from listenstick.results import State, Verdict
-from listenstick.stream import WindowVerdict, analyser_for
-from listenstick_lab.report import pages
+from listenstick.stream import WindowVerdict
+from listenstick_lab.report import pages, series
 from listenstick_lab.report.figures import anatomy_charts, describe_direction, direction_chart
 from listenstick_lab.report.pages import AudioClip, Chart, Section
 from listenstick_lab.report.spectrum import shaft_rpm, spectrum_chart
-from listenstick_lab.report.trend import TrendPoint, trend_chart
+from listenstick_lab.report.trend import TrendChart, TrendPoint, trend_chart
+
+_FEWEST_WINDOWS = 3
+_STARTER = "starter, trained on simulation"
 
 
 @dataclass(frozen=True)
@@ -39,70 +43,113 @@ class _WindowLog:
     def add(self, made: WindowVerdict) -> None:
         verdict, window = made.verdict, made.window
         assert window
+        start_s = max(made.time_s - window.samples.shape[-1] / window.rate_hz, 0)
         if self.clearest is None or _clarity(verdict) < _clarity(self.clearest.verdict):
-            start_s = max(made.time_s - window.samples.shape[-1] / window.rate_hz, 0)
             self.clearest = _ClearestWindow(start_s, window.samples, window.rate_hz, verdict)
-        self.points.append(
-            TrendPoint(made.time_s, verdict.state, verdict.health_db, verdict.scores)
-        )
+        self.points.append(TrendPoint(start_s, verdict.state, verdict.health_db, verdict.scores))
+
+    def trend(self, threshold: float) -> TrendChart | None:
+        if len(self.points) < _FEWEST_WINDOWS:
+            return None
+        caption = "The bar is each window's state. The verdict adds them up, and so hears more."
+        return trend_chart(self.points, "{:.0f} s".format, caption, threshold=threshold)
 
 
 def _clarity(verdict: Verdict) -> tuple[bool, tuple[int, float, float]]:
-    return verdict.state in (State.UNKNOWN, State.STOPPED), pages.urgency(verdict)
+    return not verdict.state.measured, pages.urgency(verdict)
 
 
-def recording_sections(
-    paths: list[Path], config: Config, source: ArrayConfig, *, clips: bool
-) -> tuple[list[Section], list[ListenstickError]]:
-    model = load_model(config.model)
-    sections: list[Section] = []
-    errors: list[ListenstickError] = []
-    for path in paths:
+class RecordingReporter:
+    """Makes the sections on recordings, and keeps the errors of those that it cannot read."""
+
+    def __init__(
+        self, config: Config, source: ArrayConfig, names: Mapping[Path, str], *, clips: bool
+    ) -> None:
+        self._config, self._source, self._names, self._clips = config, source, names, clips
+        self._model = load_model(config.model)
+        self.errors: dict[Path, ListenstickError] = {}
+
+    def sections(self, paths: list[Path], *, one_point: bool) -> list[Section]:
+        """One for each bearing, on one recording or a series.
+
+        Unless the user says that they are of `one_point`, numbered files may be of several, and
+        a sound one must not hide a faulty one before it.
+        """
+        if len(paths) == 1:
+            return list(self._examined(paths[0]).values())
+        times = [series.named_time(path) for path in paths]
+        dated = None not in times
+        visits: dict[str, list[series.Visit]] = {each.name: [] for each in self._config.bearings}
+        for number, (path, time_s) in enumerate(zip(paths, times, strict=True)):
+            when = (time_s or 0, series.DatedBy.NAME) if dated else (number, series.DatedBy.NOTHING)
+            for verdict in self._verdicts(path):
+                visits[verdict.bearing].append(series.Visit(self._names[path], *when, verdict))
+        examined = cache(self._examined)
+        by_name = {self._names[path]: path for path in paths}
+        sections = []
+        for bearing, takes in visits.items():
+            ordered = series.in_order(takes)
+            summary = series.summarise(ordered, alarms_end=dated or one_point)
+            path = by_name[summary.shown.name]
+            subject = pages.subject(self._config.machine, bearing)
+            section = Section(subject=subject, origin="", verdict=summary.verdict)
+            if path not in self.errors:
+                section = examined(path).get(bearing, section)
+            flagged = sum(visit.verdict.state.flagged for visit in takes)
+            section = replace(
+                section,
+                origin=f"{len(takes)} recordings, {ordered[0].name} to {ordered[-1].name}",
+                facts={"Flagged": f"{flagged} of {len(takes)}", "Shown": summary.shown.name}
+                | section.facts,
+            )
+            sections.append(pages.with_series(section, ordered, summary))
+        return sections
+
+    def _verdicts(self, path: Path) -> list[Verdict]:
         try:
-            sections += _sections(path, config, source, model, clips=clips)
+            verdicts = diagnose_source(path, self._config, self._source, self._model)
         except ListenstickError as error:
-            errors.append(error)
-    return sorted(sections, key=lambda section: pages.urgency(section.verdict)), errors
+            self.errors[path] = error
+            reason = f"{self._names[path]} could not be read."
+            return [Verdict(each.name, State.UNKNOWN, reason) for each in self._config.bearings]
+        return [replace(verdict, spectrum=None) for verdict in verdicts]
 
-
-def _sections(
-    path: Path,
-    config: Config,
-    source: ArrayConfig,
-    model: Model,
-    *,
-    clips: bool,
-) -> Iterator[Section]:
-    analyser, recording = analyser_for(config, source, model), open_source(path, source)
-    logs = {bearing.name: _WindowLog() for bearing in config.bearings}
-    for made in analyser.run(recording.blocks()):
-        logs[made.verdict.bearing].add(made)
-    length_s = analyser.time_s
-    for described, verdict in zip(config.bearings, analyser.summary(), strict=True):
-        log, bearing = logs[described.name], described.resolve()
-        window = log.clearest
-        drawn = [
-            trend_chart(log.points, dated=False, threshold=model.metadata.threshold),
-            *_anatomy(window, verdict, bearing, model),
-            direction_chart(verdict),
-        ]
-        yield Section(
-            subject=pages.subject(config.machine, verdict.bearing),
-            origin=pages.short_name(path),
-            verdict=verdict,
-            facts={
-                "Speed": descriptions.describe_speed(verdict, described),
-                "Bearing": descriptions.describe_bearing(described),
-                "Direction": describe_direction(verdict),
-                "Recording": f"{recording.channel}, {recording.rate_hz:g} Hz, {length_s:.1f} s",
-                "Model": config.model.name if config.model else "starter, trained on simulation",
-                "Baseline": source.baseline.name if source.baseline else "",
-            },
-            notes=recording.notes,
-            spectrum=spectrum_chart(verdict, bearing),
-            charts=tuple(filter(None, drawn)),
-            clip=_clip(window) if clips and window else None,
-        )
+    def _examined(self, path: Path) -> dict[str, Section]:
+        config, source, model = self._config, self._source, self._model
+        logs = {bearing.name: _WindowLog() for bearing in config.bearings}
+        try:
+            verdicts = diagnose_source(
+                path, config, source, model, each_window=lambda w: logs[w.verdict.bearing].add(w)
+            )
+        except ListenstickError as error:
+            self.errors[path] = error
+            return {}
+        sections = {}
+        for described, verdict in zip(config.bearings, verdicts, strict=True):
+            log, bearing = logs[described.name], described.resolve()
+            origin = verdict.origin
+            assert origin
+            read = f"{origin.channel}, {origin.rate_hz:g} Hz, {origin.length_s:.1f} s"
+            drawn = [*_anatomy(log.clearest, verdict, bearing, model), direction_chart(verdict)]
+            sections[described.name] = Section(
+                subject=pages.subject(config.machine, verdict.bearing),
+                origin=self._names[path],
+                verdict=verdict,
+                facts={
+                    "Speed": descriptions.describe_speed(verdict, described),
+                    "Bearing": descriptions.describe_bearing(described),
+                    "Direction": describe_direction(verdict),
+                    "Recording": read,
+                    "Model": config.model.name if config.model else _STARTER,
+                    "Baseline": source.baseline.name if source.baseline else "",
+                },
+                notes=origin.notes,
+                trend=log.trend(model.metadata.threshold),
+                spectrum=spectrum_chart(verdict, bearing),
+                charts=tuple(filter(None, drawn)),
+                clip=_clip(log.clearest) if self._clips and log.clearest else None,
+            )
+        return sections
 
 
 def _anatomy(

@@ -46,8 +46,11 @@ def families(verdict: Verdict, spectrum: Spectrum, bearing: Bearing) -> list[Mar
         if lines := [line for line in verdict.lines if line.fault == fault]:
             rate_hz = sum(line.found_hz for line in lines) / sum(line.harmonic for line in lines)
             harmonics = {line.harmonic: Peak(line.found_hz, line.db) for line in lines}
-            spacings = _spacings(fault, bearing.orders, rpm)
-            sidebands = _sidebands(spectrum, harmonics, spacings)
+            # A rough element is heard at the rate of the cage, which is slower than the shaft.
+            if fault == "ball" and rate_hz < (rpm or bearing.rpm or 0) / 60:
+                found.append(MarkedFamily("cage", rate_hz, True, harmonics, []))
+                continue
+            sidebands = _sidebands(spectrum, harmonics, _spacings(fault, bearing.orders, rpm))
             found.append(MarkedFamily(fault, rate_hz, True, harmonics, sidebands))
     if rate_hz := verdict.impacts_hz or 0.0:
         harmonics = {int(n): peak for n in HARMONICS if (peak := _peak(spectrum, n * rate_hz))}
@@ -88,7 +91,7 @@ def spectrum_chart(verdict: Verdict, bearing: Bearing, *, when: str = "") -> Cha
         _draw_rates(strip, rows, top_hz)
         keys = [key for number, row in enumerate(heard) for key in _mark(axes, row, number)]
         if keys:
-            figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 4))
+            figure.legend(handles=keys, loc="outside lower center", ncols=2)
         caption = (
             "A flaw strikes at a steady rate, which shows here as a row of evenly spaced lines."
         )
@@ -96,6 +99,8 @@ def spectrum_chart(verdict: Verdict, bearing: Bearing, *, when: str = "") -> Cha
             caption += " The ticks above show where each part's lines would stand."
         if rows and not heard:
             caption += " Sound machines have lines at the shaft's rates too."
+        if "cage" not in verdict.faults and any(row.name == "cage" for row in heard):
+            caption += " A rough rolling element shows at the rate of the cage that carries it."
         if any(row.sidebands for row in heard):
             caption += " Sidebands mean that the blows swell and fade as the flaw passes the load."
         return charts.chart(figure, f"Envelope spectrum{when}", caption)
@@ -127,7 +132,7 @@ def _mark(axes: Axes, family: MarkedFamily, number: int) -> list[Line2D]:
     keys = []
     name = charts.label(family.name)
     for peaks, words, fill, size in (
-        (list(family.harmonics.values()), f"{name}: harmonics", colour, 5.5),
+        (list(family.harmonics.values()), name, colour, 5.5),
         (family.sidebands, "sidebands", "white", 4.5),
     ):
         if peaks:
@@ -144,12 +149,15 @@ def _spacings(fault: str, orders: Orders | None, rpm: float | None) -> list[floa
 
 def _sidebands(spectrum: Spectrum, harmonics: dict[int, Peak], spacings: list[float]) -> list[Peak]:
     """The peaks that stand beside the harmonics, at whichever spacing finds most."""
+    reach_hz = 2 * _REACH_BINS * spectrum.bin_hz
+    centres_hz = np.array([peak.hz for peak in harmonics.values()])
     tries = [
         [
             peak
             for centre in harmonics.values()
             for side in (-2, -1, 1, 2)
             if (peak := _peak(spectrum, centre.hz + side * spacing_hz))
+            and np.abs(centres_hz - peak.hz).min() > reach_hz
         ]
         for spacing_hz in spacings
     ]

@@ -1,5 +1,6 @@
 """The report on a training run, from what the model file says of itself."""
 
+from collections import Counter, defaultdict
 from pathlib import Path
 
 import msgspec
@@ -7,14 +8,23 @@ import msgspec
 from listenstick.diagnosis.metadata import Metadata
 from listenstick.diagnosis.model import load_model
 from listenstick.errors import InputError
-from listenstick_lab.evaluation import Assessment, Rate
-from listenstick_lab.report import charts, pages
+from listenstick_lab.evaluation import Assessment, Confusion, Rate, against_starter, starter_leads
+from listenstick_lab.report import charts
 from listenstick_lab.report.pages import Chart
 from listenstick_lab.training.record import Searched, Training
 
 LEAST_RIGHT, MOST_FALSE_ALARMS = 0.8, 0.1  # past these shares, the report advises against the model
 FEWEST = 10  # of the faulty and of the healthy recordings, for a score to be taken at its word
 
+_MOST_COLUMNS = 8
+_SEVERAL = "several faults"
+_SIMULATED = "simulated"  # the rig of every row that `simulate` writes
+_ON_SIMULATIONS = (
+    "unknown",
+    "simulated",
+    "This is no score on real machines: the simulated ones are noisier than most, and many of "
+    "their faults are too faint to hear. Score it on real ones with listenstick-lab evaluate.",
+)
 _RATES = {
     "false_greens": "Faulty, but called OK",
     "right": "Fault named rightly",
@@ -24,7 +34,8 @@ _RATES = {
 }
 
 
-def training_page(path: Path) -> str:
+def account(path: Path) -> dict[str, object]:
+    """What the page shows."""
     metadata = load_model(path).metadata
     try:
         training = msgspec.convert(metadata.training, Training)
@@ -33,20 +44,41 @@ def training_page(path: Path) -> str:
             f"{path} does not say how it was trained; score it with listenstick-lab evaluate"
         ) from None
     assessment = training.assessment
-    tone, badge, advice = _rating(assessment)
-    return pages.render(
-        "training.html",
-        name=path.name,
-        assessment=assessment,
-        tone=tone,
-        badge=badge,
-        headline=_headline(assessment),
-        advice=advice,
-        rates=_rates_chart(assessment.rates) if assessment and assessment.rates else None,
-        searches=[_search_chart(search) for search in training.searches if search.history],
-        data=_data(training),
-        model=_model(metadata, training),
-    )
+    simulated = assessment is not None and training.rigs == [_SIMULATED]
+    tone, badge, advice = _ON_SIMULATIONS if simulated else _rating(assessment)
+    starter = ""
+    if assessment and training.starter:
+        starter = against_starter(assessment.counts, training.starter)[-1]
+        if starter_leads(assessment.counts, training.starter):
+            tone, badge, advice, starter = "damage", "weak", starter, ""
+    return {
+        "starter": starter,
+        "name": path.name,
+        "assessment": assessment,
+        "confusion": assessment and _legible(assessment.confusion),
+        "tone": tone,
+        "badge": badge,
+        "headline": "On harsh simulations: " * simulated + _headline(assessment),
+        "advice": advice,
+        "rates": _rates_chart(assessment.rates) if assessment and assessment.rates else None,
+        "searches": [_search_chart(search) for search in training.searches if search.history],
+        "data": _data(training),
+        "model": _model(metadata, training),
+        "most_columns": _MOST_COLUMNS,
+    }
+
+
+def _legible(confusion: Confusion) -> Confusion:
+    """Where the mixtures of faults are too many for a page, they count as one."""
+    if len(confusion.answers) <= _MOST_COLUMNS:
+        return confusion
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    answers = [_SEVERAL if "+" in answer else answer for answer in confusion.answers]
+    for label, row in zip(confusion.labels, confusion.counts, strict=True):
+        for answer, count in zip(answers, row, strict=True):
+            counts[_SEVERAL if "+" in label else label][answer] += count
+    answers = list(dict.fromkeys(answers))
+    return Confusion(list(counts), answers, [[row[a] for a in answers] for row in counts.values()])
 
 
 def _share(rate: Rate | None) -> float | None:

@@ -1,135 +1,146 @@
-"""A bearing's course over time: its state, its health index and its faults' scores."""
+"""A bearing's state and levels over time, laid out for the page to draw.
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+Places are in per cent of the plot, so that the browser fits it to any width and sets the text at
+its own size. That also makes a plant's hundreds of trends quick and small.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from itertools import groupby
 
 import numpy as np
-from matplotlib import dates
-from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
 from listenstick.arrays import Floats
 from listenstick.machine.bearing import HEALTHY
-from listenstick.monitor.trend import DAY_S
 from listenstick.results import State
-from listenstick_lab.report import charts
-from listenstick_lab.report.pages import Chart
 
-# Colour, and height for a grey printer.
-_BARS = {
-    State.DAMAGE: ("#b3261e", 1.0),
-    State.WARNING: ("#e8a200", 0.7),
-    State.UNKNOWN: ("#7d9bc7", 0.4),
-    State.STOPPED: ("#b8c0c8", 0.4),
-    State.OK: ("#2e8b57", 0.4),
-}
-_FEWEST_POINTS, _MOST_POINTS = 3, 600
+_MOST_POINTS, _MOST_DOTS = 600, 60
+_MOST_FAULTS = 4
+_LAST_SHARE = 0.06  # of the time drawn, for the bar of the last point
+_LEAST_TOP_DB = 10.0  # so that a healthy bearing's wander looks as small as it is
 
 
 @dataclass(frozen=True, slots=True)
 class TrendPoint:
-    time_s: float  # at the end of the window or stretch that it stands for
+    time_s: float  # from which it holds
     state: State
     health_db: float | None
-    scores: dict[str, float]
+    scores: dict[str, float] = field(default_factory=dict)
+    line_db: float | None = None  # of a named fault's tallest line
+
+
+@dataclass(frozen=True)
+class TrendPlot:
+    title: str
+    ticks: list[tuple[float, str]]  # down from the top
+    curves: list[tuple[str, str, str]]  # a name for the key, and SVG paths of its line and dots
+    threshold: float | None = None
+
+
+@dataclass(frozen=True)
+class TrendChart:
+    bars: list[tuple[State, float, float]]  # left edge and width
+    plots: list[TrendPlot]
+    marks: list[tuple[float, str]]
+    ends: tuple[str, str]
+    caption: str
+
+    @property
+    def states(self) -> list[State]:
+        return [state for state in State if any(bar[0] is state for bar in self.bars)]
 
 
 def trend_chart(
-    points: Sequence[TrendPoint], *, dated: bool, threshold: float | None = None
-) -> Chart | None:
-    """`dated` points count seconds since 1970, and the others since the recording began."""
-    if len(points) < _FEWEST_POINTS:
+    points: Sequence[TrendPoint],
+    label: Callable[[float], str],
+    caption: str,
+    *,
+    marks: Sequence[tuple[float, str]] = (),
+    threshold: float | None = None,
+) -> TrendChart | None:
+    """`points` are in order, `label` writes a time, and `marks` are times with a word for each."""
+    times = np.array([point.time_s for point in points], float)
+    steps = np.diff(times)
+    if not steps.any():
         return None
-    x = np.array([point.time_s for point in points]) / (DAY_S if dated else 1)
-    health = np.array([point.health_db for point in points], float)
-    faults = _worth_showing(points)
-    heights = [0.25] + [1.15] * (int(np.isfinite(health).any()) + bool(faults))
-    with charts.canvas(0.85 + sum(heights)) as figure:
-        grid = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)
-        panels = list(grid[:, 0])
-        _draw_states(panels[0], x, [point.state for point in points])
-        alone = " of each window alone; the verdict adds windows up, and so hears more"
-        caption = (
-            f"The bar is the state{', and blank where nothing was measured' if dated else alone}."
-        )
-        if np.isfinite(health).any():
-            _draw(panels[1], x, health, charts.TRACE, "o")
-            panels[1].axhline(0, color=charts.GREY, linewidth=0.6)
-            panels[1].set(ylabel="Health index, dB", ylim=(None, max(np.nanmax(health) * 1.1, 6)))
-            caption += " The health index rises as the sound departs from the healthy baseline."
-        if faults:
-            _draw_scores(panels[-1], x, points, faults, threshold)
-            caption += " A score near 1 means that the sound matches that fault's pattern."
-        if dated:
-            ticks = dates.AutoDateLocator()  # type: ignore[no-untyped-call]
-            panels[-1].xaxis.set_major_locator(ticks)
-            words = dates.ConciseDateFormatter(ticks, show_offset=False)  # type: ignore[no-untyped-call]
-            panels[-1].xaxis.set_major_formatter(words)
-        panels[-1].set_xlabel("Time, UTC" if dated else "Time into the recording, s")
-        return charts.chart(figure, "Trend", caption)
+    usual = float(np.median(steps[steps > 0]))
+    marked = [time_s for time_s, _ in marks]
+    start, end = min([times[0], *marked]), max([times[-1], *marked])
+    scale = 100 / (end + min(usual, _LAST_SHARE * (end - start)) - start)
+    x = (times - start) * scale
+    longest = max(5 * float(np.quantile(steps, 0.9)) * scale, 0.5)  # any longer step is a gap
+
+    plots = []
+    for title, values in (
+        ("Health index, dB over the baseline", [point.health_db for point in points]),
+        ("The fault's tallest line, dB over the noise", [point.line_db for point in points]),
+    ):
+        if np.isfinite(db := np.array(values, float)).any():
+            plots.append(_level_plot(title, x, db, longest))
+    if faults := _highest_scoring(points):
+        heard = np.array([bool(point.scores) or point.state.measured for point in points])
+        scores = [np.array([point.scores.get(fault, 0.0) for point in points]) for fault in faults]
+        curves = [
+            (fault, *_paths(x, np.where(heard, 100 * (1 - y), np.nan), longest))
+            for fault, y in zip(faults, scores, strict=True)
+        ]
+        ticks = [(0.0, "1"), (50.0, "0.5"), (100.0, "0")]
+        plots.append(TrendPlot("Fault score", ticks, curves, threshold and 100 * (1 - threshold)))
+        caption += " A score near 1 means that the sound matches that fault's pattern."
+    return TrendChart(
+        bars=_bars(x, [point.state for point in points], usual * scale, longest),
+        plots=plots,
+        marks=[(round((at - start) * scale, 2), f"{word} {label(at)}") for at, word in marks],
+        ends=(label(start), label(end)),
+        caption=caption,
+    )
 
 
-def _worth_showing(points: Sequence[TrendPoint]) -> list[str]:
+def _highest_scoring(points: Sequence[TrendPoint]) -> list[str]:
     highest: dict[str, float] = {}
     for point in points:
         for fault, score in point.scores.items():
             highest[fault] = max(score, highest.get(fault, 0))
     highest.pop(HEALTHY, None)  # a model that votes scores this too
-    return sorted(highest, key=lambda fault: -highest[fault])[:4]
+    return sorted(highest, key=lambda fault: -highest[fault])[:_MOST_FAULTS]
 
 
-def _breaks(x: Floats) -> Floats:
-    """The longest step between points that is not a gap in the record."""
-    return np.asarray(max(5 * np.quantile(np.diff(x), 0.9), 0.005 * np.ptp(x)))
-
-
-def _draw_states(axes: Axes, x: Floats, states: list[State]) -> None:
-    usual = np.median(steps := np.diff(x))
-    widths = np.append(usual, np.where(steps > _breaks(x), usual, steps))
-    run = np.append(0, np.cumsum(steps > _breaks(x)))
-    spans: dict[State, list[tuple[float, float]]] = {}
+def _bars(
+    x: Floats, states: list[State], usual: float, longest: float
+) -> list[tuple[State, float, float]]:
+    """The mildest first, so that the worse are drawn over them."""
+    steps = np.diff(x)
+    widths = np.append(np.where(steps > longest, usual, steps), usual)
+    widths = np.minimum(widths, 100 - x)
+    run = np.append(0, np.cumsum(steps > longest))
+    bars = set()
     for (state, _), group in groupby(range(x.size), lambda i: (states[i], run[i])):
         members = list(group)
         # An alarm of a minute must still show in a year.
-        width = max(widths[members].sum(), 0.003 * np.ptp(x) * state.flagged)
-        spans.setdefault(state, []).append((x[members[-1]] - width, width))
-    shown = [state for state in State if state in spans]
-    for state in shown:
-        axes.broken_barh(spans[state], (0, _BARS[state][1]), color=_BARS[state][0], linewidth=0)
-    keys = [Patch(color=_BARS[state][0], label=state) for state in shown]
-    axes.legend(handles=keys, loc="lower right", bbox_to_anchor=(1, 0.9), ncols=5, handlelength=1)
-    axes.set(ylim=(0, 1), xmargin=0.01)
-    axes.set_yticks([0.3], ["State"])
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+        width = max(float(widths[members].sum()), 0.6 if state.flagged else 0.1)
+        bars.add((state, round(min(float(x[members[0]]), 100 - width), 1), round(width, 1)))
+    return sorted(bars, key=lambda bar: (bar[0].severity, bar[1:]))
 
 
-def _draw_scores(
-    axes: Axes, x: Floats, points: Sequence[TrendPoint], faults: list[str], threshold: float | None
-) -> None:
-    unheard = (State.UNKNOWN, State.STOPPED)
-    measured = np.array([bool(point.scores) or point.state not in unheard for point in points])
-    for number, fault in enumerate(faults):
-        scores = np.array([point.scores.get(fault, 0.0) for point in points])
-        y = np.where(measured, scores, np.nan)
-        _draw(axes, x, y, charts.SERIES[number], charts.MARKERS[number])
-    names = [charts.label(fault) for fault in faults]
-    if threshold is not None:
-        axes.axhline(threshold, color=charts.GREY, linewidth=0.7, linestyle="--")
-        names.append("threshold")
-    axes.legend(axes.lines, names, loc="center left", bbox_to_anchor=(1, 0.5))
-    axes.set(ylabel="Fault score", ylim=(-0.05, 1.05), yticks=(0, 0.5, 1))
+def _level_plot(title: str, x: Floats, db: Floats, longest: float) -> TrendPlot:
+    lowest, highest = min(float(np.nanmin(db)), 0), max(float(np.nanmax(db)), _LEAST_TOP_DB)
+    step = 5 * math.ceil((highest - lowest) / 20)
+    low, high = step * math.floor(lowest / step), step * math.ceil(highest / step)
+    ticks = [
+        (round(100 * (high - at) / (high - low), 1), str(at)) for at in range(low, high + 1, step)
+    ]
+    return TrendPlot(title, ticks, [("", *_paths(x, 100 * (high - db) / (high - low), longest))])
 
 
-def _draw(axes: Axes, x: Floats, y: Floats, colour: str, marker: str) -> None:
-    longest = _breaks(x)
+def _paths(x: Floats, y: Floats, longest: float) -> tuple[str, str]:
     x, y = x[np.isfinite(y)], y[np.isfinite(y)]
     if x.size > _MOST_POINTS:  # medians, so that one noisy minute does not speak for a day
         stretches = np.array_split(np.arange(x.size), _MOST_POINTS)
-        y = np.array([np.median(y[stretch]) for stretch in stretches])
-        x = x[[stretch[stretch.size // 2] for stretch in stretches]]
-    gaps = 1 + np.flatnonzero(np.diff(x) > longest)
-    x, y = np.insert(x, gaps, x[gaps]), np.insert(y, gaps, np.nan)
-    axes.plot(x, y, color=colour, linewidth=0.9, marker=marker, ms=3, markevery=x.size // 40 + 1)
-    axes.grid(visible=True, axis="y")
+        y = np.append([np.median(y[stretch]) for stretch in stretches], y[-1])
+        x = np.append(x[[stretch[stretch.size // 2] for stretch in stretches]], x[-1])
+    places = [f"{across:.4g} {down:.3g}" for across, down in zip(x, y, strict=True)]
+    starts = np.diff(x, prepend=-np.inf) > longest
+    line = "".join("LM"[int(new)] + place for new, place in zip(starts, places, strict=True))
+    dotted = starts | (x.size <= _MOST_DOTS)
+    return line, "".join(f"M{place}h0" for dot, place in zip(dotted, places, strict=True) if dot)

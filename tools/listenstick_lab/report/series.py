@@ -1,0 +1,143 @@
+"""One point's recordings in order: when each was made, and what they add up to."""
+
+import re
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import StrEnum
+from itertools import groupby
+from pathlib import Path
+
+from listenstick.results import State, Verdict
+from listenstick_lab.report import dates
+
+DAY_S = 86_400
+_FEWEST_DATED = 3
+_FEWEST_NUMBERED = 10  # pump1 to pump4 are likelier to be four pumps than one
+_EARLIEST_S = 631_152_000  # 1990: a recorder whose clock was never set says 1904, 1970 or 1980
+_SOUND_VISITS = 2  # that end `damage`, since a spall can wear smooth and go quiet for a time
+
+
+class DatedBy(StrEnum):
+    NAME = "name"
+    METADATA = "metadata"
+    FILE_TIME = "file time"
+    NOTHING = "nothing"
+
+
+@dataclass(frozen=True)
+class Visit:
+    name: str  # of the recording
+    time_s: float  # since 1970; its place in the order, if dated by nothing
+    dated_by: DatedBy
+    verdict: Verdict
+
+
+@dataclass(frozen=True)
+class SeriesSummary:
+    """Where a point stands after its latest visit."""
+
+    verdict: Verdict
+    shown: Visit  # on which the verdict rests
+    alarm: tuple[Visit, ...]  # the flagged visits of the alarm that stands, from its onset
+
+
+def is_plausible(time_s: float) -> bool:
+    return _EARLIEST_S < time_s < time.time() + DAY_S
+
+
+def date_of(
+    name: str, recorded: datetime | None, modified_s: float
+) -> tuple[float | None, DatedBy, str]:
+    """From the name, the metadata or the file's time; and what is wrong with the name, if any."""
+    problem = ""
+    try:
+        named_s = dates.date_in(name)
+    except ValueError as error:
+        named_s, problem = None, str(error)
+    if named_s is not None and not is_plausible(named_s):
+        problem = f"it cannot have been recorded on {dates.written(named_s)}"
+    for time_s, dated_by in (
+        (named_s, DatedBy.NAME),
+        (recorded.timestamp() if recorded else None, DatedBy.METADATA),
+        (modified_s, DatedBy.FILE_TIME),
+    ):
+        if time_s is not None and is_plausible(time_s):
+            return time_s, dated_by, problem if dated_by is DatedBy.FILE_TIME else ""
+    return None, DatedBy.NOTHING, problem or "neither its name nor the file gives a date"
+
+
+def named_time(path: Path) -> float | None:
+    try:
+        return dates.date_in(path.stem)
+    except ValueError:
+        return None
+
+
+def series_among(paths: Iterable[Path]) -> list[list[Path]]:
+    """Files of one folder whose names differ only in a date, or in a counter, stay together."""
+    alike: dict[tuple[Path, bool, str], list[Path]] = defaultdict(list)
+    for path in paths:
+        dated = named_time(path) is not None
+        rest = dates.without_date(path.stem) if dated else re.sub(r"\d+(\D*)$", r"#\1", path.stem)
+        alike[path.parent, dated, rest].append(path)
+    found: list[list[Path]] = []
+    for (_, dated, _), group in alike.items():
+        enough = len(group) >= (_FEWEST_DATED if dated else _FEWEST_NUMBERED)
+        found += [group] if enough else [[path] for path in group]
+    return found
+
+
+def in_order(visits: Iterable[Visit]) -> list[Visit]:
+    """One for each time. Of several takes, the one that says most speaks for the visit."""
+    ordered = sorted(visits, key=lambda visit: visit.time_s)
+    return [
+        max(takes, key=lambda visit: (visit.verdict.state.precedence, tallest_db(visit.verdict)))
+        for _, takes in groupby(ordered, lambda visit: visit.time_s)
+    ]
+
+
+def summarise(visits: Sequence[Visit], *, alarms_end: bool = True) -> SeriesSummary:
+    """Only hearing the bearing, and finding it sound, ends an alarm.
+
+    `damage` does not step down to a warning, since its lines sink into noise as it spreads.
+    An alarm that returns after a single sound visit is the same alarm, and keeps its onset.
+    """
+    alarm: list[Visit] = []
+    sound = 0
+    for visit in visits:
+        if visit.verdict.state.flagged:
+            alarm, sound = [*(alarm if sound < _SOUND_VISITS else ()), visit], 0
+        elif visit.verdict.state is State.OK and alarm and alarms_end:
+            # An old recording that was copied in today has today's time.
+            sound += visit.dated_by is not DatedBy.FILE_TIME or visit.dated_by is alarm[-1].dated_by
+    last = visits[-1]
+    damaged = [visit for visit in alarm if visit.verdict.state is State.DAMAGE]
+    if not alarm or sound >= (_SOUND_VISITS if damaged else 1):
+        return SeriesSummary(last.verdict, last, ())
+    shown = (damaged or alarm)[-1]
+    verdict = shown.verdict
+    if shown is not last:
+        reason = (
+            f"The alarm stands on what was heard in {shown.name}: {verdict.reason} "
+            f"The latest recording, {last.name}, is “{last.verdict.state}”: {last.verdict.reason}"
+        )
+        verdict = replace(verdict, reason=reason)
+    return SeriesSummary(verdict, shown, tuple(alarm))
+
+
+def tallest_db(verdict: Verdict) -> float:
+    return max((line.db for line in verdict.lines), default=0.0)
+
+
+def level_db(verdict: Verdict, *others: Verdict) -> float:
+    """How far it has gone, in a quantity that the others have too."""
+    if verdict.health_db is None or any(other.health_db is None for other in others):
+        return tallest_db(verdict)
+    return verdict.health_db
+
+
+def when(visit: Visit) -> str:
+    return visit.name if visit.dated_by is DatedBy.NOTHING else dates.written(visit.time_s)
