@@ -100,6 +100,11 @@ def test_a_label_beside_one_signal_is_harmless(table, read, title, labels):
     assert_array_equal(samples, np.float32([X]))
 
 
+def test_stamps_of_an_unknown_form_are_no_signal(table, read):
+    _, samples = read(table("when,x\n", "20240501T1305{t:09.6f},{x}"), rate_hz=8000)
+    assert_array_equal(samples, np.float32([X]))
+
+
 @pytest.mark.parametrize(
     ("head", "row"),
     [

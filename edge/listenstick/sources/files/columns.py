@@ -50,6 +50,8 @@ def column_kind(cells: Sequence[str]) -> str:
 
 def hides_numbers(cells: Sequence[str]) -> bool:
     """Whether a column of text or times also holds changing numbers, which may be the signal."""
+    if list(cells) == sorted(cells) and not STAMP.search(cells[0]):
+        return False  # a stamp or a count, in a form that is not read
     rests = [re.sub(rf"{STAMP.pattern}([.:]\d+)?", "", cell) for cell in cells]
     return _keeps_changing(["".join(filter(str.isdigit, rest)) for rest in rests])
 
