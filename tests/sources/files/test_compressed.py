@@ -7,8 +7,11 @@ import soundfile
 import soxr
 from numpy.testing import assert_array_equal
 
+import listenstick
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.blocks import windows
 from listenstick.sources.files import open_recording
+from listenstick.sources.simulator import Scene, render
 
 RATE_HZ = 48_000
 
@@ -141,6 +144,18 @@ def test_a_poor_bit_rate_marks_every_window(tmp_path, signal, container, codec, 
     found = list(windows(open_recording(path).blocks(), window_s=1.0))
     assert len(found) == 5
     assert all(window.lossy.startswith(named) for window in found)
+
+
+def test_a_sound_machine_is_ok_only_at_a_fair_bit_rate(tmp_path):
+    x = render(Scene(1800, look_up("6205").orders), seconds=6)
+    verdicts = {}
+    for kbit_s in (24, 64):
+        path = encode(
+            tmp_path / "a.mp3", "mp3", "libmp3lame", x / abs(x).max(), rate_hz=16_000, kbit_s=kbit_s
+        )
+        verdicts[kbit_s] = listenstick.diagnose(path, rpm=1800, bearing="6205")
+    assert (verdicts[24].state, verdicts[64].state) == ("unknown", "ok")
+    assert "MP3 at 24 kbit/s" in verdicts[24].reason
 
 
 def test_amr_is_read_and_marked(tmp_path, read):
