@@ -23,6 +23,7 @@ _HEAD, _, *_ROWS = (
 )
 PIN_TABLE = {row[0]: dict(zip(_HEAD[1:], row[1:], strict=True)) for row in _ROWS}
 
+UNLATCHED = "[alarm]\nlatch = false"
 NOON = 1_800_000_000.0
 WINDOW = Block(np.random.default_rng(0).integers(-900, 900, (4, 16000)) / np.float32(2**15), 16000)
 _LINE = Line("outer", 1, 107.5, 107.25, 20.0)
@@ -32,17 +33,21 @@ _VERDICTS = {
     "w": (State.WARNING, "Weak.", ("outer",), 1790.0, (_LINE,)),
     "d": (State.DAMAGE, "Strong.", ("outer",), 1790.0, (_LINE,)),
     "i": (State.DAMAGE, "Strong.", ("inner",)),
+    "k": (State.WARNING, "Knocks."),
     "u": (State.UNKNOWN, "Silence."),
     "s": (State.STOPPED, "Stopped."),
 }
 
 
 class FedMonitor:
-    """A monitor with a clock of the test's, and a history if it is given a folder."""
+    """A monitor with a clock of the test's, and a history if it is given a folder.
+
+    Nothing latches unless the config has an [alarm] table.
+    """
 
     def __init__(self, folder=None, toml="", *, names=("de",), wall=NOON, is_set=True, **options):
         self.steady, self.offset, self.is_set = 0.0, wall, is_set
-        config = parse_config(toml, Path())
+        config = parse_config(toml if "[alarm]" in toml else f"{toml}\n{UNLATCHED}", Path())
         clock = MonitorClock(
             steady=lambda: self.steady,
             wall=lambda: self.offset + self.steady,
@@ -55,14 +60,16 @@ class FedMonitor:
         self.monitor.start()
         self.events = self.monitor.post()
 
-    def hear(self, script, bearing="de", array="array", seconds=3.0, lost=False, **details):
+    def hear(
+        self, script, bearing="de", array="array", seconds=3.0, lost=False, window=WINDOW, **details
+    ):
         """A window for each letter. Returns the first letter of each state shown."""
         shown = ""
         for letter in script:
             self.steady += seconds
             verdict = Verdict(bearing, *_VERDICTS[letter], spectrum=_SPECTRUM, **details)
             self.monitor.take(
-                WindowVerdict(array, verdict, seconds, window=None if lost else WINDOW)
+                WindowVerdict(array, verdict, seconds, window=None if lost else window)
             )
             self.events += self.monitor.post()
             shown += self.view(bearing).status.shown.state[0]

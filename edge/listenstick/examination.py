@@ -82,6 +82,7 @@ class Departure:
     levels_only: bool  # too short for impulsiveness and envelope lines
     shared: bool = False  # the sensor hears other bearings too
     damaged_neighbours: tuple[str, ...] = ()  # those of them whose damage would explain it
+    exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
 
 
 @dataclass(frozen=True)

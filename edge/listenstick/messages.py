@@ -14,6 +14,7 @@ from listenstick.examination import (
     Votes,
 )
 from listenstick.machine.bearing import Bearing
+from listenstick.progress import DAY_S, Course, Progress
 from listenstick.results import Cause, Direction, Finding, State, Verdict
 
 PARTS = {"inner": "inner race", "outer": "outer race", "ball": "rolling element", "cage": "cage"}
@@ -118,6 +119,23 @@ _CHANNEL_FAULTS = {
     Cause.HISS: "hissed",
     Cause.DROPOUTS: "dropped out",
     Cause.REPEATING: "repeated the same samples",
+}
+
+# For a warning, and for damage.
+_BY_COURSE = {
+    Course.NEW: (
+        "Follow its level over the next days.",
+        "Have a replacement ready, and follow its level daily.",
+    ),
+    Course.GROWING: (
+        "As it is growing, inspect at the next stop, and have a replacement ready.",
+        "As it is growing, stop for the repair as soon as you can, and check for heat until then.",
+    ),
+    Course.STEADY: (
+        "As it is not growing, it can wait for routine maintenance.",
+        "As it is not growing, plan the repair for a scheduled stop. A fault that goes quiet has "
+        "not healed.",
+    ),
 }
 
 
@@ -304,6 +322,11 @@ def _impacts(impacts: Finding, examination: Examination) -> tuple[str, str]:
 
 def _nothing_found(examination: Examination) -> tuple[str, str]:
     bearing, speed = examination.bearing, _speed(examination)
+    if any(f.exempt for f in examination.findings):
+        return (
+            f"What was marked as a false alarm has not grown, and no fault is heard; {speed}.",
+            "",
+        )
     usual = [f for f in examination.findings if not f.attribution or f.attribution.own]
     if usual:
         what = f"Regular impacts at {usual[0].rate_hz:.1f} Hz are as they were"
@@ -370,6 +393,8 @@ def _against_baseline(departure: Departure, decision: Decision) -> tuple[str, st
             f"The machine's departure from its baseline is put down to the damage in {names}.",
             "",
         )
+    if departure.exempt and departure.extent >= Extent.SMALL:
+        return "Its departure from the baseline is no more than was marked as a false alarm.", ""
     if decision.departure_state is None:
         if decision.findings:
             return "", ""
@@ -416,3 +441,24 @@ def _missing_facts(bearing: Bearing) -> str:
     facts = (("shaft speed", bearing.rpm), ("bearing type or size", bearing.orders))
     missing = " and the ".join(name for name, value in facts if value is None)
     return missing and f"Give the {missing} to have each part of the bearing checked."
+
+
+def progress_text(progress: Progress, state: State = State.DAMAGE) -> tuple[str, str]:
+    """How a fault has gone, and how soon to act. Neither claims a remaining life."""
+    first, span = f"first heard {spoken(progress.age_s)} ago", spoken(progress.span_s)
+    advice = _BY_COURSE[progress.course][state is State.DAMAGE]
+    if progress.course is Course.NEW:
+        return f"New: {first}, and not yet followed for long enough to call it steady.", advice
+    if progress.course is Course.STEADY:
+        return f"Steady: {progress.rise_db:+.0f} dB in {span}; {first}.", advice
+    # From less than a day, a rate for a day would be a forecast.
+    rate = f" ({progress.db_per_day:.2g} dB a day)" * (progress.span_s >= DAY_S)
+    return f"Growing: up {progress.rise_db:.0f} dB in {span}{rate}; {first}.", advice
+
+
+def spoken(seconds: float) -> str:
+    """A length of time, roughly."""
+    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
+        if abs(seconds) >= 2 * size:
+            return f"{round(seconds / size, 1):g} {unit}"
+    return f"{seconds:.0f} s"

@@ -76,6 +76,7 @@ class Cause(StrEnum):
     ANALYSIS_LATE = auto()
     ANALYSIS_FAILED = auto()
     CONTACT_DISAGREES = auto()
+    STALE = auto()
     NOT_MONITORING = auto()
 
 
@@ -131,6 +132,7 @@ class Finding:
     suggests: str | None = None  # the part that unexplained impacts' sidebands point to
     attribution: Attribution | None = None  # with an array
     in_baseline: bool = False  # it was there when the baseline was learned, and is no taller
+    exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
 
 
 @dataclass(frozen=True, eq=False)

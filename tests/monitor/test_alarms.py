@@ -12,13 +12,14 @@ HEARD = {
     "w": Verdict("de", State.WARNING, "Weak.", ("inner",), lines=(LINE,)),
     "d": Verdict("de", State.DAMAGE, "Strong.", ("inner",), lines=(LINE,), advice="Replace it."),
     "b": Verdict("de", State.DAMAGE, "Strong ball.", ("ball",)),
+    "k": Verdict("de", State.WARNING, "A knock."),
     "u": Verdict("de", State.UNKNOWN, "Silence."),
     "s": Verdict("de", State.STOPPED, "Stopped."),
 }
 
 
 def statuses(script, window_s=3.0, **alarm):
-    machine = StateMachine("de", AlarmConfig(**alarm))
+    machine = StateMachine("de", AlarmConfig(**{"latch": False} | alarm))
     return [machine.update(HEARD[letter], window_s) for letter in script]
 
 
@@ -69,7 +70,23 @@ def test_a_fault_heard_half_the_time_raises_within_a_minute():
 
 def test_stray_windows_do_not_add_up():
     assert set(shown("dooo" * 1000)) == {"u", "o"}
-    assert set(shown(("d" + "s" * 200) * 20)) == {"u", "s"}
+    assert set(shown(("kk" + "s" * 200) * 20)) == {"u", "s"}
+    assert set(shown(("d" + "u" * 200 + "b" + "u" * 200) * 10)) == {"u"}
+
+
+@pytest.mark.parametrize("rest", "su")
+def test_only_running_time_counts_towards_an_alarm_and_towards_its_end(rest):
+    script = ("dd" + rest * 198) * 5 + ("oo" + rest * 198) * 5
+    assert shown(script)[1::200] == "uuwwddddd" + "o"
+
+
+@pytest.mark.parametrize(("latch", "after"), [({}, "do"), ({"latch": True}, "dw")])
+def test_damage_latches_by_default_and_a_warning_only_if_asked(latch, after):
+    for letter, last in zip("dw", after, strict=True):
+        machine = StateMachine("de", AlarmConfig(**latch))
+        for each in letter * 10 + "o" * 100:
+            machine.update(HEARD[each], 3)
+        assert machine.status.shown.state[0] == last
 
 
 def test_a_fault_raises_though_many_windows_cannot_be_measured():

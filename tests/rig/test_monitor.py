@@ -24,7 +24,7 @@ from monitor_parts import GPIO, PIN_TABLE, PINS
 from rig import BEARING, bearing, until
 
 # Three windows raise or clear an alarm, which is the least there is.
-QUICK = "[alarm]\nwarning_after_s = 1\ndamage_after_s = 1\nclear_after_s = 1\n"
+QUICK = "[alarm]\nwarning_after_s = 1\ndamage_after_s = 1\nclear_after_s = 1\nlatch = false\n"
 PACE = 4
 
 
@@ -231,7 +231,7 @@ def test_a_bad_disk_stops_no_alarm_and_the_history_catches_up(rig, disk):
 
 def test_a_latched_alarm_outlasts_a_kill_and_a_second_monitor_is_refused(rig):
     array = rig.plug(sound=bearing("outer"), pace=PACE)
-    monitor = start(rig, QUICK + "latch = true")
+    monitor = start(rig, QUICK.replace("false", '"damage"'))
     await_pins(monitor, "damage")
     second = rig.run("monitor", "config.toml")
     assert (second.returncode, second.stderr.count("\n")) == (1, 1)
@@ -252,7 +252,7 @@ def test_a_latched_alarm_outlasts_a_kill_and_a_second_monitor_is_refused(rig):
     assert [level for _, level in off.pin_changes(PINS["monitor_ok"])] == [False, None]
 
     array.stalled = True
-    monitor = start(rig, QUICK + "latch = true")
+    monitor = start(rig, QUICK.replace("false", '"damage"'))
     await_pins(monitor, "Started with damage from before")
     array.stalled = False
     until(lambda: status(rig)["bearings"][0]["latched"])

@@ -23,6 +23,7 @@ class Action(StrEnum):
     shelve = "shelve"
     unshelve = "unshelve"
     false = "false"
+    forget = "forget"
     replaced = "replaced"
 
 
@@ -34,6 +35,10 @@ def alarm(
     length: Annotated[
         str | None, typer.Option("--for", metavar="TIME", help="How long to shelve: 90m, 8h, 3d.")
     ] = None,
+    alarm_id: Annotated[
+        int | None,
+        typer.Option("--id", metavar="N", help="Which false alarm to forget, if not all."),
+    ] = None,
     note: Annotated[str, typer.Option(metavar="TEXT", help="A remark for the history.")] = "",
     by: Annotated[
         str | None, typer.Option(metavar="NAME", help="Who you are, if not the login's name.")
@@ -42,11 +47,13 @@ def alarm(
     state_dir: StateDir = None,
     as_json: options.Json = False,
 ) -> None:
-    """Acknowledge or shelve an alarm, mark it as false, or record a replaced bearing."""
+    """Acknowledge or shelve an alarm, mark it as false, undo that, or record a new bearing."""
     if action is Action.shelve and length is None:
         raise InputError("say how long to shelve, as in --for 8h")
     if action is not Action.shelve and length is not None:
         raise InputError(f"--for goes only with shelve; leave it out for {action}")
+    if action is not Action.forget and alarm_id is not None:
+        raise InputError(f"--id goes only with forget; leave it out for {action}")
     if max(len(text or "") for text in (bearing, note, by)) > _LONGEST_TEXT:
         raise InputError(f"a name or note is over {_LONGEST_TEXT} characters; shorten it")
 
@@ -63,6 +70,7 @@ def alarm(
         bearing and as_text(bearing),
         0.0 if length is None else _seconds(length),
         as_text(note),
+        alarm_id,
     )
     answer = send(state_dir or folder_of(config_file), command)
     for event in answer["events"]:

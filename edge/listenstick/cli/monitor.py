@@ -46,11 +46,14 @@ def monitor(
     config_argument: ConfigArgument = None,
     replay: Annotated[
         list[str] | None,
-        typer.Option(metavar="FILE...", help="Recordings to hear one after another, at full pace."),
+        typer.Option(metavar="FILE...", help="Recordings to hear one after another."),
     ] = None,
     *,
     flags: "Flags",
     rate_hz: options.RateFlag = None,
+    real_time: Annotated[
+        bool, typer.Option("--real-time", help="Replay at the sound's own pace, to try outputs.")
+    ] = False,
     state_dir: StateDir = None,
     off: Annotated[
         bool, typer.Option("--off", help="Darken the ring, switch the pins off, and end.")
@@ -61,6 +64,8 @@ def monitor(
     flags["config"] = one_config(config_argument, flags["config"])
     if off and replay:
         raise InputError("--off listens to nothing; give it or --replay")
+    if real_time and not replay:
+        raise InputError("--real-time goes only with --replay FILE...; live sound has its own pace")
     if not (replay or off or any(value for name, value in flags.items() if name not in _INPUT)):
         raise InputError(
             "there is nothing to listen to; give a CONFIG.toml, or recordings with --replay FILE..."
@@ -80,7 +85,7 @@ def monitor(
         config = replace(config, arrays=(array,))
     if replay:
         # Never the config's folder: a recording's alarm must not become the machine's.
-        monitor_runs.replay(config, replay, state_dir, as_json=as_json)
+        monitor_runs.replay(config, replay, state_dir, real_time=real_time, as_json=as_json)
     else:
         config = replace(config, state_dir=state_dir or config.state_dir)
         monitor_runs.live(config, as_json=as_json)

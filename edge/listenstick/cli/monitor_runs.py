@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from listenstick.api import open_source
 from listenstick.cli.program import Failures, each_path, say, say_wrapped, warn
-from listenstick.cli.wording import evidence_table, headline, json_line, subject
+from listenstick.cli.wording import evidence_table, headline, json_line
 from listenstick.config import Config
 from listenstick.config.flags import Flags, configure_machine
+from listenstick.descriptions import subject
 from listenstick.errors import needs_extra
 from listenstick.hardware.errors import require_linux
 from listenstick.monitor.alarms import AlarmStatus
@@ -62,7 +63,9 @@ def live(config: Config, *, as_json: bool) -> None:
     serve(config, show)
 
 
-def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json: bool) -> None:
+def replay(
+    config: Config, files: Iterable[str], folder: Path | None, *, real_time: bool, as_json: bool
+) -> None:
     printer, failures = _Printer(config.machine), Failures()
     with replaying(config, folder, lambda text: warn(f"note: {text}")) as replayed:
         for path in each_path(files, failures):
@@ -70,7 +73,7 @@ def replay(config: Config, files: Iterable[str], folder: Path | None, *, as_json
                 recording = open_source(path, config.arrays[0])
                 if not as_json:
                     say(f"{path}: {recording.channel}, {recording.rate_hz:g} Hz")
-                for report in replayed.hear(recording.blocks()):
+                for report in replayed.hear(recording.blocks(), real_time=real_time):
                     if as_json:
                         origin = {"file": str(path), "machine": config.machine}
                         say(json_line(origin | report_record(report)))

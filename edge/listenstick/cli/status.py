@@ -38,7 +38,7 @@ def status(
 
 
 def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
-    from listenstick.monitor.clock import spoken
+    from listenstick.messages import spoken
 
     marks = [_headline(bearing)]
     if bearing["state"] in ("warning", "damage"):
@@ -57,6 +57,7 @@ def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
         "Heard": "not yet" if age_s is None else f"{spoken(age_s)} ago",
         "Trend": _trend(bearing["trend"], window["health_db"]),
         "Changed": "; ".join(bearing["trend"]["changes"] or window["changes"]),
+        "Taught": "; ".join(f"{n['text']} (false alarm {n['id']})" for n in bearing["taught"]),
     }
     for label, text in rows.items():
         if text:
@@ -64,7 +65,7 @@ def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
 
 
 def _trend(trend: dict[str, Any], window_db: float | None) -> str:
-    from listenstick.monitor.clock import spoken
+    from listenstick.messages import spoken
 
     health_db = window_db if trend["health_db"] is None else trend["health_db"]
     if health_db is None:
@@ -86,13 +87,13 @@ def _print_event(event: dict[str, Any]) -> None:
 
 
 def _print_instrument(instrument: dict[str, Any]) -> None:
-    from listenstick.monitor.clock import spoken
+    from listenstick.messages import spoken
 
     rows = [("Problem", problem) for problem in instrument["problems"]]
     if instrument["replay"]:
         rows.append(("Replay", "all this is of recordings, and not of the machine now"))
     if instrument["running"]:
-        verdict = "OK" if instrument["ok"] else "NOT OK, since a bearing cannot be judged"
+        verdict = "OK" if instrument["ok"] else "NOT OK, since a bearing cannot be examined"
         say(f"The monitor: {verdict}, running for {spoken(instrument['uptime_s'])}")
         for array in instrument["arrays"]:
             state = "hears" if array["hearing"] else "does not hear"

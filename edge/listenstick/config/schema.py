@@ -111,7 +111,8 @@ class AlarmConfig(Table, frozen=True, kw_only=True):
     warning_after_s: Seconds = 15.0
     damage_after_s: Seconds = 30.0
     clear_after_s: Seconds = 30.0
-    latch: bool = False  # an alarm stands until it is acknowledged
+    # Which alarms stand until they are acknowledged. A spall wears smooth and goes quiet.
+    latch: bool | Literal["damage"] = "damage"
 
 
 class HistoryConfig(Table, frozen=True, kw_only=True):

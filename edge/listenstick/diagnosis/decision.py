@@ -27,7 +27,7 @@ def decide(examination: Examination) -> Decision:
     # On a fast ramp the levels are no more to be trusted than the lines.
     steady = all(doubt.cause is not Cause.SPEED_UNSTABLE for doubt in examination.doubts)
     departure_state = None
-    if departure and steady and not departure.damaged_neighbours:
+    if departure and steady and not (departure.damaged_neighbours or departure.exempt):
         departure_state = _DEPARTURE_STATES.get(departure.extent)
         states += [departure_state] if departure_state else []
     if states:
@@ -42,12 +42,13 @@ def decide(examination: Examination) -> Decision:
 
 def _standing_findings(examination: Examination) -> tuple[Finding, ...]:
     """The findings that are neither another bearing's nor as they always were."""
-    findings = tuple(f for f in examination.findings if not f.attribution or f.attribution.own)
+    counted = [finding for finding in examination.findings if not finding.exempt]
+    findings = tuple(f for f in counted if not f.attribution or f.attribution.own)
     # A mistyped direction must not hide a fault, so one that no bearing claims still counts.
     blind = examination.bearing.orders is None
     unclaimed = tuple(
         replace(finding, fault=None, strong=False, lines=(), suggests=None)
-        for finding in examination.findings
+        for finding in counted
         if finding.attribution and not finding.attribution.owner and (finding.fault or blind)
     )
     findings = findings or unclaimed[:1]

@@ -1,6 +1,6 @@
 """One sensor's windows, through each stage in turn: screening, beam, recipe, baseline, decision."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis import quality
@@ -10,6 +10,8 @@ from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.array.sound_field import SharedFields
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.exemptions import Exemption, exempted
+from listenstick.diagnosis.levels import octave_levels_db
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.screening import Screening, SharedScreens
 from listenstick.examination import Examination
@@ -34,6 +36,7 @@ class Pipeline:
     ) -> None:
         self.bearings = {position.bearing.name: position.bearing for position in positions}
         self.baseline = baseline
+        self.exemptions: Mapping[str, Sequence[Exemption]] = {}  # by bearing; a monitor sets them
         self._running_dbfs = running_dbfs if live else None
         self._live = live
         self._broken: set[str] = set()  # by a stop or a gap, since they were last examined
@@ -90,4 +93,6 @@ class Pipeline:
         examination = analyser.examine(samples, rate_hz)
         if self.baseline:
             examination = self.baseline.compare(examination, samples, rate_hz)
+        if exemptions := self.exemptions.get(name):
+            examination = exempted(examination, exemptions, octave_levels_db(samples, rate_hz))
         return examination

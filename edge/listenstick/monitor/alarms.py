@@ -1,11 +1,20 @@
 """From the verdicts on single windows to a state that a plant can act on."""
 
 from collections import Counter, deque
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from listenstick.config import AlarmConfig
+from listenstick.diagnosis.exemptions import Exemption
+from listenstick.diagnosis.levels import Octaves
 from listenstick.monitor import messages
+from listenstick.monitor.hearing import (
+    AlarmConditions,
+    Hearing,
+    conditions_of,
+    exemptions_for,
+    heard_well,
+)
 from listenstick.results import Cause, Direction, State, Verdict
 
 # One blow can straddle two windows, so nothing changes on fewer than three, however long they are.
@@ -13,7 +22,7 @@ MIN_WINDOWS = 3
 # A quiet window takes back half of what a flagged one adds, so a fault that comes and goes
 # raises in the end if it is heard more than a third of the time.
 _FORGIVEN = 0.5
-# While nothing can be measured, a suspicion fades over this long. An alarm does not.
+# While nothing can be measured, stray noises are forgotten over this long.
 _FADE_S = 600.0
 _FULL = 1 - 1e-6
 
@@ -29,6 +38,15 @@ class AlarmStatus:
     shelved: bool = False  # for the time being, an alarm here operates no pin
     directions: tuple[Direction, ...] = ()  # of an alarm's fault, from each array that found it
     alarm: Verdict | None = None  # as `shown`, in the words of the window that it rests on
+    poorly_heard: bool = False  # the latest window lacks the fault, but may have missed it
+
+
+@dataclass(frozen=True)
+class RaisedLevel:
+    """A level of alarm that stands, whether or not a latched one hides it."""
+
+    evidence: Verdict  # whose state is the level's
+    conditions: Mapping[str, AlarmConditions] = field(default_factory=dict)  # by sensor
 
 
 class _Level:
@@ -36,15 +54,38 @@ class _Level:
 
     def __init__(self, state: State, raise_s: float, clear_s: float) -> None:
         self.state, self.raised = state, False
+        self.conditions: dict[str, AlarmConditions] = {}  # of the sensors that heard the fault
         self._raise_s, self._clear_s = raise_s, clear_s
         # What speaks for changing sides, as shares of the time and of the windows that it takes.
         self._time = self._windows = 0.0
-        self._recent: deque[Verdict] = deque(maxlen=5)
+        self._recent: deque[tuple[Verdict, Sequence[Hearing]]] = deque(maxlen=5)
 
-    def measure(self, heard: Verdict, *, reached: bool, seconds: float) -> None:
+    @property
+    def stirring(self) -> bool:
+        return self._windows > 0
+
+    def reached_by(self, verdict: Verdict) -> bool:
+        return verdict.state.severity >= self.state.severity
+
+    def could_miss(self, hearings: Sequence[Hearing]) -> bool:
+        """Whether no sensor that heard the fault hears the bearing well now."""
+        if not self.conditions:  # not known of an alarm that release 0.1.0 raised
+            return not all(each.verdict.state.measured for each in hearings)
+        known = self.conditions
+        return not any(heard_well(h, known[h.array]) for h in hearings if h.array in known)
+
+    def measure(
+        self,
+        heard: Verdict,
+        seconds: float,
+        hearings: Sequence[Hearing],
+        when_ok: Mapping[str, Octaves],
+    ) -> None:
         step = seconds / (self._clear_s if self.raised else self._raise_s)
-        if reached:
-            self._recent.append(heard)
+        if reached := self.reached_by(heard):
+            self._recent.append((heard, [h for h in hearings if self.reached_by(h.verdict)]))
+        elif self.raised and self.could_miss(hearings):
+            return
         if reached != self.raised:
             self._add(step, 1 / MIN_WINDOWS)
         elif self.raised:
@@ -52,30 +93,60 @@ class _Level:
         else:
             self._add(-_FORGIVEN * step, -_FORGIVEN / MIN_WINDOWS)
         if min(self._time, self._windows) >= _FULL:
-            self.raised = not self.raised
+            self.raised, self.conditions = not self.raised, {}
             self._time = self._windows = 0.0
-        if not self.raised and self._windows == 0:
+        if self.raised and reached:
+            self._note_conditions(when_ok)
+        elif not self.raised and self._windows == 0:
             self._recent.clear()
 
-    @property
-    def stirring(self) -> bool:
-        return self._windows > 0
-
-    def restore(self, evidence: Verdict) -> None:
-        self.raised = True
-        self._recent.append(evidence)
-
     def wait(self, seconds: float) -> None:
-        self._add(-seconds / _FADE_S, -seconds / _FADE_S)
+        """Only running time counts for a machine's own fault, however long it rests between."""
+        if not (self.raised or self._recurs()):
+            self._add(-seconds / _FADE_S, -seconds / _FADE_S)
+
+    def restore(self, saved: RaisedLevel) -> None:
+        self.raised, self.conditions = True, dict(saved.conditions)
+        self._time = self._windows = 0.0
+        self._recent.append((saved.evidence, ()))
+
+    def evidence(self) -> Verdict:
+        """The latest window that agrees with most, so that one odd window renames no alarm."""
+        verdicts = [verdict for verdict, _ in self._recent]
+        votes = Counter(verdict.faults[:1] for verdict in verdicts)
+        return max(reversed(verdicts), key=lambda verdict: votes[verdict.faults[:1]])
+
+    def flagged(self) -> dict[str, list[Hearing]]:
+        """The latest windows that reached this level, by sensor."""
+        by_array: dict[str, list[Hearing]] = {}
+        for _, hearings in self._recent:
+            for each in hearings:
+                by_array.setdefault(each.array, []).append(each)
+        return by_array
+
+    def _note_conditions(self, when_ok: Mapping[str, Octaves]) -> None:
+        """A sensor joins those that first heard the fault only by hearing the same one."""
+        flagged, faults = self.flagged(), {each.fault for each in self.conditions.values()}
+        enough = MIN_WINDOWS
+        if not faults and len(self._recent) >= MIN_WINDOWS:
+            enough = min(enough, max(map(len, flagged.values()), default=0))
+        for array, hearings in flagged.items():
+            if array not in self.conditions and len(hearings) >= enough:
+                found = conditions_of(hearings, when_ok.get(array, ()))
+                if not faults or found.fault in faults:
+                    self.conditions[array] = found
+
+    def _recurs(self) -> bool:
+        """Whether the last two flagged windows heard the same thing in a turning machine."""
+        if len(self._recent) < 2:
+            return False
+        (before, _), (last, _) = self._recent[-2], self._recent[-1]
+        turning = bool(last.faults or (before.rpm and last.rpm))
+        return turning and before.faults[:1] == last.faults[:1]
 
     def _add(self, time: float, windows: float) -> None:
         self._time = max(0.0, self._time + time)
         self._windows = max(0.0, self._windows + windows)
-
-    def evidence(self) -> Verdict:
-        """The latest window that agrees with most, so that one odd window renames no alarm."""
-        votes = Counter(verdict.faults[:1] for verdict in self._recent)
-        return max(reversed(self._recent), key=lambda verdict: votes[verdict.faults[:1]])
 
 
 class StateMachine:
@@ -93,45 +164,69 @@ class StateMachine:
         self._held: Verdict | None = None  # by the latch
         self._directions: dict[str, Direction] = {}
         self._position_m: tuple[float, float, float] | None = None
+        self._when_ok: dict[str, Octaves] = {}
+        self._poorly_heard = False
         nothing = Verdict(self._bearing, State.UNKNOWN, reason, cause=Cause.NOT_HEARD_YET)
         self.status = AlarmStatus(nothing, nothing)
 
-    def restore(self, alarm: Verdict, *, acknowledged: bool, latched: bool) -> None:
-        """Take up an alarm that stood when the monitor last stopped."""
+    def raised_levels(self) -> list[RaisedLevel]:
+        return [
+            RaisedLevel(replace(level.evidence(), state=level.state), dict(level.conditions))
+            for level in (self._warning, self._damage)
+            if level.raised
+        ]
+
+    def exemptions(self) -> list[Exemption]:
+        """What it would teach to mark the alarm as false."""
+        flagged = self._warning.flagged().values()
+        return [exemption for hearings in flagged for exemption in exemptions_for(hearings)]
+
+    def restore(
+        self, alarm: Verdict, levels: Sequence[RaisedLevel], *, acknowledged: bool, latched: bool
+    ) -> None:
+        """Take up an alarm that stood when the monitor last stopped, and the levels under it."""
         if latched:
             self._held = alarm
-        else:
-            self._warning.restore(alarm)
-            if alarm.state is State.DAMAGE:
-                self._damage.restore(alarm)
+        for level in (self._warning, self._damage):
+            saved = next((each for each in levels if each.evidence.state is level.state), None)
+            if level.reached_by(alarm) and not latched:
+                saved = RaisedLevel(alarm, saved.conditions if saved else {})
+            if saved and not level.raised:
+                level.restore(saved)
         self._locate(alarm, ())
         self.status = AlarmStatus(alarm, self.status.heard, acknowledged)
         self._settle(self.status.heard)
 
     def acknowledge(self) -> None:
-        """Release the latch. An alarm that is still heard goes on standing."""
+        """Release the latch. An alarm that has not been heard to end goes on standing."""
         self._held = None
         self.status = replace(self.status, acknowledged=True)
         self._settle(self.status.heard)
 
-    def update(self, heard: Verdict, seconds: float, parts: Iterable[Verdict] = ()) -> AlarmStatus:
+    def update(
+        self, heard: Verdict, seconds: float, hearings: Sequence[Hearing] = ()
+    ) -> AlarmStatus:
         """Take the verdict on `seconds` of new sound, or an `unknown` for so long without any.
 
-        Where it was combined from several arrays, `parts` holds the verdict of each.
+        `hearings` holds what each sensor gave towards it.
         """
-        if heard.state.measured:
-            self._warning.measure(heard, reached=heard.state.flagged, seconds=seconds)
-            self._damage.measure(heard, reached=heard.state is State.DAMAGE, seconds=seconds)
-        else:
-            self._warning.wait(seconds)
-            self._damage.wait(seconds)
+        hearings = hearings or [Hearing("", heard)]
+        for level in (self._warning, self._damage):
+            if heard.state.measured:
+                level.measure(heard, seconds, hearings, self._when_ok)
+            else:
+                level.wait(seconds)
+        top = self._damage if self._damage.raised else self._warning
+        lacking = top.raised and heard.state.measured and not top.reached_by(heard)
+        self._poorly_heard = lacking and top.could_miss(hearings)
         if heard.state.flagged:
-            self._locate(heard, parts)
+            self._locate(heard, [each.verdict for each in hearings])
         elif not (self._warning.stirring or self.status.shown.state.flagged):
             self._directions, self._position_m = {}, None
+            self._when_ok |= {h.array: h.octaves for h in hearings if h.verdict.state is State.OK}
         return self._settle(heard)
 
-    def _locate(self, heard: Verdict, parts: Iterable[Verdict]) -> None:
+    def _locate(self, heard: Verdict, parts: Sequence[Verdict]) -> None:
         """Not every window finds a direction, so the last one is kept."""
         self._position_m = heard.position_m or self._position_m
         for verdict in (heard, *parts):
@@ -148,9 +243,8 @@ class StateMachine:
         latched = self._held is not None and (alarm is None or is_worse(self._held, alarm))
         if (alarm := self._held if latched else alarm) is None:
             # Too soon for an alarm, but green would say that no fault was heard.
-            self.status = AlarmStatus(
-                messages.not_lasted(heard) if heard.state.flagged else heard, heard
-            )
+            shown = messages.not_lasted(heard) if heard.state.flagged else heard
+            self.status = AlarmStatus(shown, heard)
             return self.status
         directions = tuple(self._directions.values())
         shown = alarm = replace(
@@ -159,12 +253,15 @@ class StateMachine:
             direction=alarm.direction or next(iter(directions), None),
             position_m=alarm.position_m or self._position_m,
         )
+        poorly_heard = self._poorly_heard and not latched
         if latched or evidence is not heard:
-            shown = messages.heard_before(alarm, latched=latched)
+            shown = messages.heard_before(alarm, latched=latched, poorly_heard=poorly_heard)
         acknowledged = before.acknowledged and not is_worse(shown, before.shown)
-        if self._alarm.latch and not acknowledged:
+        if self._alarm.latch in (True, alarm.state) and not acknowledged:
             self._held = alarm
-        self.status = AlarmStatus(shown, heard, acknowledged, latched, False, directions, alarm)
+        self.status = AlarmStatus(
+            shown, heard, acknowledged, latched, False, directions, alarm, poorly_heard
+        )
         return self.status
 
 

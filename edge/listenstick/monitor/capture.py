@@ -128,6 +128,7 @@ class SupervisedCapture(Capture[alsa.Stream]):
         super().__init__(array, open_stream)
         self._folder = folder
         self.gaps = 0
+        self.latest: Block | None = None  # of sound that is neither silent nor spoilt
         self.paused = False  # the machine stands still, so its sound is not wanted
         self._trouble: str | None = None
         self._read_s = time.monotonic()
@@ -159,6 +160,8 @@ class SupervisedCapture(Capture[alsa.Stream]):
                 sharer.offer(block)
             soundness.add(block)
             self._report(soundness)
+            if not self._trouble and np.ptp(block.samples, axis=-1).any():
+                self.latest = block
             if self._trouble or self.paused:
                 self.backlog.clear()
             else:

@@ -79,11 +79,3 @@ class SoundClock(MonitorClock):
 
 def iso(seconds: float) -> str:
     return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def spoken(seconds: float) -> str:
-    """A length of time, roughly."""
-    for unit, size in (("days", 86_400), ("h", 3600), ("min", 60)):
-        if abs(seconds) >= 2 * size:
-            return f"{round(seconds / size, 1):g} {unit}"
-    return f"{seconds:.0f} s"

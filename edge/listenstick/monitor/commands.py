@@ -6,14 +6,15 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
+from listenstick.diagnosis.exemptions import Exemption
 from listenstick.errors import InputError
 from listenstick.monitor import messages
-from listenstick.monitor.events import EventKind
+from listenstick.monitor.events import EventKind, same_name
 from listenstick.monitor.point import MeasurementPoint
 
 LONGEST_SHELF_S = 30 * 86_400  # a shelved alarm must not become a forgotten one
 
-Action = Literal["acknowledge", "shelve", "unshelve", "false", "replaced"]
+Action = Literal["acknowledge", "shelve", "unshelve", "false", "forget", "replaced"]
 
 
 class Command(msgspec.Struct, frozen=True):
@@ -22,6 +23,7 @@ class Command(msgspec.Struct, frozen=True):
     bearing: str | None = None  # None where it is plain which is meant
     seconds: Annotated[float, Meta(ge=0, le=LONGEST_SHELF_S)] = 0.0
     note: str = ""
+    alarm_id: int | None = None  # the false alarm whose teaching to forget; None for all
 
 
 def meant(command: Command, bearings: Mapping[str, MeasurementPoint]) -> list[MeasurementPoint]:
@@ -29,8 +31,7 @@ def meant(command: Command, bearings: Mapping[str, MeasurementPoint]) -> list[Me
     names = " or ".join(map(repr, bearings))
     chosen = list(bearings.values())
     if command.bearing is not None:
-        wanted = command.bearing.casefold().split()
-        alike = [each for each in chosen if each.name.casefold().split() == wanted]
+        alike = [each for each in chosen if same_name(each.name, command.bearing)]
         chosen = [bearings[command.bearing]] if command.bearing in bearings else alike
         if len(chosen) != 1:
             raise InputError(f"there is no bearing {command.bearing!r}; give {names}")
@@ -50,6 +51,10 @@ def meant(command: Command, bearings: Mapping[str, MeasurementPoint]) -> list[Me
             chosen = alarmed or [each for each in chosen if each.last_alarm]
             if not chosen:
                 raise InputError("there is no alarm to mark as false; see `listenstick status`")
+        case "forget":
+            chosen = [each for each in chosen if _to_forget(command, each)]
+            if not chosen:
+                raise InputError("nothing of the kind was taught there; see `listenstick status`")
     if len(chosen) != 1:
         raise InputError(f"say which bearing is meant: {names}")
     return chosen
@@ -68,13 +73,17 @@ def carry_out(command: Command, point: MeasurementPoint) -> tuple[EventKind, str
             point.shelved_until = None
             kind, text = EventKind.UNSHELVED, messages.UNSHELVED
         case "false":
-            kind, text = EventKind.FALSE, messages.marked_false(point.last_alarm)
-            point.last_alarm = None
-            if point.status.shown.state.flagged:
-                point.machine.reset(messages.AFTER_FALSE_ALARM)
+            alarm_id = point.last_alarm
+            kind, text = EventKind.FALSE, messages.marked_false(alarm_id, point.mark_false())
+        case "forget":
+            gone = _to_forget(command, point)
+            point.exemptions = tuple(each for each in point.exemptions if each not in gone)
+            kind, text = EventKind.INSTRUMENT, messages.forgotten(gone)
         case "replaced":
-            point.machine.reset(messages.AFTER_REPLACEMENT)
-            point.last_alarm = point.shelved_until = None
-            point.restart_trend()
+            point.replace_bearing()
             kind, text = EventKind.REPLACED, messages.REPLACED
     return kind, messages.with_note(text, command.note)
+
+
+def _to_forget(command: Command, point: MeasurementPoint) -> list[Exemption]:
+    return [each for each in point.exemptions if command.alarm_id in (None, each.alarm_id)]

@@ -185,13 +185,24 @@ def _history(folder: Path) -> Path:
 
 
 def _view(history: History, name: str, reason: str, now: float) -> BearingView:
-    saved, age_s = history.saved_states()[name], None
+    saved, age_s = history.saved_states()[name].as_of(now), None
     for latest in history.measurements(name, last=1):
         age_s = max(now - latest.time, 0.0)
         reason = messages.last_measured(reason, latest.time, latest.state)
     nothing = Verdict(name, State.UNKNOWN, reason, cause=Cause.NOT_MONITORING)
     until = saved.shelved_until if (saved.shelved_until or 0) > now else None
     shown = messages.heard_before(saved.alarm, latched=saved.latched) if saved.alarm else nothing
+    if progress := saved.progress(now):
+        shown = messages.with_progress(shown, progress)
     status = AlarmStatus(shown, nothing, saved.acknowledged, saved.latched, bool(until))
     since = saved.since if saved.alarm else None
-    return BearingView(name, status, age_s, since, until, history.trend(name))
+    return BearingView(
+        name,
+        status,
+        age_s,
+        since,
+        until,
+        history.trend(name),
+        progress=progress,
+        exemptions=saved.exemptions,
+    )

@@ -8,16 +8,18 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 from listenstick.config import Config
+from listenstick.diagnosis.exemptions import Exemption
 from listenstick.errors import InputError
 from listenstick.monitor import messages
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command, carry_out, meant
-from listenstick.monitor.events import Event, EventKind, as_text
+from listenstick.monitor.events import Event, EventKind, as_text, same_name
 from listenstick.monitor.history.reading import Past
 from listenstick.monitor.history.recorder import Recorder
-from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare
+from listenstick.monitor.history.schema import AlarmEvidence, bare
 from listenstick.monitor.history.writing import Batch
 from listenstick.monitor.point import MeasurementPoint
 from listenstick.monitor.spectra import SpectrumDates
@@ -58,16 +60,13 @@ class Monitor:
                 "not raise or clear; give the replay another --state-dir"
             )
         clock.not_before(past.last_time)
-        self._bearings = {
-            name: MeasurementPoint(
-                name,
-                config,
-                clock,
-                past.saved_states.get(name, SavedAlarmState()),
-                past.levels.get(name, TrendBuffer()),
-            )
-            for name in bearings
-        }
+        self._bearings = {name: self._new_point(name) for name in bearings}
+        self._listened_to = set(self._bearings)
+        self._take_over(past)
+        self._outboxes: dict[str, Outbox] = {}
+        self._delivered: dict[str, int] = {}  # by outbox, the id of the last event
+        self._unread = bool(recorder and recorder.unread)
+        self._commanded = False
         self._last_id, self._written_s = past.last_id, 0.0
         self._alarms = deque(past.alarms, maxlen=RECENT_ALARMS)
         self._unposted: list[Event] = []
@@ -84,16 +83,10 @@ class Monitor:
         self.note(messages.started(self.model, replay=self._replay))
         self._remember("machine", self._config.machine)
         self._remember("sound", "replay" if self._replay else "live")
-        for name, saved in self._past.saved_states.items():
-            if name in self._bearings:
-                continue
-            if saved.alarm:
-                self.note(messages.alarm_kept(name))
-            else:
-                self._forget(name)
         self._write(wait=True)
 
     def finish(self) -> list[Event]:
+        self._restore_late()
         for point in self._bearings.values():
             self._measure(point, last=True)
         self.note(messages.REPLAY_ENDED if self._replay else messages.STOPPED)
@@ -109,14 +102,26 @@ class Monitor:
             for point in self._bearings.values():
                 point.restart_trend()
 
+    def exemptions(self, array: str) -> dict[str, list[Exemption]]:
+        """What operators have taught of this sensor's sound, by bearing, for its pipeline."""
+        return {
+            name: [each for each in point.exemptions if each.array == array]
+            for name, point in self._bearings.items()
+        }
+
     def take(self, heard: WindowVerdict) -> WindowReport | None:
         """The report, which must not be shown before the next `post`."""
         point = self._bearings[heard.verdict.bearing]
-        before = point.status
+        before = point.machine.status
         if not point.take(heard):
             return None
         self._tell(point)
         return WindowReport.between(before, point.status, self.clock.uptime_s())
+
+    def expire(self) -> list[WindowReport]:
+        """Withdraw each verdict that is too old to show, whatever has held up the next."""
+        overdue = [nothing for point in self._bearings.values() for nothing in point.overdue()]
+        return [report for report in map(self.take, overdue) if report]
 
     def obey(self, command: Command) -> list[Event]:
         """Raises an InputError, having changed nothing, if the command cannot be meant."""
@@ -125,6 +130,10 @@ class Monitor:
             kind, text = carry_out(command, point)
             events.append(self._log(kind, text, point, by=command.by))
             self._tell(point)
+            if point.name not in self._listened_to and not point.status.alarm:
+                del self._bearings[point.name]
+                self._forget(point.name)
+        self._commanded = True
         return events
 
     def press(self) -> None:
@@ -141,12 +150,14 @@ class Monitor:
         """Show the present, with these problems of the instrument. Returns the new events."""
         self._follow_clock()
         self._restore_late()
+        self.expire()
         for point in self._bearings.values():
             if point.shelved_until is not None and self.clock.now() >= point.shelved_until:
                 point.shelved_until = None
                 self._log(EventKind.UNSHELVED, messages.SHELF_OVER, point)
             self._measure(point)
-        if any(event.kind.of_alarm for event in self._unposted):
+        if self._commanded or any(event.kind.of_alarm for event in self._unposted):
+            self._commanded = False
             self._write(wait=True)
         elif self.clock.uptime_s() - self._written_s >= WRITE_EVERY_S:
             self._write(wait=False)
@@ -189,13 +200,48 @@ class Monitor:
         if measurement := point.measurement(last=last):
             self._record(lambda batch: batch.measurements.append(measurement))
 
+    def _new_point(self, name: str) -> MeasurementPoint:
+        return MeasurementPoint(name, self._config, self.clock)
+
+    def _take_over(self, past: Past, *, trends: bool = True) -> None:
+        """Give each saved bearing to its point. An alarm that has none gets one of its own."""
+        unclaimed = [name for name in self._bearings if name not in past.saved_states]
+        for old, saved in past.saved_states.items():
+            name = old
+            if old not in self._bearings:
+                name = next((each for each in unclaimed if same_name(each, old)), old)
+                if name != old:
+                    unclaimed.remove(name)
+                    self._record(partial(Batch.rename, old=old, new=name))
+                elif saved.alarm:
+                    self._bearings[name] = self._new_point(name)
+                    self._bearings[name].machine.reset(messages.NOT_LISTENED_TO)
+                else:
+                    self._forget(old)
+                    continue
+            self._bearings[name].restore(saved)
+            if trends:
+                self._bearings[name].restore_trend(saved, past.levels.get(old, TrendBuffer()))
+
     def _restore_late(self) -> None:
-        while self._recorder and self._recorder.found_late:
-            name, saved = self._recorder.found_late.popleft()
-            if point := self._bearings.get(name):
-                point.restore(saved)
-                if news := point.news():  # with no evidence, since this sound did not raise it
-                    point.last_alarm = self._log(*news, point).id
+        """Join this run to a history that could not be read at its start."""
+        if not (self._recorder and self._recorder.found_late):
+            return
+        self._past = past = self._recorder.found_late.popleft()
+        self._unread, shift = False, past.last_id  # the file numbers this run's events after those
+        self._last_id += shift
+        self._unposted = [replace(event, id=event.id + shift) for event in self._unposted]
+        shifted = [replace(event, id=event.id + shift) for event in self._alarms]
+        self._alarms = deque([*past.alarms, *shifted], maxlen=RECENT_ALARMS)
+        for point in self._bearings.values():
+            point.last_alarm = point.last_alarm and point.last_alarm + shift
+        self._take_over(past, trends=past.facts.get("baselines") == self._baselines)
+        for name, outbox in self._outboxes.items():
+            done, waiting = self._undelivered(name)
+            outbox.put_after(waiting, shift)
+            sent = self._delivered.pop(name)
+            self._note_delivery(name, done if waiting else sent + shift)
+        self._write(wait=False)
 
     def _follow_clock(self) -> None:
         if not (jump := self.clock.follow()):
@@ -212,6 +258,7 @@ class Monitor:
 
     def _note_problems(self, given: Iterable[str | None]) -> None:
         found = [*given, *self.store.problems().values()]
+        found += [messages.alarm_kept(n) for n in self._bearings if n not in self._listened_to]
         if self._recorder:
             found += [self._recorder.problem, self._recorder.damage]
         problems = tuple(dict.fromkeys(as_text(text) for text in found if text))
@@ -246,23 +293,29 @@ class Monitor:
         return Snapshot(self._config.machine, now, views, tuple(self._alarms), instrument)
 
     def _open_outbox(self, name: str) -> Outbox:
-        fact = f"delivered {name}"
-        known = self._past.facts.get(fact)
+        done, waiting = self._undelivered(name)
+        self._note_delivery(name, done)
+        self._outboxes[name] = Outbox(waiting, partial(self._note_delivery, name))
+        return self._outboxes[name]
+
+    def _undelivered(self, name: str) -> tuple[int, list[Event]]:
+        """The last of the past's events that an outbox delivered, and those after it."""
+        known = self._past.facts.get(f"delivered {name}")
         done = known if isinstance(known, int) else self._past.last_id  # a new one starts here
-        self._remember(fact, done)
+        return done, [event for event in self._past.alarms if event.id > done]
 
-        def delivered(number: int) -> None:
-            self._remember(fact, number)
-            if self._recorder:
-                self._recorder.flush()
-
-        return Outbox((event for event in self._past.alarms if event.id > done), delivered)
+    def _note_delivery(self, name: str, event_id: int) -> None:
+        """Outputs call this from their own threads. An unread history's mark must stay."""
+        self._delivered[name] = max(event_id, self._delivered.get(name, 0))
+        if self._recorder and not self._unread:
+            self._remember(f"delivered {name}", self._delivered[name])
+            self._recorder.flush()
 
     def _remember(self, name: str, value: str | int | None) -> None:
         self._record(lambda batch: batch.facts.update({name: value}))
 
     def _forget(self, bearing: str) -> None:
-        self._record(lambda batch: batch.saved_states.pop(bearing))
+        self._record(lambda batch: batch.saved_states.pop(bearing, None))
 
     def _write(self, *, wait: bool) -> None:
         self._written_s = self.clock.uptime_s()

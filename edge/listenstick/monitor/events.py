@@ -8,7 +8,7 @@ from listenstick.results import State, Verdict
 
 class EventKind(StrEnum):
     RAISED = "raised"  # an alarm began, or rose from warning to damage
-    CHANGED = "changed"  # an alarm stepped down to a warning, or names another fault
+    CHANGED = "changed"  # an alarm stepped down to a warning, names another fault, or is growing
     CLEARED = "cleared"
     ACKNOWLEDGED = "acknowledged"
     SHELVED = "shelved"
@@ -16,7 +16,9 @@ class EventKind(StrEnum):
     FALSE = "false"  # an operator marked the alarm as false
     REPLACED = "replaced"  # an operator recorded a new bearing
     STATE = "state"  # a change among ok, stopped and unknown
-    INSTRUMENT = "instrument"  # the monitor's own life: starts, problems, reloads
+    INSTRUMENT = (
+        "instrument"  # the monitor's own life: starts, problems, reloads, and what it forgets
+    )
 
     @property
     def of_alarm(self) -> bool:
@@ -52,3 +54,8 @@ class TrendSample:
 def as_text(words: str) -> str:
     """Paths and arguments can hold bytes that are no text, which SQLite and JSON refuse."""
     return words.encode(errors="replace").decode()
+
+
+def same_name(one: str, other: str) -> bool:
+    """Whether two bearings' names differ in no more than case and spacing."""
+    return one.casefold().split() == other.casefold().split()

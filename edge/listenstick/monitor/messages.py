@@ -1,10 +1,13 @@
 """The monitor's own sentences: on alarms, on commands and on itself. Nothing is decided here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from listenstick.monitor.clock import iso, spoken
+from listenstick.diagnosis.exemptions import Exemption
+from listenstick.messages import PARTS, progress_text, spoken
+from listenstick.monitor.clock import iso
+from listenstick.progress import Progress
 from listenstick.results import Cause, State, Verdict
 
 # Why a bearing has no verdict.
@@ -14,6 +17,8 @@ AFTER_REPLACEMENT = "The new bearing has not been heard yet."
 LISTENING_AGAIN = "Listening again; the first window is not complete yet."
 ANALYSIS_LATE = "The analysis does not keep up; see what else runs on this computer."
 CONTACT_OPEN = "The machine is not running, says its contact."
+STALE = "No window has been analysed for too long, so the last verdict no longer holds."
+NOT_LISTENED_TO = "This bearing is not in the config, so it is not being listened to."
 NOT_RUNNING = "The monitor is not running."
 NOT_WORKING = "The monitor has stopped working."
 NOT_ANSWERING = "The monitor does not answer: it is starting, replaying or stuck; see its log."
@@ -28,12 +33,33 @@ REPLACED = "The bearing was replaced."
 IDLE_PRESS = "The button was pressed, with no alarm to acknowledge."
 
 
-def heard_before(alarm: Verdict, *, latched: bool) -> Verdict:
+def heard_before(alarm: Verdict, *, latched: bool, poorly_heard: bool = False) -> Verdict:
     """An alarm's evidence, where the latest window is not it."""
     preface = "The alarm stands on what was heard before:"
     if latched:
         preface = "The alarm is latched until it is acknowledged. Heard before:"
+    elif poorly_heard:
+        preface = (
+            "The fault could go unheard now: the noise, the machine's level or its speed has "
+            f"changed, or the sensor that heard it is lost. {preface}"
+        )
     return replace(alarm, reason=f"{preface} {alarm.reason}")
+
+
+def with_progress(alarm: Verdict, progress: Progress) -> Verdict:
+    sentence, advice = progress_text(progress, alarm.state)
+    return replace(
+        alarm, reason=f"{alarm.reason} {sentence}", advice=f"{alarm.advice} {advice}".lstrip()
+    )
+
+
+def exemption_text(exemption: Exemption) -> str:
+    if exemption.level_db is None:
+        return f"a departure from the baseline of {exemption.health_db:+.0f} dB"
+    if not exemption.rate_hz:
+        return f"the sound of {exemption.fault}" if exemption.fault else "irregular impacts"
+    part = f" (the {PARTS[exemption.fault]}'s rate)" if exemption.fault in PARTS else ""
+    return f"impacts at {exemption.rate_hz:.1f} Hz{part}"
 
 
 def not_lasted(heard: Verdict) -> Verdict:
@@ -69,15 +95,29 @@ def alarm_ended(shown: Verdict) -> str:
 
 
 def alarm_kept(bearing: str) -> str:
-    return f"An alarm is kept for {bearing!r}, which is not being listened to."
+    return (
+        f"An alarm stands for {bearing!r}, which is not in the config and cannot be heard to end. "
+        "Give the bearing that name again, or end the alarm with `listenstick alarm replaced`."
+    )
 
 
 def shelved(seconds: float) -> str:
     return f"Alarms are shelved for {spoken(seconds)}."
 
 
-def marked_false(alarm_id: int | None) -> str:
-    return f"Alarm {alarm_id} was marked as false."
+def marked_false(alarm_id: int | None, taught: Sequence[Exemption]) -> str:
+    text = f"Alarm {alarm_id} was marked as false."
+    if not taught:
+        return f"{text} Its sound is not known, so it can return."
+    return f"{text} Until it grows, no alarm is raised here by {_listed(taught)}."
+
+
+def forgotten(exemptions: Sequence[Exemption]) -> str:
+    return f"An alarm can again be raised by {_listed(exemptions)}."
+
+
+def _listed(exemptions: Sequence[Exemption]) -> str:
+    return " or ".join(dict.fromkeys(map(exemption_text, exemptions)))
 
 
 def with_note(text: str, note: str) -> str:
@@ -153,3 +193,7 @@ def outputs_left_to(folder: Path) -> str:
         f"MQTT, Modbus and the page stay off, since they belong to the monitor on {folder}; "
         "stop it, or give the trial a config with its own machine, state_dir and ports"
     )
+
+
+def page_address(url: str) -> str:
+    return f"The status page is at {url}"

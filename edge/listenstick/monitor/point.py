@@ -2,74 +2,117 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from statistics import median
 
 from listenstick.api import combined
 from listenstick.config import Config
+from listenstick.diagnosis.exemptions import Exemption
+from listenstick.diagnosis.levels import octave_levels_db
 from listenstick.monitor import messages
 from listenstick.monitor.alarms import AlarmStatus, StateMachine, is_worse
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.events import EventKind, TrendSample
+from listenstick.monitor.growth import LevelLog
+from listenstick.monitor.hearing import Hearing
 from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare
 from listenstick.monitor.status import BearingView
 from listenstick.monitor.trend import TrendBuffer
-from listenstick.results import State, Verdict
+from listenstick.progress import DAY_S, Course, Progress
+from listenstick.results import Cause, State, Verdict
 from listenstick.sources.blocks import Block
 from listenstick.stream import WindowVerdict
 
+_LATE_S = 5.0  # over two windows' length, which is what one break in the sound can cost
+
+
+@dataclass(frozen=True)
+class _Latest:
+    """One sensor's last word."""
+
+    hearing: Hearing
+    window: Block | None
+    stale_at_s: float  # an uptime
+
 
 class MeasurementPoint:
-    def __init__(
-        self,
-        name: str,
-        config: Config,
-        clock: MonitorClock,
-        saved: SavedAlarmState,
-        levels: TrendBuffer,
-    ) -> None:
+    def __init__(self, name: str, config: Config, clock: MonitorClock) -> None:
         self.name, self._config, self._clock = name, config, clock
         self.machine = StateMachine(name, config.alarm)
-        self.restore(saved)
-        self._facts = saved.rpm, saved.orders
+        self._facts: tuple[float | None, tuple[float, float, float, float] | None] | None = None
         for bearing in (each.resolve() for each in config.bearings if each.name == name):
             known = bearing.orders
             self._facts = (
                 bearing.rpm,
                 (known.bpfo, known.bpfi, known.bsf, known.ftf) if known else None,
             )
-        self.last_alarm, self.shelved_until = saved.last_alarm, saved.shelved_until
-        self._since = saved.since if saved.alarm else clock.now()
-        self._trend_since = saved.trend_since
-        self._levels = levels
-        self._latest: dict[str, WindowVerdict] = {}  # by array
-        self._told = self.status  # as of the last call to `news`
-        self._named = set(self._told.shown.faults[:1])  # the faults that this alarm has named
+        self.last_alarm: int | None = None
+        self.shelved_until: float | None = None
+        self.exemptions: tuple[Exemption, ...] = ()
+        self._teachable: tuple[Exemption, ...] = ()
+        self._trend_since, self._trend = 0.0, TrendBuffer()
+        self._since, self._level_log = clock.now(), LevelLog()
         self._shelved_here = False
+        self._latest: dict[str, _Latest] = {}  # by array
         self._known_s: float | None = None  # the uptime at the last verdict but `unknown`
         self._stretch: list[Verdict] = []
         self._stretch_s = 0.0  # the uptime at which it began
         self._counted_s = 0.0  # its windows' worth, which for snapshots outruns the clock
+        self._told = self.machine.status  # as of the last call to `news`
+        self._named: set[str] = set()  # the faults that this alarm has named
+        self._growth_told_s = -math.inf  # an uptime
 
     @property
     def status(self) -> AlarmStatus:
-        return replace(self.machine.status, shelved=self.shelved_until is not None)
+        status = replace(self.machine.status, shelved=self.shelved_until is not None)
+        if progress := self._progress():
+            status = replace(status, shown=messages.with_progress(status.shown, progress))
+        return status
 
     def restore(self, saved: SavedAlarmState) -> None:
-        """Take up an earlier run's alarm, unless one as bad stands already."""
-        if (alarm := saved.alarm) and is_worse(alarm, self.machine.status.shown):
-            self.machine.restore(alarm, acknowledged=saved.acknowledged, latched=saved.latched)
+        """Take up an earlier run's shelf and teaching, and its alarm unless a worse one stands."""
+        saved = saved.as_of(self._clock.now())
+        self._facts = self._facts or (saved.rpm, saved.orders)
+        self.shelved_until = self.shelved_until or saved.shelved_until
+        self.exemptions = saved.exemptions + self.exemptions
+        if not self.last_alarm:
+            self.last_alarm, self._teachable = saved.last_alarm, saved.teachable
+        if not saved.alarm:
+            return
+        if is_worse(alarm := replace(saved.alarm, bearing=self.name), self.machine.status.shown):
+            levels = [
+                replace(each, evidence=replace(each.evidence, bearing=self.name))
+                for each in saved.raised
+            ]
+            self.machine.restore(
+                alarm, levels, acknowledged=saved.acknowledged, latched=saved.latched
+            )
+            self.last_alarm, self._teachable = saved.last_alarm, saved.teachable
+        self._since, self._level_log = saved.since or self._since, LevelLog(saved.levels)
+        # It began then, and is no news now.
+        self._told, self._named = self.machine.status, self._named.union(alarm.faults[:1])
+        self._growth_told_s = self._clock.uptime_s() if self._growing() else -math.inf
+
+    def restore_trend(self, saved: SavedAlarmState, trend: TrendBuffer) -> None:
+        self._trend_since, self._trend = min(saved.trend_since, self._clock.now() + 1e-3), trend
 
     def view(self) -> BearingView:
         age_s = None if self._known_s is None else self._clock.uptime_s() - self._known_s
         return BearingView(
-            self.name, self.status, age_s, self._since, self.shelved_until, self._levels.trend
+            self.name,
+            self.status,
+            age_s,
+            self._since,
+            self.shelved_until,
+            self._trend.trend,
+            progress=self._progress(),
+            exemptions=self.exemptions,
         )
 
     def saved(self) -> SavedAlarmState:
-        status = self.status
+        status, levels = self.machine.status, self.machine.raised_levels()
         return SavedAlarmState(
-            *self._facts,
+            *(self._facts or (None, None)),
             alarm=status.alarm and bare(status.alarm),
             acknowledged=status.acknowledged,
             latched=status.latched,
@@ -77,6 +120,11 @@ class MeasurementPoint:
             shelved_until=self.shelved_until,
             last_alarm=self.last_alarm,
             trend_since=self._trend_since,
+            saved_at=self._clock.now(),
+            raised=tuple(replace(level, evidence=bare(level.evidence)) for level in levels),
+            levels=dict(self._level_log.series),
+            teachable=self._teachable,
+            exemptions=self.exemptions,
         )
 
     def take(self, heard: WindowVerdict) -> bool:
@@ -85,52 +133,74 @@ class MeasurementPoint:
         Arrays share no clock. The first that hears sets the pace, and each of its windows is
         combined with the latest of the others, so two arrays do not make one blow count twice.
         """
-        self._latest[heard.array] = heard
+        self._latest[heard.array] = self._as_latest(heard)
         hearing = [name for name, each in sorted(self._latest.items()) if each.window]
         if heard.window and heard.array != hearing[0]:
             return False
-        parts = {name: each.verdict for name, each in self._latest.items()}
-        verdict, seconds = combined(self._config, parts), heard.seconds
+        hearings = [each.hearing for each in self._latest.values()]
+        verdict = combined(self._config, {each.array: each.verdict for each in hearings})
+        seconds = heard.seconds
         if not heard.window:
             if hearing and verdict.state is not State.UNKNOWN:
                 return False
-            seconds /= len(parts)
-        self.machine.update(verdict, seconds, parts.values())
+            seconds /= len(hearings)
+        before = self.machine.status
+        status = self.machine.update(verdict, seconds, hearings)
         if verdict.state is not State.UNKNOWN:
             self._known_s = self._clock.uptime_s()
         if verdict.state.measured:
             self._stretch.append(bare(verdict))
             self._counted_s += seconds
+        if status.alarm and not before.alarm:
+            self._since, self._teachable, self._level_log = self._clock.now(), (), LevelLog()
+        if status.alarm and verdict.state.flagged:
+            self._level_log.add(hearings, self._clock.now() - self._since)
+            if verdict.faults[:1] == status.alarm.faults[:1]:
+                self._teachable = tuple(self.machine.exemptions()) or self._teachable
         return True
+
+    def overdue(self) -> list[WindowVerdict]:
+        """An `unknown` in the stead of each sensor whose next window should have come by now."""
+        return [
+            WindowVerdict(
+                name, Verdict(self.name, State.UNKNOWN, messages.STALE, cause=Cause.STALE), 0
+            )
+            for name, each in self._latest.items()
+            if self._clock.uptime_s() > each.stale_at_s
+        ]
 
     def news(self) -> tuple[EventKind, str] | None:
         """What has changed since the last call, if it belongs in the history."""
-        before, now = self._told, self.status
+        before, now = self._told, self.machine.status
         self._told, shown = now, now.shown
         # Two faults can swap places with every window, so each is news only once.
         renamed = not self._named.issuperset(shown.faults[:1])
-        self._named = self._named.union(shown.faults[:1]) if shown.state.flagged else set()
-        if shown.state is not before.shown.state:
-            self._since = self._clock.now()
+        self._named = self._named.union(shown.faults[:1]) if now.alarm else set()
+        if not now.alarm and shown.state is not before.shown.state:
+            self._since, self._level_log = self._clock.now(), LevelLog()
+            self._growth_told_s = -math.inf
         if is_worse(shown, before.shown):
             return EventKind.RAISED, shown.reason
-        if before.shown.state.flagged and not shown.state.flagged:
+        if before.alarm and not now.alarm:
             return EventKind.CLEARED, messages.alarm_ended(shown)
-        if shown.state.flagged and (renamed or shown.state is not before.shown.state):
+        if now.alarm and (renamed or shown.state is not before.shown.state):
             return EventKind.CHANGED, shown.reason
         if (shown.state, now.latched) != (before.shown.state, before.latched):
             return EventKind.STATE, shown.reason
+        if self._growing() and self._clock.uptime_s() - self._growth_told_s > DAY_S:
+            self._growth_told_s = self._clock.uptime_s()
+            return EventKind.CHANGED, self.status.shown.reason
         return None
 
     def evidence(self) -> AlarmEvidence:
         """The window that speaks most for the alarm."""
-        heard = max(self._latest.values(), key=lambda each: each.verdict.state.severity)
+        latest = max(self._latest.values(), key=lambda each: each.hearing.verdict.state.severity)
         clip = None
-        if (window := heard.window) and (
+        if (window := latest.window) and (
             size := round(self._config.history.clip_s * window.rate_hz)
         ):
             clip = Block(window.samples[:, -size:].copy(), window.rate_hz)
-        return AlarmEvidence(clip, self.status.shown.spectrum)
+        return AlarmEvidence(clip, self.machine.status.shown.spectrum)
 
     def measurement(self, *, last: bool = False) -> TrendSample | None:
         """One for each stretch in which something was measured."""
@@ -142,31 +212,79 @@ class MeasurementPoint:
         stretch, self._stretch, self._stretch_s = self._stretch, [], uptime_s
         if not stretch:
             return None
-        measurement = _typical(stretch, self._clock.now(), self.status.shown.state)
-        self._levels.add([measurement])
+        measurement = _typical(stretch, self._clock.now(), self.machine.status.shown.state)
+        self._trend.add([measurement])
         return measurement
 
     def restart_trend(self) -> None:
-        """TrendBuffer over another baseline, or of another bearing, do not belong on one line."""
-        self._trend_since = max(self._clock.now(), self._levels.last_time) + 1e-3
-        self._levels, self._stretch = TrendBuffer(), []
+        """Levels over another baseline, or of another bearing, do not belong on one line."""
+        self._trend_since = max(self._clock.now(), self._trend.last_time) + 1e-3
+        self._trend, self._stretch = TrendBuffer(), []
+        self._level_log.forget_departures()
+        self.exemptions, self._teachable = map(
+            _without_departure, (self.exemptions, self._teachable)
+        )
 
     def shelve(self, seconds: float) -> None:
         self.shelved_until, self._shelved_here = self._clock.now() + seconds, True
 
+    def mark_false(self) -> tuple[Exemption, ...]:
+        """End the alarm if it stands. Returns what that has taught."""
+        taught = tuple(replace(each, alarm_id=self.last_alarm) for each in self._teachable)
+        self.exemptions += taught
+        self.last_alarm, self._teachable = None, ()
+        if self.machine.status.alarm:
+            self._start_afresh(messages.AFTER_FALSE_ALARM)
+        return taught
+
+    def replace_bearing(self) -> None:
+        self._start_afresh(messages.AFTER_REPLACEMENT)
+        self.last_alarm = self.shelved_until = None
+        self.exemptions = self._teachable = ()
+        self.restart_trend()
+
     def follow(self, seconds: float) -> None:
         """The clock has jumped so far. What this run stamped moves with it."""
-        began = self._clock.began - seconds
+        began, now = self._clock.began - seconds, self._clock.now()
 
         def moved(time: float) -> float:
             return time + seconds if time >= began else time
 
-        self._since = self._since and moved(self._since)
+        self._since = moved(self._since)
+        if self._since > now:  # an earlier run's clock was wrong too
+            self._since += seconds
+        self._since = min(self._since, now - self._level_log.last_age_s)
         self._trend_since = moved(self._trend_since)
-        self._levels.move(seconds, after=began)
+        self._trend.move(seconds, after=began)
         # A shelf from an earlier run was set by a better clock, but no jump may lengthen it.
         if self.shelved_until and (self._shelved_here or seconds < 0):
             self.shelved_until += seconds
+
+    def _start_afresh(self, reason: str) -> None:
+        self.machine.reset(reason)
+        self._latest = {name: each for name, each in self._latest.items() if not each.window}
+
+    def _as_latest(self, heard: WindowVerdict) -> _Latest:
+        if not (window := heard.window):
+            return _Latest(Hearing(heard.array, heard.verdict), None, math.inf)
+        measured = heard.verdict.state.measured
+        octaves = octave_levels_db(window.samples, window.rate_hz) if measured else ()
+        length_s = max(window.samples.shape[-1] / window.rate_hz, heard.seconds)
+        stale_at_s = self._clock.uptime_s() + 2 * length_s + _LATE_S
+        return _Latest(Hearing(heard.array, heard.verdict, octaves), window, stale_at_s)
+
+    def _progress(self) -> Progress | None:
+        if not self.machine.status.alarm:
+            return None
+        return self._level_log.progress(self._clock.now() - self._since)
+
+    def _growing(self) -> bool:
+        progress = self._progress()
+        return progress is not None and progress.course is Course.GROWING
+
+
+def _without_departure(exemptions: Iterable[Exemption]) -> tuple[Exemption, ...]:
+    return tuple(replace(each, health_db=None) for each in exemptions if each.level_db is not None)
 
 
 def _typical(stretch: list[Verdict], time: float, state: State) -> TrendSample:

@@ -1,5 +1,6 @@
 """The monitor on recorded or simulated sound, in the caller's thread and by the sound's clock."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -13,11 +14,13 @@ from listenstick.monitor.clock import SoundClock
 from listenstick.monitor.core import Monitor
 from listenstick.monitor.folder import is_held, recording_in, state_folder
 from listenstick.monitor.history.recorder import Recorder
-from listenstick.monitor.outputs import start_outputs
+from listenstick.monitor.outputs import page_url, start_outputs
 from listenstick.monitor.reload import load
 from listenstick.monitor.status import ArrayHealth, WindowReport
 from listenstick.sources.blocks import Block
 from listenstick.stream import SensorAnalyser
+
+_TICK_S = 0.25
 
 
 class Replay:
@@ -27,12 +30,17 @@ class Replay:
         self.analyser, self._clock = analyser, SoundClock()
         names = analyser.pipeline.bearings
         self.monitor = Monitor(config, names, self._clock, recorder, replay=True)
+        self._began_s: float | None = None
         self.monitor.arrays = (ArrayHealth(analyser.array, hearing=True),)
 
-    def hear(self, blocks: Iterable[Block]) -> Iterator[WindowReport]:
+    def hear(self, blocks: Iterable[Block], *, real_time: bool = False) -> Iterator[WindowReport]:
         """The reports on one recording. Alarms carry over to the next."""
+        self.analyser.pipeline.exemptions = self.monitor.exemptions(self.analyser.array)
+        self._began_s = self._began_s or time.monotonic()
         try:
             for heard in self.analyser.run(blocks):
+                if real_time:
+                    self._wait_until(heard.time_s, self._began_s)
                 self._clock.heard_s = heard.time_s
                 report = self.monitor.take(heard)
                 self.monitor.post()
@@ -41,6 +49,13 @@ class Replay:
         except InputError:
             self.analyser.interrupt()  # or the next recording's first window would hold its end
             raise
+
+    def _wait_until(self, time_s: float, began_s: float) -> None:
+        """Meanwhile the monitor's clock runs, so that its heartbeat shows on the outputs."""
+        while (now_s := time.monotonic() - began_s) < time_s:
+            self._clock.heard_s = max(self._clock.heard_s, now_s)
+            self.monitor.post()
+            time.sleep(min(time_s - now_s, _TICK_S))
 
 
 @contextmanager
@@ -65,6 +80,8 @@ def replaying(config: Config, folder: Path | None, note: Callable[[str], None]) 
         monitor.use(loaded.model_name, loaded.baselines)
         monitor.start()
         opened.callback(monitor.finish)
+        if config.page:
+            note(messages.page_address(page_url(config.page)))
         yield replay
     for problem in monitor.store.problems().values():
         note(problem)

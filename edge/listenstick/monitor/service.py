@@ -24,7 +24,7 @@ from listenstick.monitor.control import Answer, Control
 from listenstick.monitor.core import Monitor
 from listenstick.monitor.events import Event
 from listenstick.monitor.folder import held, recording_in, state_folder
-from listenstick.monitor.outputs import start_outputs
+from listenstick.monitor.outputs import page_url, start_outputs
 from listenstick.monitor.pins import GpioThread, exercise_pins, release_abandoned_pins
 from listenstick.monitor.reload import Loaded, Reloader
 from listenstick.monitor.ring import RingThread, darken, darken_all
@@ -32,6 +32,7 @@ from listenstick.monitor.status import STALE_S, ArrayHealth, Snapshot, WindowRep
 from listenstick.monitor.worker import Worker
 from listenstick.results import Cause, State, Verdict
 from listenstick.sources import alsa
+from listenstick.sources.blocks import Block
 from listenstick.stream import WindowVerdict
 
 Show = Callable[[Sequence[WindowReport], Sequence[Event], Snapshot], None]
@@ -130,7 +131,7 @@ class _Service:
         self._fed_s = 0.0
         self._said = ""
         # All that can refuse the start comes before the first entry in the history.
-        reloader = Reloader(config, folder, self._later(self._use))
+        reloader = Reloader(config, folder, self._later(self._use), self._latest_sound)
         recorder = opened.enter_context(recording_in(folder, config.history.max_mb))
         names = [bearing.name for bearing in config.bearings]
         self._monitor = monitor = Monitor(config, names, MonitorClock(), recorder, stale_s=STALE_S)
@@ -162,7 +163,10 @@ class _Service:
 
         monitor.use(reloader.loaded.model_name, reloader.loaded.baselines)
         monitor.start()
+        if config.page:
+            monitor.note(messages.page_address(page_url(config.page)))
         opened.callback(self._end)
+        self._brief()
         self._post()
         unstarted.pop_all()  # from here on, each ring's thread darkens it
         for worker in self._workers:
@@ -178,14 +182,22 @@ class _Service:
         for worker in self._workers:
             if worker.error:
                 raise worker.error  # a fault of ours: end in good order, and be started afresh
+        self._brief()
         for sensor in self._sensors.values():
             self._speak_for(sensor)
+        self._reports += self._monitor.expire()
         self._post()
         self._feed_watchdog()
 
     def _later(self, method: Callable[..., object]) -> Callable[..., None]:
         """The method as other threads may call it: the main loop runs it."""
         return lambda *values: self._jobs.put(partial(method, *values))
+
+    def _brief(self) -> None:
+        """Tell each pipeline what only the main loop knows."""
+        for name, sensor in self._sensors.items():
+            pipeline = sensor.analysis.analyser.pipeline
+            pipeline.exemptions = self._monitor.exemptions(name)
 
     def _take(self, heard: WindowVerdict) -> None:
         sensor = self._sensors[heard.array]
@@ -231,6 +243,9 @@ class _Service:
         self._post()
         stored = self._monitor.store.snapshot().instrument.storing
         answer.set_result({"events": [event_record(event) for event in events], "stored": stored})
+
+    def _latest_sound(self, array: str) -> Block | None:
+        return self._sensors[array].capture.latest
 
     def _use(self, loaded: Loaded) -> None:
         for name, sensor in self._sensors.items():

@@ -7,12 +7,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from listenstick.diagnosis.exemptions import Exemption
+from listenstick.messages import progress_text
 from listenstick.monitor import messages
 from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.clock import iso
 from listenstick.monitor.events import Event
 from listenstick.monitor.spectra import DatedSpectrum
 from listenstick.monitor.trend import Trend
+from listenstick.progress import Progress
 from listenstick.results import Cause, State, Verdict
 
 RECENT_ALARMS = 20
@@ -35,11 +38,13 @@ class BearingView:
     name: str
     status: AlarmStatus  # with `latched`, `acknowledged` and `shelved`
     age_s: float | None = None  # of the last verdict other than `unknown`, if there was one
-    since: float | None = None  # when the state shown began, in seconds since 1970
+    since: float | None = None  # when the alarm or other state began, in seconds since 1970
     shelved_until: float | None = None
     trend: Trend = field(default_factory=Trend)
     spectrum: DatedSpectrum | None = None
     has_baseline: bool = False
+    progress: Progress | None = None  # of an alarm
+    exemptions: tuple[Exemption, ...] = ()  # taught by marking alarms as false
 
     def blind(self, longest_s: float) -> bool:
         """It has no verdict now, and has had none for this long."""
@@ -122,6 +127,12 @@ class Outbox:
     def add(self, event: Event) -> None:
         with self._lock:
             self._events.append(event)
+
+    def put_after(self, earlier: Iterable[Event], shift: int) -> None:
+        """The history has been read late. Its events go first, and this run's ids move up."""
+        with self._lock:
+            later = [replace(event, id=event.id + shift) for event in self._events]
+            self._events = deque([*earlier, *later], maxlen=MOST_PENDING)
 
     def pending(self) -> list[Event]:
         with self._lock:
@@ -224,6 +235,7 @@ def _status_record(status: AlarmStatus) -> dict[str, Any]:
         "acknowledged": status.acknowledged,
         "latched": status.latched,
         "shelved": status.shelved,
+        "poorly_heard": status.poorly_heard,
         "window": status.heard.to_dict(),
     }
 
@@ -235,6 +247,13 @@ def _bearing_record(view: BearingView) -> dict[str, Any]:
         "age_s": view.age_s and round(view.age_s, 1),
         "since": view.since and iso(view.since),
         "shelved_until": view.shelved_until and iso(view.shelved_until),
+        "progress": view.progress and _progress_record(view.progress),
+        "taught": [
+            {"id": alarm_id, "text": text}
+            for alarm_id, text in dict.fromkeys(
+                (each.alarm_id, messages.exemption_text(each)) for each in view.exemptions
+            )
+        ],
         "trend": {
             "health_db": trend.health_db,
             "slope_db_per_day": trend.slope_db_per_day,
@@ -242,4 +261,15 @@ def _bearing_record(view: BearingView) -> dict[str, Any]:
             "changes": list(trend.changes),
             "points": [[iso(time), round(db, 2)] for time, db in trend.points],
         },
+    }
+
+
+def _progress_record(progress: Progress) -> dict[str, Any]:
+    return {
+        "course": progress.course.value,
+        "age_s": round(progress.age_s),
+        "rise_db": round(progress.rise_db, 1),
+        "span_s": round(progress.span_s),
+        "db_per_day": progress.db_per_day and round(progress.db_per_day, 3),
+        "text": progress_text(progress)[0],
     }

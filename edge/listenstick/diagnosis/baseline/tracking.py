@@ -90,13 +90,17 @@ class BaselineStage:
         """Begin to follow these bearings, each with its length of window."""
         self._records = {name: _Record(window_s) for name, window_s in windows_s.items()}
 
-    def compare(self, examination: Examination, samples: Floats, rate_hz: float) -> Examination:
-        """For the window that was examined."""
+    def check(self, samples: Floats, rate_hz: float) -> None:
+        """Raise an InputError if sound of this layout and rate cannot be compared."""
         layout = file.layout_of(samples, array=self._array, channel=self._channel)
         if self._any_gain:  # other microphones matter only through their levels
             layout = self._baseline.layout
         if layout and (cause := file.mismatch(self._baseline, layout, rate_hz)):
             raise InputError(f"{self._name} {cause}; record as it was learned, or learn another")
+
+    def compare(self, examination: Examination, samples: Floats, rate_hz: float) -> Examination:
+        """For the window that was examined."""
+        self.check(samples, rate_hz)
         bearing = examination.bearing
         record = self._records[bearing.name]
         record.damaged = _damaged(examination)

@@ -176,22 +176,25 @@ class Past:
     levels: dict[str, TrendBuffer] = field(default_factory=dict)
     last_id: int = 0
     last_time: float = 0.0
-    # By id, the events that raised the standing alarms, with the spectra in their verdicts.
+    # By id, the events that raised the present alarms, with the spectra in their verdicts.
     raising: dict[int | None, Event] = field(default_factory=dict)
 
 
 def past_of(history: History) -> Past:
-    saved_states = history.saved_states()
+    saved_states, last_time = history.saved_states(), history.last_time()
     alarms = history.events(alarms_only=True, last=MOST_PENDING)
-    standing = {saved.last_alarm for saved in saved_states.values() if saved.alarm}
+    present = {saved.last_alarm for saved in saved_states.values() if saved.alarm}
     return Past(
-        saved_states,
+        {
+            name: replace(saved, saved_at=saved.saved_at or last_time)
+            for name, saved in saved_states.items()
+        },
         history.facts(),
         alarms,
         {name: history.levels(name) for name in saved_states},
         max((event.id for event in history.events(last=1)), default=0),
-        history.last_time(),
-        {event.id: _with_spectrum(history, event) for event in alarms if event.id in standing},
+        last_time,
+        {event.id: _with_spectrum(history, event) for event in alarms if event.id in present},
     )
 
 

@@ -7,12 +7,14 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 from listenstick.monitor import messages
-from listenstick.monitor.history.reading import Past, past_of
-from listenstick.monitor.history.schema import FILE_NAME, DamagedError, SavedAlarmState, is_damage
+from listenstick.monitor.alarms import is_worse
+from listenstick.monitor.history.reading import History, Past, past_of
+from listenstick.monitor.history.schema import FILE_NAME, DamagedError, is_damage
 from listenstick.monitor.history.writing import Batch, HistoryWriter, set_aside
 
 PATIENCE_S = 2.0  # a sound SD card can take a second over one write
@@ -33,9 +35,8 @@ class Recorder:
         self.damage: str | None = None
         self.past = Past()
         self._recall()
-        self._unread = self.failure is not None
-        # Alarms that stood in a history which could be read only after the start.
-        self.found_late: deque[tuple[str, SavedAlarmState]] = deque()
+        self.unread = self.failure is not None  # so `past` is empty, though the file may not be
+        self.found_late: deque[Past] = deque()  # that past, once it could be read
         self._batch = Batch(secrets.randbits(31))
         self._batch.saved_states = dict(self.past.saved_states)
         # A change to the batch, a wish for a write, or None to end.
@@ -84,14 +85,28 @@ class Recorder:
         except (OSError, sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
             self.failure = self._fail(error)
 
-    def _recall_late(self, saved_states: dict[str, SavedAlarmState]) -> None:
-        """Before the first write, which would replace them."""
-        self._unread = False
-        for name, saved in saved_states.items():
-            if saved.alarm:
-                self.found_late.append((name, saved))
-                if not self._batch.saved_states.get(name, SavedAlarmState()).alarm:
-                    self._batch.saved_states[name] = saved
+    def _recall_late(self, history: History) -> None:
+        saved_states = history.saved_states()
+        try:
+            self._join(past_of(history))
+        except (sqlite3.Error, DamagedError, UnicodeDecodeError) as error:
+            if is_damage(error):
+                self._join(Past(saved_states))
+            raise
+
+    def _join(self, past: Past) -> None:
+        """Before the first write, which must not replace it even if the monitor is ending."""
+        states = self._batch.saved_states
+        for name, old in past.saved_states.items():
+            new = states.get(name, old)
+            kept = new if new.alarm and not (old.alarm and is_worse(old.alarm, new.alarm)) else old
+            states[name] = replace(
+                kept,
+                shelved_until=new.shelved_until or old.shelved_until,
+                exemptions=tuple(dict.fromkeys(old.exemptions + new.exemptions)),
+            )
+        self.unread = False
+        self.found_late.append(past)
 
     def _run(self) -> None:
         while True:
@@ -112,8 +127,8 @@ class Recorder:
         for _ in range(2):  # the second time in a file opened afresh, or in a new one
             try:
                 self._writer = self._writer or HistoryWriter(self._path, self._max_bytes)
-                if self._unread:
-                    self._recall_late(self._writer.history.saved_states())
+                if self.unread:
+                    self._recall_late(self._writer.history)
                 self._writer.write(self._batch)
                 self.failure = None
                 done.set()

@@ -2,15 +2,22 @@
 
 import io
 import sqlite3
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 import soundfile
+from msgspec.structs import asdict, astuple
 
+from listenstick.diagnosis.exemptions import Exemption
 from listenstick.errors import InputError
+from listenstick.monitor.alarms import RaisedLevel
+from listenstick.monitor.growth import LevelLog, Series
+from listenstick.monitor.hearing import AlarmConditions
+from listenstick.progress import Progress
 from listenstick.results import Cause, Direction, Line, Spectrum, State, Verdict
 from listenstick.sources.blocks import Block
 
@@ -77,6 +84,33 @@ class _StoredVerdict(msgspec.Struct):
     cause: str | None = None
 
 
+_Figure = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
+
+
+class _StoredConditions(msgspec.Struct):
+    fault: str | None
+    rpm: float | None
+    octaves: tuple[_Figure, ...]
+    when_ok: tuple[_Figure, ...]
+    departure_only: bool
+
+
+class _StoredLevel(msgspec.Struct):
+    evidence: _StoredVerdict
+    conditions: dict[str, _StoredConditions]
+
+
+class _StoredExemption(msgspec.Struct):
+    array: str
+    octaves: tuple[_Figure, ...]
+    level_db: float | None
+    fault: str | None
+    rate_hz: float | None
+    rpm: float | None
+    health_db: float | None
+    alarm_id: int | None
+
+
 class _StoredState(msgspec.Struct):
     rpm: float | None = None
     orders: tuple[float, float, float, float] | None = None
@@ -87,6 +121,16 @@ class _StoredState(msgspec.Struct):
     shelved_until: float | None = None
     last_alarm: int | None = None
     trend_since: float = 0.0
+
+
+class _StoredDetail(msgspec.Struct):
+    """Further keys of the same object, which release 0.1.0 did not write."""
+
+    saved_at: float | None = None
+    raised: list[_StoredLevel] = []
+    levels: dict[str, list[tuple[_Figure, _Figure]]] = {}
+    teachable: list[_StoredExemption] = []
+    exemptions: list[_StoredExemption] = []
 
 
 # Release 0.1.0 saved an alarm's reason as it was shown, after one of these.
@@ -115,6 +159,27 @@ class SavedAlarmState:
     shelved_until: float | None = None
     last_alarm: int | None = None  # the id of the event that last raised one
     trend_since: float = 0.0  # when the bearing or its baseline was last replaced
+    saved_at: float | None = None
+    raised: tuple[RaisedLevel, ...] = ()
+    levels: Series = field(default_factory=dict)  # of the alarm's faults, since it began
+    teachable: tuple[Exemption, ...] = ()  # what marking the last alarm as false would teach
+    exemptions: tuple[Exemption, ...] = ()
+
+    def as_of(self, now: float) -> "SavedAlarmState":
+        """If it was saved by a clock that ran ahead, with its times moved back to this one."""
+        if (ahead_s := (self.saved_at or now) - now) <= 0:
+            return self
+        return replace(
+            self,
+            since=self.since and self.since - ahead_s,
+            shelved_until=self.shelved_until and self.shelved_until - ahead_s,
+            saved_at=now,
+        )
+
+    def progress(self, now: float) -> Progress | None:
+        """Of the alarm, if one stands."""
+        age_s = now - (self.as_of(now).since or now)
+        return LevelLog(self.levels).progress(age_s) if self.alarm else None
 
 
 @dataclass(frozen=True)
@@ -162,17 +227,46 @@ def verdict_from(text: str) -> Verdict:
 
 
 def saved_state_json(saved: SavedAlarmState) -> str:
-    fields = {name: getattr(saved, name) for name in _StoredState.__struct_fields__}
+    fields = _keys(saved, _StoredState) | _keys(saved, _StoredDetail)
     fields["alarm"] = saved.alarm and _stored(saved.alarm)
+    fields["raised"] = [
+        {
+            "evidence": _stored(level.evidence),
+            "conditions": {a: _keys(c, _StoredConditions) for a, c in level.conditions.items()},
+        }
+        for level in saved.raised
+    ]
+    for name in ("teachable", "exemptions"):
+        fields[name] = [_keys(each, _StoredExemption) for each in fields[name]]
     return to_json(fields)
 
 
 def saved_state_from(text: str) -> SavedAlarmState:
-    stored = msgspec.json.decode(text, type=_StoredState)
+    stored, detail = msgspec.json.decode(text, type=_StoredState), _StoredDetail()
+    with suppress(msgspec.ValidationError):  # damage to these must not cost the alarm
+        detail = msgspec.json.decode(text, type=_StoredDetail)
     alarm = _restored(stored.alarm) if stored.alarm else None
     for preface in _PREFACES_OF_0_1:
         alarm = alarm and replace(alarm, reason=alarm.reason.removeprefix(preface))
-    return replace(SavedAlarmState(**msgspec.structs.asdict(stored)), alarm=alarm)
+    return replace(
+        SavedAlarmState(**asdict(stored)),
+        alarm=alarm,
+        saved_at=detail.saved_at,
+        levels=detail.levels,
+        raised=tuple(
+            RaisedLevel(
+                _restored(level.evidence),
+                {array: AlarmConditions(**asdict(c)) for array, c in level.conditions.items()},
+            )
+            for level in detail.raised
+        ),
+        teachable=tuple(Exemption(**asdict(each)) for each in detail.teachable),
+        exemptions=tuple(Exemption(**asdict(each)) for each in detail.exemptions),
+    )
+
+
+def _keys(value: object, stored: type[msgspec.Struct]) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in stored.__struct_fields__}
 
 
 def _stored(verdict: Verdict) -> _StoredVerdict:
@@ -200,8 +294,8 @@ def _stored(verdict: Verdict) -> _StoredVerdict:
 
 def _restored(stored: _StoredVerdict) -> Verdict:
     """JSON has no NaN, so such a detail was stored as null. It is left out."""
-    lines = map(msgspec.structs.astuple, stored.lines)
-    way = msgspec.structs.astuple(stored.direction) if stored.direction else (None,)
+    lines = map(astuple, stored.lines)
+    way = astuple(stored.direction) if stored.direction else (None,)
     position: tuple[Any, ...] = stored.position_m or (None,)
     return Verdict(
         bearing=stored.bearing,

@@ -34,6 +34,7 @@ class Batch:
     evidence: deque[tuple[int, AlarmEvidence]] = field(default_factory=lambda: deque(maxlen=8))
     measurements: deque[TrendSample] = field(default_factory=lambda: deque(maxlen=5000))
     jumps: list[tuple[int, Jump]] = field(default_factory=list)
+    renames: list[tuple[str, str]] = field(default_factory=list)  # of bearings: old and new
     # These two are kept whole, so that a new file gets them too.
     saved_states: dict[str, SavedAlarmState] = field(default_factory=dict)
     facts: dict[str, str | int | None] = field(default_factory=dict)
@@ -42,6 +43,10 @@ class Batch:
         (self.alarms if event.kind.of_alarm else self.others).append(event)
         if evidence:
             self.evidence.append((event.id, evidence))
+
+    def rename(self, old: str, new: str) -> None:
+        self.renames.append((old, new))
+        self.saved_states[new] = self.saved_states.pop(old)
 
     def jump(self, jump: Jump) -> None:
         """Move the times that a wrong clock gave. Confirmed ones stay."""
@@ -57,6 +62,7 @@ class Batch:
     def written(self) -> None:
         for rows in (self.alarms, self.others, self.evidence, self.measurements, self.jumps):
             rows.clear()
+        self.renames.clear()
 
 
 class HistoryWriter:
@@ -121,6 +127,9 @@ class HistoryWriter:
                         f"UPDATE {table} SET time = time + ?, unsure_run = ? WHERE unsure_run = ?",
                         (jump.seconds, None if jump.confirmed else run, run),
                     )
+            for old, new in batch.renames:
+                for table in ("events", "measurements"):
+                    db.execute(f"UPDATE {table} SET bearing = ? WHERE bearing = ?", (new, old))
             for event in sorted([*batch.alarms, *batch.others], key=lambda event: event.id):
                 number = self._insert(event, batch.run)
                 if row := evidence.get(event.id):

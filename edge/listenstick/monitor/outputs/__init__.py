@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from typing import Protocol
 
 from listenstick.config import Config
-from listenstick.config.outputs import ip_address
+from listenstick.config.outputs import PageConfig, ip_address
 from listenstick.errors import ListenstickError
 from listenstick.monitor.status import StatusStore
 
@@ -104,3 +104,13 @@ def start_outputs(config: Config, store: StatusStore) -> Iterator[None]:
         deadline_s = time.monotonic() + (_REPLAYS_FAREWELL_S if replay else _FAREWELL_S)
         for thread in threads:
             thread.join(max(deadline_s - time.monotonic(), 0))
+
+
+def page_url(page: PageConfig) -> str:
+    """An address at which a browser finds the page."""
+    address = ip_address(page.listen)
+    assert address
+    host = f"[{address}]" if address.version == 6 else str(address)
+    if address.is_unspecified:
+        host = page.names[0] if page.names else f"{socket.gethostname().partition('.')[0]}.local"
+    return f"http://{host}:{page.port}/"

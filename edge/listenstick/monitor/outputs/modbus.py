@@ -147,4 +147,4 @@ class ModbusServer:
         # Blocking on purpose: a client that asks without pause must not take the processor.
         time.sleep(_PAUSE_S)
         values = registers(self._store.snapshot())
-        table[: len(values)] = values
+        table[:] = (values + [0] * len(table))[: len(table)]  # a bearing's block can go

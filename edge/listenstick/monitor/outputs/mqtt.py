@@ -124,6 +124,7 @@ class Publisher:
         self._topics = Topics(config, store.snapshot().machine)
         self._outbox = store.outbox("mqtt")
         self._refused: set[str] = set()
+        self._retained: set[str] = set()  # the topics of the bearings last sent
         self._replay = store.snapshot().instrument.replay
 
     def run(self, stop: threading.Event, complain: Complain) -> None:
@@ -178,6 +179,10 @@ class Publisher:
             del bearing["trend"]["points"]  # kilobytes each time, on what may be a mobile link
             topic = self._topics.bearing(view.name)
             self._send(link, topic, origin | bearing, retain=True, lapses=lapses)
+        topics = {self._topics.bearing(view.name) for view in snapshot.bearings}
+        for gone in self._retained - topics:  # an alarm has ended whose bearing left the config
+            self._send(link, gone, "", retain=True)
+        self._retained = topics
         instrument = origin | record["instrument"]
         running = snapshot.instrument.running
         self._send(link, self._topics.instrument, instrument, retain=True, lapses=running)

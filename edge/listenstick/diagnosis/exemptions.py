@@ -1,0 +1,63 @@
+"""What an operator taught by marking an alarm as false: one sound, at up to one level."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from listenstick.diagnosis.levels import Octaves, finding_level_db, rises_db
+from listenstick.examination import Examination
+from listenstick.progress import GROWTH_DB
+from listenstick.results import Finding
+
+_SAME_RATE = 0.02  # slip, and the error of a measured speed
+
+
+@dataclass(frozen=True)
+class Exemption:
+    """A finding, or a departure from the baseline with none, as one sensor heard it."""
+
+    array: str
+    octaves: Octaves
+    level_db: float | None = None  # the finding's; None where there was none
+    fault: str | None = None
+    rate_hz: float | None = None
+    rpm: float | None = None
+    health_db: float | None = None
+    alarm_id: int | None = None  # the event that raised the false alarm
+
+    def is_of(self, finding: Finding, rpm: float | None) -> bool:
+        """A neighbour's knock keeps its rate as the speed changes, and the machine's its order."""
+        if self.level_db is None:
+            return False
+        if not (self.rate_hz and finding.rate_hz):
+            return (self.fault, self.rate_hz) == (finding.fault, finding.rate_hz)
+        if self.fault and finding.fault:
+            return self.fault == finding.fault
+        rates_hz = (self.rate_hz, self.rate_hz * (rpm / self.rpm if rpm and self.rpm else 1))
+        return any(math.isclose(hz, finding.rate_hz, rel_tol=_SAME_RATE) for hz in rates_hz)
+
+
+def exempted(
+    examination: Examination, exemptions: Sequence[Exemption], octaves: Octaves
+) -> Examination:
+    """With those findings marked that were taught and have not grown, and likewise a departure."""
+    findings, departure = [], examination.departure
+    heard = [each for each in exemptions if each.level_db is None]
+    for finding in examination.findings:
+        level_db = finding_level_db(finding, octaves)
+        covering = [
+            each
+            for each in exemptions
+            if each.is_of(finding, examination.rpm) and level_db < (each.level_db or 0) + GROWTH_DB
+        ]
+        findings.append(replace(finding, exempt=bool(covering)))
+        heard += covering
+    # A family that is new since the baseline departs from it too, and must not alarm that way.
+    if departure and any(
+        each.health_db is not None
+        and departure.health_db < each.health_db + GROWTH_DB
+        and all(rises_db(octaves, each.octaves) < GROWTH_DB)
+        for each in heard
+    ):
+        departure = replace(departure, exempt=True)
+    return replace(examination, findings=tuple(findings), departure=departure)
