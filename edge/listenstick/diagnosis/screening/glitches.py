@@ -101,7 +101,8 @@ class Transients:
         side = _REACH + _ORDER - _CORE
         growth = steps[:, -side:].sum(axis=1) / (steps[:, :side].sum(axis=1) + 1e-30)
         rings = np.median((after - before) / core) > _RINGING + error
-        return bool(alone and not rings and np.median(growth) < _GROWTH)
+        grows = np.median(growth) > _GROWTH * (1 + allowance / np.sqrt(len(rows)))
+        return bool(alone and not rings and not grows)
 
 
 def transients(x: Floats) -> Transients:

@@ -184,8 +184,10 @@ class Screening:
 
     def _loops(self, x: Floats, rate_hz: float, band_hz: float) -> bool:
         """Whether the window is a copy of earlier ones. It is real sound then, but not of now."""
+        if x.size < _FEWEST_SAMPLES:
+            return False
         self._recent.append(_scaled(x))
-        if len(self._recent) < 2 or x.size < _FEWEST_SAMPLES:
+        if len(self._recent) < 2:
             return False
         joined = np.concatenate(self._recent)
         return repeats(joined, rate_hz, band_hz=band_hz, last=x.size // _COMPARED)
