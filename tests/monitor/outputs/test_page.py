@@ -154,6 +154,11 @@ def test_an_old_alarm_is_told_from_the_present(browser, store, port):
     assert "baseline" not in each(browser, "article.ok")[0]
     assert "acknowledged by night shiftDAMAGE: outer race, cage" in each(browser, "#alarms li")[0]
 
+    store.post(
+        snapshot(replace(old, status=replace(old.status, heard=sound("fan"), poorly_heard=True)))
+    )
+    until(lambda: each(browser, ".age")[0].endswith("; too poorly heard to tell at present"))
+
 
 def test_selected_text_stays_selected_while_the_page_changes(browser, store, port):
     def post(rpm, *others, alarms=()):

@@ -31,7 +31,7 @@ function ageLine(bearing, silentS) {
   const { age_s, state, window: heard, spectrum } = bearing;
   if (!isAlarm(state) || isAlarm(heard.state)) return age_s === null ? "Not measured yet" : `Measured ${duration(age_s + silentS)} ago`;
   const verb = { alarm: "Last heard", raising: "Raised" }[spectrum?.of];
-  const lately = { ok: "not heard", stopped: "stopped" }[heard.state] ?? "not measured";
+  const lately = { ok: bearing.poorly_heard ? "too poorly heard to tell" : "not heard", stopped: "stopped" }[heard.state] ?? "not measured";
   return `${verb ? `${verb} ${spectrumAge(bearing, silentS)}` : "The alarm stands"}; ${lately} at present`;
 }
 
@@ -58,14 +58,14 @@ function bearingCard(bearing, state, silentS, stale) {
     isAlarm(state) && !isAlarm(heard.state) && html("p", "quiet", `Latest: ${heard.reason}`),
     facts([
       ["Since", bearing.since && when(bearing.since)],
-      ["Course", bearing.progress?.text],
+      ["Course", bearing.progress?.course],
       ["Alarm", handling.join(", ")],
       ["Speed", heard.rpm && `${Math.round(heard.rpm)} rpm`],
       ["Direction", direction && `azimuth ${Math.round(direction.azimuth_deg)}° ± ${Math.ceil(direction.uncertainty_deg)}°`],
       ["Health index", heard.health_db !== null && `${signed(heard.health_db)} dB`],
       ["Slope", slope && `${signed(trend.slope_db_per_day)} dB a day, typical of the last ${duration(trend.span_s)}`],
       ["Changed", trend.changes.join("; ")],
-      ["Marked false", bearing.taught?.map((each) => each.text).join(" ")],
+      ["Marked false", bearing.taught.map((each) => each.text).join("; ")],
     ]),
     bearing.spectrum && spectrumChart(bearing, spectrumAge(bearing, silentS)),
     trendChart(bearing, status.time),
