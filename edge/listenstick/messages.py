@@ -73,7 +73,10 @@ _DOUBTS = {
         "The input crackles in one channel at a time, which no sound does.",
         "Check the sensor, its cable and its plug for a loose contact or damp.",
     ),
-    Cause.HISS: ("The input hisses with a noise of its own.", "Dry or replace the sensor."),
+    Cause.HISS: (
+        "The input hisses with a noise of its own.",
+        "Let the sensor dry, and check its gain.",
+    ),
     Cause.LOSSY: (
         "No fault heard, but the sound was compressed as {subject}, which smooths impacts away.",
         "Record again as WAV or FLAC, and send the file itself, not as a voice message.",

@@ -167,6 +167,17 @@ def test_regular_clicks_in_one_of_two_sensors_leave_a_doubt():
     assert (verdict.state, verdict.cause) == ("unknown", Cause.CRACKLE)
 
 
+def test_a_faint_microphone_does_not_make_the_others_hiss():
+    x = np.random.default_rng(0).normal(0, 0.01, (4, SIZE))
+    assert causes(x * np.c_[[1, 1, 0.1, 0.1]], array=True) == [None] * 4
+    assert causes(x * np.c_[[1, 0, 0.1, 0]], array=True)[::2] == [None] * 2
+
+
+def test_hiss_in_one_of_two_sensors_leaves_a_doubt():
+    verdict = diagnosed(with_bad(np.stack([sound(), sound(build=2)]), "hiss", 0))
+    assert (verdict.state, verdict.cause) == ("unknown", Cause.HISS)
+
+
 def test_learn_refuses_a_faulty_signal_and_names_a_bad_microphone(tmp_path):
     flags = {"output": tmp_path / "baseline.json", **MACHINE}
     with pytest.raises(InputError, match=r"drop-outs.*Check the cable"):

@@ -61,6 +61,8 @@ def _past_the_gains(channels: Sequence[Transients], one: Transients) -> bool:
 
 def hissing(samples: Floats, rate_hz: float, *, band_hz: float, array: bool) -> Flags:
     """Of two or more channels, which are drowned in a noise of their own."""
+    if array and len(samples) == 2:  # one may hiss, or the other be faint
+        return np.zeros(2, bool)
     count = min(samples.shape[-1] // _FRAME, _MOST_FRAMES)
     starts = np.linspace(0, samples.shape[-1] - _FRAME, count).astype(np.intp)
     frames = np.lib.stride_tricks.sliding_window_view(samples, _FRAME, axis=-1)[:, starts]
@@ -69,22 +71,17 @@ def hissing(samples: Floats, rate_hz: float, *, band_hz: float, array: bool) -> 
     power = np.square(np.abs(spectra[..., : _BANDS * width])).mean(axis=1)
     treble_db = 10 * np.log10(power.reshape(len(samples), _BANDS, -1).mean(axis=-1)[:, 1:] + 1e-30)
 
-    # Between unlike sensors, only white noise that is far louder than the rest is surely hiss.
-    over_db = _over_the_rest(treble_db)
-    white = np.ptp(treble_db, axis=1) < _FLAT_DB
-    found: Flags = white & (np.median(over_db, axis=1) > _PLAIN_HISS_DB)
+    # Between unlike sensors, only white noise that is far louder than all the rest is hiss.
+    louder_db = np.median(treble_db - np.sort(treble_db, axis=0)[-2], axis=1)
+    found: Flags = (np.ptp(treble_db, axis=1) < _FLAT_DB) & (louder_db > _PLAIN_HISS_DB)
     low, high = (max(round(hz / rate_hz * _FRAME), 1) for hz in _MATCHING_HZ)
-    if array and len(samples) > 2:
+    if array:
         bass = spectra[..., low : high + 1].reshape(len(samples), -1)
         if (gains_db := _gains_db(np.abs(bass @ bass.conj().T))) is not None:
-            over_db = _over_the_rest(treble_db - gains_db[:, None])
+            matched_db = treble_db - gains_db[:, None]
+            over_db = matched_db - np.sort(matched_db, axis=0)[(len(samples) - 1) // 2]
             found |= np.count_nonzero(over_db > _HISS_DB, axis=1) >= _HISSING_BANDS
     return found
-
-
-def _over_the_rest(levels_db: Floats) -> Floats:
-    over_db: Floats = levels_db - np.sort(levels_db, axis=0)[(len(levels_db) - 1) // 2]
-    return over_db
 
 
 def _gains_db(products: Floats) -> Floats | None:

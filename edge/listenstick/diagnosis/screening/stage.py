@@ -62,7 +62,7 @@ def screen(samples: Floats, rate_hz: float, *, array: bool = False) -> Screened:
         causes, unsure = _causes(scaled, rate_hz, band_hz, array=array)
         for n, cause in zip(usable, causes, strict=True):
             faults[n] = Doubt(cause) if cause else None
-        doubts = (Doubt(Cause.CRACKLE),) * unsure
+        doubts = (Doubt(unsure),) if unsure else ()
     if any(faults):
         samples = samples.copy()
         samples[[fault is not None for fault in faults]] = 0
@@ -77,8 +77,8 @@ def _scaled(samples: Floats) -> Floats:
 
 def _causes(
     samples: Floats, rate_hz: float, band_hz: float, *, array: bool
-) -> tuple[list[Cause | None], bool]:
-    """Each channel's fault, and whether one that is left out may have heard the machine."""
+) -> tuple[list[Cause | None], Cause | None]:
+    """Each channel's fault, and any of them that could yet be the machine's sound."""
     if _OVERSAMPLED * rate_hz > band_hz >= _FEWEST_SAMPLES * rate_hz / samples.shape[-1]:
         samples, rate_hz = soxr.resample(samples.T, rate_hz, 2 * band_hz).T, 2 * band_hz
     causes: list[Cause | None] = [None] * len(samples)
@@ -90,7 +90,7 @@ def _causes(
         elif not fresh and repeats(x, rate_hz, band_hz=band_hz, last=x.size // _COMPARED):
             causes[n] = Cause.REPEATING
     heard = {n: glitches.transients(x) for n, x in enumerate(samples) if not causes[n]}
-    unsure = False
+    unsure = None
     if len(heard) > 1:
         found = clicking(list(heard.values()), array=array)
         hiss = hissing(samples[list(heard)], rate_hz, band_hz=band_hz, array=array)
@@ -98,7 +98,9 @@ def _causes(
             # Noise has no transients. A loud channel that has is hearing something.
             plain_noise = hisses and (array or one.tall.size < glitches.FEWEST)
             causes[n] = cause or (Cause.HISS if plain_noise else None)
-            unsure |= cause is Cause.CRACKLE and not array and _regular(one)
+            regular = cause is Cause.CRACKLE and not array and _regular(one)
+            if regular or (causes[n] is Cause.HISS and len(heard) == 2):
+                unsure = causes[n]
     for n, one in heard.items():
         if not causes[n] and glitches.has_joins(one):
             causes[n] = Cause.DROPOUTS
