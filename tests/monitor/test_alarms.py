@@ -114,6 +114,22 @@ def test_one_odd_window_does_not_rename_an_alarm_but_a_lasting_change_does():
     assert named == ["inner", "inner", "inner", "ball", "ball"]
 
 
+def test_an_alarm_keeps_the_part_that_it_has_named_until_it_ends():
+    found = statuses("w" * 5 + "k" * 20 + "o" * 10 + "k" * 5)
+    assert (found[24].shown.faults, found[24].shown.reason.count("Earlier")) == (("inner",), 1)
+    assert (found[-1].shown.state, found[-1].shown.faults) == ("warning", ())
+
+
+@pytest.mark.parametrize(
+    ("levels_db", "expected"),
+    [((15, 12, 9, 9, 9), "uuuuw"), ((9, 12, 15), "uuw"), ((9, 8, 7), "uuw")],
+)
+def test_a_departure_that_is_dying_away_is_neither_an_alarm_nor_green(levels_db, expected):
+    machine = StateMachine("de", AlarmConfig())
+    heard = [Verdict("de", State.WARNING, "Departs.", health_db=db) for db in levels_db]
+    assert "".join(machine.update(each, 5).shown.state[0] for each in heard) == expected
+
+
 def test_times_can_be_set():
     assert shown("d" * 5 + "ooo", warning_after_s=1, damage_after_s=12, clear_after_s=1) == (
         "uuwddddo"

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 from listenstick.config import AlarmConfig
 from listenstick.diagnosis.exemptions import Exemption
@@ -15,6 +16,7 @@ from listenstick.monitor.hearing import (
     exemptions_for,
     heard_well,
 )
+from listenstick.progress import GROWTH_DB
 from listenstick.results import Cause, Direction, State, Verdict
 
 # One blow can straddle two windows, so nothing changes on fewer than three, however long they are.
@@ -84,6 +86,8 @@ class _Level:
         step = seconds / (self._clear_s if self.raised else self._raise_s)
         if reached := self.reached_by(heard):
             self._recent.append((heard, [h for h in hearings if self.reached_by(h.verdict)]))
+            if not self.raised and self._settling():
+                return
         elif self.raised and self.could_miss(hearings):
             return
         if reached != self.raised:
@@ -135,6 +139,15 @@ class _Level:
                 found = conditions_of(hearings, when_ok.get(array, ()))
                 if not faults or found.fault in faults:
                     self.conditions[array] = found
+
+    def _settling(self) -> bool:
+        """Whether a departure alone is dying away, as when a bearing warms up or runs in."""
+        latest = list(self._recent)[-MIN_WINDOWS:]
+        if any(v.faults or any(each.findings for each in hearings) for v, hearings in latest):
+            return False
+        levels_db = [verdict.health_db or 0.0 for verdict, _ in latest]
+        falling = all(after < before for before, after in pairwise(levels_db))
+        return falling and levels_db[0] - levels_db[-1] >= GROWTH_DB
 
     def _recurs(self) -> bool:
         """Whether the last two flagged windows heard the same thing in a turning machine."""
@@ -240,6 +253,9 @@ class StateMachine:
         if level.raised:
             evidence = level.evidence()
             alarm = replace(evidence, state=level.state)
+            # As damage spreads, its lines broaden and sink into the noise. It is the same damage.
+            if not alarm.faults and before.alarm and before.alarm.faults:
+                alarm = messages.named_before(alarm, before.alarm.faults)
         latched = self._held is not None and (alarm is None or is_worse(self._held, alarm))
         if (alarm := self._held if latched else alarm) is None:
             # Too soon for an alarm, but green would say that no fault was heard.

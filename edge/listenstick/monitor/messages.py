@@ -46,6 +46,12 @@ def heard_before(alarm: Verdict, *, latched: bool, poorly_heard: bool = False) -
     return replace(alarm, reason=f"{preface} {alarm.reason}")
 
 
+def named_before(alarm: Verdict, faults: tuple[str, ...]) -> Verdict:
+    parts = " and ".join(f"the {PARTS[each]}" if each in PARTS else each for each in faults)
+    reason = f"{alarm.reason} Earlier in this alarm, the sound pointed to {parts}."
+    return replace(alarm, reason=reason, faults=faults)
+
+
 def with_progress(alarm: Verdict, progress: Progress) -> Verdict:
     sentence, advice = progress_text(progress, alarm.state)
     return replace(

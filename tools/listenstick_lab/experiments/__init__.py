@@ -50,7 +50,9 @@ _TABLES = (*_RECORDED, "in_noise", "motor_bearings", "pumps", "simulated", "stag
 ACCURACY = Series(
     "table",
     "lab",
-    _within("accuracy", *_TABLES) | _within("bearings", "order_ranges", "by_number", "by_size"),
+    _within("accuracy", *_TABLES)
+    | _within("lives", "lives")
+    | _within("bearings", "order_ranges", "by_number", "by_size"),
 )
 
 PAPERS = Series(
