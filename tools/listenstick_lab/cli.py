@@ -14,7 +14,9 @@ from listenstick.cli import options
 from listenstick.cli.program import new_app, run, say, warn
 from listenstick.errors import InputError, needs_extra
 from listenstick_lab.experiments import ACCURACY, BENCHMARKS, PAPERS, QUICK_SUITES, Series
+from listenstick_lab.options import Jobs, Scheduler
 from listenstick_lab.report import report
+from listenstick_lab.route import route
 
 if TYPE_CHECKING:
     from listenstick_lab.experiments.study import Study
@@ -36,7 +38,6 @@ Unused = Annotated[
     typer.Option("--config", metavar="CONFIG.toml", help="Not used: a study's settings are fixed."),
 ]
 Seed = Annotated[int | None, typer.Option(min=0, help="The same seed gives the same result.")]
-Jobs = Annotated[int | None, typer.Option(min=1, help="Processes; one a core by default.")]
 Recipe = Annotated[
     str | None, typer.Option("--recipe", metavar="R", help="default, paper-a or paper-b.")
 ]
@@ -52,9 +53,6 @@ Split = Annotated[
     typer.Option(
         metavar="bearing|recording|rig", help="What a fold leaves out; by default bearings."
     ),
-]
-Scheduler = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Do the work on this Dask cluster.")
 ]
 
 
@@ -178,6 +176,7 @@ def evaluate(
 
 
 app.command()(report)
+app.command()(route)
 
 
 def _names(series: Series, metavar: str, default: str) -> Any:

@@ -95,7 +95,9 @@ def code_version() -> str:
     """A digest of everything that a result depends on besides its inputs."""
     device, lab = Path(listenstick.__file__).parent, Path(listenstick_lab.__file__).parent
     digest = hashlib.sha256(" ".join(map(version, _LIBRARIES)).encode())
-    for folder in (device / "dsp", device / "diagnosis", device / "sources", lab):
+    for folder in (device, lab):
         for file in sorted(folder.rglob("*.py"), key=Path.as_posix):
             digest.update(file.read_text("utf-8").encode())  # as text: line endings may differ
+    for file in sorted(device.glob("models/*.onnx")):
+        digest.update(file.read_bytes())
     return digest.hexdigest()

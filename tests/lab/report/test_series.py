@@ -9,7 +9,14 @@ import soundfile
 
 from listenstick.results import State, Verdict
 from listenstick_lab.report import dates
-from listenstick_lab.report.series import DatedBy, Visit, date_of, series_among, summarise
+from listenstick_lab.report.series import (
+    DatedBy,
+    Visit,
+    alarm_progress,
+    date_of,
+    series_among,
+    summarise,
+)
 from listenstick_lab.report.trend import TrendPoint, trend_chart
 
 MACHINE = ("--rpm", "1800", "--bearing", "6205")
@@ -91,6 +98,25 @@ def test_an_alarm_has_one_onset_and_ends_only_on_a_sound_bearing(heard, state, o
     summary = summarise(visits)
     assert summary.verdict.state == state
     assert (summary.alarm[0].time_s if summary.alarm else None) == onset
+
+
+@pytest.mark.parametrize(
+    ("heard", "health_db", "course"),
+    [
+        ("w", [None], "new"),
+        ("www", [8, 7, 8], "steady"),
+        ("www", [8, 8, 14], "growing"),
+        ("wwd", [8, 8, 9], "new"),  # as damage
+        ("www", [None] * 3, None),  # with nothing to measure it by, it is not called steady
+    ],
+)
+def test_an_alarm_is_new_growing_or_steady(heard, health_db, course):
+    states = {each[0]: each for each in State}
+    alarm = [
+        Visit("", 30 * 86_400 * n, DatedBy.NAME, Verdict("b", states[letter], "", health_db=db))
+        for n, (letter, db) in enumerate(zip(heard, health_db, strict=True))
+    ]
+    assert getattr(alarm_progress(alarm), "course", None) == course
 
 
 def test_an_old_recording_copied_in_today_ends_no_alarm():

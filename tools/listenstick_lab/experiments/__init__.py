@@ -42,7 +42,8 @@ def _within(module: str, *names: str) -> dict[str, str]:
 
 
 QUICK_SUITES = ("kernel", "pipeline", "array")
-_SUITES = (*QUICK_SUITES, "papers", "training", "directions", "outputs", "files", "monitor")
+_LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "route")
+_SUITES = (*QUICK_SUITES, *_LONG_SUITES)
 BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in _SUITES})
 
 _RECORDED = ("by_rig", "more_rigs", "no_fault", "wrong_speeds", "misstated", "fewer_facts", "hints")
@@ -52,6 +53,7 @@ ACCURACY = Series(
     "lab",
     _within("accuracy", *_TABLES)
     | _within("lives", "lives")
+    | _within("route", "route")
     | _within("bearings", "order_ranges", "by_number", "by_size"),
 )
 

@@ -13,6 +13,7 @@ from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.monitor.events import Event, EventKind, TrendSample
 from listenstick.monitor.history import AlarmEvidence, History, SavedAlarmState, open_history
+from listenstick.monitor.messages import exemption_text, with_progress
 from listenstick.monitor.trend import DAY_S, Trend
 from listenstick.results import State, Verdict
 from listenstick_lab.report import pages
@@ -80,6 +81,9 @@ def _section(
         verdict, since_s = saved.alarm, min(filter(None, starts), default=None)
     else:
         verdict, since_s = _without_alarm(name, measurements, events)
+    progress = replace(saved, since=since_s).progress(history.last_time())
+    if progress and saved.levels:  # 0.1.0 kept none
+        verdict = with_progress(verdict, progress)
     if trend.health_db is not None and verdict.state is not State.UNKNOWN:
         verdict = replace(verdict, health_db=trend.health_db, changes=trend.changes)
     # The evidence of an alarm that has passed would contradict the verdict above it.
@@ -104,6 +108,7 @@ def _section(
         since=written(since_s) if since_s else "",
         since_s=since_s if saved.alarm else None,
         heard_s=points[-1].time_s if points else None,
+        course=progress.course if progress and saved.levels else None,
         tags=("replay",) * replay,
         facts={
             "Alarm": _describe_alarm(saved),
@@ -111,6 +116,7 @@ def _section(
             "Direction": describe_direction(verdict),
             "Trend": _describe_trend(trend),
             "Record": _describe_record(points),
+            "Taught as false": "; ".join(map(exemption_text, saved.exemptions)),
             "So far": f"alarms raised: {len(alarms)}; "
             f"marked false: {sum(event.kind is EventKind.FALSE for event in log)}",
         },

@@ -22,9 +22,18 @@ from listenstick.errors import InputError
 from listenstick.messages import PARTS
 from listenstick.monitor.events import Event
 from listenstick.monitor.history import FILE_NAME
+from listenstick.progress import Course
 from listenstick.results import State, Verdict
 from listenstick_lab.report import dates
-from listenstick_lab.report.series import DatedBy, SeriesSummary, Visit, tallest_db, when
+from listenstick_lab.report.series import (
+    DatedBy,
+    SeriesSummary,
+    Visit,
+    alarm_progress,
+    tallest_db,
+    when,
+    with_course,
+)
 from listenstick_lab.report.trend import TrendChart, TrendPoint, trend_chart
 
 _SIGNATURE = b'<meta name="generator" content="listenstick'
@@ -70,7 +79,7 @@ class Section:
     since: str = ""
     since_s: float | None = None  # of an alarm
     heard_s: float | None = None  # when it was last listened to
-    course: str = ""  # of an alarm: new, growing or steady
+    course: Course | None = None  # of an alarm
     tags: tuple[str, ...] = ()  # a word or two each, for the opening table
     facts: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -114,9 +123,11 @@ def with_series(
         "The bar is each recording's own state.",
         marks=marks,
     )
+    progress = alarm_progress(summary.alarm) if onset and dated else None
     return replace(
         section,
-        verdict=summary.verdict,
+        verdict=with_course(summary.verdict, progress) if progress else summary.verdict,
+        course=progress.course if progress else None,
         since=when(onset) if onset else "",
         since_s=onset.time_s if onset and dated else None,
         heard_s=visits[-1].time_s if visits and dated else None,

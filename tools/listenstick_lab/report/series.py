@@ -10,10 +10,12 @@ from enum import StrEnum
 from itertools import groupby
 from pathlib import Path
 
+from listenstick.messages import progress_text, spoken
+from listenstick.progress import DAY_S, Course, Progress, progress_of
 from listenstick.results import State, Verdict
 from listenstick_lab.report import dates
 
-DAY_S = 86_400
+COURSES = (Course.GROWING, Course.NEW, None, Course.STEADY)  # most urgent first
 _FEWEST_DATED = 3
 _FEWEST_NUMBERED = 10  # pump1 to pump4 are likelier to be four pumps than one
 _EARLIEST_S = 631_152_000  # 1990: a recorder whose clock was never set says 1904, 1970 or 1980
@@ -132,11 +134,33 @@ def tallest_db(verdict: Verdict) -> float:
     return max((line.db for line in verdict.lines), default=0.0)
 
 
-def level_db(verdict: Verdict, *others: Verdict) -> float:
-    """How far it has gone, in a quantity that the others have too."""
-    if verdict.health_db is None or any(other.health_db is None for other in others):
-        return tallest_db(verdict)
-    return verdict.health_db
+def alarm_progress(alarm: Sequence[Visit]) -> Progress | None:
+    """By the health index or the tallest line, whichever is worse. None where it has neither."""
+    found = []
+    for levels in (
+        [visit.verdict.health_db for visit in alarm],
+        [tallest_db(visit.verdict) or None for visit in alarm],
+    ):
+        points = [(v.time_s, db) for v, db in zip(alarm, levels, strict=True) if db is not None]
+        if levels[-1] is not None:
+            found.append(progress_of(points, since=alarm[0].time_s))
+    if not found:
+        return Progress(Course.NEW, 0.0) if len(alarm) == 1 else None
+    progress = min(found, key=lambda each: COURSES.index(each.course))
+    states = [visit.verdict.state for visit in alarm]
+    worsened = states[-1] is State.DAMAGE and State.DAMAGE not in states[:-1]
+    if progress.course is Course.STEADY and worsened:
+        return replace(progress, course=Course.NEW)
+    return progress
+
+
+def with_course(alarm: Verdict, progress: Progress) -> Verdict:
+    """It tells no age, since the latest visit may be long ago."""
+    reason, (_, advice) = alarm.reason, progress_text(progress, alarm.state)
+    if progress.course is not Course.NEW:
+        rise = f"{progress.rise_db:+.0f} dB in {spoken(progress.span_s)}"
+        reason += f" It is {progress.course}: {rise}."
+    return replace(alarm, reason=reason, advice=f"{alarm.advice} {advice}".lstrip())
 
 
 def when(visit: Visit) -> str:

@@ -1,0 +1,144 @@
+"""The monthly route: from a folder of recordings to the plant's work list.
+
+`folders` finds the points, `visits` diagnoses one point's recordings, and `worklist` ranks them
+all. This module is the command. Heavy imports wait until it runs.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from listenstick.cli import options
+from listenstick.cli.program import printable, say, say_wrapped, warn
+from listenstick.errors import InputError, needs_extra
+from listenstick_lab.options import Jobs, Scheduler
+
+if TYPE_CHECKING:
+    from listenstick_lab.route.worklist import WorkItem
+
+_COLUMNS = (
+    "machine", "bearing", "state", "faults", "since", "course", "change", "overdue", "last_heard",
+    "dated_by", "trend", "health_db", "rpm", "reason", "advice", "source", "file",
+)  # fmt: skip
+_KEY = "Trend, oldest first: . ok, w warning, D damage, ? unknown, s stopped, | onset"
+
+
+def route(
+    folder: Annotated[
+        Path, typer.Argument(help="Holds MACHINE/machine.toml and MACHINE/BEARING/recordings.")
+    ],
+    output: Annotated[
+        Path | None, Option("-o", "--output", metavar="R.html", help="Also write a report.")
+    ] = None,
+    csv_file: Annotated[
+        Path | None, Option("--csv", metavar="OUT.csv", help="Also write a spreadsheet.")
+    ] = None,
+    as_json: options.Json = False,
+    plant_list: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="PLANT.csv",
+            help="First make the folders, from columns machine, point, rpm and bearing.",
+        ),
+    ] = None,
+    replaced: Annotated[
+        str | None, Option(metavar="MACHINE/BEARING", help="First record a new bearing there.")
+    ] = None,
+    on: Annotated[
+        str | None, Option(metavar="DATE", help="When it was replaced; now by default.")
+    ] = None,
+    overdue_days: Annotated[
+        float, Option(min=0, metavar="DAYS", help="A point not heard for longer is overdue.")
+    ] = 45,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Turn a plant's recordings into its work list, most urgent first."""
+    from listenstick.cli import sheet
+    from listenstick.storing import write_whole
+
+    with needs_extra("lab"):
+        from listenstick_lab.parallel import cluster
+        from listenstick_lab.report import pages
+        from listenstick_lab.route import folders, spreadsheet, worklist
+
+    if on and not replaced:
+        raise InputError("--on dates a replacement; add --replaced MACHINE/BEARING")
+    if output:
+        pages.check_replaceable(output)
+    if csv_file:
+        sheet.check_replaceable(csv_file, _COLUMNS)
+    folder = folder.absolute() if scheduler else folder  # its workers start elsewhere
+    if plant_list:
+        added, bad_rows = spreadsheet.make_plant(plant_list, folder)
+        for row in bad_rows:
+            warn(f"error: {row}")
+        warn(f"Points added to {folder}: {added}")
+    if replaced:
+        warn(f"Wrote {folders.record_replacement(folders.read_plant(folder), replaced, on)}")
+    plant = folders.read_plant(folder)
+    with cluster(scheduler):
+        items = worklist.work_list(plant, overdue_days=overdue_days, jobs=jobs)
+
+    # The files come first, since printing ends the command if a pager is closed.
+    if output:
+        write_whole(output, worklist.route_page(plant, items))
+    if csv_file:
+        rows = (item.to_dict() | {"trend": item.signs} for item in items)
+        sheet.write_results(csv_file, rows, _COLUMNS)
+    if as_json:
+        for item in items:
+            say(json.dumps(item.to_dict(), allow_nan=False))
+    else:
+        _print(items)
+    for line in (*(f"note: {n}" for n in plant.notes), *(f"error: {p}" for p in plant.problems)):
+        warn(line)
+    if plant.problems or (plant_list and bad_rows):
+        raise typer.Exit(1)
+
+
+def _print(items: "Sequence[WorkItem]") -> None:
+    from rich.cells import cell_len, set_cell_size
+    from rich.console import Console
+    from rich.text import Text
+
+    from listenstick.cli import wording
+    from listenstick_lab.report import dates, pages
+
+    rows: list[tuple[str, ...]] = [("State", "Point", "Since", "Last heard", "Trend", "Remarks")]
+    for item in items:
+        section = item.section
+        heard = dates.written(section.heard_s) if section.heard_s else ""
+        remarks = [section.course, *section.tags, item.dated_by and f"dated by {item.dated_by}"]
+        cells = (
+            wording.headline(item.verdict),
+            section.subject,
+            section.since,
+            heard,
+            item.signs or "device" * (item.source == "history"),
+            ", ".join(filter(None, remarks)),
+        )
+        rows.append(tuple(map(printable, cells)))
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+    styles = ["", *(wording.STYLES[item.verdict.state] for item in items)]
+    console = Console()
+    for row, style in zip(rows, styles, strict=True):
+        state, *rest = map(set_cell_size, row, widths)
+        console.print(Text.assemble((state, style), "  ", "  ".join(rest).rstrip()), soft_wrap=True)
+    counts = Counter(item.verdict.state for item in items)
+    tally = ", ".join(f"{count} {state}" for state, count in counts.items())
+    say()
+    say(_KEY)
+    say(f"{tally}; {sum(item.overdue for item in items)} overdue")
+    for item in items:
+        if item.verdict.state.flagged or (item.section.heard_s and not item.verdict.state.measured):
+            say()
+            say(item.section.subject)
+            say_wrapped("  Finding  ", item.verdict.reason)
+            say_wrapped("  Advice   ", pages.action(item.verdict))

@@ -1,0 +1,212 @@
+"""What a plant's folder holds: FOLDER/MACHINE/machine.toml, and FOLDER/MACHINE/BEARING/*."""
+
+import difflib
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from listenstick.config import ArrayConfig, BearingConfig, load_config
+from listenstick.config.flags import choose_array
+from listenstick.errors import InputError, ListenstickError
+from listenstick.sources import files
+from listenstick.sources.files.formats import FORMAT_OF_SUFFIX
+from listenstick.storing import write_whole
+from listenstick_lab.report import dates
+from listenstick_lab.report.history import histories_in
+from listenstick_lab.report.series import is_plausible
+from listenstick_lab.route.visits import RoutePoint
+
+CONFIG_NAME = "machine.toml"
+BASELINE_NAME = "baseline.json"
+_FORBIDDEN = r'<>:"/\\|?*\x00-\x1f'  # in a file's name, on Windows
+_SEPARATORS = rf"[{_FORBIDDEN}\s_.,-]+"
+_REPLACED = re.compile(r"replaced\b[^a-z]*(\.txt)?", re.IGNORECASE)
+# Outside a point's folder, text is likelier to be a list or a note.
+_RECORDING_SUFFIXES = FORMAT_OF_SUFFIX.keys() - {".csv", ".tsv", ".txt"}
+
+
+@dataclass
+class Plant:
+    folder: Path
+    points: list[RoutePoint] = field(default_factory=list)
+    histories: list[tuple[str, Path]] = field(default_factory=list)  # with each one's machine
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def machine_folder(self, path: Path) -> Path:
+        return self.folder / path.relative_to(self.folder).parts[0]
+
+
+def plain(name: str) -> str:
+    """The same for a name and its folder's, whatever the case and separators. 1-1 is not 11."""
+    name = unicodedata.normalize("NFKC", name).casefold()
+    pieces = re.split(rf"(?<=\d){_SEPARATORS}(?=\d)", name)
+    return ".".join(re.sub(_SEPARATORS, "", piece) for piece in pieces)
+
+
+def read_plant(folder: Path) -> Plant:
+    if (folder / CONFIG_NAME).exists():
+        raise InputError(f"{folder} is one machine's folder; give the folder above it")
+    plant = Plant(folder)
+    for machine in _subfolders(folder):
+        try:
+            _read_machine(plant, machine)
+        except ListenstickError as error:
+            plant.problems.append(str(error))
+            plant.points.append(RoutePoint(machine.name, "", machine, problem=str(error)))
+    if not plant.points and not plant.histories:
+        raise InputError(
+            f"{folder} holds no machine; make a folder for each, or give --from PLANT.csv"
+        )
+    _name_strays(plant, folder)
+    return plant
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return [path for path in _listed(folder) if path.is_dir()]
+
+
+def _listed(folder: Path) -> list[Path]:
+    try:
+        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}; check the folder") from error
+
+
+def _read_machine(plant: Plant, folder: Path) -> None:
+    subfolders, histories = _subfolders(folder), histories_in(folder)
+    config, problem = None, ""
+    try:
+        config = load_config(folder / CONFIG_NAME)
+    except ListenstickError as error:
+        problem = str(error)
+    machine = (config and config.machine) or folder.name
+    plant.histories += [(machine, path) for path in histories]
+    found = {each: _contents(plant, each) for each in subfolders}
+    # A device's state folder is no point, and its history describes the machine by itself.
+    found = {each: held for each, held in found.items() if held[0] or not histories_in(each)}
+    _name_strays(plant, folder)
+    if config is None:
+        if found or not histories or (folder / CONFIG_NAME).exists():
+            plant.problems.append(problem)
+            for each in found or [folder]:
+                name = each.name if found else ""
+                plant.points.append(RoutePoint(machine, name, each, problem=problem))
+        return
+
+    # A config that names no bearing describes every point of its machine.
+    unnamed = [each.name for each in config.bearings] in ([], [BearingConfig().name])
+    bearings = {plain(each.name): each for each in config.bearings}
+    if len(bearings) < len(config.bearings):
+        raise InputError(
+            f"{folder / CONFIG_NAME}: two bearings' names would go with one folder; rename one"
+        )
+    if unnamed and (found or not histories):
+        described = config.bearings[0] if config.bearings else BearingConfig()
+        names = [each.name for each in found] or [described.name]
+        bearings = {plain(name): replace(described, name=name) for name in names}
+    places: dict[str, list[Path]] = {key: [] for key in bearings}
+    for each, (recordings, _) in found.items():
+        if plain(each.name) in places:
+            places[plain(each.name)].append(each)
+        elif recordings or not _listed(each):
+            problem = _misspelt(each, (bearing.name for bearing in bearings.values()))
+            plant.problems.append(problem)
+            plant.points.append(RoutePoint(machine, each.name, each, problem=problem))
+    for key, bearing in bearings.items():
+        place = places[key][0] if places[key] else folder / folder_name(bearing.name)
+        recordings = [path for each in places[key] for path in found[each][0]]
+        array = choose_array(config) if recordings else ArrayConfig()
+        if (place / BASELINE_NAME).exists():
+            array = replace(array, baseline=place / BASELINE_NAME)
+        settings = replace(config, machine=machine, bearings=(bearing,)), array
+        replaced_s = sorted(time_s for each in places[key] for time_s in found[each][1])
+        plant.points.append(
+            RoutePoint(machine, bearing.name, place, settings, (*recordings,), (*replaced_s,))
+        )
+
+
+def _contents(plant: Plant, folder: Path) -> tuple[list[Path], list[float]]:
+    """A point's recordings, and when its bearing was replaced."""
+    found = [path for path in files.expand([folder]) if path != folder]
+    if _listed(folder) and found:
+        inside = (path.relative_to(folder) for path in set(folder.rglob("*")) - set(found))
+        names = sorted(
+            name.as_posix()
+            for name in inside
+            if (folder / name).is_file() and not any(part[0] == "." for part in name.parts)
+        )
+        if names := [name for name in names if name != BASELINE_NAME]:
+            plant.notes.append(f"{folder}: passed over {', '.join(names)}")
+    marks = [path for path in found if _REPLACED.fullmatch(path.name)]
+    replaced_s = []
+    for path in marks:
+        try:
+            time_s = dates.date_in(path.name)
+        except ValueError:
+            time_s = None
+        if time_s is not None and is_plausible(time_s):
+            replaced_s.append(time_s)
+        else:
+            plant.problems.append(f"{path} gives no clear date; name it replaced 2025-03-14.txt")
+    return [path for path in found if path not in marks], replaced_s
+
+
+def _misspelt(folder: Path, names: Iterable[str]) -> str:
+    known = {plain(name): name for name in names}
+    close = difflib.get_close_matches(plain(folder.name), known, n=1)
+    remedy = f"did you mean {known[close[0]]!r}?" if close else "add it there, or rename the folder"
+    return f"{folder} is no bearing of {CONFIG_NAME} ({', '.join(known.values())}); {remedy}"
+
+
+def _name_strays(plant: Plant, folder: Path) -> None:
+    for path in _listed(folder):
+        suffix = path.suffix.lower()
+        if suffix in _RECORDING_SUFFIXES and path.is_file():
+            plant.problems.append(f"{path} is in no point's folder, so was not read; move it")
+
+
+def folder_name(name: str) -> str:
+    """One that every system allows, and that stays inside its parent."""
+    return re.sub(f"[{_FORBIDDEN}]", "-", name).strip(". ") or "-"
+
+
+def record_replacement(plant: Plant, wanted: str, on: str | None) -> Path:
+    """Leaves a file in the point's folder, which anyone can see, make or delete by hand."""
+    known = {f"{p.machine}/{p.bearing}": p for p in plant.points if p.settings}
+    chosen = [
+        point
+        for name, point in known.items()
+        if plain(wanted) in (plain(name), plain("/".join(point.folder.parts[-2:])))
+    ]
+    if len(chosen) != 1:
+        close = difflib.get_close_matches(wanted, known, n=1, cutoff=0)
+        raise InputError(
+            f"--replaced {wanted!r} names no one point; give MACHINE/BEARING"
+            + "".join(f", as {name!r}" for name in close)
+        )
+    try:
+        moment = datetime.fromisoformat(on) if on else datetime.now()
+        if not is_plausible(moment.timestamp()):
+            raise ValueError
+    except (ValueError, OverflowError, OSError):
+        raise InputError(f"--on {on!r} is no date in the past; give it as 2025-03-14") from None
+    name = f"replaced {moment.astimezone():%Y-%m-%d %H.%M.%S}".removesuffix(" 00.00.00")
+    path = chosen[0].folder / f"{name}.txt"
+    make_folder(path.parent)
+    if not os.path.lexists(path):
+        write_whole(path, b"The bearing was replaced at the time in this file's name.\n")
+    return path
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{folder} cannot be made ({error.strerror}); check its parent") from error

@@ -1,0 +1,277 @@
+"""One point's recordings, diagnosed in order against the first sound ones, and cached.
+
+A verdict depends only on the visits before it, so a new visit costs only its own files. Every
+worker imports this module, so it imports nothing that draws.
+"""
+
+import bisect
+import hashlib
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from listenstick import api
+from listenstick.config import ArrayConfig, Config
+from listenstick.diagnosis.baseline import file as baseline_file
+from listenstick.diagnosis.baseline.file import MOST_CONDITIONS, Baseline, Condition, Layout
+from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of, is_enough
+from listenstick.diagnosis.baseline.tracking import BaselineStage
+from listenstick.diagnosis.decision import SETTLED_BY_BASELINE
+from listenstick.diagnosis.model import Model, load_model
+from listenstick.errors import InputError, ListenstickError
+from listenstick.results import Spectrum, State, Verdict
+from listenstick.sources import files
+from listenstick.storing import write_whole
+from listenstick.stream import WindowVerdict
+from listenstick_lab.parallel import code_version
+from listenstick_lab.report.series import DatedBy, Visit, date_of, summarise
+
+CACHE_NAME = ".listenstick-cache"
+# Enough to cover where a phone is held and the weather, and too few to learn a slow decline.
+_LEARNED_VISITS = 3
+_COPIED_WITHIN_S = 2.0  # files whose times are closer than this were copied, not recorded, then
+
+
+@dataclass(frozen=True)
+class RoutePoint:
+    """One bearing of one machine. Without a config it is listed, and cannot be examined."""
+
+    machine: str
+    bearing: str
+    folder: Path
+    settings: tuple[Config, ArrayConfig] | None = None  # with this bearing alone
+    recordings: tuple[Path, ...] = ()
+    replaced_s: tuple[float, ...] = ()
+    problem: str = ""
+
+
+@dataclass
+class PointVisits:
+    visits: list[Visit] = field(default_factory=list)  # in order of time
+    learned_from: list[str] = field(default_factory=list)  # since the last replacement
+    problems: list[str] = field(default_factory=list)
+    examined: int = 0  # the recordings that were not in the cache
+    cache_problem: str = ""
+
+
+class _CachedVisit(msgspec.Struct):
+    verdict: Verdict
+    learned: tuple[Condition, ...] = ()
+    spectrum: tuple[float, int, bytes] | None = None
+
+
+class _PointCache(msgspec.Struct):
+    recorded: dict[str, datetime | None] = {}
+    visits: dict[str, _CachedVisit] = {}
+
+
+def visit_point(point: RoutePoint, plant: Path) -> PointVisits:
+    """Runs in a worker, which reads and writes this point's part of the cache."""
+    assert point.settings
+    name = _digest(point.folder.relative_to(plant).parts)
+    path = plant / CACHE_NAME / f"{name}.msgpack"
+    cached = _PointCache()
+    with suppress(OSError, msgspec.DecodeError):  # it is only a cache
+        cached = msgspec.msgpack.decode(path.read_bytes(), type=_PointCache)
+    try:
+        analysis = _PointAnalysis(point, *point.settings, cached)
+    except ListenstickError as error:
+        return PointVisits(problems=[str(error)])
+    result, kept = analysis.run(), analysis.kept
+    if result.examined or kept.visits.keys() != cached.visits.keys():
+        try:
+            path.parent.mkdir(exist_ok=True)
+            write_whole(path, msgspec.msgpack.encode(kept, enc_hook=lambda number: number.item()))
+        except (OSError, InputError):
+            result.cache_problem = f"{path.parent} cannot be written, so nothing is cached"
+    return result
+
+
+class _PointAnalysis:
+    def __init__(
+        self, point: RoutePoint, config: Config, array: ArrayConfig, cached: _PointCache
+    ) -> None:
+        self._point, self._config, self._cached = point, config, cached
+        self._array = msgspec.structs.replace(array, baseline=None)
+        self._given = baseline_file.load(array.baseline) if array.baseline else None
+        self._model = _model(config.model, _identity(config.model))
+        self._settings = _digest(
+            code_version(),
+            msgspec.to_builtins(config, enc_hook=os.fspath),
+            config.bearings[0].resolve(),
+            _identity(config.model),
+            self._given,
+        )
+        self._learned: list[Condition] = []
+        self._snapshots: list[HealthyTake] = []  # sound, and so far too short to learn from
+        self._life: list[Visit] = []  # the visits since the last replacement
+        self._alarmed = False
+        self._result, self.kept = PointVisits(), _PointCache()
+
+    def run(self) -> PointVisits:
+        life = 0
+        for time_s, dated_by, path in self._dated():
+            if life < (life := bisect.bisect_right(self._point.replaced_s, time_s)):
+                self._learned, self._snapshots, self._result.learned_from = [], [], []
+                self._life = []
+            self._alarmed = bool(self._life and summarise(self._life).alarm)
+            name = self._name(path)
+            try:
+                verdict = self._verdict(path, name)
+            except ListenstickError as error:
+                self._result.problems.append(str(error))
+                reason, advice = f"{name} could not be read.", "Record the point again."
+                verdict = Verdict(self._point.bearing, State.UNKNOWN, reason, advice=advice)
+            self._life.append(Visit(name, time_s, dated_by, verdict))
+            self._result.visits.append(self._life[-1])
+        return self._result
+
+    def _name(self, path: Path) -> str:
+        return Path(*path.relative_to(self._point.folder.parent).parts[1:]).as_posix()
+
+    def _dated(self) -> list[tuple[float, DatedBy, Path]]:
+        """In order. What cannot be placed joins the latest visit, where it can hide nothing."""
+        placed: list[tuple[float, DatedBy, Path]] = []
+        unplaced = []
+        for path in self._point.recordings:
+            name, (_, modified_ns) = self._name(path), _identity(path)
+            time_s, dated_by, problem = date_of(name, None, modified_ns / 1e9)
+            if dated_by is not DatedBy.NAME:
+                time_s, dated_by, problem = date_of(name, self._recorded(path), modified_ns / 1e9)
+            if problem:
+                self._result.problems.append(f"{path}: {problem}; {_RENAME}")
+            if time_s is None or problem:
+                unplaced.append(path)
+            else:
+                placed.append((time_s, dated_by, path))
+        placed.sort(key=lambda each: each[0])
+        for n, (time_s, dated_by, path) in enumerate(placed[1:]):
+            before_s, before_by, before = placed[n]
+            if dated_by is before_by is DatedBy.FILE_TIME and time_s - before_s < _COPIED_WITHIN_S:
+                placed[n + 1] = before_s, dated_by, path
+                self._result.problems.append(
+                    f"{path} is undated: its time is that of {before.name}, as after copying, "
+                    f"so they count as one visit; {_RENAME}"
+                )
+        latest_s = max(
+            [*(each[0] for each in placed), *self._point.replaced_s], default=time.time()
+        )
+        return placed + [(latest_s, DatedBy.NOTHING, path) for path in unplaced]
+
+    def _recorded(self, path: Path) -> datetime | None:
+        key = _digest(self._name(path), _identity(path))
+        recorded = self._cached.recorded.get(key)
+        if key not in self._cached.recorded:
+            with suppress(ListenstickError):  # it is named when it is diagnosed
+                source = api.open_source(path, self._array)
+                recorded = source.recorded if isinstance(source, files.Recording) else None
+        self.kept.recorded[key] = recorded
+        return recorded
+
+    def _verdict(self, path: Path, name: str) -> Verdict:
+        waiting = [take.name for take in self._snapshots]
+        key = _digest(self._settings, self._learned, self._alarmed, waiting, name, _identity(path))
+        if (visit := self._cached.visits.get(key)) is None:
+            visit = self._examine(path, name)
+        elif visit.learned:
+            self._result.learned_from += [*waiting, name]
+            self._snapshots = []
+        self._learned += visit.learned
+        # A snapshot that waits for more is heard again next time, since its sound is not kept.
+        if name not in (take.name for take in self._snapshots):
+            self.kept.visits[key] = visit
+        spectrum = None
+        if visit.spectrum:
+            bin_hz, windows, levels = visit.spectrum
+            spectrum = Spectrum(bin_hz, np.frombuffer(levels, "<f2"), windows)
+        origin = visit.verdict.origin and replace(visit.verdict.origin, file=str(path))
+        return replace(visit.verdict, spectrum=spectrum, origin=origin)
+
+    def _examine(self, path: Path, name: str) -> _CachedVisit:
+        self._result.examined += 1
+        baseline = self._given
+        if self._learned:
+            baseline = Baseline(layout=Layout(), conditions=tuple(self._learned))
+        try:
+            verdict, take = self._diagnose(path, name, baseline)
+        except InputError as error:
+            if baseline is None:
+                raise
+            # Either the file fails again, or it could only not be set against the baseline.
+            verdict, _ = self._diagnose(path, name, None)
+            take = HealthyTake(name)
+            verdict = replace(verdict, reason=f"{verdict.reason} It was not compared: {error}.")
+        visit = _CachedVisit(replace(verdict, spectrum=None, findings=()))
+        if (spectrum := verdict.spectrum) and verdict.state.flagged:
+            visit.spectrum = spectrum.bin_hz, spectrum.windows, spectrum.db.astype("<f2").tobytes()
+        if take.pieces and (verdict.state is State.OK or verdict.cause in SETTLED_BY_BASELINE):
+            visit.learned = self._learn(take)
+        return visit
+
+    def _diagnose(
+        self, path: Path, name: str, baseline: Baseline | None
+    ) -> tuple[Verdict, HealthyTake]:
+        """The verdict, and what the baseline could learn, from one pass through the file."""
+        take, array = HealthyTake(name), self._array
+
+        def hear(made: WindowVerdict) -> None:
+            new_speed = made.verdict.health_db is None
+            wanted = len(self._learned) < (MOST_CONDITIONS if new_speed else _LEARNED_VISITS)
+            if wanted and made.window and not (self._given or self._alarmed):
+                with suppress(InputError):  # at too low a rate, it can still be diagnosed
+                    take.add(made.window.samples, made.window.rate_hz)
+
+        stage = (
+            None
+            if baseline is None
+            else BaselineStage(
+                baseline,
+                array=array.type,
+                channel=array.channel,
+                any_gain=True,
+                alarmed=self._alarmed,
+            )
+        )
+        (verdict,) = api.diagnose_source(
+            path, self._config, array, self._model, baseline=stage, each_window=hear
+        )
+        take.verdicts = [(self._config.bearings[0].resolve(), verdict)]
+        return verdict, take
+
+    def _learn(self, take: HealthyTake) -> tuple[Condition, ...]:
+        takes = [take] if is_enough([take]) else [*self._snapshots, take]
+        self._snapshots = [] if is_enough(takes) else takes
+        try:
+            conditions, _ = conditions_of(takes)
+        except InputError:  # too little so far, or too unsteady
+            return ()
+        self._result.learned_from += [each.name for each in takes]
+        return tuple(conditions[: MOST_CONDITIONS - len(self._learned)])
+
+
+_RENAME = "put the date in its name, as 2025-03-14"
+
+
+@lru_cache(maxsize=4)
+def _model(path: Path | None, identity: tuple[int, int]) -> Model:
+    return load_model(path)
+
+
+def _identity(path: Path | None) -> tuple[int, int]:
+    """A file whose size or time has changed is another file."""
+    with suppress(OSError):  # whoever reads it says why it cannot be read
+        if path:
+            status = path.stat()
+            return status.st_size, status.st_mtime_ns
+    return 0, 0
+
+
+def _digest(*values: object) -> str:
+    return hashlib.sha256(ascii(values).encode()).hexdigest()[:32]

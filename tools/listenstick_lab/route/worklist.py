@@ -1,0 +1,233 @@
+"""The plant's work list: every point, most urgent first, with what has changed."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from listenstick import descriptions
+from listenstick.errors import ListenstickError
+from listenstick.machine.bearing import Bearing
+from listenstick.progress import DAY_S, Course
+from listenstick.results import Origin, State, Verdict
+from listenstick_lab.parallel import as_finished
+from listenstick_lab.report import dates, pages, series
+from listenstick_lab.report.history import history_sections
+from listenstick_lab.report.pages import Section
+from listenstick_lab.report.series import Visit
+from listenstick_lab.report.spectrum import spectrum_chart
+from listenstick_lab.route.folders import Plant, plain
+from listenstick_lab.route.visits import PointVisits, RoutePoint, visit_point
+
+_MOST_SPECTRA = 10  # each takes half a second to draw, and a tenth of a megabyte
+_SIGNS = dict(zip(State, ".s?wD", strict=True))
+_MOST_SIGNS = 12
+
+
+@dataclass(frozen=True)
+class WorkItem:
+    machine: str
+    folder: Path  # the machine's
+    section: Section
+    source: str = "recordings"  # or "history"
+    previous: State | None = None  # after the visit before the latest
+    change: str = ""
+    overdue: bool = False
+    bearing: Bearing | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.section.verdict
+
+    @property
+    def dated_by(self) -> str:
+        """That of the latest recording."""
+        return "".join(visit.dated_by for visit in self.section.visits[-1:])
+
+    @property
+    def signs(self) -> str:
+        """The latest visits' states, a character each, with a bar before the onset."""
+        visits, since_s = self.section.visits, self.section.since_s
+        return "".join(
+            "|" * (visit.time_s == since_s) + _SIGNS[visit.verdict.state]
+            for visit in visits[-_MOST_SIGNS:]
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        section = self.section
+        origin = self.verdict.origin or Origin(None, None, "", 0.0, 0.0)
+        return replace(self.verdict, origin=replace(origin, machine=self.machine)).to_dict() | {
+            "since": section.since_s and dates.iso(section.since_s),
+            "course": section.course and section.course.value,
+            "previous_state": self.previous and self.previous.value,
+            "change": self.change,
+            "last_heard": section.heard_s and dates.iso(section.heard_s),
+            "dated_by": self.dated_by or None,
+            "overdue": self.overdue,
+            "source": self.source,
+            "visits": list(map(_visit_record, section.visits)),
+        }
+
+
+def _visit_record(visit: Visit) -> dict[str, Any]:
+    record = visit.verdict.to_dict()
+    return {
+        "recording": visit.name,
+        "time": dates.iso(visit.time_s),
+        "dated_by": visit.dated_by.value,
+        **{key: record[key] for key in ("state", "faults", "rpm", "health_db")},
+        "line_db": series.tallest_db(visit.verdict) or None,
+    }
+
+
+def work_list(plant: Plant, *, overdue_days: float, jobs: int | None) -> list[WorkItem]:
+    """Whatever cannot be read is added to the plant's problems, and its point is not `ok`."""
+    items = [_unheard(each, each.problem, plant) for each in plant.points if not each.recordings]
+    visited = [point for point in plant.points if point.recordings]
+    work = partial(visit_point, plant=plant.folder)
+    results: dict[int, tuple[WorkItem, list[str]]] = {}
+    for index, result in as_finished(work, visited, doing="Diagnosing points", jobs=jobs):
+        results[index] = _visited(visited[index], result, plant), result.problems
+        if result.cache_problem not in ("", *plant.notes):
+            plant.notes.append(result.cache_problem)
+    for _, (item, problems) in sorted(results.items()):
+        items.append(item)
+        plant.problems += [each for each in problems if each not in plant.problems]
+
+    points: dict[tuple[Path, str], list[WorkItem]] = {}
+    for item in [*items, *_monitored(plant)]:
+        points.setdefault((item.folder, plain(item.verdict.bearing)), []).append(item)
+    due_s = time.time() - overdue_days * DAY_S
+    return sorted((_marked(_joined(each), due_s) for each in points.values()), key=_urgency)
+
+
+def _unheard(point: RoutePoint, problem: str, plant: Plant) -> WorkItem:
+    reason = "It could not be examined." if problem else "It has not been recorded yet."
+    verdict = Verdict(point.bearing, State.UNKNOWN, reason, advice=problem or "Record it.")
+    subject = ", ".join(filter(None, (point.machine, point.bearing)))
+    section = Section(subject=subject, origin="", verdict=verdict)
+    return WorkItem(point.machine, plant.machine_folder(point.folder), section)
+
+
+def _visited(point: RoutePoint, result: PointVisits, plant: Plant) -> WorkItem:
+    assert point.settings
+    config, array = point.settings
+    if not result.visits:
+        return _unheard(point, result.problems[0], plant)
+    visits = series.in_order(result.visits)
+    life = [visit for visit in visits if visit.time_s >= max(point.replaced_s, default=0)]
+    if life:
+        summary = series.summarise(life)
+    else:
+        reason = "The bearing was replaced, and the new one has not been recorded yet."
+        verdict = Verdict(point.bearing, State.UNKNOWN, reason, advice="Record the new bearing.")
+        summary = series.SeriesSummary(verdict, visits[-1], ())
+    earlier = life[:-1] or visits[: len(visits) - len(life)]
+    before = series.summarise(earlier).verdict if earlier else None
+    replaced = len(life) <= 1 and len(visits) > len(life)
+    dated_by = sorted({visit.dated_by.value for visit in result.visits})
+    learned = ", ".join(result.learned_from)
+    section = Section(
+        subject=descriptions.subject(point.machine, point.bearing),
+        origin=f"last recorded {dates.written(visits[-1].time_s)}",
+        verdict=summary.verdict,
+        facts={
+            "Speed": descriptions.describe_speed(summary.verdict, config.bearings[0]),
+            "Bearing": descriptions.describe_bearing(config.bearings[0]),
+            "Baseline": array.baseline.name if array.baseline else learned or "none yet",
+            "Dated by": ", ".join(dated_by),
+        },
+        notes=summary.verdict.origin.notes if summary.verdict.origin else (),
+    )
+    # Only the spectrum that is shown stays in memory.
+    visits = [replace(visit, verdict=replace(visit.verdict, spectrum=None)) for visit in visits]
+    section = pages.with_series(section, visits, summary, replaced_s=point.replaced_s)
+    return WorkItem(
+        point.machine,
+        plant.machine_folder(point.folder),
+        section,
+        previous=before.state if before else None,
+        change="replaced" if replaced else _change(before, section),
+        bearing=config.bearings[0].resolve(),
+    )
+
+
+def _change(before: Verdict | None, section: Section) -> str:
+    now = section.verdict
+    if before is None:
+        return "first visit"
+    if before.state is not now.state:
+        return f"was {before.state}"
+    if added := [fault for fault in now.faults if fault not in before.faults]:
+        return f"now {' and '.join(map(pages.part_name, added))}"
+    rise_db = series.tallest_db(now) - series.tallest_db(before) if before.lines else 0.0
+    if now.health_db is not None and before.health_db is not None:
+        rise_db = max(rise_db, now.health_db - before.health_db)
+    return f"up {rise_db:.0f} dB" if section.course is Course.GROWING and rise_db >= 1 else ""
+
+
+def _monitored(plant: Plant) -> Iterator[WorkItem]:
+    for machine, path in plant.histories:
+        origin, folder = path.relative_to(plant.folder).as_posix(), plant.machine_folder(path)
+        try:
+            sections = history_sections(path, origin, clips=False)
+        except ListenstickError as error:
+            plant.problems.append(str(error))
+            sections = [pages.unread_section(origin, str(error))]
+        for section in sections:
+            subject = descriptions.subject(machine, section.verdict.bearing)
+            yield WorkItem(machine, folder, replace(section, subject=subject), "history")
+
+
+def _joined(items: Sequence[WorkItem]) -> WorkItem:
+    """Of a device and a phone on one bearing, the one that says most leads."""
+    heard = [item for item in items if item.section.visits or item.source == "history"] or items
+    first, *others = sorted(heard, key=lambda item: -item.verdict.state.precedence)
+    notes = [
+        f"From the {item.source} ({item.section.origin}): {item.verdict.state}. "
+        f"{item.verdict.reason}"
+        for item in others
+    ]
+    return replace(first, section=replace(first.section, notes=(*first.section.notes, *notes)))
+
+
+def _marked(item: WorkItem, due_s: float) -> WorkItem:
+    section = item.section
+    overdue = section.heard_s is not None and section.heard_s < due_s
+    if overdue and section.verdict.state is State.OK:
+        advice = "Record it again: it was sound when last heard, but that is too long ago."
+        section = replace(section, verdict=replace(section.verdict, advice=advice))
+    tags = (*section.tags, *filter(None, [item.change]), *["overdue"] * overdue)
+    return replace(item, overdue=overdue, section=replace(section, tags=tags))
+
+
+def _urgency(item: WorkItem) -> tuple[object, ...]:
+    severity, *levels = pages.urgency(item.verdict)
+    course = series.COURSES.index(item.section.course)
+    levels = levels if item.verdict.state.flagged else []
+    return severity, course, not item.overdue, levels, item.section.subject.casefold()
+
+
+def route_page(plant: Plant, items: Sequence[WorkItem]) -> bytes:
+    def shortened(text: str) -> str:
+        return pages.without_paths(text.replace(f"{plant.folder}{os.sep}", ""), {})
+
+    sections = []
+    for number, item in enumerate(items):
+        verdict = replace(item.verdict, advice=shortened(item.verdict.advice))
+        section = replace(item.section, verdict=verdict)
+        if item.bearing and number < _MOST_SPECTRA:
+            section = replace(section, spectrum=spectrum_chart(verdict, item.bearing))
+        sections.append(section)
+    return pages.render(
+        "route.html",
+        inputs="",
+        name=plant.folder.resolve().name,
+        sections=sections,
+        changed=[(n, item) for n, item in enumerate(items, 1) if item.change and item.previous],
+        overdue=[(n, item) for n, item in enumerate(items, 1) if item.overdue],
+        problems=list(map(shortened, plant.problems)),
+    )
