@@ -92,12 +92,12 @@ def test_the_name_outranks_the_metadata_and_that_the_files_time():
 def test_an_alarm_has_one_onset_and_ends_only_on_a_sound_bearing(heard, state, onset):
     states = {each[0]: each for each in State}
     visits = [
-        Visit(str(n), n, DatedBy.NAME, Verdict("b", states[letter], ""))
+        Visit(str(n), 86_400 * n, DatedBy.NAME, Verdict("b", states[letter], ""))
         for n, letter in enumerate(heard)
     ]
     summary = summarise(visits)
     assert summary.verdict.state == state
-    assert (summary.alarm[0].time_s if summary.alarm else None) == onset
+    assert (int(summary.alarm[0].name) if summary.alarm else None) == onset
 
 
 @pytest.mark.parametrize(
@@ -119,10 +119,11 @@ def test_an_alarm_is_new_growing_or_steady(heard, health_db, course):
     assert getattr(alarm_progress(alarm), "course", None) == course
 
 
-def test_an_old_recording_copied_in_today_ends_no_alarm():
+@pytest.mark.parametrize(("after_s", "dated_by"), [(1e6, DatedBy.FILE_TIME), (60, DatedBy.NAME)])
+def test_an_old_copy_or_a_second_take_ends_no_alarm(after_s, dated_by):
     flagged = Visit("2024-03-14", 1, DatedBy.NAME, Verdict("b", State.WARNING, ""))
-    copied = Visit("old", 2, DatedBy.FILE_TIME, Verdict("b", State.OK, ""))
-    assert summarise([flagged, copied]).verdict.state == "warning"
+    sound = Visit("other", after_s, dated_by, Verdict("b", State.OK, ""))
+    assert summarise([flagged, sound]).verdict.state == "warning"
 
 
 def test_names_show_which_recordings_are_of_one_point():

@@ -19,6 +19,7 @@ COURSES = (Course.GROWING, Course.NEW, None, Course.STEADY)  # most urgent first
 _FEWEST_DATED = 3
 _FEWEST_NUMBERED = 10  # pump1 to pump4 are likelier to be four pumps than one
 _EARLIEST_S = 631_152_000  # 1990: a recorder whose clock was never set says 1904, 1970 or 1980
+_SAME_CALL_S = 3600  # a sound take so soon after a flagged one was only made from another spot
 _SOUND_VISITS = 2  # that end `damage`, since a spall can wear smooth and go quiet for a time
 
 
@@ -117,7 +118,9 @@ def summarise(visits: Sequence[Visit], *, alarms_end: bool = True) -> SeriesSumm
             sound += visit.dated_by is not DatedBy.FILE_TIME or visit.dated_by is alarm[-1].dated_by
     last = visits[-1]
     damaged = [visit for visit in alarm if visit.verdict.state is State.DAMAGE]
-    if not alarm or sound >= (_SOUND_VISITS if damaged else 1):
+    soon = alarm and last.time_s - alarm[-1].time_s < _SAME_CALL_S
+    ended = sound >= (_SOUND_VISITS if damaged else 1)
+    if not alarm or (ended and (last.dated_by is DatedBy.NOTHING or not soon)):
         return SeriesSummary(last.verdict, last, ())
     shown = (damaged or alarm)[-1]
     verdict = shown.verdict

@@ -26,7 +26,7 @@ CONFIG_NAME = "machine.toml"
 BASELINE_NAME = "baseline.json"
 _FORBIDDEN = r'<>:"/\\|?*\x00-\x1f'  # in a file's name, on Windows
 _SEPARATORS = rf"[{_FORBIDDEN}\s_.,-]+"
-_REPLACED = re.compile(r"replaced\b[^a-z]*(\.txt)?", re.IGNORECASE)
+_REPLACED = re.compile(r"replaced([^a-z].*\.txt|[^a-z]*)", re.IGNORECASE)
 # Outside a point's folder, text is likelier to be a list or a note.
 _RECORDING_SUFFIXES = FORMAT_OF_SUFFIX.keys() - {".csv", ".tsv", ".txt"}
 

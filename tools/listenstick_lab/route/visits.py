@@ -36,6 +36,7 @@ from listenstick_lab.report.series import DatedBy, Visit, date_of, summarise
 CACHE_NAME = ".listenstick-cache"
 # Enough to cover where a phone is held and the weather, and too few to learn a slow decline.
 _LEARNED_VISITS = 3
+_RENAME = "put the date in its name, as 2025-03-14"
 _COPIED_WITHIN_S = 2.0  # files whose times are closer than this were copied, not recorded, then
 
 
@@ -57,7 +58,6 @@ class PointVisits:
     visits: list[Visit] = field(default_factory=list)  # in order of time
     learned_from: list[str] = field(default_factory=list)  # since the last replacement
     problems: list[str] = field(default_factory=list)
-    examined: int = 0  # the recordings that were not in the cache
     cache_problem: str = ""
 
 
@@ -85,7 +85,7 @@ def visit_point(point: RoutePoint, plant: Path) -> PointVisits:
     except ListenstickError as error:
         return PointVisits(problems=[str(error)])
     result, kept = analysis.run(), analysis.kept
-    if result.examined or kept.visits.keys() != cached.visits.keys():
+    if (kept.visits.keys(), kept.recorded) != (cached.visits.keys(), cached.recorded):
         try:
             path.parent.mkdir(exist_ok=True)
             write_whole(path, msgspec.msgpack.encode(kept, enc_hook=lambda number: number.item()))
@@ -195,7 +195,6 @@ class _PointAnalysis:
         return replace(visit.verdict, spectrum=spectrum, origin=origin)
 
     def _examine(self, path: Path, name: str) -> _CachedVisit:
-        self._result.examined += 1
         baseline = self._given
         if self._learned:
             baseline = Baseline(layout=Layout(), conditions=tuple(self._learned))
@@ -211,7 +210,8 @@ class _PointAnalysis:
         visit = _CachedVisit(replace(verdict, spectrum=None, findings=()))
         if (spectrum := verdict.spectrum) and verdict.state.flagged:
             visit.spectrum = spectrum.bin_hz, spectrum.windows, spectrum.db.astype("<f2").tobytes()
-        if take.pieces and (verdict.state is State.OK or verdict.cause in SETTLED_BY_BASELINE):
+        sound = verdict.state is State.OK or verdict.cause in SETTLED_BY_BASELINE
+        if take.pieces and sound and self._wants(verdict):
             visit.learned = self._learn(take)
         return visit
 
@@ -222,28 +222,29 @@ class _PointAnalysis:
         take, array = HealthyTake(name), self._array
 
         def hear(made: WindowVerdict) -> None:
-            new_speed = made.verdict.health_db is None
-            wanted = len(self._learned) < (MOST_CONDITIONS if new_speed else _LEARNED_VISITS)
-            if wanted and made.window and not (self._given or self._alarmed):
+            if made.window and self._wants(made.verdict):
                 with suppress(InputError):  # at too low a rate, it can still be diagnosed
                     take.add(made.window.samples, made.window.rate_hz)
 
-        stage = (
-            None
-            if baseline is None
-            else BaselineStage(
+        stage = None
+        if baseline:
+            stage = BaselineStage(
                 baseline,
                 array=array.type,
                 channel=array.channel,
                 any_gain=True,
                 alarmed=self._alarmed,
             )
-        )
         (verdict,) = api.diagnose_source(
             path, self._config, array, self._model, baseline=stage, each_window=hear
         )
         take.verdicts = [(self._config.bearings[0].resolve(), verdict)]
         return verdict, take
+
+    def _wants(self, verdict: Verdict) -> bool:
+        """Whether the baseline has room for this sound. It has for a speed that it lacks."""
+        most = MOST_CONDITIONS if verdict.health_db is None else _LEARNED_VISITS
+        return len(self._learned) < most and not (self._given or self._alarmed)
 
     def _learn(self, take: HealthyTake) -> tuple[Condition, ...]:
         takes = [take] if is_enough([take]) else [*self._snapshots, take]
@@ -254,9 +255,6 @@ class _PointAnalysis:
             return ()
         self._result.learned_from += [each.name for each in takes]
         return tuple(conditions[: MOST_CONDITIONS - len(self._learned)])
-
-
-_RENAME = "put the date in its name, as 2025-03-14"
 
 
 @lru_cache(maxsize=4)
