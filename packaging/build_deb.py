@@ -23,6 +23,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "listen
 PREFIX = PurePosixPath("/usr/lib/listenstick")
 COMPILER = "aarch64-linux-gnu-gcc"
 WITHOUT_WHEELS = ("pyalsaaudio",)
+_TOOLS = "mmdebstrap gcc-aarch64-linux-gnu libc6-dev-arm64-cross"
 _UV = (sys.executable, "-m", "uv", "--quiet")
 _LAUNCHER = f"""\
 #!{PREFIX}/bin/python -I
@@ -164,8 +165,11 @@ def _cross_compile(suite: DebianSuite, pins: list[str], site: Path, work: Path) 
     # By way of a source distribution, so that no Arm object is left in the checkout's build/.
     run(*_UV, "build", "--python", sys.executable, "--out-dir", wheels, PROJECT, **cross)
     # pip would cache these wheels as the workstation's own.
-    pip = sys.executable, "-m", "pip", "wheel", "--quiet", "--no-cache-dir", "--no-deps"
-    run(*pip, f"--no-binary={','.join(WITHOUT_WHEELS)}", "--wheel-dir", wheels, *pins, **cross)
+    run(
+        *(sys.executable, "-m", "pip", "wheel", "--quiet", "--no-cache-dir", "--use-pep517"),
+        *("--no-deps", f"--no-binary={','.join(WITHOUT_WHEELS)}", "--wheel-dir", wheels, *pins),
+        **cross,
+    )
     for wheel in wheels.glob("*.whl"):
         with zipfile.ZipFile(wheel) as archive:
             archive.extractall(site)
@@ -213,7 +217,7 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", metavar="SUITE", help="by default, all")
     suites = chosen_suites(parser, parser.parse_args().suites)
     if not all(map(shutil.which, ("mmdebstrap", "dpkg-deb", COMPILER))):
-        sys.exit("on Debian, first: sudo apt install mmdebstrap crossbuild-essential-arm64")
+        sys.exit(f"first run: sudo apt install {_TOOLS}")
     built_s = int(os.environ.get("SOURCE_DATE_EPOCH") or time.time())
     for suite in suites:
         try:
