@@ -229,6 +229,25 @@ def test_format_1_is_read_in_full_by_every_release():
     assert (alarm.advice, alarm.health_db, alarm.position_m) == ("Replace it.", 6.5, (1, 2, 0))
 
 
+def test_what_release_0_2_added_to_format_1_is_read_by_every_later_one():
+    """Never change this text either."""
+    taught = (
+        '{"array":"a","octaves":[-40.0],"level_db":-20.5,"fault":"outer","rate_hz":107.5,'
+        '"rpm":1790.0,"health_db":6.5,"alarm_id":4}'
+    )
+    saved = schema.saved_state_from(
+        '{"saved_at":1800000030.0,"raised":[{"evidence":{"bearing":"de","state":"warning",'
+        '"reason":"Weak."},"conditions":{"a":{"fault":"outer","rpm":1790.0,"octaves":[-40.0],'
+        '"when_ok":[-42.0],"departure_only":false}}}],"levels":{"a/outer lines/54":[[60.0,-20.5]]},'
+        f'"teachable":[{taught}],"exemptions":[{taught}]}}'
+    )
+    assert (saved.saved_at, saved.levels) == (1800000030, {"a/outer lines/54": [(60, -20.5)]})
+    assert saved.raised[0].conditions["a"].when_ok == (-42,)
+    assert saved.teachable == saved.exemptions
+    assert (saved.exemptions[0].level_db, saved.exemptions[0].alarm_id) == (-20.5, 4)
+    assert schema.saved_state_from(schema.saved_state_json(saved)) == saved
+
+
 def test_what_the_schema_does_not_list_and_what_json_cannot_hold_cost_no_alarm():
     lines = (Line("outer", 1, 107.5, 107.25, 20.0), Line("outer", 2, 215.0, 214.5, np.nan))
     verdict = Verdict("de", State.DAMAGE, "Strong.", ("outer",), np.float32(1790), lines)

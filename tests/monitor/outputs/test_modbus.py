@@ -126,3 +126,9 @@ def test_a_hung_monitor_reads_as_unknown_and_keeps_its_alarm():
 def test_values_saturate_and_never_wrap(number, health, rpm):
     verdict = replace(damaged("b"), health_db=number, rpm=number, faults=("own label",))
     assert registers(snapshot(view(verdict)))[11:16] == [5, health, 2, rpm, 0b10000]
+
+
+def test_the_block_of_a_bearing_that_has_gone_is_emptied(mbpoll, store):
+    assert mbpoll("-r", 20, "-c", 10) == PUBLISHED[20:]
+    store.post(replace(store.snapshot(), bearings=store.snapshot().bearings[:1]))
+    assert mbpoll("-r", 10, "-c", 20) == PUBLISHED[10:20] + [0] * 10

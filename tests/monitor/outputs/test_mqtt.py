@@ -54,6 +54,15 @@ def test_a_late_reader_gets_each_bearing_and_a_stop_leaves_nothing_ok(
     assert not late.on(f"{ROOT}/instrument")[-1]["ok"]
 
 
+def test_the_ended_alarm_of_a_bearing_that_left_the_config_is_not_retained(mosquitto, store, serve):
+    mosquitto.start()
+    reader = mosquitto.reader()
+    serve(store, mqtt=plain(mosquitto, discovery=False))
+    until(lambda: reader.on(f"{ROOT}/bearing/fan"))
+    store.post(snapshot(view(sound("drive"))))
+    until(lambda: reader.on(f"{ROOT}/bearing/fan")[-1] == "")
+
+
 def test_a_hung_monitor_goes_offline(mosquitto, serve):
     mosquitto.start()
     reader = mosquitto.reader()
