@@ -31,11 +31,23 @@ class Unscreened:
         return Screened(samples, (None,) * len(samples), of_array=False, band_hz=rate_hz / 2)
 
 
+class _Together:
+    def __init__(self, stand_ins):
+        self._each = list(stand_ins.values())
+
+    def reset(self):
+        for each in self._each:
+            each.reset()
+
+    def examine(self, samples, rate_hz):
+        return [each.examine(samples, rate_hz) for each in self._each]
+
+
 def with_stand_ins(stand_ins, *, screened=False, **options):
-    """Each stand-in, by bearing, has a ChannelAnalyser's `window_s`, `examine` and `reset`."""
+    """Each stand-in, by bearing, has `window_s`, `reset`, and `examine` for its one examination."""
     pipeline = analyser_of(*map(Bearing, stand_ins), live=True, **options).pipeline
-    pipeline._analysers = stand_ins
+    pipeline._analyser = _Together(stand_ins)
     if not screened:
-        pipeline._screenings = dict.fromkeys(stand_ins, Unscreened())
-    pipeline.windows_s = {name: each.window_s for name, each in stand_ins.items()}
+        pipeline._screening = Unscreened()
+    pipeline.window_s = max(each.window_s for each in stand_ins.values())
     return SensorAnalyser(pipeline)

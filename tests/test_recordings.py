@@ -70,7 +70,7 @@ def test_machines_that_run_normally_raise_next_to_nothing(data):
     ]
     assert len(verdicts) == 32
     assert sum(bool(verdict["faults"]) for verdict in verdicts) <= 1
-    assert sum(verdict["state"] != "ok" for verdict in verdicts) <= 4
+    assert sum(verdict["state"] in ("warning", "damage") for verdict in verdicts) <= 1
 
 
 def test_an_outer_faults_cage_harmonics_are_not_taken_for_a_faster_shaft(data):
@@ -79,3 +79,44 @@ def test_an_outer_faults_cage_harmonics_are_not_taken_for_a_faster_shaft(data):
     flags = ("--channel", row.channel, "--rate", row.rate_hz, "--rpm", 1260, "--bearing", 6205)
     (verdict,) = run(app, "diagnose", row.file, *flags)
     assert verdict["faults"] == ["outer"]
+
+
+def test_rigs_whose_lines_lie_beside_the_shafts_or_that_only_knock(data):
+    (score,) = run(lab, "evaluate", data / "more.csv")
+    clear = {str(row.file) for row in read_manifest(data / "more.csv") if row.clear}
+    rows = score["recordings"]
+    states = [row["state"] for row in rows if row["file"] in clear]
+    assert len(states) == 27
+    assert "ok" not in states
+    assert sum(state in ("warning", "damage") for state in states) >= 26
+    assert sum(row["faults"][:1] == ["outer"] for row in rows if row["label"] == "outer") >= 20
+    healthy = [row["state"] for row in rows if row["label"] == "healthy"]
+    assert healthy.count("ok") >= 31
+    assert set(healthy) <= {"ok", "unknown"}
+
+
+def test_sounds_that_are_no_machine_are_unknown(data):
+    verdicts = run(app, "diagnose", data / "everyday", "--rpm", 1480, "--bearing", 6205)
+    assert [verdict["state"] for verdict in verdicts] == ["unknown"] * 24
+
+
+def test_a_speed_stated_a_third_low_is_corrected(data):
+    flags = ("--channel", "X130_DE_time", "--rate", 12000, "--rpm", 1180, "--bearing", 6205)
+    (verdict,) = run(app, "diagnose", data / "cwru/130.mat", *flags)
+    assert verdict["faults"] == ["outer"]
+    assert verdict["rpm"] == pytest.approx(1796, rel=0.003)
+
+
+def test_a_second_bearing_on_the_shaft_is_not_blamed(data, tmp_path):
+    tables = (f'[[bearing]]\nname = "{n}"\nrpm = 1797\ndesignation = {n}' for n in (6205, 6203))
+    (tmp_path / "motor.toml").write_text("\n".join(tables))
+    flags = ("--channel", "X105_DE_time", "--rate", 12000, "--config", tmp_path / "motor.toml")
+    verdicts = run(app, "diagnose", data / "cwru/105.mat", *flags)
+    assert [(v["state"], v["faults"]) for v in verdicts] == [("damage", ["inner"]), ("ok", [])]
+
+
+def test_learn_refuses_a_knock(data, tmp_path):
+    arguments = ["learn", str(data / "recio/severe_900.flac"), "--rpm", "900"]
+    result = CliRunner().invoke(app, [*arguments, "-o", str(tmp_path / "b.json")])
+    assert result.exit_code == 1
+    assert "in step with the shaft" in result.stderr

@@ -211,8 +211,8 @@ def learn_blocks(
     """Let the learner hear one recording, and the diagnosis of it without any baseline."""
     analyser = analyser_for(config, msgspec.structs.replace(array, baseline=None), model)
     pipeline = analyser.pipeline
-    slowest = max(pipeline.windows_s, key=pipeline.windows_s.__getitem__)
-    windows = (m.window for m in analyser.run(blocks) if m.verdict.bearing == slowest)
+    first = next(iter(pipeline.bearings))
+    windows = (m.window for m in analyser.run(blocks) if m.verdict.bearing == first)
     take = learner.hear(
         name,
         ((window.samples, window.rate_hz) for window in windows if window),

@@ -1,6 +1,6 @@
 """What the stages of the diagnosis hand on. Each adds facts, and none chooses a state or a word."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum, auto
 
 from listenstick.machine.bearing import Bearing, Orders
@@ -32,6 +32,8 @@ class Speed:
     measured: bool
     margin: float  # points by which the best hypothesis with a fault beats the best without
     orders: Orders | None  # the bearing's own; of estimated ones, those that fit
+    support: float = 0.0  # by its own lines, as the logarithm of the odds
+    misstated: bool = False  # it is not within reach of the speed that was given
 
 
 @dataclass(frozen=True)
@@ -93,7 +95,6 @@ class Examination:
     findings: tuple[Finding, ...] = ()  # strongest first
     doubts: tuple[Doubt, ...] = ()
     speed: Speed | None = None
-    masked: tuple[str, ...] = ()  # the parts whose lines lie under the shaft's or the mains'
     scores: dict[str, float] = field(default_factory=dict)
     spectrum: Spectrum | None = None
     votes: Votes | None = None
@@ -103,6 +104,10 @@ class Examination:
     departure: Departure | None = None
     unlearned_rpm: float | None = None  # the speed, if the baseline holds nothing near it
     under_running_db: float | None = None  # where the level says that the machine is at rest
+
+    def without(self, cause: Cause) -> "Examination":
+        """With a doubt laid to rest."""
+        return replace(self, doubts=tuple(d for d in self.doubts if d.cause is not cause))
 
     @property
     def rpm(self) -> float | None:

@@ -14,8 +14,9 @@ from listenstick.examination import (
     Votes,
 )
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.rows import SHAFT
 from listenstick.progress import DAY_S, Course, Progress
-from listenstick.results import Cause, Direction, Finding, State, Verdict
+from listenstick.results import SLOWER, Cause, Direction, Finding, Rival, State, Verdict
 
 PARTS = {"inner": "inner race", "outer": "outer race", "ball": "rolling element", "cage": "cage"}
 
@@ -25,12 +26,11 @@ _NEARLY_ALL = 0.95
 _ADD = "teach it with `listenstick learn --add`"
 _SENSOR = "Check the sensor, its cable and its gain."
 _RETRAIN = "Check the machine and the sensor; if both are sound, train on this sound too."
-_HINTS = {
-    "inner": "They swell once a turn, which suggests an inner race or a load that turns.",
-    "outer": "They hardly swell or fade, which suggests an outer race.",
-    "ball": "They swell at about a cage's rate, which suggests a rolling element.",
-    "cage": "That is about a cage's rate, which suggests a cage or a rolling element.",
-}
+_HINT = "They hardly swell or fade, which suggests an outer race."
+_RUNNING = (
+    "Check that it runs, and the speed given. If both are sure, give --rpm-measured, or learn a "
+    "baseline."
+)
 # The reason and the advice, with a doubt's figures in braces.
 _DOUBTS = {
     Cause.NO_AUDIO: ("There was no audio.", ""),
@@ -109,6 +109,33 @@ _DOUBTS = {
     Cause.SPEED_UNSTABLE: (
         "Speed unstable: it {moves} too fast to follow.",
         "Listen while the machine holds its speed.",
+    ),
+    Cause.SPEED_MISSTATED: (
+        "No fault heard, but the sound is of a shaft at {rpm:.0f} rpm, and not at the speed given.",
+        "Check the speed, and that this is the machine which the sensor hears. If the speed given "
+        "is sure, add --rpm-measured.",
+    ),
+    Cause.NOT_HEARD_RUNNING: (
+        "No fault heard, but nor is the machine: the sound has no lines of a shaft at the speed "
+        "given, so that was only assumed.",
+        _RUNNING,
+    ),
+    Cause.STRAY_IMPACTS: (
+        "There are uneven impacts, but no machine is heard: the sound has no lines of a shaft.",
+        f"Find what knocks. Then listen to the machine again. {_RUNNING}",
+    ),
+    Cause.FAINT_FAMILY: (
+        "Faint impacts repeat at the rate of the {part} ({rate_hz:.1f} Hz): too faint to call a "
+        "fault, and too plain to pass.",
+        "Listen for longer and nearer to the bearing, or learn a baseline and see if they grow.",
+    ),
+    Cause.UNDER_MAINS: (
+        "The mains buzzes at the rate of the {part} ({rate_hz:.1f} Hz), and would hide its fault.",
+        "Listen at another speed or load, or learn a baseline.",
+    ),
+    Cause.UNDER_ANOTHERS_FAULT: (
+        "There are lines at this bearing's rates, but another's fault could have made them.",
+        "Listen again when the other bearing has been mended.",
     ),
     Cause.UNFAMILIAR: (
         "The sound is unlike anything that the model was trained on, in {count:.0f} of "
@@ -193,6 +220,7 @@ def doubt_reason(doubt: Doubt) -> str:
         **figures,
         subject=doubt.subject,
         in_turns=f" ({figures['turns']:.1f} shaft turns)" if figures.get("turns") else "",
+        part=PARTS.get(doubt.subject),
         moves="rises" if figures.get("drift_per_s", 0) > 0 else "falls",
     )
 
@@ -263,10 +291,13 @@ def _findings(examination: Examination, decision: Decision) -> tuple[str, str]:
         reason, advice = _parts(parts, examination)
     elif impacts := next((f for f in decision.findings if not f.fault), None):
         reason, advice = _impacts(impacts, examination)
-    if (votes := examination.votes) and not first.rate_hz:
+    if (votes := examination.votes) and first.fault and not first.rate_hz:
         reason = _joined([_votes(votes), reason])
         if not parts:
             advice = f"Inspect the machine for what was found where {votes.label} was recorded."
+    if examination.speed and examination.speed.misstated:
+        reason += " That is not the speed given."
+        advice = f"Check the speed. {advice}"
     if attribution and attribution.direction:
         subject = _subject(first) if len(examination.findings) > 1 else "They"
         reason += f" {subject} come from {direction_text(attribution.direction)}."
@@ -299,25 +330,70 @@ def _parts(findings: Sequence[Finding], examination: Examination) -> tuple[str, 
             reason += f" The {PARTS[twin]} has the same rate, and only sidebands tell them apart."
     if bearing.estimate:
         reason += " The orders were estimated from the bearing's size, so the part may be another."
+    if first.rivals:
+        readings, advice = _other_readings(first.rivals)
+        return f"{reason} They may instead be {readings}.", advice
     if strong:
         return reason, "Inspect the bearing, and plan to replace it at the next stop."
     return reason, "Check the lubrication, and listen again within a few days."
 
 
+def _other_readings(rivals: Sequence[Rival]) -> tuple[str, str]:
+    """What else a family may be, and how to tell."""
+    readings, advice = [], "Have the bearing checked."
+    for rival in rivals:
+        if rival.bearing is not None:
+            readings.append(f"those of the {PARTS[rival.label]} of {rival.bearing}")
+            advice = "Check each bearing that is named, or listen nearer to each."
+        elif rival.label == SHAFT.label:
+            readings.append(
+                f"{rival.harmonic} a turn of the shaft, as of vanes, blades or a coupling"
+            )
+            advice = (
+                f"If the shaft has {rival.harmonic} vanes or blades, say so with --vanes. If not, "
+                "have the bearing checked, or measure the speed and give --rpm-measured."
+            )
+        elif rival.label == SLOWER:
+            readings.append("the overtones of a slower knock, such as a valve's")
+        else:
+            readings.append(f"the machine's {rival.label}")
+    return ", or ".join(readings), advice
+
+
 def _impacts(impacts: Finding, examination: Examination) -> tuple[str, str]:
-    assert impacts.rate_hz
-    reason, speed = f"Regular impacts at {impacts.rate_hz:.1f} Hz", examination.speed
+    speed, missing = examination.speed, _missing_facts(examination.bearing)
+    if impacts.rate_hz is None:
+        return (
+            f"Plain impacts, {impacts.impulsiveness_db:.0f} dB sharper than noise, keep to no "
+            f"part's rate; {_speed(examination)}.",
+            "Look for a worn or dry bearing, cavitation, or something loose.",
+        )
+    reason = f"Regular impacts at {impacts.rate_hz:.1f} Hz"
     if examination.speed_lost:
         return (
             f"{reason}; {_speed(examination)}, so no part can be named.",
             "Read the speed off the drive, and diagnose a recording with that one speed.",
         )
-    missing = _missing_facts(examination.bearing)
     if speed is None:
         return f"{reason}; {_speed(examination)}.", missing
-    reason += f" ({impacts.rate_hz / speed.shaft_hz:.2f} a turn) match no known part"
+    order = impacts.rate_hz / speed.shaft_hz
+    reason += f" ({order:.2f} a turn)"
+    if impacts.rivals:
+        readings, advice = _other_readings(impacts.rivals)
+        return f"{reason} may be {readings}; {_speed(examination)}.", advice
+    if abs(order - round(order)) < 1e-6:
+        return (
+            f"{reason} are in step with the shaft; {_speed(examination)}.",
+            "Look for looseness, a rub, a damaged coupling or a broken bearing. If they are vanes "
+            "or blades, say so with --vanes.",
+        )
     return (
-        _joined([f"{reason}; {_speed(examination)}.", _HINTS.get(impacts.suggests or "", "")]),
+        _joined(
+            [
+                f"{reason} match no known part; {_speed(examination)}.",
+                _HINT * bool(impacts.suggests),
+            ]
+        ),
         missing
         or "Check the bearing type and speed given, then look for a belt, gear or other bearing.",
     )
@@ -332,8 +408,10 @@ def _nothing_found(examination: Examination) -> tuple[str, str]:
         )
     usual = [f for f in examination.findings if not f.attribution or f.attribution.own]
     if usual:
-        what = f"Regular impacts at {usual[0].rate_hz:.1f} Hz are as they were"
-        if usual[0].fault:
+        what = "Its impacts are as they were"
+        if usual[0].rate_hz:
+            what = f"Regular impacts at {usual[0].rate_hz:.1f} Hz are as they were"
+        if usual[0].fault and not usual[0].rivals:
             what = f"A weak fault pattern ({', '.join(str(f.fault) for f in usual)}) is as it was"
         return f"{what} when the baseline was learned, and no other fault is heard; {speed}.", ""
     if examination.findings:
@@ -348,14 +426,7 @@ def _nothing_found(examination: Examination) -> tuple[str, str]:
         checked = f"No fault heard at the inner race, outer race, rolling element or cage {rates}"
     else:
         checked = "No strong regular impacts heard, but no part's own rate could be checked"
-    reason = f"{checked}; {speed}."
-    if examination.masked and not bearing.estimate:
-        parts = " and ".join(PARTS[fault] for fault in examination.masked)
-        reason += (
-            f" The lines of the {parts} cannot be told apart from shaft or mains harmonics here, "
-            "so a fault there could be missed."
-        )
-    return reason, _missing_facts(bearing)
+    return f"{checked}; {speed}.", _missing_facts(bearing)
 
 
 def _elsewhere(examination: Examination, decision: Decision) -> list[str]:
@@ -373,7 +444,7 @@ def _elsewhere(examination: Examination, decision: Decision) -> list[str]:
 
 def _subject(finding: Finding) -> str:
     if finding.fault is None:
-        return "Regular impacts"
+        return "Regular impacts" if finding.rate_hz else "The impacts"
     return f"The impacts at the {PARTS.get(finding.fault, finding.fault)}'s rate"
 
 

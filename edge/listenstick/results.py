@@ -9,6 +9,7 @@ from listenstick.arrays import Floats
 
 # What the microphones' placing and a room's early echoes do to a direction's x and y.
 LEAST_DIRECTION_ERROR = 0.06
+SLOWER = "slower"  # labels a knock of which a harmonic family would be the overtones
 
 
 class State(StrEnum):
@@ -67,6 +68,12 @@ class Cause(StrEnum):
     TREBLE_LOST = auto()
     NO_SPEED = auto()
     SPEED_UNSTABLE = auto()
+    SPEED_MISSTATED = auto()
+    NOT_HEARD_RUNNING = auto()
+    STRAY_IMPACTS = auto()
+    FAINT_FAMILY = auto()
+    UNDER_MAINS = auto()
+    UNDER_ANOTHERS_FAULT = auto()
     UNFAMILIAR = auto()
     SPLIT_VOTE = auto()
     # Only a monitor gives these, and it words them itself.
@@ -121,6 +128,15 @@ class Attribution:
 
 
 @dataclass(frozen=True)
+class Rival:
+    """Another part of the machine that could own a finding's harmonic family."""
+
+    label: str  # as in its row, or SLOWER
+    harmonic: int = 1
+    bearing: str | None = None  # if it is a defect of another bearing
+
+
+@dataclass(frozen=True)
 class Finding:
     """One thing heard that is not the machine's normal sound."""
 
@@ -130,9 +146,16 @@ class Finding:
     lines: tuple[Line, ...] = ()
     cage_modulation: bool = False  # a rough ball, heard at the rate at which it is carried round
     suggests: str | None = None  # the part that unexplained impacts' sidebands point to
+    rivals: tuple[Rival, ...] = ()
+    impulsiveness_db: float | None = None  # where the sound holds plain impacts
     attribution: Attribution | None = None  # with an array
     in_baseline: bool = False  # it was there when the baseline was learned, and is no taller
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
+
+    @property
+    def may_be_normal(self) -> bool:
+        """Whether something that is no defect could own it."""
+        return any(rival.bearing is None for rival in self.rivals)
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,27 +30,16 @@ class WindowVerdict:
     window: Block | None = None  # None where there was nothing to examine
 
 
-@dataclass
-class _Progress:
-    windower: Windower
-    until_s: float = 0.0  # how far its windows have reached
-    breaks: int = 0  # since its last window
-
-
 class SensorAnalyser:
     """Cuts one sensor's sound into windows and passes each through the pipeline."""
 
     def __init__(self, pipeline: Pipeline, array: str = "") -> None:
         self.pipeline, self.array = pipeline, array
         self.time_s = 0.0
-        self._progress = {
-            name: _Progress(Windower(window_s)) for name, window_s in pipeline.windows_s.items()
-        }
-
-    @property
-    def window_s(self) -> float:
-        """The longest of its bearings' windows."""
-        return max(self.pipeline.windows_s.values(), default=0.0)
+        self.window_s = pipeline.window_s
+        self._windower = Windower(self.window_s)
+        self._until_s = 0.0  # how far the windows have reached
+        self._breaks = 0  # since the last window
 
     def run(self, blocks: Iterable[Block]) -> Iterator[WindowVerdict]:
         """All the windows of one finite recording."""
@@ -68,20 +57,15 @@ class SensorAnalyser:
         """The windows that this block completes, in order of time."""
         made = self.flush() if block.gap else []
         self.time_s += block.samples.shape[-1] / block.rate_hz
-        for name, progress in self._progress.items():
-            made += [self._measure(name, window) for window in progress.windower.push(block)]
-        return sorted(made, key=lambda each: each.time_s)
+        return made + [each for w in self._windower.push(block) for each in self._examine(w)]
 
     def flush(self) -> list[WindowVerdict]:
         """End a recording, whose tail is examined too."""
         made = []
-        for name, progress in self._progress.items():
-            for window in progress.windower.flush():
-                each = self._measure(name, window)
-                if window.gap and self.pipeline.baseline:
-                    each = replace(each, seconds=max(each.seconds, _SNAPSHOT_S))
-                made.append(each)
-            progress.until_s = self.time_s
+        for window in self._windower.flush():
+            least_s = _SNAPSHOT_S if window.gap and self.pipeline.baseline else 0.0
+            made += [replace(e, seconds=max(e.seconds, least_s)) for e in self._examine(window)]
+        self._until_s = self.time_s
         return made
 
     def interrupt(self) -> list[WindowVerdict]:
@@ -89,27 +73,26 @@ class SensorAnalyser:
 
         One break only delays the next verdict. From the second in a row, a bearing is `unknown`.
         """
-        made = []
-        for name, progress in self._progress.items():
-            lost_s, progress.until_s = self.time_s - progress.until_s, self.time_s
-            progress.windower.flush()
-            progress.breaks += self.time_s > 0
-            if progress.breaks > 1:
-                doubts = (Doubt(Cause.BREAKING_OFF),)
-                verdict = verdict_on(Examination(self.pipeline.bearings[name], doubts=doubts))
-                made.append(WindowVerdict(self.array, verdict, lost_s, self.time_s))
-        return made
-
-    def _measure(self, name: str, window: Block) -> WindowVerdict:
-        progress = self._progress[name]
-        # A stretch's last window overlaps the one before, and that sound must not count twice.
-        new_s = min(window.samples.shape[-1] / window.rate_hz, self.time_s - progress.until_s)
-        progress.until_s += new_s
-        progress.breaks = 0
-        verdict = self.pipeline.verdict(
-            name, window.samples, window.rate_hz, gap=window.gap, lossy=window.lossy
+        lost_s, self._until_s = self.time_s - self._until_s, self.time_s
+        self._windower.flush()
+        self._breaks += self.time_s > 0
+        if self._breaks < 2:
+            return []
+        doubts = (Doubt(Cause.BREAKING_OFF),)
+        verdicts = (
+            verdict_on(Examination(b, doubts=doubts)) for b in self.pipeline.bearings.values()
         )
-        return WindowVerdict(self.array, verdict, new_s, progress.until_s, window)
+        return [WindowVerdict(self.array, verdict, lost_s, self.time_s) for verdict in verdicts]
+
+    def _examine(self, window: Block) -> list[WindowVerdict]:
+        # A stretch's last window overlaps the one before, and that sound must not count twice.
+        new_s = min(window.samples.shape[-1] / window.rate_hz, self.time_s - self._until_s)
+        self._until_s += new_s
+        self._breaks = 0
+        verdicts = self.pipeline.verdicts(
+            window.samples, window.rate_hz, gap=window.gap, lossy=window.lossy
+        )
+        return [WindowVerdict(self.array, each, new_s, self._until_s, window) for each in verdicts]
 
 
 def analyser_for(

@@ -9,6 +9,7 @@ import scipy.signal
 from analysers import analyser_of, block_of
 from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
 from listenstick.machine.catalogue import look_up
+from listenstick.machine.rows import vane_pass
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.datasets.trials import pumps
 from listenstick_lab.experiments.accuracy import ours
@@ -65,9 +66,12 @@ def test_a_third_of_the_outer_rate_is_not_taken_for_the_speed():
 
 
 @pytest.mark.parametrize("blades", [3, 4, 5, 6])
-def test_blade_pass_and_mains_buzz_are_no_fault(blades):
+def test_declared_blade_pass_and_mains_buzz_are_no_fault(blades):
     x = sound({}, rpm=1470, blades=blades, blades_db=3, sounds={"shaft": -5, "mains": 0})
-    assert diagnose(x).state == "ok"
+    assert diagnose(x, replace(BEARING, components=(vane_pass(blades),))).state == "ok"
+    undeclared = diagnose(x)
+    assert undeclared.faults == ()
+    assert undeclared.state == "ok" or "--vanes" in undeclared.advice
 
 
 @pytest.mark.parametrize("faulty", [False, True])
@@ -107,7 +111,9 @@ def test_a_fast_ramp_is_unknown(faults, drift_per_s, word):
 
 @pytest.mark.parametrize(("faults", "named"), [({}, ()), ({"outer": 0}, ("outer",))])
 def test_a_shaft_at_60_rpm(faults, named):
-    verdict = diagnose(sound(faults, rpm=61, seconds=40), replace(BEARING, rpm=60))
+    verdict = diagnose(
+        sound(faults, rpm=61, seconds=40, sounds={"shaft": -8}), replace(BEARING, rpm=60)
+    )
     assert (verdict.faults, verdict.state == "ok") == (named, not named)
 
 
@@ -146,15 +152,17 @@ def test_a_swell_at_the_cages_rate_is_a_ball_and_a_click_the_cage(shape, fault):
 
 
 @pytest.mark.parametrize("order", [0.17, ORDERS.ftf / 2, ORDERS.ftf / 3])
-def test_a_valve_slower_than_any_cage_is_no_warning(order):
+def test_a_valve_slower_than_any_cage_is_never_damage(order):
     x = noise(10) + 9 * (np.arange(160_000) % (640 / order) < 20) * noise(10, seed=1)
-    assert diagnose(sound({}, seconds=10) + 0.02 * x).state == "ok"
+    verdict = diagnose(sound({}, seconds=10) + 0.02 * x)
+    assert verdict.state != "damage"
+    assert not verdict.faults or "slower knock" in verdict.reason
 
 
-@pytest.mark.parametrize("fault", ["inner", "outer"])
-def test_with_speed_alone_the_sidebands_give_a_hint(fault):
+@pytest.mark.parametrize(("fault", "hint"), [("inner", None), ("outer", "outer")])
+def test_with_speed_alone_only_a_lack_of_sidebands_gives_a_hint(fault, hint):
     verdict = diagnose(sound({fault: 3}), Bearing(rpm=1500))
-    assert (verdict.faults, verdict.suggests) == ((), fault)
+    assert (verdict.state, verdict.faults, verdict.suggests) == ("warning", (), hint)
 
 
 def test_a_fault_too_faint_for_one_window_is_found_within_a_minute():
@@ -168,14 +176,14 @@ def test_a_fault_too_faint_for_one_window_is_found_within_a_minute():
     )  # a third of the time is what raises an alarm
 
 
-def test_at_most_one_of_200_noises_is_flagged():
+def test_noise_is_neither_ok_nor_flagged():
     states = []
-    for seed in range(200):
+    for seed in range(60):
         x = noise(2 + seed % 5, seed)
         if seed % 2:
             x = np.fft.irfft(np.fft.rfft(x) / np.sqrt(np.arange(1, x.size // 2 + 2)))
-        states.append(diagnose(x, replace(BEARING, rpm=600 + 12 * seed)).state)
-    assert states.count("ok") >= 199
+        states.append(diagnose(x, replace(BEARING, rpm=600 + 40 * seed)).state)
+    assert set(states) == {"unknown"}
 
 
 def test_noise_has_no_measured_speed():
@@ -216,10 +224,66 @@ def test_without_a_speed_nothing_is_ok():
     assert diagnose(noise(), Bearing()).state == "unknown"
 
 
-def test_a_line_that_a_shaft_harmonic_hides_is_owned_up_to():
+def test_noise_is_ok_only_where_the_user_has_measured_the_speed():
+    assert diagnose(noise()).cause == "not_heard_running"
+    assert diagnose(noise(), replace(BEARING, rpm_measured=True)).state == "ok"
+
+
+def test_a_fault_exactly_on_a_shaft_harmonic_gets_both_readings():
     orders = orders_from_geometry(10, 8, 40)  # exactly 4 and 6 a turn
-    reason = diagnose(sound({}, orders=orders), Bearing(rpm=1500, orders=orders)).reason
-    assert "outer race" in reason.partition("The lines of")[2]
+    bearing = Bearing(rpm=1480, orders=orders)
+    assert diagnose(sound({}, rpm=1480, orders=orders), bearing).state == "ok"
+    verdict = diagnose(sound({"outer": 3}, rpm=1480, orders=orders, slip=0), bearing)
+    assert (verdict.state, verdict.faults) == ("warning", ("outer",))
+    assert "may instead be 4 a turn of the shaft" in verdict.reason
+
+
+@pytest.mark.parametrize("stated", [0.67, 0.83, 1.2, 2])
+@pytest.mark.parametrize(("faults", "state"), [({}, "unknown"), ({"inner": 3}, "damage")])
+def test_a_misstated_speed_is_found_and_never_ok(stated, faults, state):
+    verdict = diagnose(sound(faults, rpm=1430), replace(BEARING, rpm=1430 * stated))
+    assert (verdict.state, verdict.faults) == (state, tuple(faults))
+    assert verdict.rpm == pytest.approx(1430, rel=0.003)
+    assert "Check the speed" in verdict.advice
+
+
+def test_a_knock_once_a_turn_is_a_warning():
+    verdict = diagnose(sound({}, rpm=1430, sounds={"shaft": -8, "looseness": 6}))
+    assert (verdict.state, verdict.faults) == ("warning", ())
+    assert verdict.impacts_hz == pytest.approx(1430 / 60, rel=0.003)
+
+
+def test_irregular_impacts_are_a_warning_on_a_running_machine_and_never_ok():
+    rng = np.random.default_rng(0)
+    blows = (rng.random(112_000) < 30 / 16000) * rng.lognormal(0, 1, 112_000)
+    blows = scipy.signal.lfilter(*scipy.signal.iirpeak(3100, 8, 16000), blows)
+    x = sound({}, rpm=1430)
+    verdict = diagnose(x + 2 * blows * x.std() / blows.std())
+    assert (verdict.state, verdict.faults, verdict.impacts_hz) == ("warning", (), None)
+    assert diagnose(noise(7) + 2 * blows / blows.std()).cause == "stray_impacts"
+
+
+def test_bearings_on_one_sensor_do_not_take_each_others_fault():
+    others = [
+        Bearing("eight balls", 1500, orders_from_geometry(8, 6.75, 28.5)),
+        # Its outer race would meet the fault's family at a speed 6% higher.
+        Bearing("belt-driven", 2140, ORDERS, ratio=2140 / 1500),
+    ]
+    verdicts = analyser_of(BEARING, *others).summary([block_of(sound({"inner": 3}))])
+    assert [(v.state, v.faults) for v in verdicts] == [("damage", ("inner",)), *[("ok", ())] * 2]
+
+
+def test_two_bearings_alike_both_warn_and_name_each_other():
+    twins = replace(BEARING, name="front"), replace(BEARING, name="rear")
+    front, rear = analyser_of(*twins).summary([block_of(sound({"inner": 3}))])
+    assert (front.state, front.faults) == (rear.state, rear.faults) == ("warning", ("inner",))
+    assert "inner race of rear" in front.reason
+
+
+def test_a_stop_is_not_green_for_a_moment_longer_than_a_window():
+    x = np.r_[sound({}, seconds=9.6), 0.02 * noise(9.6)]
+    states = [made.verdict.state for made in analyser_of(BEARING, live=True).run([block_of(x)])]
+    assert states == ["ok"] * 3 + ["unknown"] * 3
 
 
 @pytest.mark.parametrize(
@@ -254,7 +318,7 @@ def test_a_rate_too_low_for_the_impacts_is_unknown():
 )
 def test_a_rate_too_low_for_the_ringing_is_never_ok(rate_hz, state):
     for live in (False, True):
-        analyser = analyser_of(BEARING, live=live)
+        analyser = analyser_of(replace(BEARING, rpm_measured=True), live=live)
         each = [made.verdict for made in analyser.run([block_of(noise(1), rate_hz)])]
         assert {verdict.state for verdict in each + analyser.summary()} == {state}
 

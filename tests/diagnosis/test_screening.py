@@ -14,7 +14,7 @@ from scipy import signal
 import listenstick
 from analysers import analyser_of, block_of
 from listenstick.diagnosis.band import filled_hz
-from listenstick.diagnosis.screening import Screening, SharedScreens, screen
+from listenstick.diagnosis.screening import Screening, screen
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.results import Cause
@@ -245,7 +245,7 @@ def recordings(data):
 
 def test_real_recordings_pass_and_keep_their_band(data):
     for name, blocks in recordings(data):
-        screening = Screening(SharedScreens(array=name.startswith("respeaker")))
+        screening = Screening(array=name.startswith("respeaker"))
         for window in islice(windows(blocks, window_s=3), 2):
             found = screening.check(window.samples, window.rate_hz)
             assert not any(found.faults + found.doubts), name

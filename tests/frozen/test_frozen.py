@@ -193,7 +193,8 @@ def test_the_config_gives_its_alarm_times():
     Path("quiet.toml").write_text(Path("config.toml").read_text().partition("[mqtt]")[0])
     records = run("monitor", "quiet.toml", "--array", "housing", "--replay", *["outer.flac"] * 6)
     states = [record["state"] for record in records if record["bearing"] == "drive end"]
-    assert states == ["unknown"] * 2 + ["warning"] * 3 + ["damage"]
+    # Each file is shorter than a window, and so counts as a snapshot of 5 s.
+    assert states == ["unknown"] * 2 + ["warning"] + ["damage"] * 3
 
 
 def test_the_history_holds_its_alarm_and_events():
@@ -212,7 +213,9 @@ def test_the_history_holds_its_alarm_and_events():
 
 
 def test_the_history_holds_the_clip_of_its_alarm():
-    result = CliRunner().invoke(lab, ["report", "state/history.sqlite", "-o", "report.html"])
+    result = CliRunner().invoke(
+        lab, ["report", "state/history.sqlite", "--clips", "-o", "report.html"]
+    )
     assert result.exit_code == 0, result.stderr
     page = Path("report.html").read_text("utf-8")
     ((suffix, sound),) = re.findall(r"data:audio/(\w+);base64,([\w+/=]+)", page)

@@ -12,6 +12,7 @@ from listenstick.diagnosis.model import load_model
 from listenstick.results import State, Verdict
 from listenstick.sources.manifest import Row, read_manifest, write_manifest
 from listenstick_lab.cli import app
+from listenstick_lab.datasets.recordings import row_bearing
 from listenstick_lab.evaluation import against_starter, count_outcomes, outcome
 from listenstick_lab.experiments.bench import kernel
 
@@ -160,7 +161,7 @@ def test_the_starter_is_recommended_only_where_it_does_better(own, starter, advi
 def test_a_measured_speed_reaches_the_diagnosis_and_survives_writing(manifest):
     manifest.write_text("file,label,channel,rpm,rpm_measured\na.wav,IR007,0,1500,yes\n")
     (row,) = read_manifest(manifest)
-    assert row.rpm_measured
+    assert row_bearing(row).rpm_measured
     write_manifest(manifest, [row])
     assert read_manifest(manifest) == [row]
     printed = run("evaluate", manifest, "--jobs", 1).stdout

@@ -29,7 +29,7 @@ class StandIn:
 
 
 class NoDeparture:
-    def follow(self, windows_s):
+    def follow(self, names, window_s):
         pass
 
     def compare(self, examination, samples, rate_hz):

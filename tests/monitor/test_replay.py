@@ -41,15 +41,15 @@ def block(value, seconds, gap=False):
 
 
 @pytest.mark.parametrize("block_s", [0.25, 1, 40])
-def test_each_bearing_has_its_own_windows_and_state_whatever_the_blocks(block_s):
-    monitor = monitor_of(StandIn("motor", 4), StandIn("fan", 10, level=2))
+def test_bearings_share_their_windows_and_have_each_its_own_state_whatever_the_blocks(block_s):
+    monitor = monitor_of(StandIn("motor", 4), StandIn("fan", 4, level=2))
     reports = list(monitor.hear([block(1, block_s)] * round(40 / block_s)))
     times = [report.time_s for report in reports]
-    assert times == sorted([*range(4, 41, 4), 10, 20, 30, 40])
+    assert times == sorted(2 * [*range(4, 41, 4)])
     changes = [
         (r.time_s, r.status.shown.bearing, r.status.shown.state) for r in reports if r.changed
     ]
-    assert changes == [(10, "fan", "ok"), (16, "motor", "warning"), (32, "motor", "damage")]
+    assert changes == [(4, "fan", "ok"), (16, "motor", "warning"), (32, "motor", "damage")]
 
 
 def test_no_window_spans_a_gap_and_the_analyser_is_told():

@@ -17,6 +17,14 @@ RpmFlag = Annotated[
         help="Shaft speed in turns a minute, which may be 12% off; or a drive's range.",
     ),
 ]
+RpmMeasuredFlag = Annotated[
+    bool | None,
+    Option("--rpm-measured", help="That speed was measured while recording, as by a tachometer."),
+]
+VanesFlag = Annotated[
+    int | None,
+    Option("--vanes", metavar="N", help="The vanes or blades on the bearing's shaft."),
+]
 DesignationFlag = Annotated[
     str | None,
     Option(
@@ -91,10 +99,12 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 # By their names in `Flags`, which are the Python API's keywords.
 _SHARED = {
     "rpm": RpmFlag,
+    "rpm_measured": RpmMeasuredFlag,
     "bearing": DesignationFlag,
     "geometry": GeometryFlag,
     "orders": OrdersFlag,
     "outer_ring_turns": OuterRingFlag,
+    "vanes": VanesFlag,
     "direction": DirectionFlag,
     "channel": ChannelFlag,
     "array": ArrayFlag,

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from listenstick.config.flags import Flags
 
 
-@options.shared(without=("direction", "channel", "array", "model", "baseline"))
+@options.shared(without=("vanes", "direction", "channel", "array", "model", "baseline"))
 def record(
     label: Annotated[
         str,

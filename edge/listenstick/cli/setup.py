@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from listenstick.config.flags import Flags
 
 
-@options.shared(without=("channel", "array", "model", "baseline", "config"))
+@options.shared(without=("rpm_measured", "channel", "array", "model", "baseline", "config"))
 def setup(
     machine: Annotated[
         str | None, Option(metavar="NAME", help="What the plant calls the machine.")

@@ -23,10 +23,12 @@ class Flags(TypedDict, total=False):
     """Each takes the text of the command's flag of that name, or its numbers."""
 
     rpm: _Numbers | None  # one speed, or a drive's range
+    rpm_measured: bool | None
     bearing: str | int | None
     geometry: _Numbers | None
     orders: _Numbers | None
     outer_ring_turns: bool | None
+    vanes: int | None
     direction: _Numbers | None
     channel: str | int | None
     array: str | None
@@ -92,12 +94,19 @@ def choose_bearings(config: Config, flags: Flags) -> tuple[BearingConfig, ...]:
     direction = flags.get("direction")
     described = any(flag is not None for flag in (designation, geometry, orders))
     if len(config.bearings) > 1:
-        if described or rpm is not None or direction is not None or flags.get("outer_ring_turns"):
+        if (
+            described
+            or rpm is not None
+            or direction is not None
+            or flags.get("outer_ring_turns")
+            or flags.get("vanes") is not None
+        ):
             raise InputError(
                 f"the config has {len(config.bearings)} bearings, so --rpm, --bearing, --geometry, "
-                "--orders, --outer-ring-turns and --direction are ambiguous; change the config"
+                "--orders, --outer-ring-turns, --vanes and --direction are ambiguous; change the "
+                "config"
             )
-        return config.bearings
+        return tuple(_measured(bearing, flags) for bearing in config.bearings)
     if config.bearings:
         bearing = config.bearings[0]
     else:
@@ -117,8 +126,16 @@ def choose_bearings(config: Config, flags: Flags) -> tuple[BearingConfig, ...]:
             geometry=None if geometry is None else _geometry(geometry),
             orders=None if orders is None else _numbers("--orders", orders),
         )
+    if flags.get("vanes") is not None:
+        bearing = replace(bearing, vanes=flags["vanes"])
+    return (_measured(bearing, flags),)
+
+
+def _measured(bearing: BearingConfig, flags: Flags) -> BearingConfig:
+    """Checked, and with its speed taken as measured if the flags say so."""
+    bearing = replace(bearing, rpm_measured=bearing.rpm_measured or bool(flags.get("rpm_measured")))
     bearing.resolve()
-    return (bearing,)
+    return bearing
 
 
 def choose_array(

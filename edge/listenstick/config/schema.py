@@ -12,6 +12,7 @@ from listenstick.config.table import Name, Seconds, Table
 from listenstick.errors import InputError
 from listenstick.machine import catalogue
 from listenstick.machine.bearing import Bearing, checked_geometry, checked_orders, checked_rpm
+from listenstick.machine.rows import vane_pass
 
 _WIDEST_RANGE = 12
 
@@ -21,11 +22,13 @@ class BearingConfig(Table, frozen=True, kw_only=True):
 
     name: Name = "bearing"
     rpm: float | tuple[float, float] | None = None  # one speed, or a drive's range
+    rpm_measured: bool = False  # while recording; for recordings only
     designation: int | str | None = None
     geometry: tuple[float, ...] | None = None
     orders: tuple[float, ...] | None = None
     outer_ring_turns: bool = False  # as in an idler or a wheel; `rpm` is then that ring's
     bearing_table: BearingTable | None = None  # the config's, unless it names its own
+    vanes: int | None = None  # or blades, on this bearing's shaft
     ratio: Annotated[float, Meta(gt=0)] = 1.0  # this shaft's turns for each that `rpm` counts
     # Azimuth, or azimuth and elevation, in degrees; by array name where there are several.
     direction: float | tuple[float, float] | dict[str, float | tuple[float, float]] | None = None
@@ -60,7 +63,14 @@ class BearingConfig(Table, frozen=True, kw_only=True):
             _count(self.orders, (4,), "the list of orders", "BPFO,BPFI,BSF,FTF")
             orders = checked_orders(*self.orders)
         rpm, top_rpm = self._speeds()
-        bearing = Bearing(self.name, rpm, orders, top_rpm, estimate)
+        if self.rpm_measured and (rpm is None or top_rpm is not None):
+            raise InputError(
+                "a measured speed is one speed; give it as --rpm, or leave out --rpm-measured"
+            )
+        components = () if self.vanes is None else (vane_pass(self.vanes),)
+        bearing = Bearing(
+            self.name, rpm, orders, top_rpm, estimate, self.rpm_measured, self.ratio, components
+        )
         return bearing.with_outer_ring_turning() if self.outer_ring_turns else bearing
 
     def _speeds(self) -> tuple[float | None, float | None]:

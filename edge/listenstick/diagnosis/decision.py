@@ -6,9 +6,15 @@ from listenstick import messages
 from listenstick.examination import Decision, Examination, Extent
 from listenstick.results import Cause, Finding, State, Verdict
 
-# A baseline needs no speed, no whole turns and no more band than it was learned in.
+# A baseline needs no speed, no whole turns and no more band than it was learned in. A sound
+# that matches it is that of the machine running, with whatever was always in it.
 SETTLED_BY_BASELINE = {
     Cause.NO_SPEED,
+    Cause.NOT_HEARD_RUNNING,
+    Cause.SPEED_MISSTATED,
+    Cause.STRAY_IMPACTS,
+    Cause.FAINT_FAMILY,
+    Cause.UNDER_MAINS,
     Cause.TOO_SHORT,
     Cause.BAND_UNDER_IMPACTS,
     Cause.BAND_UNDER_RINGING,
@@ -23,7 +29,7 @@ def decide(examination: Examination) -> Decision:
     if at_rest or examination.under_running_db is not None:
         return Decision(State.STOPPED)
 
-    states = [State.DAMAGE if finding.strong else State.WARNING for finding in findings]
+    states = [State.DAMAGE if _certain(finding) else State.WARNING for finding in findings]
     # On a fast ramp the levels are no more to be trusted than the lines.
     steady = all(doubt.cause is not Cause.SPEED_UNSTABLE for doubt in examination.doubts)
     departure_state = None
@@ -40,6 +46,11 @@ def decide(examination: Examination) -> Decision:
     return Decision(State.OK)
 
 
+def _certain(finding: Finding) -> bool:
+    """Strong, and with no other owner."""
+    return finding.strong and not finding.rivals
+
+
 def _standing_findings(examination: Examination) -> tuple[Finding, ...]:
     """The findings that are neither another bearing's nor as they always were."""
     counted = [finding for finding in examination.findings if not finding.exempt]
@@ -53,7 +64,10 @@ def _standing_findings(examination: Examination) -> tuple[Finding, ...]:
     )
     findings = findings or unclaimed[:1]
     # In a range of speeds, a strong fault counts as weak until the speed is found.
-    usual = all(finding.in_baseline and not finding.strong for finding in findings)
+    usual = all(
+        finding.in_baseline and (finding.may_be_normal or not finding.strong)
+        for finding in findings
+    )
     return () if usual and not examination.speed_lost else findings
 
 

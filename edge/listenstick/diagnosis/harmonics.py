@@ -1,13 +1,13 @@
 """Lines and harmonic families in a spectrum. Positions are in bins, and may be fractional."""
 
+import copy
 import math
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.spectra import PADDING, Spectra
-from listenstick.machine.bearing import Orders
 
 HARMONICS = np.arange(1.0, 6)
 WEIGHTS = np.array([1.0, 0.8, 0.6, 0.5, 0.4])  # higher harmonics fade and smear
@@ -19,6 +19,7 @@ SIDEBAND_WEIGHT = {"inner": 0.4, "outer": 0.2, "ball": 0.4, "cage": 0.0}
 
 _SIDEBAND_HARMONICS, _SIDEBAND_SIDES = np.repeat([1, 2], 4), np.tile([-2, -1, 1, 2], 2)
 _MAINS_HZ = (50.0, 60.0)
+_SMEAR = 0.012  # a wandering line spreads by up to this share of its frequency, each way
 
 
 def noise_gate(windows: int) -> float:
@@ -57,11 +58,6 @@ def highest_peaks(values: Floats, count: int) -> list[int]:
     return [int(peak) for peak in peaks[np.argsort(-values[peaks], kind="stable")[:count]]]
 
 
-def sideband_orders(fault: str, orders: Orders) -> tuple[float, ...]:
-    """The rates at which a flaw may pass through the load: a fixed load, or one that turns."""
-    return (orders.ftf, 1 - orders.ftf) if fault == "ball" else (1.0,)
-
-
 def sideband_bins(fundamental: Floats, spacing: Floats) -> Floats:
     """Two pairs of sidebands around each of the first two harmonics, on a new last axis."""
     centres = np.multiply.outer(fundamental, _SIDEBAND_HARMONICS)
@@ -93,35 +89,67 @@ def mains_bins(size: int, bin_hz: float, *, multiple: int) -> Flags:
     return either
 
 
-_SMEAR = 0.012  # a wandering line spreads by up to this share of its frequency, each way
+def covered(size: int, lines: Floats, widths: Floats) -> Flags:
+    """The bins within each line's width of it."""
+    edges = np.zeros(size + 1)
+    for ends, step in ((np.ceil(lines - widths), 1), (np.floor(lines + widths) + 1, -1)):
+        np.add.at(edges, np.clip(ends, 0, size).astype(np.intp), step)
+    return np.cumsum(edges)[:-1] > 0
 
 
 class ResidualSpectrum:
-    """The lines that are still unexplained, in every view."""
+    """The lines that no owner has claimed, in every band's raw and whitened spectrum."""
 
-    def __init__(self, spectra: Spectra, shaft: float) -> None:
+    def __init__(self, spectra: Spectra) -> None:
         self.spectra = spectra
-        self.shaft = shaft
         self.ratio = np.vstack([spectra.raw, spectra.whitened])
         self.raw_rows = len(spectra.raw)
         self.bins = np.arange(self.ratio.shape[1], dtype=np.float64)
         self.all_db = strength_db(self.ratio, spectra.windows)
         noise = math.gamma(4 / 3) if spectra.windows == 1 else 1.0  # the mean of its cube root
         self._excess = np.cbrt(self.ratio) - np.float32(noise)
-        self.free: Flags = ~mains_bins(self.bins.size, spectra.bin_hz, multiple=2)
-        self.claim(shaft * np.arange(self.bins.size / shaft) if shaft else np.zeros(1))
+        self.claims: dict[Hashable, Flags] = {}
+        self.free: Flags = np.ones(self.bins.size, bool)
+        self.db = self.sharp_db = self.all_db
+        self.smeared_db: Floats = np.zeros_like(self.all_db)
 
-    def claim(self, lines: Floats) -> None:
-        lines = lines[(lines >= 0) & (lines < self.bins.size)]
-        # A tall line has a wide foot.
-        widths = line_width(lines) * (1 + at(self.all_db.max(axis=0), lines) / 40)
-        edges = np.zeros(self.bins.size + 1)
-        for ends, step in ((np.ceil(lines - widths), 1), (np.floor(lines + widths) + 1, -1)):
-            np.add.at(edges, np.clip(ends, 0, self.bins.size).astype(np.intp), step)
-        self.free &= np.cumsum(edges)[:-1] == 0
-        self.sharp_db = self.all_db * self.free
-        self.smeared_db = self._smeared() * self.free
-        self.db = np.maximum(self.sharp_db, self.smeared_db)
+    @property
+    def whitened_db(self) -> Floats:
+        """The tallest of the whitened spectra's sharp lines."""
+        tallest: Floats = self.sharp_db[self.raw_rows :].max(axis=0)
+        return tallest
+
+    def claimed(self, lines: Mapping[Hashable, Floats]) -> "ResidualSpectrum":
+        """Without each owner's lines."""
+        new, tallest_db = copy.copy(self), self.all_db.max(axis=0)
+        new.claims = self.claims | {
+            # A tall line has a wide foot.
+            owner: covered(self.bins.size, bins, line_width(bins) * (1 + at(tallest_db, bins) / 40))
+            for owner, bins in lines.items()
+        }
+        new.free = ~np.any(list(new.claims.values()), axis=0)
+        new.sharp_db = self.all_db * new.free
+        new.smeared_db = new._smeared() * new.free
+        new.db = np.maximum(new.sharp_db, new.smeared_db)
+        return new
+
+    def opened(self, owner: Hashable, *, spacing: float | None) -> "ResidualSpectrum":
+        """With one owner's lines again. Given their `spacing`, each is less its neighbours."""
+        new = copy.copy(self)
+        others = [claim for other, claim in self.claims.items() if other != owner]
+        (bins,) = np.nonzero(self.claims[owner] & ~np.any(others, axis=0))
+        heights = self.all_db[:, bins]
+        if spacing:
+            numbers = np.rint(bins / spacing)
+            two_below, below, above, two_above = (
+                at(self.all_db, spacing * (numbers + step)) for step in (-2, -1, 1, 2)
+            )
+            # The nearer pair may be the sidebands of a flaw that turns.
+            usual = np.minimum(below + above, two_below + two_above) / 2
+            heights = np.maximum(heights - usual, 0) * (numbers > 2)
+        new.sharp_db, new.db = self.sharp_db.copy(), self.db.copy()
+        new.sharp_db[:, bins] = new.db[:, bins] = heights
+        return new
 
     def _smeared(self) -> Floats:
         """Humps, each as the sharp line that would be as unlikely in noise."""
@@ -136,70 +164,9 @@ class ResidualSpectrum:
         root = 1 + shoulder * np.sqrt(1.6 / (PADDING * (reach - PADDING))).astype(np.float32)
         return strength_db(root * root * root, self.spectra.windows)
 
-    def best(self, by_view: Floats) -> Floats:
-        """The mean of the best raw and the best whitened view."""
-        raw, whitened = by_view[: self.raw_rows].max(axis=0), by_view[self.raw_rows :].max(axis=0)
-        # What stands far higher in a raw view than in any whitened one is a beat between tones.
+    def best(self, by_band: Floats) -> Floats:
+        """The mean of the best raw and the best whitened spectrum."""
+        raw, whitened = by_band[: self.raw_rows].max(axis=0), by_band[self.raw_rows :].max(axis=0)
+        # What stands far higher in a raw one than in any whitened one is a beat between tones.
         mean: Floats = (np.minimum(raw, 2 * whitened + 2) + whitened) / 2
         return mean
-
-
-SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
-_POLES, _MOTOR_SLIP = np.array([1, 2, 4, 6, 8]), 0.05
-_CAGE_ORDERS = (0.33, 0.47)  # of any usual bearing
-_FEWEST_STRIKES = 2.2  # in a turn, of any race or element
-
-
-@dataclass(frozen=True)
-class UnidentifiedFamily:
-    """The strongest family of impacts that neither the shaft nor a motor explains."""
-
-    rate_hz: float
-    harmonics_db: Floats  # over what noise reaches, in the whitened views
-    suggests: str | None  # the part whose flaw would make such sidebands, or none at all
-
-
-def strongest_unidentified(residual: ResidualSpectrum, grid: Floats) -> UnidentifiedFamily:
-    whitened = residual.sharp_db[residual.raw_rows :].max(axis=0)
-    scores = harmonic_sum(whitened, grid)
-    if residual.shaft:
-        # A motor's field runs a little ahead of its shaft, and buzzes once for each pole.
-        for buzz in residual.shaft * _POLES:
-            low, high = np.searchsorted(grid, [0.998 * buzz, (1 + _MOTOR_SLIP) * buzz])
-            scores[low:high] = 0
-    fundamental = np.array(grid[scores.argmax()])
-    if (slow := _slower_knock(whitened, fundamental, residual.shaft)) is not None:
-        scores[near_multiple(grid, slow)] = 0
-        fundamental = np.array(grid[scores.argmax()])
-    return UnidentifiedFamily(
-        rate_hz=float(fundamental * residual.spectra.bin_hz),
-        harmonics_db=at(whitened, fundamental * HARMONICS),
-        suggests=_suggestion(whitened, fundamental, residual.shaft) if residual.shaft else None,
-    )
-
-
-def _slower_knock(heights_db: Floats, fundamental: Floats, shaft: float) -> float | None:
-    """The rate, slower than any cage, of a valve or belt whose harmonics this family is."""
-    own_db = at(heights_db, fundamental * HARMONICS).mean()
-    for n in range(8, 1, -1):
-        between = fundamental * np.array([m / n for m in range(1, 3 * n) if math.gcd(m, n) == 1])
-        slower = float(fundamental / n)
-        if slower < SLOWEST_ORDER * shaft and at(heights_db, between).mean() > 0.6 * own_db:
-            return slower
-    return None
-
-
-def _suggestion(heights_db: Floats, fundamental: Floats, shaft: float) -> str | None:
-    """A flaw that moves through the load leaves sidebands at the rate at which it does so."""
-    order = fundamental / shaft
-    if order < _FEWEST_STRIKES:
-        return "cage" if _CAGE_ORDERS[0] <= order <= _CAGE_ORDERS[1] else None
-
-    def paired_db(spacing: Floats) -> Floats:
-        return paired(at(heights_db, sideband_bins(fundamental, spacing)))
-
-    cages = search_grid(_CAGE_ORDERS[0] * shaft, _CAGE_ORDERS[1] * shaft)
-    moving = {"inner": float(paired_db(np.array(shaft))), "ball": float(paired_db(cages).max())}
-    # A fixed flaw has weak sidebands too, from unbalance and unequal elements.
-    moving["outer"] = 0.55 * float(at(heights_db, fundamental * HARMONICS[:2]).mean())
-    return max(moving, key=lambda fault: moving[fault])

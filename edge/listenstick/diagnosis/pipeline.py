@@ -5,17 +5,16 @@ from collections.abc import Mapping, Sequence
 from listenstick.arrays import Floats
 from listenstick.diagnosis import quality
 from listenstick.diagnosis.analyser import ChannelAnalyser
-from listenstick.diagnosis.array.analyser import ArrayAnalyser
+from listenstick.diagnosis.array.analyser import ArrayAnalysers
 from listenstick.diagnosis.array.attribution import BearingPosition
-from listenstick.diagnosis.array.sound_field import SharedFields
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.exemptions import Exemption, exempted
 from listenstick.diagnosis.levels import octave_levels_db
 from listenstick.diagnosis.model import Model
-from listenstick.diagnosis.screening import Screening, SharedScreens
+from listenstick.diagnosis.screening import Screening
 from listenstick.examination import Examination
-from listenstick.results import State, Verdict
+from listenstick.results import Cause, State, Verdict
 
 
 class Pipeline:
@@ -37,62 +36,61 @@ class Pipeline:
         self.bearings = {position.bearing.name: position.bearing for position in positions}
         self.baseline = baseline
         self.exemptions: Mapping[str, Sequence[Exemption]] = {}  # by bearing; a monitor sets them
+        self.running_contact = False  # closed; a monitor sets it
         self._running_dbfs = running_dbfs if live else None
         self._live = live
-        self._broken: set[str] = set()  # by a stop or a gap, since they were last examined
-        self._analysers: dict[str, ChannelAnalyser | ArrayAnalyser] = {}
-        fields, screens = SharedFields(), SharedScreens(array=array is not None)
-        self._screenings = {name: Screening(screens) for name in self.bearings}
-        for position in positions:
-            name = position.bearing.name
-            # A model that votes has learned the raw channels, and a beam would be strange to it.
-            if array is None or model.metadata.votes:
-                self._analysers[name] = ChannelAnalyser(position.bearing, model, live=live)
-            else:
-                others = [other for other in positions if other is not position]
-                self._analysers[name] = ArrayAnalyser(
-                    position, model, others=others, array=array, fields=fields, live=live
-                )
-        self.windows_s = {name: each.window_s for name, each in self._analysers.items()}
-        if baseline:
-            baseline.follow(self.windows_s)
-
-    def verdict(
-        self, name: str, samples: Floats, rate_hz: float, *, gap: bool, lossy: str | None = None
-    ) -> Verdict:
-        """On one bearing, in a window of channels × samples that follows a `gap` or not."""
-        screened = self._screenings[name].check(samples, rate_hz, gap=gap, lossy=lossy)
-        if fault := screened.fault:
-            examination = Examination(self.bearings[name], doubts=(fault,))
-            self._broken |= {name} if gap else set()
+        self._broken = False  # by a stop or a gap, since a window was last examined
+        self._screening = Screening(array=array is not None)
+        self._analyser: ChannelAnalyser | ArrayAnalysers
+        # A model that votes has learned the raw channels, and a beam would be strange to it.
+        if array is None or model.metadata.votes or not positions:
+            self._analyser = ChannelAnalyser([*self.bearings.values()], model, live=live)
         else:
-            examination = screened.noted(self._examine(name, screened.samples, rate_hz, gap))
-        verdict = verdict_on(examination)
-        if verdict.state is State.STOPPED:
-            self._broken.add(name)
-        return verdict
+            self._analyser = ArrayAnalysers(positions, model, array=array, live=live)
+        self.window_s = self._analyser.window_s
+        if baseline:
+            baseline.follow(self.bearings, self.window_s)
+
+    def verdicts(
+        self, samples: Floats, rate_hz: float, *, gap: bool, lossy: str | None = None
+    ) -> list[Verdict]:
+        """On each bearing, in a window of channels × samples that follows a `gap` or not."""
+        if not self.bearings:
+            return []
+        self._broken |= gap
+        screened = self._screening.check(samples, rate_hz, gap=gap, lossy=lossy)
+        if fault := screened.fault:
+            examinations = [Examination(each, doubts=(fault,)) for each in self.bearings.values()]
+        else:
+            examinations = list(map(screened.noted, self._examine(screened.samples, rate_hz)))
+        verdicts = [verdict_on(examination) for examination in examinations]
+        self._broken |= all(verdict.state is State.STOPPED for verdict in verdicts)
+        return verdicts
 
     def summary(self) -> list[Verdict]:
         """On each bearing, over everything heard."""
-        examinations = [
-            self._screenings[name].summary(each.summary()) for name, each in self._analysers.items()
-        ]
+        examinations = [self._screening.summary(each) for each in self._analyser.summary()]
         if self.baseline:
             examinations = self.baseline.summary(examinations)
         return [verdict_on(examination) for examination in examinations]
 
-    def _examine(self, name: str, samples: Floats, rate_hz: float, gap: bool) -> Examination:
+    def _examine(self, samples: Floats, rate_hz: float) -> list[Examination]:
         if self._running_dbfs is not None and (
             under_db := quality.under_running_db(samples, rate_hz, self._running_dbfs)
         ):
-            return Examination(self.bearings[name], under_running_db=under_db)
-        analyser = self._analysers[name]
-        if self._live and (gap or name in self._broken):
-            analyser.reset()
-        self._broken.discard(name)
-        examination = analyser.examine(samples, rate_hz)
+            return [Examination(b, under_running_db=under_db) for b in self.bearings.values()]
+        if self._live and self._broken:
+            self._analyser.reset()
+        self._broken = False
+        examinations = self._analyser.examine(samples, rate_hz)
+        if self.running_contact:
+            examinations = [each.without(Cause.NOT_HEARD_RUNNING) for each in examinations]
         if self.baseline:
-            examination = self.baseline.compare(examination, samples, rate_hz)
-        if exemptions := self.exemptions.get(name):
-            examination = exempted(examination, exemptions, octave_levels_db(samples, rate_hz))
-        return examination
+            examinations = self.baseline.compare(examinations, samples, rate_hz)
+        if any(self.exemptions.values()):
+            octaves = octave_levels_db(samples, rate_hz)
+            examinations = [
+                exempted(each, self.exemptions.get(each.bearing.name, ()), octaves)
+                for each in examinations
+            ]
+        return examinations

@@ -7,13 +7,14 @@ with the spectrum's magnitude levelled first: they show impacts but not the beat
 
 import math
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.drift import best_drift, fast_drift_per_s
+from listenstick.diagnosis.impacts import Impulsiveness
 from listenstick.diagnosis.metadata import Settings, Stage
 from listenstick.dsp import entropy, ssvd
 from listenstick.dsp.envelope import STEADY, band_envelopes, beats, over_floor
@@ -43,6 +44,7 @@ class Spectra:
     speeds: tuple[float, float] = (1.0, 1.0)  # the slowest and fastest heard, over the axis's own
     fast_drift_per_s: float = 0.0  # a drift too fast to follow
     windows: int = 1  # averaged into these
+    impulsiveness: Impulsiveness = field(default_factory=Impulsiveness)
 
 
 def measure(
@@ -188,6 +190,9 @@ def averaged_spectra(windows: Sequence[Spectra]) -> Spectra:
         entropies=np.mean([window.entropies for window in windows], axis=0),
         speeds=(min(speeds), max(speeds)),
         windows=len(windows),
+        impulsiveness=sorted(
+            (window.impulsiveness for window in windows), key=lambda each: each.lasting_db
+        )[(len(windows) - 1) // 2],
     )
 
 

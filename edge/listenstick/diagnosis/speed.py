@@ -1,164 +1,258 @@
-"""The true shaft speed, from a nominal one that may be 12% off, or from a range.
+"""The true speed of each shaft, and whether the sound bears it out.
 
-The shaft's own harmonics are not enough. A fault's family also looks like every third or fourth
-harmonic of some nearby speed, and blade pass looks like a fault at another. So each candidate speed
-is scored on its own harmonics, and on whether the strongest harmonic family then falls on a defect
-frequency. That family's lines are counted once, whoever claims them.
+The stated speed gives one hypothesis. Each other speed that has lines of its own, from about half
+to double, gives another. The one that accounts best for all the plain lines is taken.
 """
 
-from dataclasses import replace
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis import harmonics
-from listenstick.diagnosis.spectra import PADDING, Spectra
+from listenstick.diagnosis import shaft
+from listenstick.diagnosis.hypotheses import Hypothesis, LinePoints, best_hypothesis
+from listenstick.diagnosis.shaft import CONFIRMING, Pattern, PlainLines
+from listenstick.diagnosis.spectra import Spectra
 from listenstick.examination import Speed
-from listenstick.machine.bearing import Bearing, Orders
-from listenstick.machine.estimate import Candidate, candidates_of
+from listenstick.machine.bearing import CAGE_ORDERS, Bearing, Orders
 
 SLOWEST, FASTEST = 0.87, 1.14  # of the nominal speed
-
-_MULTIPLES = np.arange(1.0, 21)
-_SHAFT_WEIGHTS = np.where(_MULTIPLES <= 8, _MULTIPLES**-0.5, 2.8 / _MULTIPLES)
-# All scores are in points; one plain line is worth about seven.
+_OTHER_SPEEDS = (0.45, 2.2)  # a pole pair more or less, a 50 Hz plate at 60 Hz, a forgotten belt
 _POINTS_PER_ERROR = 50.0  # most stated speeds are nearly right
-_UNIDENTIFIED_COST = 9.0  # of putting a family down to some other machine
-_BLIND_UNIDENTIFIED_COST = 2.0
-_BENEFIT_OF_DOUBT = 2.0  # a fault this close behind goes to the classifier, which sees the margin
-_MEASURED = 9.0  # from the shaft's own lines and from sidebands
+_TACHOMETER = 0.003  # the deviation of a speed that the user measured, as a share
+_BELT_SLIP = 0.006  # that of a ratio between two shafts
+_SAME_SPEED = 0.006
+_CAGE_SLIP = 0.02
+_LOW_TONES = 12.5  # orders
+_MOST_TRIED, _MOST_RIVALS = 8, 2
+# In natural logarithms of the odds. Against a speed outside what was stated, where that has no
+# lines of its own and where it has; and for a family that falls on a defect frequency.
+_MISSTATED, _MISSTATED_THOUGH_HEARD, _ON_A_DEFECT = 4.0, 14.0, 6.0
+_CONFIRMING_ANOTHER = CONFIRMING + 2  # since it is one of seven times as many speeds
+_STILL_HEARD = 2.5  # at one speed that is known, noise seldom gives as much
+_SIDES = np.array([-3, -2, -1, 1, 2, 3])
+
+_Span = tuple[float, float]  # the speeds that were stated, in bins
 
 
-def find_speed(spectra: Spectra, bearing: Bearing) -> Speed:
+@dataclass(frozen=True)
+class _Heard:
+    """One set of spectra, as the search reads it."""
+
+    points: LinePoints
+    lines: PlainLines
+    series: list[float]  # the spacings of the harmonic series among the lines, plainest first
+
+
+@dataclass(frozen=True)
+class _Finalist:
+    hypothesis: Hypothesis
+    speed: float  # as its own lines give it
+    support: float
+    score: float  # how well it accounts for all the plain lines
+
+
+def find_speeds(spectra: Spectra, bearings: Sequence[Bearing]) -> list[Speed | None]:
+    """For each bearing on one sensor. The plainest shaft leads, and those tied to it follow."""
+    spans = {n: _stated(spectra, bearing) for n, bearing in enumerate(bearings) if bearing.rpm}
+    if not spans:
+        return [None] * len(bearings)
+    lines, ends = shaft.plain_lines(spectra), np.array([*spans.values()])
+    low, high = _OTHER_SPEEDS[0] * CAGE_ORDERS[0] * ends.min(), _OTHER_SPEEDS[1] * ends.max()
+    series = shaft.heard_series(lines, low, high, apart=_SAME_SPEED)
+    heard = _Heard(LinePoints.of(spectra), lines, series)
+
+    def search(numbers: Sequence[int]) -> dict[int, _Finalist]:
+        return {n: _search(heard, bearings[n], spans[n], [*spans.values()]) for n in numbers}
+
+    found: dict[int, Speed] = {}
+    left = search([*spans])
+    while left:
+        first = max(left, key=lambda n: left[n].score)
+        leader, lead = bearings[first], left.pop(first)
+        found[first] = _speed(lead, lines, leader, spans[first], spectra.bin_hz)
+        for n in [n for n in left if bearings[n].tied_to(leader)]:
+            del left[n]
+            found[n] = _following(heard.points, bearings[n], leader, found[first], spectra.bin_hz)
+        if left and lead.hypothesis.candidate:  # or another speed would be bent to fit this fault
+            taken = np.r_[_family(lead.hypothesis), _sidebands(lead.hypothesis)]
+            heard = replace(heard, points=heard.points.without(taken))
+            left = search([*left])
+    return [found.get(n) for n in range(len(bearings))]
+
+
+def still_heard(spectra: Spectra, shaft_hz: float) -> bool:
+    """Whether a speed that was confirmed a moment ago has some of its lines in these spectra."""
+    return _exact(shaft.plain_lines(spectra), shaft_hz / spectra.bin_hz)[1] >= _STILL_HEARD
+
+
+def _stated(spectra: Spectra, bearing: Bearing) -> _Span:
+    """On a ramp, the stated speed may be that of any moment heard."""
     assert bearing.rpm
-    # On a ramp, the stated speed may be that of any moment heard.
     low = bearing.rpm / 60 / spectra.bin_hz / spectra.speeds[1]
-    high = (bearing.top_rpm or bearing.rpm) / 60 / spectra.bin_hz / spectra.speeds[0]
-    speeds = low + np.arange(round((SLOWEST - 1) * low * 16), (FASTEST * high - low) * 16) / 16
-    candidates = candidates_of(bearing)
-    envelope, both = _points(spectra)
-    shaft_bins = np.outer(speeds, _MULTIPLES).astype(np.float32)
-    shaft_lines = harmonics.at(both, shaft_bins) * _SHAFT_WEIGHTS.astype(np.float32)
-    shaft = shaft_lines.sum(axis=1)
-    prior = -_POINTS_PER_ERROR * np.abs(speeds / np.clip(speeds, low, high) - 1)
-
-    without_fault = shaft + prior
-    # Where no part's rate is known, a fault is unidentified too.
-    unidentified_cost = _UNIDENTIFIED_COST if candidates else _BLIND_UNIDENTIFIED_COST
-    # Among so many candidates, one would take a fault's sideband for a fault with sidebands.
-    trust = 0.5 if bearing.estimate else 1.0
-    with_fault, fault_points = Speed(0.0, False, 0.0, None), -np.inf
-    support = shaft
-    for fundamental in _fundamentals(envelope, low, high, candidates):
-        # The family's lines are taken from the shaft's, so that they are counted once.
-        shared = harmonics.near_multiple(shaft_bins, fundamental)
-        own = (shaft_lines * ~shared).sum(axis=1)
-        hypothesis = own + prior + _worth(envelope, fundamental, slow=fundamental < speeds[0])
-        synchronous = np.abs(fundamental - speeds * np.rint(fundamental / speeds)) < PADDING / 2
-        without_fault = np.maximum(without_fault, hypothesis - unidentified_cost * ~synchronous)
-        if bearing.top_rpm:  # in a range, any family is some speed's second or third harmonic
-            support = np.where(fundamental > 1.5 * speeds, np.minimum(support, own), support)
-        for candidate in (
-            [] if bearing.estimate and _is_octave(envelope, fundamental) else candidates
-        ):
-            slip = (fundamental / (candidate.order * speeds) - 1) / candidate.deviation
-            (near,) = np.nonzero((np.abs(slip) < 3) & ~synchronous)
-            if not near.size:
-                continue
-            sidebands = _sidebands(envelope, candidate, fundamental, speeds[near])
-            scores = hypothesis[near] + trust * sidebands - slip[near] ** 2 / 2 - candidate.cost
-            if candidate.fault == "outer":
-                scores += _unequal_elements(envelope, candidate.orders, fundamental, speeds[near])
-            best = scores.argmax()
-            if scores[best] > fault_points:
-                speed = float(speeds[near[best]])
-                orders = (
-                    candidate.fitted(fundamental / speed) if bearing.estimate else bearing.orders
-                )
-                points = float(own[near[best]] + sidebands[best])
-                with_fault = Speed(speed * spectra.bin_hz, points >= _MEASURED, 0.0, orders)
-                fault_points = float(scores[best])
-
-    margin = fault_points - float(without_fault.max())
-    if margin > -_BENEFIT_OF_DOUBT:
-        return replace(with_fault, margin=margin)
-    best = without_fault.argmax()
-    return Speed(
-        float(speeds[best] * spectra.bin_hz),
-        bool(support[best] >= _MEASURED),
-        margin,
-        bearing.orders,
-    )
+    return low, (bearing.top_rpm or bearing.rpm) / 60 / spectra.bin_hz / spectra.speeds[0]
 
 
-def _worth(envelope: Floats, fundamental: float, *, slow: bool) -> float:
-    """A slow family's many harmonics count, or every other one would pass for a shaft's."""
-    if slow:
-        return float(harmonics.at(envelope, fundamental * _MULTIPLES) @ _SHAFT_WEIGHTS)
-    return float(harmonics.harmonic_sum(envelope, np.array(fundamental)))
+def _search(heard: _Heard, bearing: Bearing, span: _Span, all_spans: Sequence[_Span]) -> _Finalist:
+    if bearing.rpm_measured:
+        return _finalist(heard, bearing, _near(heard.points, bearing, span, _TACHOMETER))
+    speeds = _grid(SLOWEST * span[0], FASTEST * span[1])
+    prior = -_POINTS_PER_ERROR * np.abs(speeds / np.clip(speeds, *span) - 1)
+    stated = best_hypothesis(heard.points, bearing, speeds, prior)
+    rivals = [
+        _finalist(heard, bearing, _near(heard.points, bearing, (speed, speed), _SAME_SPEED / 6))
+        for speed in _rival_speeds(heard, bearing, stated.strongest, span, all_spans)
+        if abs(speed / stated.shaft - 1) > _SAME_SPEED
+    ]
+    finalists = [_finalist(heard, bearing, stated)]
+    finalists += [
+        f for f in rivals if _within(f.hypothesis.shaft, span) and f.support >= CONFIRMING
+    ]
+    confirmed = [each.speed for each in finalists if each.support >= CONFIRMING]
+    cost = _MISSTATED_THOUGH_HEARD if confirmed else _MISSTATED
+    for rival in rivals:
+        # Twice a speed does not account for the odd harmonics that have borne that out.
+        doubled = any(abs(rival.speed / speed - 2) < 2 * _SAME_SPEED for speed in confirmed)
+        if rival.support >= _CONFIRMING_ANOTHER and not doubled:
+            finalists.append(replace(rival, score=rival.score - cost))
+    return max(finalists, key=lambda each: each.score)
 
 
-def _is_octave(envelope: Floats, fundamental: float) -> bool:
-    """Whether the family is only every other line of another."""
-    between = harmonics.at(envelope, fundamental * (harmonics.HARMONICS - 0.5)) @ harmonics.WEIGHTS
-    return bool(between > 0.6 * harmonics.harmonic_sum(envelope, np.array(fundamental)))
-
-
-def _unequal_elements(
-    envelope: Floats, orders: Orders, fundamental: float, speeds: Floats
-) -> Floats:
-    """An outer-race flaw also sounds the cage's harmonics, and every third could be a shaft's."""
-    bins = fundamental * orders.ftf / orders.bpfo * _MULTIPLES
-    own = ~harmonics.near_multiple(bins, fundamental) & ~harmonics.near_multiple(
-        bins, speeds[:, None]
-    )
-    return np.asarray((harmonics.at(envelope, bins) * own) @ _SHAFT_WEIGHTS / 2)
-
-
-def _points(spectra: Spectra) -> tuple[Floats, Floats]:
-    """What a line in each bin is worth: in the envelope, and there and in the sound itself."""
-    rows = np.stack([spectra.raw.max(axis=0), spectra.whitened.max(axis=0), spectra.tones])
-    # Being there counts for more than being tall.
-    raw, whitened, tones = 10 * np.log1p(harmonics.strength_db(rows, spectra.windows) / 10)
-    # A motor runs just under a divisor of the supply's frequency, whose hum would capture it.
-    hum = harmonics.mains_bins(tones.size, spectra.bin_hz, multiple=1)
-    buzz = harmonics.mains_bins(tones.size, spectra.bin_hz, multiple=2)
-    envelope = (raw + whitened) / 2 * np.where(buzz, 0.25, 1)
-    return envelope, envelope + 0.6 * tones * np.where(hum, 0.15, 1)
-
-
-def _fundamentals(
-    envelope: Floats, low: float, high: float, candidates: list[Candidate]
+def _rival_speeds(
+    heard: _Heard, bearing: Bearing, family: float, span: _Span, all_spans: Sequence[_Span]
 ) -> list[float]:
-    """The strongest families of all, and the strongest near each fault's rate."""
-    spans = [(1.5, 16.0)]
-    for fault in dict.fromkeys(candidate.fault for candidate in candidates):
-        own = [candidate for candidate in candidates if candidate.fault == fault]
-        spans.append(
-            (
-                SLOWEST * min(candidate.order * (1 - 3 * candidate.deviation) for candidate in own),
-                FASTEST * max(candidate.order * (1 + 3 * candidate.deviation) for candidate in own),
-            )
-        )
-    found: list[float] = []
-    for lowest, highest in spans:
-        grid = harmonics.search_grid(lowest * low, highest * high)
-        scores = harmonics.harmonic_sum(envelope, grid)
-        for _ in range(3):
-            best = float(grid[scores.argmax()])
-            if all(abs(best - other) > 0.2 for other in found):
-                found.append(best)
-            scores[np.abs(grid - best) < 2 * PADDING] = -1
-    return found
+    """The likeliest few in all, and the likeliest within the span.
+
+    They are those with lines of their own, and those at which the strongest family is a defect.
+    """
+    low, high, orders = _OTHER_SPEEDS[0] * span[0], _OTHER_SPEEDS[1] * span[1], bearing.orders
+    seeds = [
+        speed
+        for n, speed in enumerate(heard.series)
+        if low < speed < high and not _is_overtone(speed, heard.series[:n])
+    ][:_MOST_TRIED]
+    if orders:
+        defects = [family / order for order in (orders.bpfo, orders.bpfi, 2 * orders.bsf)]
+        seeds += [_exact(heard.lines, speed)[0] for speed in defects if low < speed < high]
+    speeds: list[float] = []
+    for speed in seeds:
+        # Another bearing's shaft is no sign that this one's speed was misstated.
+        foreign = not _within(speed, span) and any(_within(speed, other) for other in all_spans)
+        if not foreign and all(abs(speed / other - 1) > _SAME_SPEED for other in speeds):
+            speeds.append(speed)
+    speeds.sort(key=lambda speed: -shaft.accounted(heard.lines, _running(heard, speed, orders)))
+    within = [speed for speed in speeds if _within(speed, span)]
+    return list(dict.fromkeys(speeds[:_MOST_RIVALS] + within[:1]))
 
 
-def _sidebands(
-    envelope: Floats, candidate: Candidate, fundamental: float, speeds: Floats
-) -> Floats:
-    totals = []
-    for order in harmonics.sideband_orders(candidate.fault, candidate.orders):
-        bins = harmonics.sideband_bins(np.array(fundamental), order * speeds)
-        lines = harmonics.at(envelope, bins) * ~harmonics.near_multiple(bins, speeds[:, None])
-        totals.append(lines.sum(axis=1))
-    points: Floats = harmonics.SIDEBAND_WEIGHT[candidate.fault] * np.max(totals, axis=0)
-    return points
+def _is_overtone(speed: float, plainer: Sequence[float]) -> bool:
+    """Whether its lines are only some of a slower series', such as a valve's or a cage's."""
+    ratios = speed / np.array(plainer)
+    return bool(
+        np.any((ratios > 1.5) & (np.abs(ratios / np.rint(ratios).clip(1) - 1) < _SAME_SPEED / 3))
+    )
+
+
+def _following(
+    points: LinePoints, bearing: Bearing, leader: Bearing, lead: Speed, bin_hz: float
+) -> Speed:
+    ratio = bearing.ratio / leader.ratio
+    tied = ratio * lead.shaft_hz / bin_hz
+    if ratio != 1:  # or the belt would seem to slip until its harmonics met the leader's
+        leading = lead.shaft_hz / bin_hz
+        points = points.without(np.arange(leading, points.both.size, leading))
+    own = _near(points, bearing, (tied, tied), _BELT_SLIP if ratio != 1 else 1e-9)
+    orders = _fitted(own, own.shaft, bearing)
+    return replace(lead, shaft_hz=own.shaft * bin_hz, margin=own.margin, orders=orders)
+
+
+def _near(points: LinePoints, bearing: Bearing, span: _Span, deviation: float) -> Hypothesis:
+    speeds = _grid(span[0] * (1 - 5 * deviation), span[1] * (1 + 5 * deviation))
+    prior = -0.5 * ((speeds / np.clip(speeds, *span) - 1) / deviation) ** 2
+    return best_hypothesis(points, bearing, speeds, prior)
+
+
+def _grid(low: float, high: float) -> Floats:
+    """So close that the sixteenth harmonic misses no bin. Its middle is one of them."""
+    side = math.floor(8 * (high - low))
+    return (low + high) / 2 + np.arange(-side, side + 1) / 16
+
+
+def _within(speed: float, span: _Span) -> bool:
+    return SLOWEST * span[0] <= speed <= FASTEST * span[1]
+
+
+def _speed(
+    found: _Finalist, lines: PlainLines, bearing: Bearing, span: _Span, bin_hz: float
+) -> Speed:
+    hypothesis, confirmed = found.hypothesis, found.support >= CONFIRMING
+    speed = found.speed if confirmed else hypothesis.shaft
+    # The lines of a component that the user has named are the machine's own too.
+    named = np.array([row.order * speed for row in bearing.components])
+    confirmed |= bool((shaft.support(lines, named) >= CONFIRMING).any())
+    return Speed(
+        shaft_hz=speed * bin_hz,
+        measured=confirmed or bearing.rpm_measured,
+        margin=hypothesis.margin,
+        orders=_fitted(hypothesis, speed, bearing),
+        support=found.support,
+        misstated=not _within(hypothesis.shaft, span),
+    )
+
+
+def _fitted(found: Hypothesis, speed: float, bearing: Bearing) -> Orders | None:
+    return found.candidate.fitted(found.family / speed) if found.candidate else bearing.orders
+
+
+def _finalist(heard: _Heard, bearing: Bearing, found: Hypothesis) -> _Finalist:
+    lines = heard.lines
+    speed, support = _exact(lines, found.shaft)
+    # A race's lines beside the shaft's pass for those of a slightly different speed, above all
+    # in the envelope. The sound's own low tones are the better witness.
+    others = lines.without(_family(found)) if found.candidate else lines
+    by_tones, tones_support = _exact(others.tones(below=_LOW_TONES * found.shaft), found.shaft)
+    if tones_support >= CONFIRMING and abs(by_tones / speed - 1) > _SAME_SPEED / 6:
+        speed = by_tones
+    support = max(support, tones_support)
+    patterns = [*_running(heard, speed, _fitted(found, speed, bearing)), lines.series(found.family)]
+    if found.candidate:
+        sidebands = _sidebands(found), found.family / _SIDES.size
+        patterns.append(sidebands)
+        if found.candidate.fault in ("inner", "outer"):  # they are spaced by the speed itself
+            support += shaft.accounted(lines.without(lines.series(found.shaft)[0]), [sidebands])
+    score = shaft.accounted(lines, patterns) + float(
+        shaft.low_tones(lines, np.array([speed])).sum()
+    )
+    return _Finalist(found, speed, support, score + min(max(found.margin, 0), _ON_A_DEFECT))
+
+
+def _exact(lines: PlainLines, speed: float) -> tuple[float, float]:
+    """The best supported speed that is much the same as this one, and its support."""
+    near = shaft.refined(lines, speed * (1 + _SAME_SPEED * np.linspace(-1, 1, 5)))
+    near = np.r_[speed, near[np.abs(near / speed - 1) < 1.5 * _SAME_SPEED]]
+    supports = shaft.own_support(lines, near)
+    # The first is only where a search left it, so it must be plainly better to stand.
+    best = int((supports - np.eye(1, near.size)[0]).argmax())
+    return float(near[best]), float(supports[best])
+
+
+def _running(heard: _Heard, speed: float, orders: Orders | None) -> list[Pattern]:
+    """The shaft's harmonics, and the cage's as each ring sees it, which sound bearings have too."""
+    low, high = CAGE_ORDERS
+    if orders:
+        low, high = (min(orders.ftf, 1 - orders.ftf) * (1 + side * _CAGE_SLIP) for side in (-1, 1))
+    seen = (rate for spacing in heard.series for rate in (spacing, speed - spacing, spacing / 2))
+    cage = next((rate for rate in seen if low < rate / speed < high), None)
+    return [heard.lines.series(s) for s in ([speed, cage, speed - cage] if cage else [speed])]
+
+
+def _family(found: Hypothesis) -> Floats:
+    return found.family * np.arange(1.0, 13)
+
+
+def _sidebands(found: Hypothesis) -> Floats:
+    assert found.candidate
+    order = found.candidate.orders.row(found.candidate.fault).sidebands[0]
+    return np.ravel(np.abs(np.add.outer(_family(found)[:5], order * found.shaft * _SIDES)))

@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass, replace
 
 from listenstick.errors import InputError
+from listenstick.machine.rows import FrequencyRow
 
 FAULTS = ("inner", "outer", "ball", "cage")
 HEALTHY = "healthy"  # the label of a recording with no fault
 
 # The usual deviation of each rate from theory, as a share. Three times as much is searched.
 SLIP = {"inner": 0.006, "outer": 0.008, "ball": 0.009, "cage": 0.009}
+CAGE_ORDERS = (0.33, 0.47)  # of any usual bearing whose inner ring turns
 MAX_ELEMENTS = 1000  # a large slewing ring has a few hundred
 MIN_RPM, MAX_RPM = 1.0, 100_000.0
 
@@ -64,6 +66,17 @@ class Orders:
         """The order of the fault that strikes most often."""
         return max(self.bpfi, 2 * self.bsf)
 
+    def row(self, fault: str) -> FrequencyRow:
+        """A flaw has sidebands at the rate at which it passes through a fixed or turning load."""
+        races = {self.moving_race: "inner", self.fixed_race: "outer"}
+        return FrequencyRow(
+            fault,
+            order=self.strike_order(fault),
+            tolerance=SLIP[fault],
+            sidebands=(self.ftf, 1 - self.ftf) if fault == "ball" else (1.0,),
+            pattern=races.get(fault, fault),
+        )
+
     def strike_order(self, fault: str) -> float:
         """Impacts per shaft turn. A ball's flaw meets both races, so it strikes at twice bsf."""
         return {"inner": self.bpfi, "outer": self.bpfo, "ball": 2 * self.bsf, "cage": self.ftf}[
@@ -101,6 +114,14 @@ class Bearing:
     orders: Orders | None = None
     top_rpm: float | None = None  # of a variable-speed drive's range
     estimate: Estimate | None = None  # where `orders` are only the likeliest
+    rpm_measured: bool = False  # while recording, so that the machine is known to run at `rpm`
+    ratio: float = 1.0  # its shaft's turns for each turn of the drive
+    components: tuple[FrequencyRow, ...] = ()  # the rest of what its shaft carries
+
+    def tied_to(self, other: "Bearing") -> bool:
+        """Whether both are on one drive train: the same speed was given, whatever their ratios."""
+        speeds = (self.rpm, other.rpm), (self.top_rpm, other.top_rpm)
+        return all(math.isclose((a or 0) / self.ratio, (b or 0) / other.ratio) for a, b in speeds)
 
     def with_outer_ring_turning(self) -> "Bearing":
         return replace(

@@ -92,6 +92,12 @@ def switch_off(read_config: Callable[[], Config]) -> InputError | None:
 
 def check_live(config: Config) -> None:
     """Refuse what would do for recordings, but not for live sound."""
+    for bearing in config.bearings:
+        if bearing.rpm_measured:  # a machine at rest would be green
+            raise InputError(
+                f"{bearing.name!r} has its speed given as measured, which is for recordings only; "
+                "leave out rpm_measured, and wire a running contact if the shaft cannot be heard"
+            )
     for array in config.arrays:
         if (array.running_dbfs or 0) > 0:  # the machine would count as stopped for ever
             raise InputError(

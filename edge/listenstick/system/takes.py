@@ -63,6 +63,7 @@ def record_take(
         file=file,
         label=label,
         rpm=bearing.rpm,
+        rpm_measured=bearing.rpm_measured,
         orders=bearing.orders if number or not bearing.estimate else None,
         bearing=number,
         # Takes of one bearing must share a unit, or training would be scored on what it has heard.

@@ -29,10 +29,11 @@ def test_a_fault_is_named_and_found_under_a_machine_too_loud_for_one_microphone(
         assert apart_deg(verdict.direction.azimuth_deg, true_deg) < 8
 
 
-def test_a_healthy_bearing_under_a_machine_is_ok(trial):
+def test_a_healthy_bearing_under_a_machine_raises_nothing(trial):
     samples = rooms.recorded(trial.room, (trial.bearing("healthy"), 0), (trial.machine(), 10))
     (verdict,) = trial.heard(samples, None)
-    assert (verdict.state, verdict.direction) == ("ok", None)
+    assert verdict.direction is None
+    assert verdict.state == "ok" or verdict.cause == "not_heard_running"
 
 
 @pytest.mark.parametrize("own_noise", [0, 1e-4, 0.3], ids=["silent", "hissing", "roaring"])

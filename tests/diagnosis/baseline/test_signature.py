@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 import soxr
 
-from listenstick.diagnosis.baseline import signature
-from listenstick.diagnosis.baseline.signature import EDGES_HZ, LINE_BIN_HZ, Meter, measure
+from listenstick.diagnosis.baseline.signature import EDGES_HZ, LINE_BIN_HZ, measure
 
 
 def noise(seconds=3, rate_hz=16000, seed=0):
@@ -60,12 +59,3 @@ def test_a_dead_microphone_is_left_out():
     both = measure(np.vstack([0 * x, x]), 16000)
     assert both.levels_db == pytest.approx(measure(x, 16000).levels_db)
     assert measure(0 * x, 16000) is None
-
-
-def test_equal_windows_are_measured_once(monkeypatch):
-    calls = []
-    monkeypatch.setattr(signature, "measure", lambda *args: calls.append(args))
-    meter = Meter()
-    for seed in (0, 0, 0, 1):
-        meter.measure(noise(seed=seed), 16000)
-    assert len(calls) == 2

@@ -123,8 +123,8 @@ def swelling(depth, hz=105.8, seed=0):
 
 def heard(examination, x):
     stage = BaselineStage(Path("B.json"), array=None, channel=None)
-    stage.follow({"b": 3.0})
-    return verdict_on(stage.compare(examination, x[None, :48000], 16000))
+    stage.follow(["b"], 3.0)
+    return verdict_on(stage.compare([examination], x[None, :48000], 16000)[0])
 
 
 def weak(hz):

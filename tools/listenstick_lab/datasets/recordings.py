@@ -94,7 +94,11 @@ def row_config(row: Row) -> BearingConfig:
     """The row's facts, as the flags would give them."""
     orders = astuple(row.orders) if row.orders and not row.bearing else None
     return BearingConfig(
-        rpm=row.rpm, designation=row.bearing, orders=orders, outer_ring_turns=row.outer_ring_turns
+        rpm=row.rpm,
+        rpm_measured=row.rpm_measured,
+        designation=row.bearing,
+        orders=orders,
+        outer_ring_turns=row.outer_ring_turns,
     )
 
 

@@ -19,6 +19,7 @@ from listenstick_lab.parallel import each
 _SOUNDS = {
     "shaft": (0.85, -22, 10),
     "knocks": (0.6, -24, 6),
+    "looseness": (0.06, -8, 14),
     "gears": (0.25, -15, 10),
     "mains": (0.4, -22, 3),
     "inverter": (0.2, -22, 0),
@@ -29,6 +30,8 @@ _SOUNDS = {
 }
 # A sound bearing ticks faintly at its own rates. Faults begin above that.
 _WHISPER_DB = (-19.0, -12.0)
+_BLADES = (2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 9, 11)
+_BESIDE = 0.03
 _FAULT_DB = (-10.0, 18.0)
 
 
@@ -68,28 +71,38 @@ def random_case(seed: int, number: int) -> Case:
     error = rng.normal(0, 0.012) if rng.random() < 0.6 else rng.uniform(-0.12, 0.12)
     turns = rng.choice([log_uniform(rng, 18, 80), log_uniform(rng, 80, 500)], p=[0.25, 0.75])
     seconds = float(np.clip(turns * 60 / rpm, 1, 30))
-    if rng.random() < 0.06:
+    if rng.random() < 0.04:
         seconds = rng.uniform(30, 50)
+    elif rpm > 1100 and rng.random() < 0.2:  # a data logger's snapshot
+        seconds = 1.0
     slip = float(np.clip(rng.normal(0.002, 0.006), -0.015, 0.02))
+    if rng.random() < 0.2:  # a thrust load opens the contact angle, and tables are rounded
+        slip = rng.uniform(-0.022, 0.02)
     if faults == ["ball"] or faults == ["cage"]:  # either can drag the whole cage
         slip += sometimes(0.25, 0, 0.1) or 0.0
     blades_db = sometimes(0.35, -18, 8)
+    orders = random_orders(rng)
+    # Vane pass on a defect frequency is for the matcher to report. No classifier can tell them
+    # apart, and one that tried would learn to doubt the true fault.
+    strikes = np.array([orders.strike_order(fault) for fault in FAULTS]) * (1 - slip)
+    counts = [n for n in _BLADES if np.abs(n / strikes - 1).min() > _BESIDE]
     scene = Scene(
         rpm=float(rpm),
-        orders=random_orders(rng),
+        orders=orders,
         faults=levels,
         sounds={
             name: level
             for name, chance in _SOUNDS.items()
             if (level := sometimes(*chance)) is not None
         },
-        blades=0 if blades_db is None else int(rng.choice([2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 9, 11])),
+        blades=0 if blades_db is None else int(rng.choice(counts)),
         blades_db=blades_db or 0.0,
         waviness_db=sometimes(0.5, -15, 10),
         rolling_db=sometimes(0.45, -18, -9),
         exciter_db=sometimes(0.08, 10, 35),
         slip=slip,
         unsteadiness=sometimes(0.3, 0, 0.3) or 1.0,
+        spread=(sometimes(0.25, 0.2, 1) or 0.0) if faults and level_db > 0 else 0.0,
         drift_per_s=(sometimes(0.15, -1, 1) or 0.0) * min(0.02, 0.05 / seconds),
         wander=log_uniform(rng, 1e-5, 2e-3),
         gusts_db=sometimes(0.3, 0, 3) or 0.0,
@@ -103,7 +116,9 @@ def random_case(seed: int, number: int) -> Case:
 
 
 def random_orders(rng: np.random.Generator) -> Orders:
-    """Ball and roller bearings, one in five with its lines close beside shaft harmonics."""
+    """Ball and roller bearings, one in three with its lines close beside shaft harmonics."""
+    if rng.random() < 0.17:  # a motor's eight-ball 62xx or 63xx, at about 3, 4 and 5 a turn
+        return _rounded(orders_from_geometry(8, rng.uniform(0.215, 0.255), 1.0))
     awkward = rng.random() < 0.2
     while True:
         rollers = rng.random() < 0.35
@@ -112,8 +127,12 @@ def random_orders(rng: np.random.Generator) -> Orders:
         fill = rng.uniform(0.65, 0.92) if rollers else rng.uniform(0.48, 0.72)
         angle_deg = rng.uniform(0, 40) if rng.random() < 0.3 else 0.0
         orders = orders_from_geometry(elements, np.sin(np.pi * fill / elements), 1.0, angle_deg)
-        if not awkward or abs(orders.bpfo - round(orders.bpfo)) < 0.08:
-            return Orders(*(round(float(order), 4) for order in vars(orders).values()))
+        if not awkward or abs(orders.bpfo - round(orders.bpfo)) < 0.1:
+            return _rounded(orders)
+
+
+def _rounded(orders: Orders) -> Orders:
+    return Orders(*(round(float(order), 4) for order in vars(orders).values()))
 
 
 def write_recordings(folder: Path, *, count: int, seed: int, jobs: int | None) -> Path:

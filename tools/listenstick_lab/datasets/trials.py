@@ -80,7 +80,10 @@ def drowned(trials: list[Trial], noises: list[Trial], level_db: float) -> list[T
 
 
 def pumps(count: int, *, rollers: bool, faulty: bool, seed: int = 0) -> list[Trial]:
-    """Motor-driven pumps whose vane pass and mains hum lie among the bearing's lines."""
+    """Motor-driven pumps whose vane pass and mains hum lie among the bearing's lines.
+
+    Their vanes are declared.
+    """
     trials = []
     for number in range(count):
         rng = np.random.default_rng([seed, number, rollers])
@@ -95,7 +98,7 @@ def pumps(count: int, *, rollers: bool, faulty: bool, seed: int = 0) -> list[Tri
             blades_db=rng.uniform(-6, 6),
         )
         trial = _simulated(scene, 10.0, rpm * rng.uniform(0.98, 1.02))
-        trials.append(trial)
+        trials.append(trial.telling(vanes=scene.blades))
     return trials
 
 

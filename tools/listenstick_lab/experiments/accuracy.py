@@ -172,7 +172,8 @@ def pumps(study: Study) -> str:
     for name, rollers in (("6203", False), ("Spherical rollers", True)):
         declared = trials.pumps(24, rollers=rollers, faulty=True)
         declared += trials.pumps(48, rollers=rollers, faulty=False)
-        groups[f"{name}, undeclared"] = declared
+        groups[f"{name}, vanes declared"] = declared
+        groups[f"{name}, undeclared"] = [trial.telling(vanes=None) for trial in declared]
     rows = [
         [name, *r.cells(*_FAULTY, *_HEALTHY), r.where(lambda t: not t.row.faults).share(_damage)]
         for name, r in zip(groups, _ours(study, *groups.values()), strict=True)

@@ -159,7 +159,7 @@ def _anatomy(
         return []
     try:
         channels, band_hz = prepare(
-            window.samples, window.rate_hz, bearing, model.metadata.settings
+            window.samples, window.rate_hz, [bearing], model.metadata.settings
         )
     except UnusableError:
         return []

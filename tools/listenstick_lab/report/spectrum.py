@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from listenstick.diagnosis.harmonics import HARMONICS, noise_gate, sideband_orders
+from listenstick.diagnosis.harmonics import HARMONICS, noise_gate
 from listenstick.machine.bearing import FAULTS, Bearing, Orders
 from listenstick.results import Spectrum, Verdict
 from listenstick_lab.report import charts
@@ -144,7 +144,7 @@ def _mark(axes: Axes, family: MarkedFamily, number: int) -> list[Line2D]:
 def _spacings(fault: str, orders: Orders | None, rpm: float | None) -> list[float]:
     if orders is None or rpm is None or fault == "cage":
         return []
-    return [order * rpm / 60 for order in sideband_orders(fault, orders)]
+    return [order * rpm / 60 for order in orders.row(fault).sidebands]
 
 
 def _sidebands(spectrum: Spectrum, harmonics: dict[int, Peak], spacings: list[float]) -> list[Peak]:

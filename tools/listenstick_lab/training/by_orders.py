@@ -16,6 +16,7 @@ from sklearn.svm import SVC
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.features import FEATURES, feature_row
 from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.naming import best_scores, measured
 from listenstick.diagnosis.preparing import UnusableError, prepare
 from listenstick.diagnosis.recipes import default
 from listenstick.diagnosis.spectra import MOST_WINDOWS, averaged_spectra, same_axis
@@ -41,7 +42,7 @@ _UNSEEN = -1e3  # the score of a fault that left too little trace to be a candid
 
 @dataclass(frozen=True)
 class Look:
-    """The candidate faults in one window, or in several pooled."""
+    """The candidate faults in one window, or in several averaged."""
 
     window: int  # the first of them
     faults: list[str]
@@ -155,16 +156,16 @@ def _measured(
 
 
 def _looks(example: Example, settings: Settings, most: int) -> list[Look]:
-    """The example as the device may meet it: its first window alone, then all pooled."""
+    """The example as the device may meet it: its first window alone, then all averaged."""
     bearing = example.bearing()
     spectra = {}
     for number, window in enumerate(example.windows(settings, most)):
         try:
-            channels, band_hz = prepare(window.samples, window.rate_hz, bearing, settings)
+            channels, band_hz = prepare(window.samples, window.rate_hz, [bearing], settings)
         except UnusableError:
             continue
-        one = default.window_spectra(channels, bearing, settings, band_hz=band_hz)
-        if not one.fast_drift_per_s:  # which the device does not judge
+        one = default.window_spectra(channels, [bearing], settings, band_hz=band_hz)
+        if not one.fast_drift_per_s:  # which the device does not examine
             spectra[number] = one
     if not spectra:
         return []
@@ -172,9 +173,10 @@ def _looks(example: Example, settings: Settings, most: int) -> list[Look]:
     alike = [one for one in spectra.values() if same_axis(one, spectra[first])]
     looks = []
     for one in [alike[0], averaged_spectra(alike)] if len(alike) > 1 else alike:
-        found = default.measured(one, bearing)
+        found = measured(one, [bearing])
+        (speed,) = found.speeds
         rows = np.array([feature_row(c) for c in found.candidates], np.float32)
-        rpm = 60 * found.speed.shaft_hz if found.speed and found.speed.measured else None
+        rpm = 60 * speed.shaft_hz if speed and speed.measured else None
         faults = [candidate.fault for candidate in found.candidates]
         truth = [candidate.bears_out(example.faults) for candidate in found.candidates]
         looks.append(Look(first, faults, truth, rows.reshape(-1, len(FEATURES)), rpm))
@@ -235,7 +237,7 @@ def _fit(
     for at in splits.spread(rows, CHECKED, plan.seed):
         if look := firsts.get(rows[at]):
             scores = classifier.predict_proba(look.features)[:, 1] if look.faults else []
-            answers[at] = Answer(look.window, dict(zip(look.faults, scores, strict=True)))
+            answers[at] = Answer(look.window, best_scores(look.faults, np.array(scores)))
     content = export(
         classifier,
         table.features,

@@ -84,12 +84,12 @@ def _objection(plan: Plan, votes: bool, row: Row) -> str | None:
     settings, bearing = plan.settings, row_bearing(row)
     if plan.recipe == "default":
         settings = replace(settings, frame=round(texture.SHORTEST_FRAME_S * settings.rate_hz))
-    window_s = window_seconds(bearing, settings) if plan.geometry else settings.shortest_window_s
+    window_s = window_seconds([bearing], settings) if plan.geometry else settings.shortest_window_s
     cause = None
     for window, _ in zip(row_windows(row, window_s), range(MOST_WINDOWS), strict=False):
         try:
             if plan.geometry:
-                prepare(window.samples, window.rate_hz, bearing, settings)
+                prepare(window.samples, window.rate_hz, [bearing], settings)
             if votes:
                 prepare_frames(window.samples, window.rate_hz, settings)
         except UnusableError as error:
@@ -112,10 +112,10 @@ def confirm(built: Built, rows: Sequence[Row], work: Work) -> None:
 
 def _agrees(content: bytes, row: Row, answer: Answer) -> bool:
     model = parse_model(content, "the new model")
-    analyser = ChannelAnalyser(Bearing() if model.metadata.votes else row_bearing(row), model)
+    analyser = ChannelAnalyser([Bearing() if model.metadata.votes else row_bearing(row)], model)
     for number, window in enumerate(row_windows(row, analyser.window_s)):
         if number == answer.window:
-            scores = analyser.add(window.samples, window.rate_hz).scores
+            scores = analyser.add(window.samples, window.rate_hz)[0].scores
             return scores.keys() == answer.scores.keys() and all(
                 abs(score - answer.scores[label]) <= SCORE_TOLERANCE + _ROUNDING + answer.slack
                 for label, score in scores.items()

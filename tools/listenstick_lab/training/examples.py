@@ -39,7 +39,7 @@ class Example(msgspec.Struct, frozen=True, kw_only=True):
         return Bearing(rpm=self._case().stated_rpm, orders=self._case().scene.orders)
 
     def windows(self, settings: Settings, most: int) -> Iterator[Block]:
-        window_s = window_seconds(self.bearing(), settings)
+        window_s = window_seconds([self.bearing()], settings)
         if self.case:
             most = min(most, _ADDED_WINDOWS)
         if self.row is None:

@@ -173,10 +173,10 @@ def _search_drift(rows: Sequence[Row], plan: Plan, work: Work) -> Searched:
 def _drift(row: Row, settings: Settings) -> float:
     """The drift at which the FRFT focuses this recording's first window best."""
     bearing = row_bearing(row)
-    window = next(row_windows(row, window_seconds(bearing, settings)))
+    window = next(row_windows(row, window_seconds([bearing], settings)))
     try:
-        channels, band_hz = prepare(window.samples, window.rate_hz, bearing, settings)
+        channels, band_hz = prepare(window.samples, window.rate_hz, [bearing], settings)
     except UnusableError:
         return 0.0
-    spectra = default.window_spectra(channels[:1], bearing, settings, band_hz=band_hz)
+    spectra = default.window_spectra(channels[:1], [bearing], settings, band_hz=band_hz)
     return float(spectra.drift * settings.rate_hz / channels.shape[-1])

@@ -10,11 +10,11 @@ from listenstick.diagnosis.array.attribution import BearingPosition, attribute
 from listenstick.diagnosis.array.cyclic import BUFFERED_WINDOWS, WindowBuffer
 from listenstick.diagnosis.array.geometry import MICROPHONES_M
 from listenstick.diagnosis.array.scan import PLAIN, PLAIN_FAMILY, Scan, Sweep
-from listenstick.diagnosis.array.sound_field import SharedFields, SoundField
+from listenstick.diagnosis.array.sound_field import SoundField, field_of
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.model import Model
 from listenstick.examination import Examination
-from listenstick.results import Attribution, Finding
+from listenstick.results import Attribution, Cause, Finding
 
 _BETTER = 1.2  # the second signal is examined for a family this much stronger than the first's
 _PATIENCE = 8  # windows for which it is examined without naming a fault
@@ -38,13 +38,18 @@ class ArrayAnalyser:
         *,
         others: Sequence[BearingPosition],
         array: str,
-        fields: SharedFields,
         live: bool,
     ) -> None:
         self._position, self._others, self._array = position, others, array
-        self._fields = fields
-        self._first = ChannelAnalyser(position.bearing, model, live=live)
-        self._second = ChannelAnalyser(position.bearing, model, live=live)
+        # Where either of two bearings has a direction, that says whose a family is, not the fit.
+        heard = [
+            replace(other.bearing, orders=None, estimate=None)
+            if position.aim or other.aim
+            else other.bearing
+            for other in others
+        ]
+        self._first = ChannelAnalyser([position.bearing], model, others=heard, live=live)
+        self._second = ChannelAnalyser([position.bearing], model, others=heard, live=live)
         self.window_s = self._first.window_s
         self._scan = Scan(position.bearing, position.aim)
         most = min(1 + len(others), _MOST_SOURCES) if position.aim else 1
@@ -65,16 +70,15 @@ class ArrayAnalyser:
 
     def summary(self) -> Examination:
         """Of everything heard."""
-        each = [self._attributed(self._first.summary(), lasting=True)]
-        if self._counts_from_second(second := self._second.summary()):
+        each = [self._attributed(self._first.summary()[0], lasting=True)]
+        if self._counts_from_second(second := self._second.summary()[0]):
             each.append(self._attributed(second, lasting=True))
         return self._worst(each)
 
-    def examine(self, samples: Floats, rate_hz: float) -> Examination:
-        """Take in a window of the four microphones."""
-        field = self._fields.of(samples, rate_hz)
+    def examine(self, samples: Floats, rate_hz: float, field: SoundField | None) -> Examination:
+        """Take in a window of the four microphones, and its field if that can be steered."""
         if field is None:
-            return self._first.examine(samples, rate_hz)
+            return self._first.examine(samples, rate_hz)[0]
         self._dead = tuple(n for n in range(len(MICROPHONES_M)) if n not in field.microphones)
         sweep = self._scan.add(field)
         beam = int(sweep.strengths[:PLAIN].argmax())
@@ -88,13 +92,13 @@ class ArrayAnalyser:
 
         each = []
         if self._awake > 0:
-            found = self._second.examine(self._sound(field, second), field.rate_hz)
+            found = self._second.examine(self._sound(field, second), field.rate_hz)[0]
             if self._counts_from_second(found):
                 each.append(self._attributed(found))
         named = bool(each and decide(each[0]).faults)
         self._count_down(named=named and better)
         if not (named and better):  # else the first signal could add nothing
-            found = self._first.examine(self._sound(field, first), field.rate_hz)
+            found = self._first.examine(self._sound(field, first), field.rate_hz)[0]
             each.insert(0, self._attributed(found))
         worst = self._worst(each)
         for finding in worst.findings:
@@ -145,7 +149,14 @@ class ArrayAnalyser:
             whose = self._whose(_plainest_rate_hz(finding), named=finding.fault is not None)
             whose = self._lasting(finding.fault, whose) if lasting else whose
             findings.append(replace(finding, attribution=whose))
-        return replace(found, findings=tuple(findings))
+        # What leaks in from another bearing is no doubt about this one.
+        doubts = tuple(
+            doubt
+            for doubt in found.doubts
+            if doubt.cause is not Cause.FAINT_FAMILY
+            or self._whose(doubt.figures["rate_hz"], named=True).owner is None
+        )
+        return replace(found, findings=tuple(findings), doubts=doubts)
 
     def _whose(self, rate_hz: float | None, *, named: bool) -> Attribution:
         sources = self._recent.sources(rate_hz) if rate_hz else []
@@ -176,3 +187,29 @@ def _weight(found: Examination) -> tuple[int, bool, float]:
     decision = decide(found)
     tallest_db = max((line.db for f in decision.findings for line in f.lines), default=0.0)
     return decision.state.precedence, bool(decision.faults), tallest_db
+
+
+class ArrayAnalysers:
+    """Those of all of one array's bearings, with the face of a `ChannelAnalyser`."""
+
+    def __init__(
+        self, positions: Sequence[BearingPosition], model: Model, *, array: str, live: bool
+    ) -> None:
+        self._each = [
+            ArrayAnalyser(
+                p, model, others=[o for o in positions if o is not p], array=array, live=live
+            )
+            for p in positions
+        ]
+        self.window_s = self._each[0].window_s
+
+    def reset(self) -> None:
+        for each in self._each:
+            each.reset()
+
+    def examine(self, samples: Floats, rate_hz: float) -> list[Examination]:
+        field = field_of(samples, rate_hz)
+        return [each.examine(samples, rate_hz, field) for each in self._each]
+
+    def summary(self) -> list[Examination]:
+        return [each.summary() for each in self._each]

@@ -21,7 +21,6 @@ _FEWEST_BINS = 24  # in a band, for a covariance of four microphones
 _LOADING = 0.03
 _MATCHING_HZ = (200.0, 2000.0)  # where microphones so close hear nearly the same
 _FAINTEST = 10 ** (-15 / 10)  # of the loudest microphone's power; sound ones differ by 6 dB at most
-_COMPARED_EVERY = 11  # samples, to know a window again
 _LEAST_COHERENCE = 0.25  # of that between the best pair
 
 
@@ -111,20 +110,6 @@ class SoundField:
         rows = bands.swapaxes(0, 1).reshape(bands.shape[1], -1)
         samples: Floats = fft.irfft(rows, 2 * rows.shape[1])[:, : self.size]
         return samples
-
-
-class SharedFields:
-    """Lets the bearings of one array share the work on a window that they all hear."""
-
-    def __init__(self) -> None:
-        self._last: tuple[tuple[int, float], Floats, SoundField | None] | None = None
-
-    def of(self, samples: Floats, rate_hz: float) -> SoundField | None:
-        last, sample = self._last, samples[:, ::_COMPARED_EVERY]
-        facts = samples.shape[1], rate_hz
-        if last is None or last[0] != facts or not np.array_equal(last[1], sample):
-            last = self._last = facts, sample.copy(), field_of(samples, rate_hz)
-        return last[2]
 
 
 def field_of(samples: Floats, rate_hz: float) -> SoundField | None:

@@ -29,11 +29,11 @@ from listenstick.diagnosis.baseline.file import (
 )
 from listenstick.diagnosis.baseline.lines import lasting_lines, lines_hz
 from listenstick.diagnosis.baseline.signature import Signature, bands_at, measure
-from listenstick.diagnosis.screening import Screening, SharedScreens
+from listenstick.diagnosis.screening import Screening
 from listenstick.errors import InputError
 from listenstick.examination import Extent
 from listenstick.machine.bearing import Bearing
-from listenstick.results import Verdict
+from listenstick.results import Finding, Verdict
 
 LEAST_S = 2.0
 FEWEST_SNAPSHOTS = 6
@@ -56,7 +56,7 @@ class HealthyTake:
     def __init__(self, name: str, *, array: bool = False) -> None:
         self.name = name
         self.remarks: dict[str, None] = {}  # on the signal, in order and once each
-        self._screening = Screening(SharedScreens(array=array))
+        self._screening = Screening(array=array)
         self.pieces: list[Signature] = []
         self.seconds = 0.0  # of usable sound
         self.verdicts: list[tuple[Bearing, Verdict]] = []  # on the whole take, without a baseline
@@ -214,23 +214,36 @@ def _grouped(takes: Sequence[HealthyTake]) -> list[list[HealthyTake]]:
 
 
 def _check_health(takes: Sequence[HealthyTake], *, force: bool) -> list[str]:
-    """Cautions about what the diagnosis heard, or a refusal if that is a fault."""
+    """Cautions about what the diagnosis heard, or a refusal if that may be a fault."""
+    cautions = []
     for take in takes:
         for bearing, verdict in take.verdicts:
-            # Impacts that no part explains are normal for many machines. Where the parts are not
-            # known they may be anything, and sharp or strong ones are likelier to be a fault.
-            blind = speed_of(bearing, verdict.rpm) is None or bearing.orders is None
-            if not (verdict.faults or (verdict.state.flagged and blind and _marked(take))):
+            if not verdict.state.flagged:
+                continue
+            speedless = speed_of(bearing, verdict.rpm) is None
+            # With no speed, even the shaft's own harmonics are a family that nothing owns.
+            if all(map(_smooth_and_shared, verdict.findings)) or (
+                speedless and not (verdict.faults or _marked(take))
+            ):
+                rate_hz = verdict.findings[0].rate_hz
+                cautions = (
+                    [f"Regular impacts at {rate_hz:.1f} Hz will count as normal unless they grow."]
+                    if rate_hz
+                    else []
+                )
                 continue
             found = f"{take.name}: {bearing.name} already sounds faulty. {verdict.reason}"
             if force:
                 return [f"{found} A strong fault pattern will still be reported."]
+            blind = speedless or bearing.orders is None
             check = "Give the speed and the bearing to check" if blind else "Mend it first"
             raise InputError(f"{found} {check}, or give --force to learn it as it is")
-    rates = [v.impacts_hz for take in takes for _, v in take.verdicts if v.impacts_hz]
-    if 2 * len(rates) > len(takes):
-        return [f"Regular impacts at {rates[0]:.1f} Hz will count as normal unless they grow."]
-    return []
+    return cautions
+
+
+def _smooth_and_shared(finding: Finding) -> bool:
+    """No plain impacts, and on the lines of something that is no defect, such as vanes."""
+    return finding.impulsiveness_db is None and finding.may_be_normal
 
 
 def _marked(take: HealthyTake) -> bool:

@@ -87,21 +87,6 @@ def measure(samples: Floats, rate_hz: float) -> Signature | None:
     return Signature(seconds, levels_db, impacts)
 
 
-class Meter:
-    """Measures a window once, however many bearings are examined in it."""
-
-    def __init__(self) -> None:
-        self._samples: Floats = np.zeros(0)
-        self._rate_hz = 0.0
-        self._signature: Signature | None = None
-
-    def measure(self, samples: Floats, rate_hz: float) -> Signature | None:
-        if rate_hz != self._rate_hz or not np.array_equal(samples, self._samples):
-            self._samples, self._rate_hz = samples.copy(), rate_hz
-            self._signature = measure(samples, rate_hz)
-        return self._signature
-
-
 def averaged(spectra: Floats) -> Floats:
     """The mean along the first axis, by cube roots, so that no one spectrum speaks for all."""
     mean: Floats = np.cbrt(spectra).mean(axis=0) ** 3

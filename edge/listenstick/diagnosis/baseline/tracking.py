@@ -1,7 +1,7 @@
 """The baseline's stage: each window, and the worst minute, set against the healthy machine."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,11 +18,11 @@ from listenstick.diagnosis.baseline.comparison import (
     speed_of,
 )
 from listenstick.diagnosis.baseline.lines import was_there
-from listenstick.diagnosis.baseline.signature import LINE_BINS, Meter
+from listenstick.diagnosis.baseline.signature import LINE_BINS, Signature, measure
 from listenstick.diagnosis.decision import decide
 from listenstick.errors import InputError
 from listenstick.examination import Departure, Doubt, Examination, Extent
-from listenstick.results import Cause, State
+from listenstick.results import Cause
 
 DULL_S = 30.0  # longer than someone stands in the way
 _STRETCH_S = 60.0
@@ -33,7 +33,6 @@ class _Record:
 
     def __init__(self, window_s: float) -> None:
         self.dull_s = 0.0  # dust outlasts a gap, and so does a departure
-        self.damaged = False  # by its own lines, in the latest window
         self.unlearned_rpm: float | None = None
         self.worst: Departure | None = None
         self.known, self.grown = np.zeros((2, LINE_BINS), bool)  # in any stretch
@@ -83,12 +82,11 @@ class BaselineStage:
         self._name = f"the baseline {baseline}" if isinstance(baseline, Path) else "the baseline"
         self._array, self._channel, self._any_gain = array, channel, any_gain
         self._compare = partial(compare_shape, alarmed=alarmed) if any_gain else compare
-        self._meter = Meter()
         self._records: dict[str, _Record] = {}
 
-    def follow(self, windows_s: dict[str, float]) -> None:
-        """Begin to follow these bearings, each with its length of window."""
-        self._records = {name: _Record(window_s) for name, window_s in windows_s.items()}
+    def follow(self, names: Iterable[str], window_s: float) -> None:
+        """Begin to follow these bearings, in windows of this length."""
+        self._records = {name: _Record(window_s) for name in names}
 
     def check(self, samples: Floats, rate_hz: float) -> None:
         """Raise an InputError if sound of this layout and rate cannot be compared."""
@@ -98,14 +96,21 @@ class BaselineStage:
         if layout and (cause := file.mismatch(self._baseline, layout, rate_hz)):
             raise InputError(f"{self._name} {cause}; record as it was learned, or learn another")
 
-    def compare(self, examination: Examination, samples: Floats, rate_hz: float) -> Examination:
+    def compare(
+        self, examinations: Sequence[Examination], samples: Floats, rate_hz: float
+    ) -> list[Examination]:
         """For the window that was examined."""
         self.check(samples, rate_hz)
+        if (heard := measure(samples, rate_hz)) is None:
+            return list(examinations)
+        damaged = [each.bearing.name for each in examinations if _damaged(each)]
+        return [self._compared(each, heard, damaged) for each in examinations]
+
+    def _compared(
+        self, examination: Examination, heard: Signature, damaged: Sequence[str]
+    ) -> Examination:
         bearing = examination.bearing
         record = self._records[bearing.name]
-        record.damaged = _damaged(examination)
-        if (heard := self._meter.measure(samples, rate_hz)) is None:
-            return examination
         rpm = speed_of(bearing, examination.rpm)
         conditions = at_speed(self._baseline.conditions, rpm, variable=bearing.top_rpm is not None)
         if rpm and not conditions:
@@ -115,7 +120,6 @@ class BaselineStage:
         record.add(found, heard.seconds)
         if found.lines:
             examination = _marked(examination, found.lines.known, found.lines.grown)
-        damaged = [name for name, each in self._records.items() if each.damaged]
         return self._with(examination, found.departure, damaged)
 
     def summary(self, examinations: Sequence[Examination]) -> list[Examination]:
@@ -139,8 +143,15 @@ class BaselineStage:
         # One damaged bearing changes the whole machine's sound, and should not condemn the rest.
         neighbours = tuple(sorted(set(damaged) - {name}))
         dull = (Doubt(Cause.TREBLE_LOST),) * (self._records[name].dull_s >= DULL_S)
+        # Impacts with no rate have no lines to know them by, only the impulsiveness.
+        usual = departure.extent is Extent.WITHIN and not departure.levels_only
+        findings = tuple(
+            f if f.fault or f.rate_hz else replace(f, in_baseline=usual)
+            for f in examination.findings
+        )
         return replace(
             examination,
+            findings=findings,
             doubts=(*examination.doubts, *dull),
             departure=replace(
                 departure, shared=len(self._records) > 1, damaged_neighbours=neighbours
@@ -157,7 +168,7 @@ def _marked(examination: Examination, known: Flags, grown: Flags) -> Examination
 
 
 def _damaged(examination: Examination) -> bool:
-    return decide(examination).state is State.DAMAGE
+    return any(finding.strong for finding in decide(examination).findings)
 
 
 def _size(departure: Departure) -> tuple[Extent, float]:

@@ -1,5 +1,6 @@
 """Recipes: each is one route from windows of samples to findings."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -12,24 +13,26 @@ from listenstick.machine.bearing import FAULTS, Bearing
 
 
 class Recipe(Protocol):
-    """Examines one bearing in windows that are usable and at the model's rate."""
+    """Examines one signal's bearings, in windows that are usable and at the model's rate."""
 
-    def window(self, channels: Floats, *, band_hz: float) -> Examination:
+    def window(self, channels: Floats, *, band_hz: float) -> list[Examination]:
         """Of this window alone."""
 
-    def average(self, windows: int, *, quiet_only: bool = False) -> Examination:
+    def average(self, windows: int, *, quiet_only: bool = False) -> list[Examination]:
         """Of the latest windows, or of those of them that showed nothing alone."""
 
     def reset(self) -> None:
         """Forget the windows so far."""
 
 
-def recipe_for(bearing: Bearing, model: Model, *, live: bool) -> Recipe:
+def recipe_for(bearings: Sequence[Bearing], model: Model, *, live: bool) -> Recipe:
     if model.metadata.votes:
-        return VotingRecipe(bearing, model, live=live)
+        return VotingRecipe(bearings, model, live=live)
     if model.own_labels:
-        return _WithOwnLabels(OrdersRecipe(bearing, model), VotingRecipe(bearing, model.own_labels))
-    return OrdersRecipe(bearing, model)
+        return _WithOwnLabels(
+            OrdersRecipe(bearings, model), VotingRecipe(bearings, model.own_labels)
+        )
+    return OrdersRecipe(bearings, model)
 
 
 class _WithOwnLabels:
@@ -38,11 +41,15 @@ class _WithOwnLabels:
     def __init__(self, by_orders: Recipe, by_vote: Recipe) -> None:
         self._recipes = by_orders, by_vote
 
-    def window(self, channels: Floats, *, band_hz: float) -> Examination:
-        return _joined(*(recipe.window(channels, band_hz=band_hz) for recipe in self._recipes))
+    def window(self, channels: Floats, *, band_hz: float) -> list[Examination]:
+        return list(
+            map(_joined, *(recipe.window(channels, band_hz=band_hz) for recipe in self._recipes))
+        )
 
-    def average(self, windows: int, *, quiet_only: bool = False) -> Examination:
-        return _joined(*(each.average(windows, quiet_only=quiet_only) for each in self._recipes))
+    def average(self, windows: int, *, quiet_only: bool = False) -> list[Examination]:
+        return list(
+            map(_joined, *(each.average(windows, quiet_only=quiet_only) for each in self._recipes))
+        )
 
     def reset(self) -> None:
         for recipe in self._recipes:

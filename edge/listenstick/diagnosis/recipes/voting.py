@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib import import_module
 from typing import Protocol, cast
 
@@ -111,16 +112,16 @@ def tally(votes: Floats, model: Model, bearing: Bearing, coverage: float = 1.0) 
 
 
 class VotingRecipe:
-    """Examines one bearing by the votes of a window's frames, or of several windows'.
+    """Examines a signal by the votes of a window's frames, or of several windows'.
 
     A `live` one takes no more frames than a Pi can examine while the next window comes in.
     """
 
-    def __init__(self, bearing: Bearing, model: Model, *, live: bool = False) -> None:
+    def __init__(self, bearings: Sequence[Bearing], model: Model, *, live: bool = False) -> None:
         known = frame_recipe(model.metadata.recipe).FEATURES
         if not set(model.metadata.features) <= set(known):
             raise InputError("the model needs features that this listenstick lacks; upgrade it")
-        self._bearing, self._model = bearing, model
+        self._bearings, self._model = bearings, model
         settings = self._settings = model.metadata.settings
         if live and settings.most_live_frames:
             self._settings = structs.replace(settings, most_frames=settings.most_live_frames)
@@ -131,25 +132,29 @@ class VotingRecipe:
     def reset(self) -> None:
         self._recent.clear()
 
-    def window(self, channels: Floats, *, band_hz: float) -> Examination:
+    def window(self, channels: Floats, *, band_hz: float) -> list[Examination]:
         metadata, settings = self._model.metadata, self._settings
         needed_hz = settings.band_hz or USABLE_BAND * settings.rate_hz
         votes: Floats = np.zeros(len(metadata.labels) + 1)
         if band_hz < _TOLERANCE * needed_hz:
             figures = {"band_hz": band_hz, "needed_hz": needed_hz}
             figures["needed_rate_hz"] = needed_hz / USABLE_BAND
-            found = Examination(self._bearing, doubts=(Doubt(Cause.BAND_UNDER_MODEL, figures),))
+            found = Examination(Bearing(), doubts=(Doubt(Cause.BAND_UNDER_MODEL, figures),))
         else:
             features = window_features(metadata.recipe, channels, settings)
             votes = ballots(features[:, self._columns], self._model)
             self._coverage = len(features) * settings.frame / channels.shape[-1]
-            found = tally(votes, self._model, self._bearing, self._coverage)
+            found = tally(votes, self._model, Bearing(), self._coverage)
         self._recent.append((votes, found))
-        return found
+        return self._for_each(found)
 
-    def average(self, windows: int, *, quiet_only: bool = False) -> Examination:
+    def average(self, windows: int, *, quiet_only: bool = False) -> list[Examination]:
         latest = list(self._recent)[-windows:]
         chosen = [votes for votes, found in latest if not (quiet_only and found.findings)]
         if not np.any(chosen):
-            return latest[-1][1]
-        return tally(np.sum(chosen, axis=0), self._model, self._bearing, self._coverage)
+            return self._for_each(latest[-1][1])
+        return self._for_each(tally(np.sum(chosen, axis=0), self._model, Bearing(), self._coverage))
+
+    def _for_each(self, found: Examination) -> list[Examination]:
+        """A vote is on the whole sound, and so is the same for every bearing in it."""
+        return [replace(found, bearing=bearing) for bearing in self._bearings]

@@ -115,25 +115,11 @@ def _regular(one: glitches.Transients) -> bool:
     return bool(high < 1.1 * low)
 
 
-class SharedScreens:
-    """Screens a window once, however many of one sensor's bearings are examined in it."""
-
-    def __init__(self, *, array: bool) -> None:
-        self._array = array
-        self._last: tuple[Floats, float, Screened] | None = None
-
-    def of(self, samples: Floats, rate_hz: float) -> Screened:
-        last = self._last
-        if last is None or last[1] != rate_hz or not np.array_equal(last[0], samples):
-            last = self._last = samples, rate_hz, screen(samples, rate_hz, array=self._array)
-        return last[2]
-
-
 class Screening:
     """Screens one stream's windows in turn, and keeps count of what it found."""
 
-    def __init__(self, screens: SharedScreens) -> None:
-        self._screens = screens
+    def __init__(self, *, array: bool) -> None:
+        self._array = array
         self._recent: deque[Floats] = deque(maxlen=_REMEMBERED)
         self._windows = 0
         self._lost: list[Doubt] = []  # the first of each cause
@@ -146,7 +132,7 @@ class Screening:
         self, samples: Floats, rate_hz: float, *, gap: bool = False, lossy: str | None = None
     ) -> Screened:
         """The next window. `lossy` names a codec too poor to carry impacts."""
-        found = self._screens.of(samples, rate_hz)
+        found = screen(samples, rate_hz, array=self._array)
         self._windows += 1
         if gap or found.fault:
             self._recent.clear()

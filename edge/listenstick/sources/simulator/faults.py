@@ -16,10 +16,16 @@ from listenstick.sources.simulator.parts import (
     tones,
 )
 
+_JOSTLE = 0.006  # the deviation of the cage's speed, as a share
 
-def cage_turns(span: Span, orders: Orders, slip: float, unsteadiness: float) -> Floats:
+
+def cage_turns(
+    span: Span, orders: Orders, slip: float, unsteadiness: float, spread: float = 0.0
+) -> Floats:
     """The cage's angle. It runs `slip` (a share) slower than in theory, and not quite evenly."""
     unevenness = unsteadiness * log_uniform(span.build, 1e-4, 3e-3) * span.wander(8 / span.shaft_hz)
+    if spread:  # a rough track jostles the cage, which broadens every line
+        unevenness += _JOSTLE * spread * span.wander(5 / span.shaft_hz)
     steps = np.diff(span.turns, prepend=span.turns[0]) * (1 - slip + unevenness)
     angle: Floats = orders.ftf * np.cumsum(steps) + span.chance.random()
     return angle
@@ -56,7 +62,14 @@ def rolling(span: Span, orders: Orders, cage: Floats) -> Floats:
 
 
 def fault_sound(
-    span: Span, fault: str, orders: Orders, cage: Floats, *, screen: bool, unsteadiness: float
+    span: Span,
+    fault: str,
+    orders: Orders,
+    cage: Floats,
+    *,
+    screen: bool,
+    unsteadiness: float,
+    spread: float = 0.0,
 ) -> Floats:
     """One fault, at any level. On a `screen` the load turns with the shaft."""
     build = span.build
@@ -85,7 +98,13 @@ def fault_sound(
         strike_s = 1 / (orders.strike_order(fault) * span.shaft_hz)
         length = max(3, round(build.uniform(0.1, 0.9) * strike_s * span.rate_hz))
         force = convolved(force, np.hanning(length)) * span.noise()
-    return ringing(span, force)
+    if not spread:
+        return ringing(span, force)
+    # The impacts sink into steady rolling noise, and the worn shape of the race makes tones.
+    x = at_level(ringing(span, at_level(force, 0) + at_level(span.noise(), 12 * spread - 8)), 0)
+    if fault != "ball":
+        x += at_level(tones(span, passes, np.arange(1, build.integers(4, 40))), 10 * spread - 10)
+    return x
 
 
 def _ball_strikes(

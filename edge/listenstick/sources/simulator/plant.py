@@ -46,6 +46,13 @@ def knocks(span: Span) -> Floats:
                start=_knocking(span, span.turns))  # fmt: skip
 
 
+def looseness(span: Span) -> Floats:
+    """A hard knock once a turn, of uneven force, as of a loose fit or a rub."""
+    force = strikes(span, span.turns, jitter=span.build.uniform(0.002, 0.02), scatter=0.3)
+    beat = cosine(span.turns / span.build.uniform(2, 12))
+    return ringing(span, force * (1 + np.float32(span.build.uniform(0, 0.6)) * beat))
+
+
 def blades(span: Span, count: int) -> Floats:
     """Blades, vanes or pistons: tones, and flow noise that pulses with them."""
     passes = count * span.turns
@@ -125,5 +132,16 @@ def speech(span: Span) -> Floats:
 
 SOUNDS: dict[str, Callable[[Span], Floats]] = {
     sound.__name__: sound
-    for sound in (shaft, knocks, gears, mains, inverter, whine, neighbour, impacts, speech)
+    for sound in (
+        shaft,
+        knocks,
+        looseness,
+        gears,
+        mains,
+        inverter,
+        whine,
+        neighbour,
+        impacts,
+        speech,
+    )
 }

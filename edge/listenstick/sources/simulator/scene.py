@@ -37,6 +37,7 @@ class Scene:
     exciter_db: float | None = None  # makes it a vibrating screen; over all the rest together
     slip: float = 0.003  # the share by which the cage lags
     unsteadiness: float = 1.0  # scales the bearing's jitter; at zero it strikes like a clock
+    spread: float = 0.0  # 0 for one pit, up to 1 for a race that is rough all along
     drift_per_s: float = 0.0  # the share by which the speed rises each second
     wander: float = 0.0002  # the speed's random deviation, as a share
     gusts_db: float = 0.0  # the deviation of the background's level
@@ -61,7 +62,9 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
     pace = 1 + scene.drift_per_s * (time_s - seconds / 2)
     pace += scene.wander * span("speed", time_s).wander(1.5)
     turns = np.cumsum(pace) * (scene.rpm / 60 / rate_hz)
-    cage = cage_turns(span("slip", turns), scene.orders, scene.slip, scene.unsteadiness)
+    cage = cage_turns(
+        span("slip", turns), scene.orders, scene.slip, scene.unsteadiness, scene.spread
+    )
     screen = scene.exciter_db is not None
 
     x = np.zeros(time_s.size, np.float32)
@@ -73,6 +76,7 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
             cage,
             screen=screen,
             unsteadiness=scene.unsteadiness,
+            spread=scene.spread,
         )
         x += at_level(sound, level_db)
     for name, level_db in scene.sounds.items():

@@ -1,0 +1,127 @@
+"""What no row of the machine owns: an unidentified harmonic family, or plain impacts."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from listenstick.arrays import Flags, Floats
+from listenstick.diagnosis.harmonics import (
+    HARMONICS,
+    ResidualSpectrum,
+    at,
+    harmonic_sum,
+    near_multiple,
+    noise_gate,
+    paired,
+    search_grid,
+    sideband_bins,
+)
+from listenstick.diagnosis.matching import Matching
+from listenstick.diagnosis.spectra import PADDING
+from listenstick.machine.bearing import CAGE_ORDERS
+from listenstick.machine.rows import SHAFT
+
+SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
+_POLES, _MOTOR_SLIP = np.array([1, 2, 4, 6, 8]), 0.05
+_PLAIN_DB = 14.0  # over the floor, which three of a family's harmonics must pass
+_MOST = 0.5
+_MOST_KNOCKS = 12  # in a turn
+# A hint needs a family so tall that sidebands would show, and none over this share of it, in dB.
+_HINT_DB, _HINT_SIDEBANDS = 12.0, 0.4
+_FEWEST_STRIKES = 2.2  # in a turn, of any race or element
+
+
+@dataclass(frozen=True)
+class UnidentifiedFamily:
+    """The strongest family of impacts that neither the shaft nor a motor explains."""
+
+    rate_hz: float
+    plain: bool
+    bare: bool  # it plainly lacks sidebands, as a fixed flaw's family may and a moving one's never
+
+
+def family_grid(residual: ResidualSpectrum, shaft: float) -> Floats:
+    """The fundamentals that a family may have, beside a shaft at so many bins or zero."""
+    return search_grid(max(SLOWEST_ORDER * shaft, 6 * PADDING), residual.bins.size / 3)
+
+
+def is_plain(residual: ResidualSpectrum, fundamental: float) -> bool:
+    gate_db = 10 * np.log10(noise_gate(residual.spectra.windows))
+    return bool(
+        np.sort(at(residual.whitened_db, fundamental * HARMONICS))[-3] + gate_db >= _PLAIN_DB
+    )
+
+
+def strongest_unidentified(
+    residual: ResidualSpectrum, shafts: Sequence[float]
+) -> UnidentifiedFamily:
+    whitened, shaft = residual.whitened_db, min(shafts, default=0.0)
+    grid = family_grid(residual, shaft)
+    scores = harmonic_sum(whitened, grid)
+    # A motor's field runs a little ahead of its shaft, and buzzes once for each pole.
+    for buzz in np.outer(shafts, _POLES).ravel():
+        low, high = np.searchsorted(grid, [0.998 * buzz, (1 + _MOTOR_SLIP) * buzz])
+        scores[low:high] = 0
+    fundamental = np.array(grid[scores.argmax()])
+    if (slow := _slower_knock(whitened, fundamental, shaft)) is not None:
+        scores[near_multiple(grid, slow)] = 0
+        fundamental = np.array(grid[scores.argmax()])
+    return UnidentifiedFamily(
+        rate_hz=float(fundamental * residual.spectra.bin_hz),
+        plain=is_plain(residual, float(fundamental)),
+        bare=len(set(shafts)) == 1 and _is_bare(whitened, fundamental, shaft),
+    )
+
+
+def unowned_impacts(matching: Matching) -> tuple[bool, float | None]:
+    """Whether there are plain impacts that no row owns, and the rate in Hz if they are a shaft's.
+
+    A row owns them if its lines hold most of the envelope's power. A shaft owns none: whatever
+    knocks once a turn is loose, rubbing or broken.
+    """
+    residual = matching.unvoiced
+    if not residual.spectra.impulsiveness.plain:
+        return False, None
+
+    def share(bins: Flags) -> float:
+        power = residual.ratio[:, 2 * PADDING :]
+        return float((power @ bins[2 * PADDING :] / power.sum(axis=1)).max())
+
+    owned = np.zeros(residual.bins.size, bool)
+    for voice in matching.voices:
+        if voice.row is not SHAFT:
+            owned |= residual.claims[voice]
+    if share(owned) > _MOST:
+        return False, None
+    for voice in matching.voices:
+        if voice.row is SHAFT and (whole := share(residual.claims[voice])) > _MOST:
+            knocks = max(
+                n
+                for n in range(1, _MOST_KNOCKS + 1)
+                if n == 1
+                or share(near_multiple(residual.bins, n * voice.fundamental)) > 0.75 * whole
+            )
+            return True, knocks * voice.fundamental * residual.spectra.bin_hz
+    return True, None
+
+
+def _slower_knock(heights_db: Floats, fundamental: Floats, shaft: float) -> float | None:
+    """The rate, slower than any cage, of a valve or belt whose harmonics this family is."""
+    own_db = at(heights_db, fundamental * HARMONICS).mean()
+    for n in range(8, 1, -1):
+        between = fundamental * np.array([m / n for m in range(1, 3 * n) if math.gcd(m, n) == 1])
+        slower = float(fundamental / n)
+        if slower < SLOWEST_ORDER * shaft and at(heights_db, between).mean() > 0.6 * own_db:
+            return slower
+    return None
+
+
+def _is_bare(heights_db: Floats, fundamental: Floats, shaft: float) -> bool:
+    """The converse would be no hint: many real outer races have sidebands as tall as an inner's."""
+    spacings = np.r_[shaft, search_grid(CAGE_ORDERS[0] * shaft, CAGE_ORDERS[1] * shaft)]
+    sidebands_db = paired(at(heights_db, sideband_bins(fundamental, spacings))).max()
+    centre_db = at(heights_db, fundamental * HARMONICS[:2]).mean()
+    struck = fundamental >= _FEWEST_STRIKES * shaft
+    return bool(struck and centre_db >= _HINT_DB and sidebands_db < _HINT_SIDEBANDS * centre_db)

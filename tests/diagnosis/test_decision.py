@@ -1,0 +1,62 @@
+"""The table that turns an examination into a state, and the impulsiveness that feeds it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from listenstick.diagnosis.decision import SETTLED_BY_BASELINE, decide
+from listenstick.diagnosis.impacts import impulsiveness
+from listenstick.examination import Departure, Doubt, Examination, Extent
+from listenstick.machine.bearing import Bearing
+from listenstick.results import Cause, Finding, Rival, State
+
+STRONG = Finding("outer", 90.0, strong=True)
+ON_VANES = replace(STRONG, rivals=(Rival("shaft", 3),))
+TWINS = replace(STRONG, rivals=(Rival("outer", bearing="other"),))
+UNHEARD = (Doubt(Cause.NOT_HEARD_RUNNING),)
+
+
+def state(*findings, doubts=(), extent=None):
+    departure = extent and Departure(extent, 0, (), 0, False, 0, 7000, False)
+    return decide(Examination(Bearing(), findings, doubts, departure=departure)).state
+
+
+def test_the_table():
+    assert state() == "ok"
+    assert state(STRONG) == state(STRONG, doubts=UNHEARD) == "damage"
+    assert state(ON_VANES) == state(TWINS) == state(Finding(None)) == "warning"
+    assert state(doubts=UNHEARD) == "unknown"
+    assert state(doubts=UNHEARD, extent=Extent.WITHIN) == "ok"
+    assert state(extent=Extent.SMALL) == "warning"
+    assert state(ON_VANES, extent=Extent.LARGE) == "damage"
+    assert state(extent=Extent.AT_REST) == "stopped"
+
+
+@pytest.mark.parametrize(
+    ("finding", "expected"), [(ON_VANES, "ok"), (TWINS, "warning"), (STRONG, "damage")]
+)
+def test_a_baseline_settles_a_strong_family_only_if_it_may_be_normal(finding, expected):
+    assert state(replace(finding, in_baseline=True), extent=Extent.WITHIN) == expected
+
+
+@pytest.mark.parametrize("cause", Cause)
+@pytest.mark.parametrize("extent", [None, *Extent])
+def test_no_doubt_is_green_unless_a_matching_baseline_settles_it(cause, extent):
+    settled = extent is Extent.WITHIN and cause in SETTLED_BY_BASELINE
+    assert (state(doubts=(Doubt(cause),), extent=extent) is State.OK) == settled
+
+
+@pytest.mark.parametrize("duty", [1, 1 / 2, 1 / 4, 1 / 8])
+def test_noise_that_sounds_for_a_share_of_the_time_has_its_kurtosis_divided_by_that(duty):
+    gate = np.arange(48000) % 640 < 640 * duty
+    x = np.random.default_rng(0).standard_normal(48000) * gate
+    found = impulsiveness(x, rate_hz=16000, band_hz=7500, shaft_hz=25)
+    assert found.lasting_db == pytest.approx(-10 * np.log10(duty), abs=0.6)
+    assert (found.plain, found.even) == (duty < 1 / 3, True)
+
+
+def test_one_blow_is_not_lasting():
+    x = np.random.default_rng(0).standard_normal(48000)
+    x[20000:20100] *= 50
+    assert not impulsiveness(x, rate_hz=16000, band_hz=7500, shaft_hz=25).plain
