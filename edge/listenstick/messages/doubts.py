@@ -1,0 +1,167 @@
+"""Why a bearing could not be examined in full, and what was wrong with the signal."""
+
+from collections.abc import Iterable, Sequence
+
+from listenstick.examination import (
+    BadChannel,
+    Doubt,
+)
+from listenstick.messages.words import PARTS, joined
+from listenstick.results import Cause
+
+CHECK_SENSOR = "Check the sensor, its cable and its gain."
+_RETRAIN = "Check the machine and the sensor; if both are sound, train on this sound too."
+_RUNNING = (
+    "Check that it runs, and the speed given. If both are sure, give --rpm-measured, or learn a "
+    "baseline."
+)
+# The reason and the advice, with a doubt's figures in braces.
+_DOUBTS = {
+    Cause.NO_AUDIO: ("There was no audio.", ""),
+    Cause.BREAKING_OFF: (
+        "The sound keeps breaking off before a window is complete.",
+        "Check the USB cable, and see with `listenstick status` whether sound is dropped.",
+    ),
+    Cause.NOT_NUMBERS: (
+        "The samples include values that are not numbers (NaN or infinity).",
+        CHECK_SENSOR,
+    ),
+    Cause.SILENCE: ("The input is silence.", CHECK_SENSOR),
+    Cause.CONSTANT: ("The input is a constant, like silence.", CHECK_SENSOR),
+    Cause.MOSTLY_SILENT: (
+        "The input is silence or a constant for {share:.0%} of the time.",
+        CHECK_SENSOR,
+    ),
+    Cause.FEW_VALUES: (
+        "The input takes only about {values} values: silence, or total clipping.",
+        CHECK_SENSOR,
+    ),
+    Cause.HUM_ONLY: ("The input holds a hum and nothing else, like silence.", CHECK_SENSOR),
+    Cause.CLIPPING: (
+        "Heavy clipping: {share:.0%} of the samples are at the input's limit.",
+        CHECK_SENSOR,
+    ),
+    Cause.REPEATING: (
+        "The input repeats the same samples, as a stuck stream or a looped recording does.",
+        "Plug the sensor in again or restart the recorder, and record afresh.",
+    ),
+    Cause.DROPOUTS: (
+        "The input has drop-outs: samples are zeroed, held or missing again and again.",
+        "Check the cable, use no USB hub, and give the recorder a larger buffer.",
+    ),
+    Cause.CLICKS: (
+        "Clicks reach all microphones at once and do not ring, so they are electrical.",
+        "Check the power supply, the cable and the earthing, and keep them away from drive cables.",
+    ),
+    Cause.CRACKLE: (
+        "The input crackles in one channel at a time, which no sound does.",
+        "Check the sensor, its cable and its plug for a loose contact or damp.",
+    ),
+    Cause.HISS: (
+        "The input hisses with a noise of its own.",
+        "Let the sensor dry, and check its gain.",
+    ),
+    Cause.LOSSY: (
+        "No fault heard, but the sound was compressed as {subject}, which smooths impacts away.",
+        "Record again as WAV or FLAC, and send the file itself, not as a voice message.",
+    ),
+    Cause.TOO_SHORT: (
+        "Too short: {seconds:.2g} s{in_turns}, where {needed_s:.2g} s is the least.",
+        "Record {window_s:.0f} s or more.",
+    ),
+    Cause.BAND_UNDER_IMPACTS: (
+        "Impacts at {strike_hz:.0f} Hz cannot be followed in a band of {band_hz:.0f} Hz.",
+        "Check the speed and the sample rate given, or record at a higher rate.",
+    ),
+    Cause.BAND_UNDER_RINGING: (
+        "No fault heard below {band_hz:.0f} Hz, where the sound ends, but most ring higher.",
+        "Check the sample rate given, or record at 16 kHz or more with no filter or conversion.",
+    ),
+    Cause.BAND_UNDER_MODEL: (
+        "The sound ends at {band_hz:.0f} Hz, and the model needs {needed_hz:.0f} Hz.",
+        "Record at {needed_rate_hz:.0f} Hz or more, or train at this rate.",
+    ),
+    Cause.TREBLE_LOST: (
+        "A lasting loss of treble against the baseline: a fault could go unheard.",
+        "Clear the microphones of dust and of anything in front, or check the mounting.",
+    ),
+    Cause.NO_SPEED: (
+        "No strong regular impacts heard, but no part's own rate could be checked; "
+        "no speed was given.",
+        "",
+    ),
+    Cause.SPEED_UNSTABLE: (
+        "Speed unstable: it {moves} too fast to follow.",
+        "Listen while the machine holds its speed.",
+    ),
+    Cause.SPEED_MISSTATED: (
+        "No fault heard, but the sound is of a shaft at {rpm:.0f} rpm, and not at the speed given.",
+        "Check the speed, and that this is the machine which the sensor hears. If the speed given "
+        "is sure, add --rpm-measured.",
+    ),
+    Cause.NOT_HEARD_RUNNING: (
+        "No fault heard, but nor is the machine: the sound has no lines of a shaft at the speed "
+        "given, so that was only assumed.",
+        _RUNNING,
+    ),
+    Cause.STRAY_IMPACTS: (
+        "There are uneven impacts, but no machine is heard: the sound has no lines of a shaft.",
+        f"Find what knocks. Then listen to the machine again. {_RUNNING}",
+    ),
+    Cause.FAINT_FAMILY: (
+        "Faint impacts repeat at the rate of the {part} ({rate_hz:.1f} Hz): too faint to call a "
+        "fault, and too plain to pass.",
+        "Listen for longer and nearer to the bearing, or learn a baseline and see if they grow.",
+    ),
+    Cause.UNDER_MAINS: (
+        "The mains buzzes at the rate of the {part} ({rate_hz:.1f} Hz), and would hide its fault.",
+        "Listen at another speed or load, or learn a baseline.",
+    ),
+    Cause.UNDER_ANOTHERS_FAULT: (
+        "There are lines at this bearing's rates, but another's fault could have made them.",
+        "Listen again when the other bearing has been mended.",
+    ),
+    Cause.UNFAMILIAR: (
+        "The sound is unlike anything that the model was trained on, in {count:.0f} of "
+        "{total:.0f} frames.",
+        _RETRAIN,
+    ),
+    Cause.SPLIT_VOTE: ("The frames are split evenly between healthy and faulty.", _RETRAIN),
+}
+_CHANNEL_FAULTS = {
+    Cause.CRACKLE: "crackled",
+    Cause.HISS: "hissed",
+    Cause.DROPOUTS: "dropped out",
+    Cause.REPEATING: "repeated the same samples",
+}
+
+
+def signal_remarks(doubts: Iterable[Doubt], bad_channels: Sequence[BadChannel]) -> list[str]:
+    """What is wrong with a signal that could still be used."""
+    return [*(joined(doubt_text(doubt)) for doubt in doubts), *channels_left_out(bad_channels)]
+
+
+def channels_left_out(channels: Sequence[BadChannel]) -> list[str]:
+    """Microphones are named as on the array. Other channels count from 0, as in --channel."""
+    names: dict[str, list[str]] = {}
+    for each in sorted(channels, key=lambda each: each.index):
+        name = f"MIC{each.index + 1}" if each.of_array else f"channel {each.index}"
+        names.setdefault(_CHANNEL_FAULTS.get(each.cause, "gave no usable sound"), []).append(name)
+    return [f"Left out {' and '.join(them)}, which {did}." for did, them in names.items()]
+
+
+def doubt_reason(doubt: Doubt) -> str:
+    figures = doubt.figures
+    return _DOUBTS[doubt.cause][0].format(
+        **figures,
+        subject=doubt.subject,
+        in_turns=f" ({figures['turns']:.1f} shaft turns)" if figures.get("turns") else "",
+        part=PARTS.get(doubt.subject),
+        moves="rises" if figures.get("drift_per_s", 0) > 0 else "falls",
+    )
+
+
+def doubt_text(doubt: Doubt) -> tuple[str, str]:
+    """The reason and the advice."""
+    share = "In {} of {} windows: ".format(*doubt.windows) if doubt.windows else ""
+    return share + doubt_reason(doubt), _DOUBTS[doubt.cause][1].format(**doubt.figures)
