@@ -76,6 +76,11 @@ def check(suite: DebianSuite, root: EmulatedRoot, recording: Path, older: Path |
     install("new")
     modules = root.run("python3", "-c", _LOAD_ALL, str(PREFIX)).splitlines()
     expect(f"installs with no network, and {len(modules)} modules find their libraries", modules)
+    system = root.path("/usr/lib/python3/dist-packages")
+    system.mkdir(parents=True, exist_ok=True)
+    (system / "from_apt.py").write_text("print('found')")
+    found = root.run(f"{PREFIX}/bin/python", "-IB", "-c", "import from_apt")
+    expect("it can import what apt installs, as it must lgpio", found == "found\n")
 
     flags = "--rate", str(RATE_HZ), "--channel", VARIABLE, *MACHINE, "--json"
     verdict = json.loads(root.run("listenstick", "diagnose", "/srv/sound.mat", *flags))
