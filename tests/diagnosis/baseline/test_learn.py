@@ -175,7 +175,7 @@ def spoilt(**changes):
         (json.dumps(FORMAT_1).encode()[:200], "damaged"),
         (json.dumps(FORMAT_1).encode("utf-16"), "not UTF-8"),
         (b'{"name": "something else"}', "no baseline"),
-        (b'{"format_version": 2, "new": true}', "upgrade listenstick"),
+        (b'{"format_version": 3, "new": true}', "upgrade listenstick"),
         (spoilt(levels_db=[-40.0] * 7), "incomplete"),
         (spoilt(levels_db=[1e300] * 19), "levels_db"),
         (spoilt(lines=[{"hz": 20, "db": []}]), "do not fit"),

@@ -18,7 +18,7 @@ from listenstick.diagnosis.baseline.signature import (
 from listenstick.errors import InputError
 from listenstick.storing import read_whole, write_whole
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 lacks some optional fields, and opens as it is
 MAX_BYTES = 5_000_000
 MOST_CONDITIONS = 32
 FEWEST_BANDS = 6
