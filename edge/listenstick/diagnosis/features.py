@@ -21,7 +21,9 @@ from listenstick.results import Line
 _FRACTIONS = np.tril(np.arange(1, 8) / np.arange(2, 9)[:, None])  # 1/2; 1/3, 2/3; and so on
 _RACES = {"inner", "outer"}
 _VISIBLE_DB = 1.0
-_FAINTEST_DB = 1.0  # a candidate with less is not shown to the classifier
+# A family with less is not shown to the classifier. In one window, chance alone gives the second
+# share of the height that noise reaches.
+_FAINTEST_DB, _CHANCE_SHARE = 1.0, 0.3
 _SOFT_DB = 7.5  # even a jittery click's first eight harmonics average within this of the tallest
 CAGE_MODULATION = "rubbing"  # a rough ball, heard at the rate at which the cage carries it round
 _KINDS = (*FAULTS, CAGE_MODULATION)
@@ -99,7 +101,8 @@ def gather(matching: Matching, speeds: Sequence[Speed | None]) -> list[FaultEvid
             power_spectrum_entropy=spectra.entropies[2],
             **{f"is_{kind}": float(kind == evidence.kind) for kind in _KINDS},
         )
-    return [e for e in found if e.features["flat_db"] + e.features["sidebands_db"] > _FAINTEST_DB]
+    least_db = max(_FAINTEST_DB, _CHANCE_SHARE * harmonics.gate_db(spectra.windows))
+    return [e for e in found if e.features["flat_db"] + e.features["sidebands_db"] > least_db]
 
 
 def _competes(other: Match, match: Match) -> bool:

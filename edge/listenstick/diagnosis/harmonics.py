@@ -27,6 +27,10 @@ def noise_gate(windows: int) -> float:
     return float((1 + 0.7 / np.sqrt(windows)) ** 3)
 
 
+def gate_db(windows: int) -> float:
+    return 10 * math.log10(noise_gate(windows))
+
+
 def strength_db(ratio: Floats, windows: int) -> Floats:
     """The height of each bin over what noise reaches, or zero."""
     db: Floats = 10 * np.log10(np.maximum(ratio / np.float32(noise_gate(windows)), 1))

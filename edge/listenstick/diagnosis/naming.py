@@ -137,7 +137,7 @@ def _findings(passed: Sequence[FaultEvidence]) -> tuple[Finding, ...]:
     """One bearing's, those with no rival first."""
     findings: dict[str, Finding] = {}
     for evidence in sorted(passed, key=lambda each: bool(_rivals(each))):
-        gate_db = 10 * np.log10(harmonics.noise_gate(evidence.match.residual.spectra.windows))
+        gate_db = harmonics.gate_db(evidence.match.residual.spectra.windows)
         tallest_db = max(evidence.features["first_db"], evidence.features["second_db"])
         finding = Finding(
             evidence.fault,

@@ -131,7 +131,7 @@ def _rival_speeds(
     seeds = [
         speed
         for n, speed in enumerate(heard.series)
-        if low < speed < high and not _is_overtone(speed, heard.series[:n])
+        if low < speed < high and not _is_overtone(heard.lines, speed, heard.series[:n])
     ][:_MOST_TRIED]
     if orders:
         defects = [family / order for order in (orders.bpfo, orders.bpfi, 2 * orders.bsf)]
@@ -147,8 +147,10 @@ def _rival_speeds(
     return list(dict.fromkeys(speeds[:_MOST_RIVALS] + within[:1]))
 
 
-def _is_overtone(speed: float, plainer: Sequence[float]) -> bool:
+def _is_overtone(lines: PlainLines, speed: float, plainer: Sequence[float]) -> bool:
     """Whether its lines are only some of a slower series', such as a valve's or a cage's."""
+    if shaft.low_tones(lines, np.array([speed])).max() >= CONFIRMING:  # it has a tone of its own
+        return False
     ratios = speed / np.array(plainer)
     return bool(
         np.any((ratios > 1.5) & (np.abs(ratios / np.rint(ratios).clip(1) - 1) < _SAME_SPEED / 3))

@@ -11,9 +11,9 @@ from listenstick.diagnosis.harmonics import (
     HARMONICS,
     ResidualSpectrum,
     at,
+    gate_db,
     harmonic_sum,
     near_multiple,
-    noise_gate,
     paired,
     search_grid,
     sideband_bins,
@@ -48,10 +48,8 @@ def family_grid(residual: ResidualSpectrum, shaft: float) -> Floats:
 
 
 def is_plain(residual: ResidualSpectrum, fundamental: float) -> bool:
-    gate_db = 10 * np.log10(noise_gate(residual.spectra.windows))
-    return bool(
-        np.sort(at(residual.whitened_db, fundamental * HARMONICS))[-3] + gate_db >= _PLAIN_DB
-    )
+    third_db = np.sort(at(residual.whitened_db, fundamental * HARMONICS))[-3]
+    return bool(third_db + gate_db(residual.spectra.windows) >= _PLAIN_DB)
 
 
 def strongest_unidentified(
