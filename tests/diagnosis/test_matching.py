@@ -21,7 +21,7 @@ GATE_DB = 30 * np.log10(1.7)  # what one periodogram's noise passes once in a hu
 
 
 def matched(lines, *bearings, shaft_hz=SHAFT_HZ, support=50):
-    speeds = [Speed(shaft_hz, support > 0, 10, each.orders, support) for each in bearings]
+    speeds = [Speed(shaft_hz, support > 0, support / 5, each.orders, support) for each in bearings]
     return match_families(with_lines(lines), bearings, speeds), speeds
 
 
@@ -70,7 +70,7 @@ def test_declared_vanes_do_not_hide_a_race_beside_them():
     assert owners(lines, pump) == {("6309", "outer"): ()}
 
 
-def test_with_no_line_of_the_shaft_any_family_could_be_its_harmonic():
+def test_where_another_speed_would_do_as_well_the_shaft_is_a_rival():
     found = owners(defect(NINE_BALLS, "outer"), NINE_BALLS, support=0)
     assert found == {("6205", "outer"): (Rival("shaft", 4),)}
 

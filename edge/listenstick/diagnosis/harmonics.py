@@ -18,6 +18,7 @@ CENTRE_WEIGHT = {"inner": 0.85, "outer": 1.0, "ball": 0.8, "cage": 1.0}
 SIDEBAND_WEIGHT = {"inner": 0.4, "outer": 0.2, "ball": 0.4, "cage": 0.0}
 
 _SIDEBAND_HARMONICS, _SIDEBAND_SIDES = np.repeat([1, 2], 4), np.tile([-2, -1, 1, 2], 2)
+SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
 _MAINS_HZ = (50.0, 60.0)
 _SMEAR = 0.012  # a wandering line spreads by up to this share of its frequency, each way
 
@@ -91,6 +92,17 @@ def mains_bins(size: int, bin_hz: float, *, multiple: int) -> Flags:
     fifty, sixty = (near_multiple(bins, multiple * hz / bin_hz) for hz in _MAINS_HZ)
     either: Flags = fifty | sixty
     return either
+
+
+def slower_knock(heights_db: Floats, fundamental: Floats, shaft: float) -> float | None:
+    """The rate, slower than any cage, of a valve or belt whose harmonics this family is."""
+    own_db = at(heights_db, fundamental * HARMONICS).mean()
+    for n in range(8, 1, -1):
+        between = fundamental * np.array([m / n for m in range(1, 3 * n) if math.gcd(m, n) == 1])
+        slower = float(fundamental / n)
+        if slower < SLOWEST_ORDER * shaft and at(heights_db, between).mean() > 0.6 * own_db:
+            return slower
+    return None
 
 
 def covered(size: int, lines: Floats, widths: Floats) -> Flags:

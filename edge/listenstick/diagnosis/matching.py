@@ -112,20 +112,17 @@ def match_families(
         for owner in owners.values():
             speed = speeds[owner.bearing]
             assert speed
-            twins = tuple(
+            rivals = _voice_rivals(owner, voices, _loose(owner, speed))
+            if harmonics.slower_knock(
+                unvoiced.whitened_db, np.array(owner.fundamental), owner.shaft
+            ):
+                rivals.append(Rival(SLOWER))
+            rivals += [
                 Rival(other.row.label, bearing=bearings[other.bearing].name)
                 for other in owners.values()
                 if other is not owner
-            )
-            matches.append(
-                replace(
-                    owner,
-                    rivals=(
-                        *_voice_rivals(owner, voices, _loose(owner, speed)),
-                        *twins,
-                    ),
-                )
-            )
+            ]
+            matches.append(replace(owner, rivals=tuple(rivals)))
             pending = [match for match in pending if not _spent(match, owner)]
         if best.mean_db > WORTH_CLAIMING_DB:
             residual = residual.claimed({len(matches): _lines(best)})

@@ -130,7 +130,8 @@ def _rivals(evidence: FaultEvidence) -> tuple[Rival, ...]:
     share = {"inner": 1, "outer": 1, "ball": 2}.get(evidence.kind, _PEER)
     overtone = evidence.features["parent_db"] > share * evidence.features["flat_db"]
     # Beside a shaft harmonic, its own sidebands look like that slower family.
-    return evidence.match.rivals + (Rival(SLOWER),) * (overtone and not evidence.match.beside_shaft)
+    slower = (Rival(SLOWER),) * (overtone and not evidence.match.beside_shaft)
+    return tuple(dict.fromkeys(evidence.match.rivals + slower))
 
 
 def _findings(passed: Sequence[FaultEvidence]) -> tuple[Finding, ...]:

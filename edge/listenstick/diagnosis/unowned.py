@@ -1,6 +1,5 @@
 """What no row of the machine owns: an unidentified harmonic family, or plain impacts."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ import numpy as np
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.harmonics import (
     HARMONICS,
+    SLOWEST_ORDER,
     ResidualSpectrum,
     at,
     gate_db,
@@ -17,13 +17,13 @@ from listenstick.diagnosis.harmonics import (
     paired,
     search_grid,
     sideband_bins,
+    slower_knock,
 )
 from listenstick.diagnosis.matching import Matching
 from listenstick.diagnosis.spectra import PADDING
 from listenstick.machine.bearing import CAGE_ORDERS
 from listenstick.machine.rows import SHAFT
 
-SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
 _POLES, _MOTOR_SLIP = np.array([1, 2, 4, 6, 8]), 0.05
 _PLAIN_DB = 14.0  # over the floor, which three of a family's harmonics must pass
 _MOST = 0.5
@@ -63,7 +63,7 @@ def strongest_unidentified(
         low, high = np.searchsorted(grid, [0.998 * buzz, (1 + _MOTOR_SLIP) * buzz])
         scores[low:high] = 0
     fundamental = np.array(grid[scores.argmax()])
-    if (slow := _slower_knock(whitened, fundamental, shaft)) is not None:
+    if (slow := slower_knock(whitened, fundamental, shaft)) is not None:
         scores[near_multiple(grid, slow)] = 0
         fundamental = np.array(grid[scores.argmax()])
     return UnidentifiedFamily(
@@ -103,17 +103,6 @@ def unowned_impacts(matching: Matching) -> tuple[bool, float | None]:
             )
             return True, knocks * voice.fundamental * residual.spectra.bin_hz
     return True, None
-
-
-def _slower_knock(heights_db: Floats, fundamental: Floats, shaft: float) -> float | None:
-    """The rate, slower than any cage, of a valve or belt whose harmonics this family is."""
-    own_db = at(heights_db, fundamental * HARMONICS).mean()
-    for n in range(8, 1, -1):
-        between = fundamental * np.array([m / n for m in range(1, 3 * n) if math.gcd(m, n) == 1])
-        slower = float(fundamental / n)
-        if slower < SLOWEST_ORDER * shaft and at(heights_db, between).mean() > 0.6 * own_db:
-            return slower
-    return None
 
 
 def _is_bare(heights_db: Floats, fundamental: Floats, shaft: float) -> bool:
