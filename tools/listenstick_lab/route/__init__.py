@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from listenstick_lab.route.worklist import WorkItem
 
 _COLUMNS = (
-    "machine", "bearing", "state", "faults", "since", "course", "change", "overdue", "last_heard",
+    "machine", "bearing", "state", "faults", "since", "course", "change", "overdue", "last_visit",
     "dated_by", "trend", "health_db", "rpm", "reason", "advice", "source", "file",
 )  # fmt: skip
 _KEY = "Trend, oldest first: . ok, w warning, D damage, ? unknown, s stopped, | onset"
@@ -111,7 +111,7 @@ def _print(items: "Sequence[WorkItem]") -> None:
     from listenstick.cli import wording
     from listenstick_lab.report import dates, pages
 
-    rows: list[tuple[str, ...]] = [("State", "Point", "Since", "Last heard", "Trend", "Remarks")]
+    rows: list[tuple[str, ...]] = [("State", "Point", "Since", "Last visit", "Trend", "Remarks")]
     for item in items:
         section = item.section
         heard = dates.written(section.heard_s) if section.heard_s else ""

@@ -64,7 +64,7 @@ class WorkItem:
             "course": section.course and section.course.value,
             "previous_state": self.previous and self.previous.value,
             "change": self.change,
-            "last_heard": section.heard_s and dates.iso(section.heard_s),
+            "last_visit": section.heard_s and dates.iso(section.heard_s),
             "dated_by": self.dated_by or None,
             "overdue": self.overdue,
             "source": self.source,
@@ -108,7 +108,8 @@ def _unheard(point: RoutePoint, problem: str, plant: Plant) -> WorkItem:
     reason = "It could not be examined." if problem else "It has not been recorded yet."
     verdict = Verdict(point.bearing, State.UNKNOWN, reason, advice=problem or "Record it.")
     subject = ", ".join(filter(None, (point.machine, point.bearing)))
-    section = Section(subject=subject, origin="", verdict=verdict)
+    tag = "not examined" if problem else "not recorded yet"
+    section = Section(subject=subject, origin="", verdict=verdict, tags=(tag,))
     return WorkItem(point.machine, plant.machine_folder(point.folder), section)
 
 
