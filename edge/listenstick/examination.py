@@ -85,6 +85,7 @@ class Departure:
     shared: bool = False  # the sensor hears other bearings too
     damaged_neighbours: tuple[str, ...] = ()  # those of them whose damage would explain it
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
+    vouches: bool = True  # the baseline is known to be of the running machine
 
 
 @dataclass(frozen=True)

@@ -40,8 +40,9 @@ def decide(examination: Examination) -> Decision:
         state = max(states, key=lambda state: state.severity)
         return Decision(state, findings, departure_state=departure_state)
 
+    settled = departure and departure.vouches and extent is Extent.WITHIN
     for doubt in examination.doubts:
-        if not (extent is Extent.WITHIN and doubt.cause in SETTLED_BY_BASELINE):
+        if not (settled and doubt.cause in SETTLED_BY_BASELINE):
             return Decision(State.UNKNOWN, doubt=doubt)
     return Decision(State.OK)
 

@@ -107,6 +107,8 @@ def test_an_alarm_has_one_onset_and_ends_only_on_a_sound_bearing(heard, state, o
         ("www", [8, 7, 8], "steady"),
         ("www", [8, 8, 14], "growing"),
         ("wwd", [8, 8, 9], "new"),  # as damage
+        ("www", [12, 12, 4], None),
+        ("ddw", [8, 8, 8], None),
         ("www", [None] * 3, None),  # with nothing to measure it by, it is not called steady
     ],
 )

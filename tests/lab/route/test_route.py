@@ -4,6 +4,7 @@ import shutil
 from datetime import datetime
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 from distributed import LocalCluster
@@ -104,6 +105,15 @@ def test_the_baseline_is_learned_only_from_sound_recordings_unless_one_is_given(
     points = plant.points()
     assert [visit["health_db"] for visit in points["fan/faulty first"]["visits"]] == [None, None]
     assert points["fan/own"]["health_db"] is not None
+
+
+def test_noise_does_not_become_ok_by_sounding_like_earlier_noise(plant):
+    plant.add("fan/end", [])
+    for visit in range(3):
+        noise = 0.01 * np.random.default_rng(visit).standard_normal(48_000)
+        soundfile.write(plant.record(f"fan/end/{plant.day(visit)}.wav"), noise, 16000)
+    assert {visit["state"] for visit in plant.points()["fan/end"]["visits"]} == {"unknown"}
+    assert plant.points("--running")["fan/end"]["state"] == "ok"
 
 
 def test_a_new_visit_costs_only_its_own_file(plant, diagnosed):

@@ -55,7 +55,7 @@ def _labelled_points(rows: Sequence[Row]) -> dict[str, list[Row]]:
 def _write_point(folder: Path, row: Row, recordings: Sequence[Path]) -> None:
     """Its visits are a week apart, and end today."""
     (folder / "bearing").mkdir(parents=True)
-    bearing: dict[str, object] = {"rpm": row.rpm}
+    bearing: dict[str, object] = {"rpm": row.rpm, "rpm_measured": row.rpm_measured}
     if orders := row.orders:
         bearing["orders"] = [orders.bpfo, orders.bpfi, orders.bsf, orders.ftf]
     (folder / CONFIG_NAME).write_text(tomlkit.dumps({"bearing": [bearing]}))

@@ -11,7 +11,7 @@ from itertools import groupby
 from pathlib import Path
 
 from listenstick.messages import progress_text, spoken
-from listenstick.progress import DAY_S, Course, Progress, progress_of
+from listenstick.progress import DAY_S, GROWTH_DB, Course, Progress, progress_of
 from listenstick.results import State, Verdict
 from listenstick_lab.report import dates
 
@@ -138,7 +138,7 @@ def tallest_db(verdict: Verdict) -> float:
 
 
 def alarm_progress(alarm: Sequence[Visit]) -> Progress | None:
-    """By the health index or the tallest line, whichever is worse. None where it has neither."""
+    """By the health index or the tallest line, whichever is worse. None where they cannot tell."""
     found = []
     for levels in (
         [visit.verdict.health_db for visit in alarm],
@@ -150,11 +150,14 @@ def alarm_progress(alarm: Sequence[Visit]) -> Progress | None:
     if not found:
         return Progress(Course.NEW, 0.0) if len(alarm) == 1 else None
     progress = min(found, key=lambda each: COURSES.index(each.course))
-    states = [visit.verdict.state for visit in alarm]
-    worsened = states[-1] is State.DAMAGE and State.DAMAGE not in states[:-1]
-    if progress.course is Course.STEADY and worsened:
+    if progress.course is not Course.STEADY:
+        return progress
+    *damaged_before, damaged = (visit.verdict.state is State.DAMAGE for visit in alarm)
+    if damaged and not any(damaged_before):
         return replace(progress, course=Course.NEW)
-    return progress
+    # As damage spreads its lines sink into noise, and with the gain out that noise is not seen.
+    sinking = all(each.rise_db <= -GROWTH_DB for each in found)
+    return None if sinking or (any(damaged_before) and not damaged) else progress
 
 
 def with_course(alarm: Verdict, progress: Progress) -> Verdict:

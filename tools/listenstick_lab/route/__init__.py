@@ -56,6 +56,9 @@ def route(
     overdue_days: Annotated[
         float, Option(min=0, metavar="DAYS", help="A point not heard for longer is overdue.")
     ] = 45,
+    running: Annotated[
+        bool, Option("--running", help="Every machine ran while it was recorded, heard or not.")
+    ] = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> None:
@@ -84,7 +87,7 @@ def route(
         warn(f"Wrote {folders.record_replacement(folders.read_plant(folder), replaced, on)}")
     plant = folders.read_plant(folder)
     with cluster(scheduler):
-        items = worklist.work_list(plant, overdue_days=overdue_days, jobs=jobs)
+        items = worklist.work_list(plant, overdue_days=overdue_days, running=running, jobs=jobs)
 
     # The files come first, since printing ends the command if a pager is closed.
     if output:

@@ -26,7 +26,7 @@ from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import SETTLED_BY_BASELINE
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import InputError, ListenstickError
-from listenstick.results import Spectrum, State, Verdict
+from listenstick.results import Cause, Spectrum, State, Verdict
 from listenstick.sources import files
 from listenstick.storing import write_whole
 from listenstick.stream import WindowVerdict
@@ -36,6 +36,7 @@ from listenstick_lab.report.series import DatedBy, Visit, date_of, summarise
 CACHE_NAME = ".listenstick-cache"
 # Enough to cover where a phone is held and the weather, and too few to learn a slow decline.
 _LEARNED_VISITS = 3
+_IF_RUNNING = (Cause.NOT_HEARD_RUNNING, Cause.NO_SPEED)
 _RENAME = "put the date in its name, as 2025-03-14"
 _COPIED_WITHIN_S = 2.0  # files whose times are closer than this were copied, not recorded, then
 
@@ -64,6 +65,7 @@ class PointVisits:
 class _CachedVisit(msgspec.Struct):
     verdict: Verdict
     learned: tuple[Condition, ...] = ()
+    vouches: bool = False  # what it learned is known to be the running machine
     spectrum: tuple[float, int, bytes] | None = None
 
 
@@ -72,8 +74,11 @@ class _PointCache(msgspec.Struct):
     visits: dict[str, _CachedVisit] = {}
 
 
-def visit_point(point: RoutePoint, plant: Path) -> PointVisits:
-    """Runs in a worker, which reads and writes this point's part of the cache."""
+def visit_point(point: RoutePoint, plant: Path, *, running: bool) -> PointVisits:
+    """Runs in a worker, which reads and writes this point's part of the cache.
+
+    `running` is the user's word that the machine ran in every recording.
+    """
     assert point.settings
     name = _digest(point.folder.relative_to(plant).parts)
     path = plant / CACHE_NAME / f"{name}.msgpack"
@@ -81,7 +86,7 @@ def visit_point(point: RoutePoint, plant: Path) -> PointVisits:
     with suppress(OSError, msgspec.DecodeError):  # it is only a cache
         cached = msgspec.msgpack.decode(path.read_bytes(), type=_PointCache)
     try:
-        analysis = _PointAnalysis(point, *point.settings, cached)
+        analysis = _PointAnalysis(point, *point.settings, cached, running=running)
     except ListenstickError as error:
         return PointVisits(problems=[str(error)])
     result, kept = analysis.run(), analysis.kept
@@ -96,8 +101,15 @@ def visit_point(point: RoutePoint, plant: Path) -> PointVisits:
 
 class _PointAnalysis:
     def __init__(
-        self, point: RoutePoint, config: Config, array: ArrayConfig, cached: _PointCache
+        self,
+        point: RoutePoint,
+        config: Config,
+        array: ArrayConfig,
+        cached: _PointCache,
+        *,
+        running: bool,
     ) -> None:
+        self._running = running
         self._point, self._config, self._cached = point, config, cached
         self._array = msgspec.structs.replace(array, baseline=None)
         self._given = baseline_file.load(array.baseline) if array.baseline else None
@@ -108,11 +120,12 @@ class _PointAnalysis:
             config.bearings[0].resolve(),
             _identity(config.model),
             self._given,
+            running,
         )
         self._learned: list[Condition] = []
         self._snapshots: list[HealthyTake] = []  # sound, and so far too short to learn from
         self._life: list[Visit] = []  # the visits since the last replacement
-        self._alarmed = False
+        self._alarmed = self._vouched = False
         self._result, self.kept = PointVisits(), _PointCache()
 
     def run(self) -> PointVisits:
@@ -120,7 +133,7 @@ class _PointAnalysis:
         for time_s, dated_by, path in self._dated():
             if life < (life := bisect.bisect_right(self._point.replaced_s, time_s)):
                 self._learned, self._snapshots, self._result.learned_from = [], [], []
-                self._life = []
+                self._life, self._vouched = [], False
             self._alarmed = bool(self._life and summarise(self._life).alarm)
             name = self._name(path)
             try:
@@ -177,13 +190,15 @@ class _PointAnalysis:
 
     def _verdict(self, path: Path, name: str) -> Verdict:
         waiting = [take.name for take in self._snapshots]
-        key = _digest(self._settings, self._learned, self._alarmed, waiting, name, _identity(path))
-        if (visit := self._cached.visits.get(key)) is None:
-            visit = self._examine(path, name)
-        elif visit.learned:
+        past = self._learned, self._vouched, self._alarmed, waiting
+        key = _digest(self._settings, past, name, _identity(path))
+        visit = self._cached.visits.get(key) or self._examine(path, name)
+        if visit.learned:
+            if visit.vouches and not self._vouched:  # what came before may have been only noise
+                self._learned, self._result.learned_from, self._vouched = [], [], True
+            self._learned += visit.learned[: MOST_CONDITIONS - len(self._learned)]
             self._result.learned_from += [*waiting, name]
             self._snapshots = []
-        self._learned += visit.learned
         # A snapshot that waits for more is heard again next time, since its sound is not kept.
         if name not in (take.name for take in self._snapshots):
             self.kept.visits[key] = visit
@@ -210,9 +225,8 @@ class _PointAnalysis:
         visit = _CachedVisit(replace(verdict, spectrum=None, findings=()))
         if (spectrum := verdict.spectrum) and verdict.state.flagged:
             visit.spectrum = spectrum.bin_hz, spectrum.windows, spectrum.db.astype("<f2").tobytes()
-        sound = verdict.state is State.OK or verdict.cause in SETTLED_BY_BASELINE
-        if take.pieces and sound and self._wants(verdict):
-            visit.learned = self._learn(take)
+        if take.pieces and self._wants(verdict):
+            visit.learned, visit.vouches = self._learn(take)
         return visit
 
     def _diagnose(
@@ -222,7 +236,7 @@ class _PointAnalysis:
         take, array = HealthyTake(name), self._array
 
         def hear(made: WindowVerdict) -> None:
-            if made.window and self._wants(made.verdict):
+            if made.window and self._has_room(made.verdict):
                 with suppress(InputError):  # at too low a rate, it can still be diagnosed
                     take.add(made.window.samples, made.window.rate_hz)
 
@@ -234,6 +248,8 @@ class _PointAnalysis:
                 channel=array.channel,
                 any_gain=True,
                 alarmed=self._alarmed,
+                taught=bool(self._given),
+                vouches=bool(self._given) or self._vouched,
             )
         (verdict,) = api.diagnose_source(
             path, self._config, array, self._model, baseline=stage, each_window=hear
@@ -241,20 +257,28 @@ class _PointAnalysis:
         take.verdicts = [(self._config.bearings[0].resolve(), verdict)]
         return verdict, take
 
-    def _wants(self, verdict: Verdict) -> bool:
-        """Whether the baseline has room for this sound. It has for a speed that it lacks."""
+    def _has_room(self, verdict: Verdict) -> bool:
+        """Whether the baseline may take more. It may for a speed that it lacks."""
         most = MOST_CONDITIONS if verdict.health_db is None else _LEARNED_VISITS
-        return len(self._learned) < most and not (self._given or self._alarmed)
+        full = len(self._learned) >= most and (self._vouched or not self._is_sound(verdict))
+        return not (full or self._given or self._alarmed)
 
-    def _learn(self, take: HealthyTake) -> tuple[Condition, ...]:
+    def _is_sound(self, verdict: Verdict) -> bool:
+        return verdict.state is State.OK or (self._running and verdict.cause in _IF_RUNNING)
+
+    def _wants(self, verdict: Verdict) -> bool:
+        """Until a sound recording comes, a doubtful one still shows what has changed since."""
+        doubtful = verdict.cause in SETTLED_BY_BASELINE and not self._vouched
+        return self._has_room(verdict) and (self._is_sound(verdict) or doubtful)
+
+    def _learn(self, take: HealthyTake) -> tuple[tuple[Condition, ...], bool]:
         takes = [take] if is_enough([take]) else [*self._snapshots, take]
         self._snapshots = [] if is_enough(takes) else takes
         try:
             conditions, _ = conditions_of(takes)
         except InputError:  # too little so far, or too unsteady
-            return ()
-        self._result.learned_from += [each.name for each in takes]
-        return tuple(conditions[: MOST_CONDITIONS - len(self._learned)])
+            return (), False
+        return tuple(conditions), all(self._is_sound(each.verdicts[0][1]) for each in takes)
 
 
 @lru_cache(maxsize=4)

@@ -83,11 +83,13 @@ def _visit_record(visit: Visit) -> dict[str, Any]:
     }
 
 
-def work_list(plant: Plant, *, overdue_days: float, jobs: int | None) -> list[WorkItem]:
+def work_list(
+    plant: Plant, *, overdue_days: float, running: bool = False, jobs: int | None
+) -> list[WorkItem]:
     """Whatever cannot be read is added to the plant's problems, and its point is not `ok`."""
     items = [_unheard(each, each.problem, plant) for each in plant.points if not each.recordings]
     visited = [point for point in plant.points if point.recordings]
-    work = partial(visit_point, plant=plant.folder)
+    work = partial(visit_point, plant=plant.folder, running=running)
     results: dict[int, tuple[WorkItem, list[str]]] = {}
     for index, result in as_finished(work, visited, doing="Diagnosing points", jobs=jobs):
         results[index] = _visited(visited[index], result, plant), result.problems

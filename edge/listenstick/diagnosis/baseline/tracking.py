@@ -67,6 +67,8 @@ class BaselineStage:
     """Adds the departure from one sensor's baseline to examinations. It never changes it.
 
     With `any_gain`, as for a phone, the comparison is `compare_shape`, which takes `alarmed`.
+    A baseline that no person `taught` silences no finding. One that may not be of the running
+    machine shows departures, but `vouches` for nothing.
     """
 
     def __init__(
@@ -77,11 +79,14 @@ class BaselineStage:
         channel: int | str | None,
         any_gain: bool = False,
         alarmed: bool = False,
+        taught: bool = True,
+        vouches: bool = True,
     ) -> None:
         self._baseline = file.load(baseline) if isinstance(baseline, Path) else baseline
         self._name = f"the baseline {baseline}" if isinstance(baseline, Path) else "the baseline"
         self._array, self._channel, self._any_gain = array, channel, any_gain
         self._compare = partial(compare_shape, alarmed=alarmed) if any_gain else compare
+        self._taught, self._vouches = taught, vouches
         self._records: dict[str, _Record] = {}
 
     def follow(self, names: Iterable[str], window_s: float) -> None:
@@ -149,12 +154,17 @@ class BaselineStage:
             f if f.fault or f.rate_hz else replace(f, in_baseline=usual)
             for f in examination.findings
         )
+        if not self._taught:
+            findings = tuple(replace(finding, in_baseline=False) for finding in findings)
         return replace(
             examination,
             findings=findings,
             doubts=(*examination.doubts, *dull),
             departure=replace(
-                departure, shared=len(self._records) > 1, damaged_neighbours=neighbours
+                departure,
+                shared=len(self._records) > 1,
+                damaged_neighbours=neighbours,
+                vouches=self._vouches,
             ),
         )
 
