@@ -14,7 +14,7 @@ def takes(tmp_path_factory):
     """Simulated recordings of a 6205 at 1770 rpm."""
     folder, orders = tmp_path_factory.mktemp("takes"), look_up("6205").orders
     for name, faults in {"sound": {}, "inner": {"inner": 0.0}}.items():
-        samples = render(Scene(1770, orders, faults, build=3), seconds=9)
+        samples = render(Scene(1770, orders, faults, build=2), seconds=9)
         soundfile.write(folder / f"{name}.wav", samples, 16000)
     soundfile.write(folder / "silent.wav", 0 * samples, 16000)
     return folder

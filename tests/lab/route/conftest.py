@@ -17,7 +17,7 @@ BEARING = '[[bearing]]\nname = "{}"\nrpm = 1800\ndesignation = 6205\n'
 @cache
 def _sound(fault_db, seed):
     faults = {} if fault_db is None else {"inner": fault_db}
-    samples = render(Scene(1770, look_up("6205").orders, faults, build=3), seconds=3, seed=seed)
+    samples = render(Scene(1770, look_up("6205").orders, faults, build=2), seconds=3, seed=seed)
     return 0.05 * samples / abs(samples).max()
 
 
