@@ -19,7 +19,7 @@ from listenstick.diagnosis.spectra import PADDING, Spectra
 from listenstick.examination import Speed
 from listenstick.machine.bearing import FAULTS, Bearing
 from listenstick.machine.rows import MAINS, SHAFT, FrequencyRow
-from listenstick.results import Rival
+from listenstick.results import SLOWER, Rival
 
 WORTH_CLAIMING_DB = 2.5  # mean over a family's lines; below it there is nothing to explain
 _SIDEBANDS_CLAIMED = {"inner": 5, "outer": 2, "ball": 3, "cage": 0}
