@@ -116,6 +116,11 @@ class Examination:
         return round(60 * self.speed.shaft_hz, 1) if self.speed and self.speed.measured else None
 
     @property
+    def turning(self) -> bool:
+        """Whether the shaft's own lines were heard, or a part's."""
+        return self.rpm is not None or any(f.fault and f.rate_hz for f in self.findings)
+
+    @property
     def speed_lost(self) -> bool:
         """Whether the speed is somewhere in a drive's range, and could not be found."""
         return self.bearing.top_rpm is not None and self.rpm is None

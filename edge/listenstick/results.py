@@ -66,6 +66,7 @@ class Cause(StrEnum):
     BAND_UNDER_RINGING = auto()
     BAND_UNDER_MODEL = auto()
     TREBLE_LOST = auto()
+    TOO_FAINT = auto()
     NO_SPEED = auto()
     SPEED_UNSTABLE = auto()
     SPEED_MISSTATED = auto()

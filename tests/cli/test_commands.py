@@ -164,9 +164,10 @@ def test_three_odd_seconds_do_not_echo_into_an_alarm(run, tmp_path, level_db):
     assert {record["window"]["state"] for record in heard[3:]} == {"ok"}
 
 
-def test_a_fault_raises_outlasts_silence_and_clears_after_the_repair(run):
+def test_a_fault_raises_outlasts_silence_and_unlatched_clears_after_the_repair(run, tmp_path):
+    (config := tmp_path / "c.toml").write_text("[alarm]\nlatch = false")
     files = ["sound.wav", *["outer.wav"] * 3, "silent.wav", *["sound.wav"] * 3]
-    heard = records(run("monitor", "--replay", *files, *MACHINE, "--json"))
+    heard = records(run("monitor", config, "--replay", *files, *MACHINE, "--json"))
     changes = [(record["time"], record["state"]) for record in heard if record["changed"]]
     assert changes == [(3, "ok"), (15, "unknown"), (27, "warning"), (42, "damage"), (84, "ok")]
     deaf = [record for record in heard if record["file"] == "silent.wav"]

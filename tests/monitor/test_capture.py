@@ -93,7 +93,7 @@ def test_a_quiet_machine_is_stopped_and_a_dead_input_is_not():
     blocks = [noise(3, dbfs, seed=n) for n, dbfs in enumerate((-10, -38, -42, -30, -np.inf))]
     states = [heard.verdict.state for block in blocks for heard in analyser.push(block)]
     assert states == ["ok", "ok", "stopped", "ok", "unknown"]
-    assert stand_in.resets == 2
+    assert stand_in.resets == 3  # at the start, and as the level falls and returns
 
 
 @pytest.mark.parametrize(("baseline", "seconds"), [(None, 0.1), (NoDeparture(), 5)])

@@ -13,12 +13,14 @@ import listenstick
 from analysers import block_of, starter
 from listenstick.cli import app
 from listenstick.config import parse_config
+from listenstick.diagnosis.quality import level_dbfs
 from listenstick.machine.catalogue import look_up
 from listenstick.monitor import replay as replay_module
 from listenstick.monitor.commands import Command
 from listenstick.monitor.replay import Replay
+from listenstick.results import State, Verdict
 from listenstick.sources.simulator import Scene, render
-from listenstick.stream import analyser_for
+from listenstick.stream import WindowVerdict, analyser_for
 from servers import free_port
 
 BEARING = '[[bearing]]\nname = "de"\nrpm = 1800\ndesignation = 6205\n'
@@ -64,6 +66,35 @@ def test_damage_stands_through_a_stop_beside_a_fan_faint_hiss_and_loud_noise(sou
     ):
         assert shown(replay, samples) == "dddd"
     assert shown(replay, sound())[-1] == "o"
+
+
+def test_a_quiet_machine_that_is_heard_turning_is_not_stopped(sound):
+    replay = replay_of(f"running_dbfs = {level_dbfs(sound()[None], 16000)}")
+    quiet = [sound(seconds=3, db=-14), sound(seconds=3, db=-30), hiss(-14, 3)]
+    assert [shown(replay, samples) for samples in quiet] == ["o", "u", "s"]
+    faulty_then_at_rest = np.concatenate([sound({"outer": 2}, db=-14), hiss(-14, 6)])
+    heard = [report.status.heard.state for report in replay.hear([block_of(faulty_then_at_rest)])]
+    assert heard == ["damage"] * 4 + ["stopped"] * 2
+
+
+def test_a_machine_that_runs_for_10_s_at_a_time_raises_its_alarm(sound):
+    replay, states = replay_of(alarm=""), ""
+    at_rest = Verdict("de", State.STOPPED, "At rest.")
+    for _ in range(4):
+        states += shown(replay, sound({"outer": 2}, 10))[-1]
+        replay.monitor.take(WindowVerdict(replay.analyser.array, at_rest, 590))
+    assert states == "uwdd"
+
+
+def test_one_recording_leaves_the_size_unknown_and_an_alarm_advises_by_its_course(sound):
+    samples = sound({"outer": 2})
+    advice = listenstick.diagnose(samples, 16000, rpm=1800, bearing="6205").advice
+    assert "size" in advice
+    assert "listen again within two days" in advice
+    *_, last = replay_of().hear([block_of(samples)])
+    assert "listen again" not in last.status.shown.advice
+    assert "daily" in last.status.shown.advice
+    assert not listenstick.diagnose(sound(seconds=4), 16000, rpm=1800, bearing="6205").advice
 
 
 @pytest.mark.parametrize("with_baseline", [False, True])

@@ -286,7 +286,7 @@ def test_new_models_and_baselines_are_taken_up_and_a_contact_that_lies_is_doubte
 
     model.write_bytes(good + b"\x32\x03new")  # ONNX's doc_string field
     until(lambda: status(rig)["instrument"]["model"] != first and "model" not in problems(rig))
-    microphone.play(0.1 * sound)
+    microphone.play(np.random.default_rng(0).normal(0, 0.1 * sound.std(), sound.shape))
     until(lambda: "The contact says" in status(rig)["bearings"][0]["window"]["reason"])
     microphone.play(sound)
     await_pins(monitor, "ok")

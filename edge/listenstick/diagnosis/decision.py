@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from listenstick import messages
-from listenstick.examination import Decision, Examination, Extent
+from listenstick.examination import Decision, Doubt, Examination, Extent
 from listenstick.results import Cause, Finding, State, Verdict
 
 # A baseline needs no speed, no whole turns and no more band than it was learned in. A sound
@@ -26,7 +26,7 @@ def decide(examination: Examination) -> Decision:
     findings, departure = _standing_findings(examination), examination.departure
     extent = departure.extent if departure else None
     at_rest = extent is Extent.AT_REST and not any(finding.fault for finding in findings)
-    if at_rest or examination.under_running_db is not None:
+    if (at_rest and not examination.turning) or examination.under_running_db is not None:
         return Decision(State.STOPPED)
 
     states = [State.DAMAGE if _certain(finding) else State.WARNING for finding in findings]
@@ -40,6 +40,9 @@ def decide(examination: Examination) -> Decision:
         state = max(states, key=lambda state: state.severity)
         return Decision(state, findings, departure_state=departure_state)
 
+    if departure and extent is Extent.AT_REST:
+        faint = Doubt(Cause.TOO_FAINT, {"under_db": -departure.loudness_db})
+        return Decision(State.UNKNOWN, doubt=faint)
     settled = departure and departure.vouches and extent is Extent.WITHIN
     for doubt in examination.doubts:
         if not (settled and doubt.cause in SETTLED_BY_BASELINE):

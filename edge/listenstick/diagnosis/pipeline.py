@@ -1,6 +1,7 @@
 """One sensor's windows, through each stage in turn: screening, beam, recipe, baseline, decision."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis import quality
@@ -13,8 +14,12 @@ from listenstick.diagnosis.exemptions import Exemption, exempted
 from listenstick.diagnosis.levels import octave_levels_db
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.screening import Screening
-from listenstick.examination import Examination
+from listenstick.examination import Doubt, Examination
+from listenstick.messages import with_no_history
 from listenstick.results import Cause, State, Verdict
+
+# A drive at a third of its speed can be this much quieter. Anything fainter may be a neighbour.
+_FAINTEST_DB = 25.0
 
 
 class Pipeline:
@@ -40,6 +45,7 @@ class Pipeline:
         self._running_dbfs = running_dbfs if live else None
         self._live = live
         self._broken = False  # by a stop or a gap, since a window was last examined
+        self._quiet = False  # the last window was under the running level
         self._screening = Screening(array=array is not None)
         self._analyser: ChannelAnalyser | ArrayAnalysers
         # A model that votes has learned the raw channels, and a beam would be strange to it.
@@ -72,17 +78,21 @@ class Pipeline:
         examinations = [self._screening.summary(each) for each in self._analyser.summary()]
         if self.baseline:
             examinations = self.baseline.summary(examinations)
-        return [verdict_on(examination) for examination in examinations]
+        return [with_no_history(verdict_on(examination)) for examination in examinations]
 
     def _examine(self, samples: Floats, rate_hz: float) -> list[Examination]:
-        if self._running_dbfs is not None and (
-            under_db := quality.under_running_db(samples, rate_hz, self._running_dbfs)
-        ):
-            return [Examination(b, under_running_db=under_db) for b in self.bearings.values()]
-        if self._live and self._broken:
+        under_db = None
+        if self._running_dbfs is not None:
+            under_db = quality.under_running_db(samples, rate_hz, self._running_dbfs)
+        if self._live and (self._broken or self._quiet != bool(under_db)):
             self._analyser.reset()
-        self._broken = False
+        self._broken, self._quiet = False, bool(under_db)
         examinations = self._analyser.examine(samples, rate_hz)
+        if under_db and not any(each.turning for each in examinations):
+            return [Examination(b, under_running_db=under_db) for b in self.bearings.values()]
+        if under_db and under_db > _FAINTEST_DB:
+            faint = Doubt(Cause.TOO_FAINT, {"under_db": under_db})
+            examinations = [replace(each, doubts=(faint, *each.doubts)) for each in examinations]
         if self.running_contact:
             examinations = [each.without(Cause.NOT_HEARD_RUNNING) for each in examinations]
         if self.baseline:

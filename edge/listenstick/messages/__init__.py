@@ -1,13 +1,14 @@
 """All the text of a verdict. Nothing is decided here."""
 
 from listenstick.messages.baseline import changes
-from listenstick.messages.course import progress_text
+from listenstick.messages.course import advice_by_course, progress_text, with_no_history
 from listenstick.messages.doubts import doubt_reason, doubt_text, signal_remarks
 from listenstick.messages.verdict import explain, of_several_arrays
 from listenstick.messages.words import PARTS, direction_text, spoken
 
 __all__ = [
     "PARTS",
+    "advice_by_course",
     "changes",
     "direction_text",
     "doubt_reason",
@@ -17,4 +18,5 @@ __all__ = [
     "progress_text",
     "signal_remarks",
     "spoken",
+    "with_no_history",
 ]

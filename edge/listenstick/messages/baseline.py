@@ -50,7 +50,7 @@ def against_baseline(departure: Departure, decision: Decision) -> tuple[str, str
     how = "is louder than" if departure.only_louder else f"departs{' far' * far} from"
     reason = f"The machine's sound {how} its baseline{listed and f': {listed}'}."
     if far:
-        advice = "Inspect the machine and its bearings at the next stop."
+        advice = "Inspect the machine and its bearings."
     elif departure.only_louder:
         advice = "Check the load, and whether the sensor has been moved or its gain changed."
     else:

@@ -1,10 +1,16 @@
 """How a fault has gone."""
 
-from listenstick.messages.words import spoken
+from dataclasses import replace
+
+from listenstick.messages.words import joined, spoken
 from listenstick.progress import DAY_S, Course, Progress
-from listenstick.results import State
+from listenstick.results import State, Verdict
 
 # For a warning, and for damage.
+_ONE_RECORDING = tuple(
+    f"From one recording, the size of the defect and its growth are unknown: listen again {when}."
+    for when in ("within a week", "within two days")
+)
 _BY_COURSE = {
     Course.NEW: (
         "Follow its level over the next days.",
@@ -20,6 +26,22 @@ _BY_COURSE = {
         "not healed.",
     ),
 }
+
+
+def with_no_history(verdict: Verdict) -> Verdict:
+    """The verdict on a single recording, with how soon to listen again if it is flagged."""
+    if not verdict.state.flagged:
+        return verdict
+    outlook = _ONE_RECORDING[verdict.state is State.DAMAGE]
+    return replace(verdict, advice=joined([verdict.advice, outlook]))
+
+
+def advice_by_course(alarm: Verdict, progress: Progress) -> str:
+    """Its advice, now that the fault has a history."""
+    advice = alarm.advice
+    for outlook in _ONE_RECORDING:
+        advice = advice.removesuffix(outlook)
+    return joined([advice.rstrip(), progress_text(progress, alarm.state)[1]])
 
 
 def progress_text(progress: Progress, state: State = State.DAMAGE) -> tuple[str, str]:

@@ -85,6 +85,11 @@ _DOUBTS = {
         "A lasting loss of treble against the baseline: a fault could go unheard.",
         "Clear the microphones of dust and of anything in front, or check the mounting.",
     ),
+    Cause.TOO_FAINT: (
+        "A shaft is heard turning, but {under_db:.0f} dB under the machine's usual level: it may "
+        "be another machine's, and a fault could go unheard.",
+        "If this machine is running, check the sensor and its gain, or record its level again.",
+    ),
     Cause.NO_SPEED: (
         "No strong regular impacts heard, but no part's own rate could be checked; "
         "no speed was given.",

@@ -73,8 +73,8 @@ def _parts(findings: Sequence[Finding], examination: Examination) -> tuple[str, 
         readings, advice = _other_readings(first.rivals)
         return f"{reason} They may instead be {readings}.", advice
     if strong:
-        return reason, "Inspect the bearing, and plan to replace it at the next stop."
-    return reason, "Check the lubrication, and listen again within a few days."
+        return reason, "Inspect the bearing, and plan to replace it."
+    return reason, "Check the lubrication."
 
 
 def _other_readings(rivals: Sequence[Rival]) -> tuple[str, str]:
@@ -142,7 +142,7 @@ def nothing_found(examination: Examination) -> tuple[str, str]:
     bearing, speed = examination.bearing, speed_text(examination)
     if any(f.exempt for f in examination.findings):
         return (
-            f"What was marked as a false alarm has not grown, and no fault is heard; {speed}.",
+            f"What was marked as false has not grown, and no other fault is heard; {speed}.",
             "",
         )
     usual = [f for f in examination.findings if not f.attribution or f.attribution.own]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from listenstick.diagnosis.exemptions import Exemption
-from listenstick.messages import PARTS, progress_text, spoken
+from listenstick.messages import PARTS, advice_by_course, progress_text, spoken
 from listenstick.monitor.clock import iso
 from listenstick.progress import Progress
 from listenstick.results import Cause, State, Verdict
@@ -53,10 +53,8 @@ def named_before(alarm: Verdict, faults: tuple[str, ...]) -> Verdict:
 
 
 def with_progress(alarm: Verdict, progress: Progress) -> Verdict:
-    sentence, advice = progress_text(progress, alarm.state)
-    return replace(
-        alarm, reason=f"{alarm.reason} {sentence}", advice=f"{alarm.advice} {advice}".lstrip()
-    )
+    reason = f"{alarm.reason} {progress_text(progress)[0]}"
+    return replace(alarm, reason=reason, advice=advice_by_course(alarm, progress))
 
 
 def exemption_text(exemption: Exemption) -> str:

@@ -204,6 +204,7 @@ class _Service:
         for name, sensor in self._sensors.items():
             pipeline = sensor.analysis.analyser.pipeline
             pipeline.exemptions = self._monitor.exemptions(name)
+            pipeline.running_contact = bool(self._gpio.running)
 
     def _take(self, heard: WindowVerdict) -> None:
         sensor = self._sensors[heard.array]

@@ -10,7 +10,7 @@ from enum import StrEnum
 from itertools import groupby
 from pathlib import Path
 
-from listenstick.messages import progress_text, spoken
+from listenstick.messages import advice_by_course, spoken
 from listenstick.progress import DAY_S, GROWTH_DB, Course, Progress, progress_of
 from listenstick.results import State, Verdict
 from listenstick_lab.report import dates
@@ -162,11 +162,13 @@ def alarm_progress(alarm: Sequence[Visit]) -> Progress | None:
 
 def with_course(alarm: Verdict, progress: Progress) -> Verdict:
     """It tells no age, since the latest visit may be long ago."""
-    reason, (_, advice) = alarm.reason, progress_text(progress, alarm.state)
+    if progress.course is Course.NEW and not progress.age_s:
+        return alarm  # a single recording, which says so itself
+    reason = alarm.reason
     if progress.course is not Course.NEW:
         rise = f"{progress.rise_db:+.0f} dB in {spoken(progress.span_s)}"
         reason += f" It is {progress.course}: {rise}."
-    return replace(alarm, reason=reason, advice=f"{alarm.advice} {advice}".lstrip())
+    return replace(alarm, reason=reason, advice=advice_by_course(alarm, progress))
 
 
 def when(visit: Visit) -> str:
