@@ -299,6 +299,13 @@ def test_new_models_and_baselines_are_taken_up_and_a_contact_that_lies_is_doubte
     assert status(rig)["bearings"][0]["window"]["health_db"] < 2
 
 
+def test_a_closed_contact_vouches_for_a_machine_whose_shaft_cannot_be_heard(rig):
+    rig.plug_microphone(np.random.default_rng(0).normal(0, 0.02, 480_000), card=7, pace=8)
+    monitor = start(rig, '[[array]]\ndevice = "hw:7"')
+    await_pins(monitor, "ok")
+    assert status(rig)["bearings"][0]["rpm"] is None
+
+
 HANGING = """
 import pathlib, time
 from listenstick.cli import main
