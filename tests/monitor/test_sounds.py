@@ -68,6 +68,15 @@ def test_damage_stands_through_a_stop_beside_a_fan_faint_hiss_and_loud_noise(sou
     assert shown(replay, sound())[-1] == "o"
 
 
+def test_damage_stands_through_a_stop_beside_real_machines(sound, data):
+    replay = replay_of()
+    assert shown(replay, sound({"outer": 2}))[-1] == "d"
+    for path in sorted((data / "machine-noise").glob("*_1.wav")):
+        noise = soundfile.read(path)[0][:, 0]
+        for level in (0.02, 0.005):  # that of the machine, and 12 dB less
+            assert shown(replay, level * noise / noise.std()) == "dddd", path.name
+
+
 def test_a_quiet_machine_that_is_heard_turning_is_not_stopped(sound):
     replay = replay_of(f"running_dbfs = {level_dbfs(sound()[None], 16000)}")
     quiet = [sound(seconds=3, db=-14), sound(seconds=3, db=-30), hiss(-14, 3)]

@@ -15,7 +15,8 @@ from listenstick.results import Finding, Verdict
 _MASKING_DB = 3.0  # in the treble, on average
 _MASKING_OCTAVE_DB = 8.0  # in any one octave
 # A fault that goes leaves the machine's own low sound. A machine that stops takes it away.
-_FADED_DB = 6.0
+_FADED_DB = 6.0  # in most of the bass
+_FADED_OCTAVE_DB = 10.0
 _SAME_SPEED = 0.05
 
 
@@ -74,9 +75,10 @@ def heard_well(now: Hearing, then: AlarmConditions) -> bool:
         return True
     if rises[TREBLE].mean() > _MASKING_DB or rises.max() > _MASKING_OCTAVE_DB:
         return False
+    same_bass = np.median(rises[BASS]) > -_FADED_DB and rises[BASS].min() > -_FADED_OCTAVE_DB
     # A grave fault or a loud neighbour fills the bass too, so the healthy sound may be far quieter.
     as_before = then.when_ok and all(abs(rises_db(now.octaves, then.when_ok)) < _FADED_DB)
-    return bool(np.median(rises[BASS]) > -_FADED_DB or as_before or verdict.health_db is not None)
+    return bool(same_bass or as_before or verdict.health_db is not None)
 
 
 def exemptions_for(flagged: Sequence[Hearing]) -> list[Exemption]:
