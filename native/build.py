@@ -11,6 +11,8 @@ header = Path("native/kernel.h").read_text(encoding="utf-8")
 declarations = re.sub(r"^#(?!define LS_).*$", "", header, flags=re.MULTILINE)
 
 windows = sys.platform == "win32"
+# The last two change no result. They let rounding and roots be single instructions.
+flags = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math"]
 
 ffi = FFI()
 ffi.cdef(declarations)
@@ -18,10 +20,10 @@ ffi.set_source(
     "listenstick._kernel",
     '#include "kernel.h"',
     sources=["native/kernel.c"],
-    depends=["native/kernel.h", "native/curves.h", "native/loops.h", "native/spline.h"],
+    depends=sorted(map(str, Path("native").glob("*.h"))),
     include_dirs=["native"],
     libraries=[] if windows else ["m"],
-    extra_compile_args=[] if windows else ["-O3", "-ffp-contract=fast"],
+    extra_compile_args=[] if windows else flags,
     define_macros=[("Py_LIMITED_API", "0x030B0000")],
     py_limited_api=True,
 )

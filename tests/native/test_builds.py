@@ -14,7 +14,8 @@ from listenstick.dsp import kernel
 HERE = Path(__file__).parent
 NATIVE = HERE.parents[1] / "native"
 FLAGS = ["-std=c11", "-Wall", "-Wextra", "-Wpedantic", "-Wvla", "-Wconversion", "-Werror"]
-OPTIMISED = ["-O3", "-ffp-contract=fast"]  # as in native/build.py
+# As in native/build.py.
+OPTIMISED = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math"]
 SANITIZED = ["-O1", "-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 ON_X86 = platform.machine() == "x86_64"
 

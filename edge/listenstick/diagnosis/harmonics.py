@@ -3,11 +3,13 @@
 import copy
 import math
 from collections.abc import Hashable, Mapping
+from functools import lru_cache
 
 import numpy as np
 
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.spectra import PADDING, Spectra
+from listenstick.dsp import kernel
 
 HARMONICS = np.arange(1.0, 6)
 WEIGHTS = np.array([1.0, 0.8, 0.6, 0.5, 0.4])  # higher harmonics fade and smear
@@ -17,7 +19,9 @@ WEIGHTS = np.array([1.0, 0.8, 0.6, 0.5, 0.4])  # higher harmonics fade and smear
 CENTRE_WEIGHT = {"inner": 0.85, "outer": 1.0, "ball": 0.8, "cage": 1.0}
 SIDEBAND_WEIGHT = {"inner": 0.4, "outer": 0.2, "ball": 0.4, "cage": 0.0}
 
-_SIDEBAND_HARMONICS, _SIDEBAND_SIDES = np.repeat([1, 2], 4), np.tile([-2, -1, 1, 2], 2)
+SIDEBAND_HARMONICS, SIDEBAND_SIDES = np.repeat([1.0, 2], 4), np.tile([-2.0, -1, 1, 2], 2)
+LINE_WIDTH = (1.5 * PADDING, 0.001)  # in bins, and as a share of its frequency
+
 SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
 _MAINS_HZ = (50.0, 60.0)
 _SMEAR = 0.012  # a wandering line spreads by up to this share of its frequency, each way
@@ -25,7 +29,7 @@ _SMEAR = 0.012  # a wandering line spreads by up to this share of its frequency,
 
 def noise_gate(windows: int) -> float:
     """The height over the floor that noise passes in about one bin in a hundred."""
-    return float((1 + 0.7 / np.sqrt(windows)) ** 3)
+    return (1 + 0.7 / math.sqrt(windows)) ** 3
 
 
 def gate_db(windows: int) -> float:
@@ -34,8 +38,7 @@ def gate_db(windows: int) -> float:
 
 def strength_db(ratio: Floats, windows: int) -> Floats:
     """The height of each bin over what noise reaches, or zero."""
-    db: Floats = 10 * np.log10(np.maximum(ratio / np.float32(noise_gate(windows)), 1))
-    return db
+    return kernel.db_over(ratio, noise_gate(windows))
 
 
 def at(spectrum: Floats | Flags, bins: Floats) -> Floats:
@@ -46,9 +49,41 @@ def at(spectrum: Floats | Flags, bins: Floats) -> Floats:
     return values
 
 
-def harmonic_sum(spectrum: Floats, bins: Floats) -> Floats:
+def harmonic_sum(
+    spectrum: Floats, bins: Floats, multiples: Floats = HARMONICS, weights: Floats = WEIGHTS
+) -> Floats:
     """The weighted sum over the harmonics of each of `bins`."""
-    return np.asarray(at(spectrum, np.multiply.outer(bins, HARMONICS)) @ WEIGHTS.astype(np.float32))
+    return kernel.line_sums(spectrum, bins, multiples, np.zeros(multiples.size), weights)
+
+
+def family_sum(spectrum: Floats, bins: Floats, *, spacing: float, pattern: str) -> Floats:
+    """The sum over the harmonics of each of `bins` and their sidebands, as a fault weighs them."""
+    return kernel.line_sums(
+        spectrum,
+        bins,
+        np.concatenate([HARMONICS, SIDEBAND_HARMONICS]),
+        np.concatenate([0 * HARMONICS, spacing * SIDEBAND_SIDES]),
+        np.concatenate([CENTRE_WEIGHT[pattern] * WEIGHTS, np.full(8, SIDEBAND_WEIGHT[pattern])]),
+    )
+
+
+def unshared_sum(
+    spectrum: Floats,
+    families: Floats,
+    shafts: Floats,
+    lines: tuple[Floats, Floats, Floats],
+    *,
+    clear_of_family: bool = False,
+    clear_of_shaft: bool = False,
+) -> Floats:
+    """The weighted sum of those lines that are not `near_multiple` of the family or the shaft.
+
+    `lines` holds the multiples of the family and of the shaft that add up to each, and its weight.
+    """
+    clear_of = clear_of_family, clear_of_shaft
+    return kernel.unshared_sums(
+        spectrum, families, shafts, lines, clear_of=clear_of, width=LINE_WIDTH
+    )
 
 
 def search_grid(low: float, high: float) -> Floats:
@@ -60,13 +95,14 @@ def highest_peaks(values: Floats, count: int) -> list[int]:
     """The indices of the highest positive local maxima, highest first."""
     inner = values[1:-1]
     peaks = 1 + np.flatnonzero((inner > 0) & (inner >= values[:-2]) & (inner > values[2:]))
-    return [int(peak) for peak in peaks[np.argsort(-values[peaks], kind="stable")[:count]]]
+    highest: list[int] = peaks[np.argsort(-values[peaks], kind="stable")[:count]].tolist()
+    return highest
 
 
 def sideband_bins(fundamental: Floats, spacing: Floats) -> Floats:
     """Two pairs of sidebands around each of the first two harmonics, on a new last axis."""
-    centres = np.multiply.outer(fundamental, _SIDEBAND_HARMONICS)
-    return np.asarray(centres + np.multiply.outer(spacing, _SIDEBAND_SIDES))
+    centres = np.multiply.outer(fundamental, SIDEBAND_HARMONICS)
+    return np.asarray(centres + np.multiply.outer(spacing, SIDEBAND_SIDES))
 
 
 def paired(sidebands: Floats) -> Floats:
@@ -78,7 +114,7 @@ def paired(sidebands: Floats) -> Floats:
 
 def line_width(bins: Floats) -> Floats:
     """How far a steady line spreads each way: the taper's lobe, and the speed's unsteadiness."""
-    return 1.5 * PADDING + 0.001 * bins
+    return LINE_WIDTH[0] + LINE_WIDTH[1] * bins
 
 
 def near_multiple(bins: Floats, spacing: Floats | float) -> Flags:
@@ -86,11 +122,13 @@ def near_multiple(bins: Floats, spacing: Floats | float) -> Flags:
     return near
 
 
+@lru_cache(maxsize=8)
 def mains_bins(size: int, bin_hz: float, *, multiple: int) -> Flags:
     """The bins at harmonics of `multiple` times the frequency of either supply."""
     bins = np.arange(size, dtype=np.float64)
     fifty, sixty = (near_multiple(bins, multiple * hz / bin_hz) for hz in _MAINS_HZ)
     either: Flags = fifty | sixty
+    either.flags.writeable = False
     return either
 
 
@@ -105,14 +143,6 @@ def slower_knock(heights_db: Floats, fundamental: Floats, shaft: float) -> float
     return None
 
 
-def covered(size: int, lines: Floats, widths: Floats) -> Flags:
-    """The bins within each line's width of it."""
-    edges = np.zeros(size + 1)
-    for ends, step in ((np.ceil(lines - widths), 1), (np.floor(lines + widths) + 1, -1)):
-        np.add.at(edges, np.clip(ends, 0, size).astype(np.intp), step)
-    return np.cumsum(edges)[:-1] > 0
-
-
 class ResidualSpectrum:
     """The lines that no owner has claimed, in every band's raw and whitened spectrum."""
 
@@ -123,11 +153,14 @@ class ResidualSpectrum:
         self.bins = np.arange(self.ratio.shape[1], dtype=np.float64)
         self.all_db = strength_db(self.ratio, spectra.windows)
         noise = math.gamma(4 / 3) if spectra.windows == 1 else 1.0  # the mean of its cube root
-        self._excess = np.cbrt(self.ratio) - np.float32(noise)
+        self._excess = kernel.cube_roots(self.ratio) - np.float32(noise)
+        self._tallest_db = self.all_db.max(axis=0)
+        self._reach = np.maximum(_SMEAR * self.bins, 3 * PADDING)
+        self._scale = np.sqrt(1.6 / (PADDING * (self._reach - PADDING))).astype(np.float32)
         self.claims: dict[Hashable, Flags] = {}
         self.free: Flags = np.ones(self.bins.size, bool)
         self.db = self.sharp_db = self.all_db
-        self.smeared_db: Floats = np.zeros_like(self.all_db)
+        self.smeared_db: Floats = np.zeros(self.all_db.shape, np.float32)
 
     @property
     def whitened_db(self) -> Floats:
@@ -137,15 +170,15 @@ class ResidualSpectrum:
 
     def claimed(self, lines: Mapping[Hashable, Floats]) -> "ResidualSpectrum":
         """Without each owner's lines."""
-        new, tallest_db = copy.copy(self), self.all_db.max(axis=0)
-        new.claims = self.claims | {
+        new = copy.copy(self)
+        new.claims, new.free = self.claims.copy(), self.free.copy()
+        for owner, bins in lines.items():
             # A tall line has a wide foot.
-            owner: covered(self.bins.size, bins, line_width(bins) * (1 + at(tallest_db, bins) / 40))
-            for owner, bins in lines.items()
-        }
-        new.free = ~np.any(list(new.claims.values()), axis=0)
-        new.sharp_db = self.all_db * new.free
-        new.smeared_db = new._smeared() * new.free
+            widths = line_width(bins) * (1 + at(self._tallest_db, bins) / 40)
+            new.claims[owner] = kernel.covered(self.bins.size, bins, widths)
+            new.free &= ~new.claims[owner]
+        new.sharp_db = self.all_db * new.free.astype(np.float32)
+        new.smeared_db = new._smeared()
         new.db = np.maximum(new.sharp_db, new.smeared_db)
         return new
 
@@ -157,9 +190,8 @@ class ResidualSpectrum:
         heights = self.all_db[:, bins]
         if spacing:
             numbers = np.rint(bins / spacing)
-            two_below, below, above, two_above = (
-                at(self.all_db, spacing * (numbers + step)) for step in (-2, -1, 1, 2)
-            )
+            neighbours = at(self.all_db, spacing * np.add.outer([-2, -1, 1, 2], numbers))
+            two_below, below, above, two_above = neighbours.swapaxes(0, 1)
             # The nearer pair may be the sidebands of a flaw that turns.
             usual = np.minimum(below + above, two_below + two_above) / 2
             heights = np.maximum(heights - usual, 0) * (numbers > 2)
@@ -169,16 +201,11 @@ class ResidualSpectrum:
 
     def _smeared(self) -> Floats:
         """Humps, each as the sharp line that would be as unlikely in noise."""
-        sums = np.cumsum(self._excess * self.free, axis=1)
-        reach = np.maximum(_SMEAR * self.bins, 3 * PADDING)
-
-        def up_to(offset: Floats | float) -> Floats:
-            return sums.take((self.bins + offset).astype(np.intp), axis=1, mode="clip")
-
         # A hump has two shoulders. A sharp line, however tall, lifts only one.
-        shoulder = np.minimum(up_to(-PADDING) - up_to(-reach), up_to(reach) - up_to(PADDING))
-        root = 1 + shoulder * np.sqrt(1.6 / (PADDING * (reach - PADDING))).astype(np.float32)
-        return strength_db(root * root * root, self.spectra.windows)
+        gate = noise_gate(self.spectra.windows)
+        return kernel.humps_db(
+            self._excess, self.free, gap=PADDING, reach=self._reach, scale=self._scale, gate=gate
+        )
 
     def best(self, by_band: Floats) -> Floats:
         """The mean of the best raw and the best whitened spectrum."""

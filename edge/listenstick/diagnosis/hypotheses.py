@@ -10,14 +10,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from listenstick.arrays import Floats
+from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis import harmonics
 from listenstick.diagnosis.spectra import PADDING, Spectra
+from listenstick.dsp import kernel
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.estimate import Candidate, candidates_of
 
 _MULTIPLES = np.arange(1.0, 21)
 _SHAFT_WEIGHTS = np.where(_MULTIPLES <= 8, _MULTIPLES**-0.5, 2.8 / _MULTIPLES)
+_SHAFT_LINES = 0 * _MULTIPLES, _MULTIPLES, _SHAFT_WEIGHTS
+_AROUND = 32  # steps of the search grid, which more than cover a line
 # All scores are in points; one plain line is worth about seven.
 _UNIDENTIFIED_COST = 9.0  # of putting a family down to some other machine
 _BLIND_UNIDENTIFIED_COST = 2.0
@@ -45,17 +48,17 @@ class LinePoints:
 
     @classmethod
     def of(cls, spectra: Spectra) -> "LinePoints":
-        rows = np.stack([spectra.raw.max(axis=0), spectra.whitened.max(axis=0), spectra.tones])
+        rows = np.vstack([spectra.tallest, spectra.tones])
         # Being there counts for more than being tall.
         raw, whitened, tones = 10 * np.log1p(harmonics.strength_db(rows, spectra.windows) / 10)
         # A motor runs just under a divisor of the supply's frequency, whose hum would capture it.
         hum = harmonics.mains_bins(tones.size, spectra.bin_hz, multiple=1)
         buzz = harmonics.mains_bins(tones.size, spectra.bin_hz, multiple=2)
-        envelope = (raw + whitened) / 2 * np.where(buzz, 0.25, 1)
-        return cls(envelope, envelope + 0.6 * tones * np.where(hum, 0.15, 1))
+        envelope = (raw + whitened) / 2 * np.where(buzz, np.float32(0.25), 1)
+        return cls(envelope, envelope + 0.6 * tones * np.where(hum, np.float32(0.15), 1))
 
     def without(self, lines: Floats) -> "LinePoints":
-        free = ~harmonics.covered(self.both.size, lines, harmonics.line_width(lines))
+        free = ~kernel.covered(self.both.size, lines, harmonics.line_width(lines))
         return LinePoints(self.envelope * free, self.both * free)
 
 
@@ -64,60 +67,58 @@ def best_hypothesis(
 ) -> Hypothesis:
     """Among these speeds, each with the points that it has beforehand."""
     candidates, envelope = candidates_of(bearing), points.envelope
-    shaft_bins = np.outer(speeds, _MULTIPLES).astype(np.float32)
-    shaft_lines = harmonics.at(points.both, shaft_bins) * _SHAFT_WEIGHTS.astype(np.float32)
-    # Where no part's rate is known, a fault is unidentified too.
-    unidentified_cost = _UNIDENTIFIED_COST if candidates else _BLIND_UNIDENTIFIED_COST
     fundamentals = _fundamentals(envelope, speeds[0], speeds[-1], candidates)
-    without_fault = shaft_lines.sum(axis=1) + prior
-    with_fault, fault_points = Hypothesis(0.0, 0.0), -np.inf
-    for fundamental in fundamentals:
-        # The family's lines are taken from the shaft's, so that they are counted once.
-        own = (shaft_lines * ~harmonics.near_multiple(shaft_bins, fundamental)).sum(axis=1)
-        worth = _worth(envelope, fundamental, slow=fundamental < speeds[0])
-        base = own + prior + worth
-        synchronous = np.abs(fundamental - speeds * np.rint(fundamental / speeds)) < PADDING / 2
-        declared = sum(
-            np.abs(fundamental - row.order * speeds) < PADDING / 2 for row in bearing.components
-        )
-        credit = np.where(declared, min(_DECLARED, worth / 4), -unidentified_cost * ~synchronous)
-        without_fault = np.maximum(without_fault, base + credit)
-        octave = _is_octave(envelope, fundamental)
-        for candidate in candidates:
-            slip = (fundamental / (candidate.order * speeds) - 1) / candidate.deviation
-            (near,) = np.nonzero((np.abs(slip) < 3) & ~synchronous)
-            if not near.size or (candidate.estimated and octave):
-                continue
-            scores = base[near] - slip[near] ** 2 / 2 - candidate.cost
-            scores += _modulation(envelope, candidate, fundamental, speeds[near])
-            if scores.max() > fault_points:
-                with_fault = Hypothesis(
-                    float(speeds[near[scores.argmax()]]), fundamental, candidate
-                )
-                fault_points = float(scores.max())
+    families, shafts = np.broadcast_arrays(fundamentals[:, None], speeds)
+    worth = _worth(envelope, fundamentals, slow=fundamentals < speeds[0])[:, None]
+    # The family's lines are taken from the shaft's, so that they are counted once.
+    own = harmonics.unshared_sum(points.both, families, shafts, _SHAFT_LINES, clear_of_family=True)
+    base = own + prior + worth
+    orders = families / shafts
+    synchronous = np.abs(families - shafts * np.rint(orders)) < PADDING / 2
+    # Where no part's rate is known, a fault is unidentified too.
+    credit = ~synchronous * -(_UNIDENTIFIED_COST if candidates else _BLIND_UNIDENTIFIED_COST)
+    for row in bearing.components:
+        declared = np.abs(families - row.order * shafts) < PADDING / 2
+        credit = np.where(declared, np.minimum(_DECLARED, worth / 4), credit)
+    alone = harmonics.harmonic_sum(points.both, speeds, _MULTIPLES, _SHAFT_WEIGHTS) + prior
+    without_fault = np.maximum(alone, (base + credit).max(axis=0))
 
-    margin, strongest = fault_points - float(without_fault.max()), fundamentals[0]
+    with_fault, fault_points = Hypothesis(0.0, 0.0), -np.inf
+    octave = _is_octave(envelope, fundamentals)
+    for candidate in candidates:
+        allowed = ~(synchronous | (candidate.estimated & octave)[:, None])
+        near = allowed & (
+            np.abs(orders - candidate.order) < 3 * candidate.deviation * candidate.order
+        )
+        if not near.any():
+            continue
+        family, shaft = families[near], shafts[near]
+        slip = (orders[near] / candidate.order - 1) / candidate.deviation
+        scores = base[near] - slip**2 / 2 - candidate.cost
+        scores += _modulation(envelope, candidate, family, shaft)
+        if scores[best := scores.argmax()] > fault_points:
+            with_fault = Hypothesis(float(shaft[best]), float(family[best]), candidate)
+            fault_points = float(scores[best])
+
+    margin, strongest = fault_points - float(without_fault.max()), float(fundamentals[0])
     if margin > -_BENEFIT_OF_DOUBT:
         return replace(with_fault, margin=margin, strongest=strongest)
     return Hypothesis(float(speeds[without_fault.argmax()]), strongest, None, margin, strongest)
 
 
-def _worth(envelope: Floats, fundamental: float, *, slow: bool) -> float:
+def _worth(envelope: Floats, fundamentals: Floats, *, slow: Flags) -> Floats:
     """A slow family's many harmonics count, or every other one would pass for a shaft's."""
-    if slow:
-        return float(harmonics.at(envelope, fundamental * _MULTIPLES) @ _SHAFT_WEIGHTS)
-    return float(harmonics.harmonic_sum(envelope, np.array(fundamental)))
+    many = harmonics.harmonic_sum(envelope, fundamentals, _MULTIPLES, _SHAFT_WEIGHTS)
+    return np.where(slow, many, harmonics.harmonic_sum(envelope, fundamentals))
 
 
-def _is_octave(envelope: Floats, fundamental: float) -> bool:
-    """Whether the family is only every other line of another."""
-    between = harmonics.at(envelope, fundamental * (harmonics.HARMONICS - 0.5)) @ harmonics.WEIGHTS
-    return bool(between > 0.6 * harmonics.harmonic_sum(envelope, np.array(fundamental)))
+def _is_octave(envelope: Floats, fundamentals: Floats) -> Flags:
+    """Whether each family is only every other line of another."""
+    between = harmonics.harmonic_sum(envelope, fundamentals, harmonics.HARMONICS - 0.5)
+    return between > 0.6 * harmonics.harmonic_sum(envelope, fundamentals)
 
 
-def _fundamentals(
-    envelope: Floats, low: float, high: float, candidates: list[Candidate]
-) -> list[float]:
+def _fundamentals(envelope: Floats, low: float, high: float, candidates: list[Candidate]) -> Floats:
     """The strongest families of all, and then the strongest near each fault's rate."""
     spans = [(1.7, 14.0)]
     for fault in dict.fromkeys(candidate.fault for candidate in candidates):
@@ -129,30 +130,29 @@ def _fundamentals(
         grid = harmonics.search_grid(lowest * low, highest * high)
         scores = harmonics.harmonic_sum(envelope, grid)
         for _ in range(3):
-            best = float(grid[scores.argmax()])
+            best = float(grid[top := scores.argmax()])
             if all(abs(best - other) > 0.2 for other in found):
                 found.append(best)
-            scores[np.abs(grid - best) < 2 * PADDING] = -1
-    return found
+            around = slice(max(top - _AROUND, 0), top + _AROUND)
+            scores[around][np.abs(grid[around] - best) < 2 * PADDING] = -1
+    return np.array(found)
 
 
-def _modulation(
-    envelope: Floats, candidate: Candidate, fundamental: float, speeds: Floats
-) -> Floats:
-    """The points of the lines that such a defect brings with it, at each speed."""
-    row, shafts = candidate.orders.row(candidate.fault), speeds[:, None]
-    totals = []
-    for order in row.sidebands:
-        bins = harmonics.sideband_bins(np.array(fundamental), order * speeds)
-        totals.append(
-            (harmonics.at(envelope, bins) * ~harmonics.near_multiple(bins, shafts)).sum(1)
-        )
+def _modulation(envelope: Floats, candidate: Candidate, families: Floats, shafts: Floats) -> Floats:
+    """The points of the lines that such a defect brings with it, for each family and speed."""
+    row = candidate.orders.row(candidate.fault)
     # Among many estimates, one would take a fault's sideband for a fault with sidebands.
     trust = 0.5 if candidate.estimated else 1.0
-    points: Floats = trust * harmonics.SIDEBAND_WEIGHT[str(row.pattern)] * np.max(totals, axis=0)
+    weights = np.full(8, trust * harmonics.SIDEBAND_WEIGHT[str(row.pattern)])
+    points = np.zeros(families.size)
+    for order in row.sidebands:
+        lines = harmonics.SIDEBAND_HARMONICS, order * harmonics.SIDEBAND_SIDES, weights
+        sidebands = harmonics.unshared_sum(envelope, families, shafts, lines, clear_of_shaft=True)
+        points = np.maximum(points, sidebands)
     if row.pattern == "outer":
         # Unequal elements sound the cage's harmonics, and every third could be a shaft's.
-        bins = fundamental / candidate.orders.elements * _MULTIPLES
-        own = ~harmonics.near_multiple(bins, fundamental) & ~harmonics.near_multiple(bins, shafts)
-        points = points + (harmonics.at(envelope, bins) * own) @ _SHAFT_WEIGHTS / 2
+        lines = _MULTIPLES / candidate.orders.elements, 0 * _MULTIPLES, _SHAFT_WEIGHTS / 2
+        points += harmonics.unshared_sum(
+            envelope, families, shafts, lines, clear_of_family=True, clear_of_shaft=True
+        )
     return points

@@ -171,14 +171,10 @@ def _fitted(match: Match, residual: ResidualSpectrum) -> Match:
         residual = residual.opened(voice, spacing=voice.fundamental if voice.row is SHAFT else None)
     grid = harmonics.search_grid(*_span(match))
     cost = np.minimum(((grid / match.expected - 1) / row.tolerance) ** 2, 16) / 2
-    centres = harmonics.CENTRE_WEIGHT[pattern] * harmonics.harmonic_sum(residual.db, grid)
     fits = []
     for order in row.sidebands:
-        bins = harmonics.sideband_bins(grid, np.array(order * match.shaft))
-        sidebands = harmonics.SIDEBAND_WEIGHT[pattern] * harmonics.at(residual.db, bins).sum(
-            axis=-1
-        )
-        scores = residual.best(centres + sidebands) - cost
+        sums = harmonics.family_sum(residual.db, grid, spacing=order * match.shaft, pattern=pattern)
+        scores = residual.best(sums) - cost
         fits.append((float(scores.max()), float(grid[scores.argmax()]), order * match.shaft))
     score, fundamental, spacing = max(fits, key=lambda fit: fit[0])
     mean_db = score / float(harmonics.WEIGHTS.sum())

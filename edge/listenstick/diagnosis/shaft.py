@@ -7,17 +7,19 @@ same lines, but its harmonics are twice as dense, so each counts less. Twice it 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis import harmonics
 from listenstick.diagnosis.spectra import PADDING, Spectra
+from listenstick.dsp import kernel
 
 Pattern = tuple[Floats, float]  # the positions that it predicts, and their mean spacing
 CONFIRMING = 7.0  # support that noise, and other sounds' lines, hardly ever give a speed
 _MOST_LINES = 60  # of the sound, and again of the envelope
-_SHARES = np.array([0.04, 0.15, 0.5])  # of the lines, that the shaft may own
+_SHARES = (0.04, 0.15, 0.5)  # of the lines, that the shaft may own
 _HALF_AT = 25  # the harmonic that is half as likely to be heard as the first
 _SEED_LINES, _SEED_HARMONICS = 16, np.arange(1, 21)
 _ROUNDS, _LEAST_LINES = 8, 0.1
@@ -33,11 +35,22 @@ class PlainLines:
     db: Floats  # over what noise reaches
     in_sound: Flags  # as against in the envelope
 
-    @property
+    @cached_property
     def deviation(self) -> Floats:
         """Of a line's position: a quarter of a cell, and the speed's unsteadiness."""
         deviation: Floats = np.hypot(PADDING / 4, 0.0005 * self.bins)
         return deviation
+
+    @cached_property
+    def reality(self) -> Floats:
+        """A line that is barely over the noise may be noise."""
+        return np.minimum(self.db / 6, 1)
+
+    @cached_property
+    def tone_points(self) -> Floats:
+        """No rotor is in perfect balance, so a tall tone at the speed itself is enough alone."""
+        points: Floats = self.in_sound * np.minimum(self.db / 3, CONFIRMING)
+        return points
 
     def without(self, bins: Floats) -> "PlainLines":
         return self._chosen(self.distance(bins) >= 2 * self.deviation)
@@ -58,12 +71,12 @@ class PlainLines:
 
 
 def plain_lines(spectra: Spectra) -> PlainLines:
-    envelope = np.maximum(spectra.raw.max(axis=0), spectra.whitened.max(axis=0))
+    envelope = spectra.tallest.max(axis=0)
     # The highest of ten noises stands higher than one.
     tones, tones_db = _peaks(spectra.tones, spectra.windows, 1.0)
     beats, beats_db = _peaks(envelope, spectra.windows, 2.0)
-    bins = np.r_[tones, beats]
-    lines = PlainLines(bins, np.r_[tones_db, beats_db], np.arange(bins.size) < tones.size)
+    bins = np.append(tones, beats)
+    lines = PlainLines(bins, np.append(tones_db, beats_db), np.arange(bins.size) < tones.size)
     hum = np.zeros(bins.size, bool)
     for supply_hz in _MAINS_HZ:
         spacing = np.where(lines.in_sound, 1, 2) * supply_hz / spectra.bin_hz
@@ -73,9 +86,10 @@ def plain_lines(spectra: Spectra) -> PlainLines:
 
 
 def _peaks(ratio: Floats, windows: int, least_db: float) -> tuple[Floats, Floats]:
-    db = 10 * np.log10(np.maximum(ratio / harmonics.noise_gate(windows), 1e-3)) - least_db
-    at = np.array(harmonics.highest_peaks(db, _MOST_LINES), np.intp)
-    before, top, after = db[at - 1], db[at], db[at + 1]
+    least = harmonics.noise_gate(windows) * 10 ** (least_db / 10)
+    at = np.array(harmonics.highest_peaks(ratio - least, _MOST_LINES), np.intp)
+    around = ratio[np.add.outer([-1, 0, 1], at)] / harmonics.noise_gate(windows)
+    before, top, after = 10 * np.log10(np.maximum(around, 1e-3)) - least_db
     return at + (before - after) / (2 * (before - 2 * top + after)), top
 
 
@@ -86,28 +100,26 @@ def heard_series(lines: PlainLines, low: float, high: float, *, apart: float) ->
     supports = own_support(lines, speeds)
     # A fault's sidebands may make up what is lacking.
     heard: list[float] = []
-    for n in np.argsort(-supports):
-        if supports[n] >= CONFIRMING / 2 and all(abs(speeds[n] / s - 1) > apart for s in heard):
-            heard.append(float(speeds[n]))
+    for speed in speeds[np.argsort(-supports)[: np.sum(supports >= CONFIRMING / 2)]].tolist():
+        if all(abs(speed / other - 1) > apart for other in heard):
+            heard.append(speed)
     return heard
 
 
 def refined(lines: PlainLines, speeds: Floats) -> Floats:
     """Each speed, moved to fit the lines that lie near its harmonics."""
-    for highest in (8, 1000):  # the low harmonics first, as the high ones may be miscounted
-        multiples, off = _nearest(lines, speeds)
-        reach = 2 * lines.deviation + 0.1 * multiples * (highest < 1000)
-        weights = (np.abs(off) < reach) * (multiples <= highest) * lines.db / lines.deviation**2
-        speeds = speeds + (weights * multiples * off).sum(axis=1) / (
-            (weights * multiples**2).sum(axis=1) + 1e-9
-        )
-    return speeds
+    fitted = lines.bins, lines.deviation, lines.db / lines.deviation**2
+    # The low harmonics first, as the high ones may be miscounted.
+    speeds = kernel.refined_speeds(speeds, fitted, highest=8, slack=0.1)
+    return kernel.refined_speeds(speeds, fitted, highest=1000, slack=0)
 
 
-def support(lines: PlainLines, speeds: Floats) -> Floats:
-    odds, _ = _log_odds(lines, speeds)
-    total: Floats = odds.sum(axis=-1).max(axis=0)
-    return total
+def support(lines: PlainLines, speeds: Floats, *, less_every: Sequence[int] = (0,)) -> Floats:
+    """Each line adds its `low_tones`, and the log odds of its `_density` in the shaft's share."""
+    weighed = lines.bins, lines.deviation, lines.reality, lines.tone_points
+    return kernel.series_support(
+        speeds, weighed, shares=_SHARES, half_at=_HALF_AT, divisors=less_every
+    )
 
 
 def own_support(lines: PlainLines, speeds: Floats) -> Floats:
@@ -115,10 +127,7 @@ def own_support(lines: PlainLines, speeds: Floats) -> Floats:
 
     Every second or fifth harmonic alone would as well be those of something faster.
     """
-    odds, multiples = _log_odds(lines, speeds)
-    left = [(odds * (multiples % prime > 0)).sum(axis=-1).max(axis=0) for prime in _PRIMES]
-    least: Floats = np.min(left, axis=0)
-    return least
+    return support(lines, speeds, less_every=_PRIMES)
 
 
 def accounted(lines: PlainLines, patterns: Sequence[Pattern]) -> float:
@@ -126,48 +135,22 @@ def accounted(lines: PlainLines, patterns: Sequence[Pattern]) -> float:
     if not lines.bins.size:
         return 0.0
     densities = np.ones((len(patterns) + 1, lines.bins.size))  # the last: anything else
-    for density, (positions, spacing) in zip(densities, patterns, strict=False):
-        density[:] = _density(lines, lines.distance(positions), spacing)
-    weights, shares = _reality(lines), np.full(len(densities), 1 / len(densities))
-    for _ in range(_ROUNDS):  # expectation and maximisation
-        shares = shares * (densities / (shares @ densities) @ weights) + _LEAST_LINES
-        shares /= shares.sum()
-    return max(float(np.log(shares @ densities) @ weights), 0.0)
+    distances = np.array([lines.distance(positions) for positions, _ in patterns])
+    densities[:-1] = _density(lines, distances, np.array([[spacing] for _, spacing in patterns]))
+    found = kernel.mixture_likelihood(densities, lines.reality, rounds=_ROUNDS, least=_LEAST_LINES)
+    return max(found, 0.0)
 
 
-def _nearest(lines: PlainLines, speeds: Floats) -> tuple[Floats, Floats]:
-    """Speeds × lines: the harmonic that each line is nearest to, and how far above it."""
-    multiples = np.maximum(np.rint(lines.bins / speeds[:, None]), 1)
-    return multiples, lines.bins - multiples * speeds[:, None]
-
-
-def _log_odds(lines: PlainLines, speeds: Floats) -> tuple[Floats, Floats]:
-    """Shares × speeds × lines, and the harmonics' numbers."""
-    multiples, off = _nearest(lines, speeds)
-    share = np.multiply.outer(_SHARES, _reality(lines) / (1 + (multiples / _HALF_AT) ** 2))
-    odds = np.log1p(share * (_density(lines, off, speeds[:, None]) - 1))
-    return odds + _low_tones(lines, multiples, off), multiples
-
-
-def _density(lines: PlainLines, off: Floats, spacing: Floats | float) -> Floats:
+def _density(lines: PlainLines, off: Floats, spacing: Floats) -> Floats:
     """The chance of lying so near to one of a row of positions, over that of lying anywhere."""
     deviation = lines.deviation
     density: Floats = spacing * np.exp(-0.5 * (off / deviation) ** 2) / (2.507 * deviation)
     return density
 
 
-def _reality(lines: PlainLines) -> Floats:
-    """A line that is barely over the noise may be noise."""
-    return np.minimum(lines.db / 6, 1)
-
-
-def low_tones(lines: PlainLines, speeds: Floats) -> Floats:
-    """Speeds × lines: what a line adds for being a tall tone at one of the first harmonics."""
-    return _low_tones(lines, *_nearest(lines, speeds))
-
-
-def _low_tones(lines: PlainLines, multiples: Floats, off: Floats) -> Floats:
-    # No rotor is in perfect balance, so a tall tone at the speed itself is enough alone.
-    tone = lines.in_sound & (np.abs(off) < 2 * lines.deviation)
-    points: Floats = tone * np.minimum(lines.db / 3, CONFIRMING) / multiples
+def low_tones(lines: PlainLines, speed: float) -> Floats:
+    """What each line adds for being a tall tone at one of its first harmonics."""
+    multiples = np.maximum(np.rint(lines.bins / speed), 1)
+    near = np.abs(lines.bins - multiples * speed) < 2 * lines.deviation
+    points: Floats = near * lines.tone_points / multiples
     return points

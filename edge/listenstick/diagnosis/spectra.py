@@ -8,15 +8,16 @@ with the spectrum's magnitude levelled first: they show impacts but not the beat
 import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import fft
 
-from listenstick.arrays import Complexes, Floats
+from listenstick.arrays import Complexes, Floats, Ints
 from listenstick.diagnosis.drift import best_drift, fast_drift_per_s
 from listenstick.diagnosis.impacts import Impulsiveness
 from listenstick.diagnosis.metadata import Settings, Stage
-from listenstick.dsp import entropy, ssvd
+from listenstick.dsp import entropy, kernel, ssvd
 from listenstick.dsp.envelope import STEADY, band_envelopes, beats, over_floor
 from listenstick.dsp.frft import focused_power
 from listenstick.dsp.levelling import prewhitened, without_blows
@@ -29,6 +30,9 @@ _FLOOR_HZ = 50.0  # narrow enough to follow a resonance
 _TONE_CEILING = 8.0
 _BEAT_MARGIN = 1.05  # the beats of plain noise ripple by less
 _BATCHED_BINS = 60_000
+_LARGEST_SHIFT = 0.1  # of the speed, from one window to the next
+_LANDMARK = 16.0  # a line this far over the floor is no accident of noise
+_MOST_LANDMARKS = 40
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,22 @@ class Spectra:
     fast_drift_per_s: float = 0.0  # a drift too fast to follow
     windows: int = 1  # averaged into these
     impulsiveness: Impulsiveness = field(default_factory=Impulsiveness)
+
+    @cached_property
+    def tallest(self) -> Floats:
+        """The tallest of the raw spectra, and of the whitened ones, in each bin."""
+        return np.stack([self.raw.max(axis=0), self.whitened.max(axis=0)])
+
+    @cached_property
+    def landmarks(self) -> tuple[Floats, list[Ints]]:
+        """The heights of the plain lines in the envelope and the sound, and the tallest's bins."""
+        ratios = np.stack([self.tallest.max(axis=0), self.tones])
+        heights = np.sqrt(np.log(np.maximum(ratios / _LANDMARK, 1)))
+        rows, at = np.nonzero(
+            (heights >= np.roll(heights, 1, 1)) & (heights > np.roll(heights, -1, 1))
+        )
+        top = np.argsort(heights[rows, at])[-_MOST_LANDMARKS:]
+        return heights, [at[top][rows[top] == row] for row in range(2)]
 
 
 def measure(
@@ -141,6 +161,7 @@ def _batches(views: list[tuple[Complexes, Floats]]) -> Iterator[Complexes]:
         yield np.stack([spectrum * gain for spectrum, gain in views[at : at + count]])
 
 
+@lru_cache(maxsize=2)
 def passed(bins: int) -> Floats:
     """Shaft tones, hum and rumble live in the lowest tenth of the band. Bearings ring higher."""
     return np.clip(np.linspace(0, 20, bins, dtype=np.float32) - 1, 0, 1)
@@ -157,10 +178,6 @@ def mode_gains(rest: Complexes, settings: Settings) -> Floats:
     return fine.astype(np.float32) * passed(rest.size)
 
 
-_LARGEST_SHIFT = 0.1  # of the speed, from one window to the next
-_LANDMARK = 16.0  # a line this far over the floor is no accident of noise
-
-
 def averaged_spectra(windows: Sequence[Spectra]) -> Spectra:
     """The mean of windows of one length, each stretched to the speed of the last.
 
@@ -175,12 +192,15 @@ def averaged_spectra(windows: Sequence[Spectra]) -> Spectra:
     for window, later in zip(windows[::-1], [None, *windows[:0:-1]], strict=True):
         if later is not None:
             stretch *= speed_ratio(window, later)
-        source = np.rint(bins * stretch).astype(np.intp)
-        rows = np.vstack([window.raw, window.whitened, window.tones])
-        rows = np.where(source < bins.size, rows.take(source, axis=1, mode="clip"), 0.7)
-        total += np.cbrt(rows)
+        roots = kernel.cube_roots(np.vstack([window.raw, window.whitened, window.tones]))
+        if stretch != 1:
+            source = np.rint(bins * stretch).astype(np.intp)
+            roots = roots.take(source, axis=1, mode="clip")
+            roots[:, source >= bins.size] = math.cbrt(0.7)
+        total += roots
         speeds += [stretch * speed for speed in window.speeds]
-    mean = (total / (len(windows) * math.gamma(4 / 3))) ** 3  # so that noise stays near one
+    total /= len(windows) * math.gamma(4 / 3)  # so that noise stays near one
+    mean = total * total * total
     views = len(last.raw)
     return replace(
         last,
@@ -202,24 +222,14 @@ def same_axis(one: Spectra, other: Spectra) -> bool:
 
 def speed_ratio(window: Spectra, later: Spectra) -> float:
     """The speed in `window` over that in `later`; one unless their lines plainly say otherwise."""
-    marks, heights = _landmarks(later), _landmarks(window)
-    rows, at = np.nonzero(
-        (marks > 0) & (marks >= np.roll(marks, 1, 1)) & (marks > np.roll(marks, -1, 1))
-    )
-    if not at.size:
+    (marks, peaks), (heights, _) = later.landmarks, window.landmarks
+    if not (highest := max(at.max(initial=0) for at in peaks)):
         return 1.0
-    weights = marks[rows, at]
-    top = np.argsort(weights)[-40:]
-    rows, at, weights = rows[top], at[top], weights[top]
-    reach = int((_LARGEST_SHIFT + abs(later.drift)) * at.max()) + 1
-    ratios = 1 + np.arange(-reach, reach + 1) / max(at.max(), 1)
-    found = heights[
-        rows, np.minimum(np.rint(np.outer(ratios, at)).astype(np.intp), heights.shape[1] - 1)
-    ]
-    match = np.sqrt(found * weights).sum(axis=1)
+    reach = int((_LARGEST_SHIFT + abs(later.drift)) * highest) + 1
+    ratios = 1 + np.arange(-reach, reach + 1) / highest
+    envelope, tones = (
+        kernel.line_sums(heights[row], ratios, 1.0 * at, np.zeros(at.size), marks[row, at])
+        for row, at in enumerate(peaks)
+    )
+    match = envelope + tones
     return float(ratios[match.argmax()]) if match.max() > 1.1 * match[reach] + 2 else 1.0
-
-
-def _landmarks(spectra: Spectra) -> Floats:
-    envelope = np.maximum(spectra.raw.max(axis=0), spectra.whitened.max(axis=0))
-    return np.log(np.maximum(np.stack([envelope, spectra.tones]) / _LANDMARK, 1))

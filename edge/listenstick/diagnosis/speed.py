@@ -32,6 +32,7 @@ _MOST_TRIED, _MOST_RIVALS = 8, 2
 _MISSTATED, _MISSTATED_THOUGH_HEARD, _ON_A_DEFECT = 4.0, 14.0, 6.0
 _CONFIRMING_ANOTHER = CONFIRMING + 2  # since it is one of seven times as many speeds
 _STILL_HEARD = 2.5  # at one speed that is known, noise seldom gives as much
+_NEARBY = 1 + _SAME_SPEED * np.linspace(-1, 1, 5)
 _SIDES = np.array([-3, -2, -1, 1, 2, 3])
 
 _Span = tuple[float, float]  # the speeds that were stated, in bins
@@ -149,12 +150,10 @@ def _rival_speeds(
 
 def _is_overtone(lines: PlainLines, speed: float, plainer: Sequence[float]) -> bool:
     """Whether its lines are only some of a slower series', such as a valve's or a cage's."""
-    if shaft.low_tones(lines, np.array([speed])).max() >= CONFIRMING:  # it has a tone of its own
+    if shaft.low_tones(lines, speed).max() >= CONFIRMING:  # it has a tone of its own
         return False
-    ratios = speed / np.array(plainer)
-    return bool(
-        np.any((ratios > 1.5) & (np.abs(ratios / np.rint(ratios).clip(1) - 1) < _SAME_SPEED / 3))
-    )
+    ratios = (speed / slower for slower in plainer)
+    return any(r > 1.5 and abs(r / round(r) - 1) < _SAME_SPEED / 3 for r in ratios)
 
 
 def _following(
@@ -224,16 +223,14 @@ def _finalist(heard: _Heard, bearing: Bearing, found: Hypothesis) -> _Finalist:
         patterns.append(sidebands)
         if found.candidate.fault in ("inner", "outer"):  # they are spaced by the speed itself
             support += shaft.accounted(lines.without(lines.series(found.shaft)[0]), [sidebands])
-    score = shaft.accounted(lines, patterns) + float(
-        shaft.low_tones(lines, np.array([speed])).sum()
-    )
+    score = shaft.accounted(lines, patterns) + float(shaft.low_tones(lines, speed).sum())
     return _Finalist(found, speed, support, score + min(max(found.margin, 0), _ON_A_DEFECT))
 
 
 def _exact(lines: PlainLines, speed: float) -> tuple[float, float]:
     """The best supported speed that is much the same as this one, and its support."""
-    near = shaft.refined(lines, speed * (1 + _SAME_SPEED * np.linspace(-1, 1, 5)))
-    near = np.r_[speed, near[np.abs(near / speed - 1) < 1.5 * _SAME_SPEED]]
+    near = shaft.refined(lines, speed * _NEARBY)
+    near = np.append(speed, near[np.abs(near / speed - 1) < 1.5 * _SAME_SPEED])
     supports = shaft.own_support(lines, near)
     # The first is only where a search left it, so it must be plainly better to stand.
     best = int((supports - np.eye(1, near.size)[0]).argmax())

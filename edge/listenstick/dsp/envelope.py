@@ -1,9 +1,12 @@
 """Envelopes, and spectra measured against their own noise floor."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
+from listenstick.dsp import kernel
 
 # Low enough to stay under a forest of sidebands, high enough to be a steady estimate.
 _FLOOR_QUANTILE = 0.4
@@ -32,8 +35,9 @@ def band_envelopes(spectra: Complexes, *, size: int) -> Floats:
     bins = spectra.shape[-1]
     # The squared envelope is twice as wide as the band, but what folds back lands high up.
     power = np.abs(fft.ifft(spectra, fft.next_fast_len(max(bins + bins // 4, size))))
-    power /= np.maximum(power.mean(axis=-1, keepdims=True), 1e-30)
-    short: Floats = fft.irfft(fft.rfft(power, norm="forward"), size, norm="forward")
+    low = fft.rfft(power)[..., : size // 2 + 1]
+    low *= 1 / np.maximum(low[..., :1].real, 1e-30)
+    short: Floats = fft.irfft(low, size, norm="forward")
     return short
 
 
@@ -46,7 +50,7 @@ def beats(spectra: Complexes, *, bins: int) -> Floats:
     lags = fft.irfft(np.abs(fft.rfft(np.abs(spectra) ** 2, size)) ** 2, size)[..., 1 : bins + 2]
     # The spacing of two tones falls between bins. Lag zero is no beat, so lag one stands for it.
     lags = np.concatenate([lags[..., :1], lags[..., :1], lags], axis=-1)
-    widened: Floats = np.maximum.reduce([lags[..., at : at + bins] for at in range(3)])
+    widened: Floats = np.maximum(np.maximum(lags[..., :bins], lags[..., 1:-2]), lags[..., 2:-1])
     return widened
 
 
@@ -56,19 +60,19 @@ def over_floor(power: Floats, *, narrowest: int, widest: int) -> Floats:
     The floor is taken over stretches that grow from `narrowest` to `widest` bins, since it is
     steepest near zero.
     """
-    bins = power.shape[-1]
-    centres: list[float] = []
-    floors = []
+    stretches = _stretches(power.shape[-1], narrowest, widest)
+    power = np.ascontiguousarray(power, np.float32)
+    floors = np.maximum(kernel.quantiles(power, stretches, _FLOOR_QUANTILE), 1e-30) / STEADY
+    return kernel.over_floors(power, stretches[0] + stretches[1] / 2, floors)
+
+
+@lru_cache
+def _stretches(bins: int, narrowest: int, widest: int) -> kernel.Positions:
+    """Their starts and widths. Each overlaps half of the one before."""
+    found: list[tuple[int, int]] = []
     start = 0
-    while not centres or start + narrowest < bins:
+    while not found or start + narrowest < bins:
         width = min(max(start, narrowest), widest)
-        stretch = power[..., start : start + width]
-        rank = int(_FLOOR_QUANTILE * stretch.shape[-1])
-        floors.append(np.partition(stretch, rank)[..., rank])
-        centres.append(start + stretch.shape[-1] / 2)
+        found.append((start, min(width, bins - start)))
         start += max(width // 2, 1)
-    log_floors = np.log(np.maximum(np.stack(floors, axis=-1), 1e-30)).reshape(-1, len(centres))
-    floor = np.exp([np.interp(np.arange(bins), centres, row) for row in log_floors])
-    floor /= STEADY
-    ratio: Floats = (power / floor.reshape(power.shape)).astype(np.float32)
-    return ratio
+    return np.array(found, np.int32).T.copy()

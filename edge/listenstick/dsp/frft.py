@@ -1,11 +1,13 @@
 """The fractional Fourier transform, which focuses a line that drifts as a shaft changes speed."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
+from listenstick.dsp import kernel
 
 
 def order_for_chirp(chirp_hz_per_s: float, *, size: int, rate_hz: float) -> float:
@@ -45,15 +47,15 @@ def focused_power(x: Floats, *, drift: float | Floats, size: int) -> Floats:
     `x` must be oversampled about twice for the interpolation to be fair. An array of drifts adds
     an axis before the last.
     """
-    count = x.shape[-1]
-    angle = np.linspace(-0.5, 0.5, count, dtype=x.dtype)
-    x = x - x.mean(axis=-1, keepdims=True)
+    x, taper = x - x.mean(axis=-1, keepdims=True), _hann(x.shape[-1])
     if np.ndim(drift) or drift:
-        drifts = np.asarray(drift, x.dtype)[..., None]
-        time = 2 * angle / (1 + np.sqrt(1 + 2 * drifts * angle))  # angle = t + drift·t²/2
-        at = np.clip((time + 0.5) * (count - 1), 0, count - 2)
-        whole = np.floor(at)
-        index = whole.astype(np.intp)
-        x = x.take(index, axis=-1) + np.diff(x).take(index, axis=-1) * (at - whole)
-    power: Floats = np.abs(fft.rfft(x * np.cos(np.pi * angle) ** 2, size)) ** 2
+        tapered = kernel.resampled(x, np.asarray(drift), taper=taper, size=size)
+    else:
+        tapered = x * taper
+    power: Floats = np.square(np.abs(fft.rfft(tapered, size)))
     return power
+
+
+@lru_cache(maxsize=8)
+def _hann(count: int) -> Floats:
+    return np.hanning(count).astype(np.float32)

@@ -17,8 +17,7 @@ def without_blows(x: Floats, *, frame: int) -> Floats:
     gains = np.minimum(1, _HEADROOM * np.median(levels) / np.maximum(levels, 1e-30))
     # The gain at a border is the lower of its two frames', so no part of a blow slips through.
     borders = np.minimum(np.append(gains[0], gains), np.append(gains, gains[-1]))
-    gains = np.interp(np.arange(x.size), frame * np.arange(count + 1), borders)
-    levelled: Floats = x * gains.astype(x.dtype)
+    levelled: Floats = x * _joined(borders, first=0, step=frame, size=x.size)
     return levelled
 
 
@@ -30,10 +29,18 @@ def prewhitened(spectrum: Complexes, *, width: int, ceiling: float) -> Complexes
     """
     magnitude = np.abs(spectrum)
     count = max(magnitude.size // width, 1)
-    stretches = magnitude[: count * width].reshape(count, -1)
-    middle = stretches.shape[1] // 2
-    medians = np.partition(stretches, middle)[:, middle]
-    floor = np.interp(np.arange(magnitude.size), width * np.arange(count) + middle, medians)
-    limit = np.maximum(floor.astype(magnitude.dtype), magnitude / ceiling)
-    flat: Complexes = spectrum / np.maximum(limit, 1e-30)
+    width = min(width, magnitude.size)
+    medians = np.sort(magnitude[: count * width].reshape(count, width))[:, width // 2]
+    floor = _joined(medians, first=width // 2, step=width, size=magnitude.size)
+    flat: Complexes = spectrum * (1 / np.maximum(np.maximum(floor, magnitude / ceiling), 1e-30))
     return flat
+
+
+def _joined(values: Floats, *, first: int, step: int, size: int) -> Floats:
+    """Straight lines through evenly spaced values, level at both ends. numpy.interp is slower."""
+    curve = np.full(size, values[-1])
+    curve[:first] = values[0]
+    between = curve[first : first + step * (values.size - 1)].reshape(-1, step)
+    np.multiply(np.diff(values)[:, None], np.arange(step, dtype=values.dtype) / step, out=between)
+    between += values[:-1, None]
+    return curve

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from listenstick.arrays import Floats, Ints
+from listenstick.dsp import kernel
 
 FEWEST = 3  # glitches in a window; one or two make no pattern, and hide none
 
@@ -41,7 +42,7 @@ _GRID_SHARE = 0.25
 def gaps(x: Floats) -> int:
     """How often the sound breaks off into zeros or a held value."""
     # Resampling leaves a gap ringing at the top of the band.
-    x = np.convolve(x, np.array([1, 4, 6, 4, 1], np.float32), "valid")
+    x = kernel.correlate(x, np.array([1.0, 4, 6, 4, 1]))
     steps = np.abs(np.diff(x))
     every = steps.size // 1000 | 1
     usual = float(np.median(steps[::every]))
@@ -113,7 +114,7 @@ def transients(x: Floats) -> Transients:
     products[0] = products[0] * (1 + 1e-6) + 1e-30
     predictor = np.linalg.solve(products[np.abs(lags - lags[:, None])], lags == 0)
     predictor = (predictor / predictor[0]).astype(np.float32)
-    errors = np.abs(np.convolve(x, predictor)[: x.size])
+    errors = np.abs(kernel.correlate(np.append(np.zeros(_ORDER, x.dtype), x), predictor[::-1]))
     deviation = np.median(errors[:: errors.size // 2000 | 1]) / 0.6745 + 1e-12
     errors /= deviation
     edge = _REACH + _ORDER
