@@ -34,6 +34,7 @@ class Speed:
     orders: Orders | None  # the bearing's own; of estimated ones, those that fit
     support: float = 0.0  # by its own lines, as the logarithm of the odds
     misstated: bool = False  # it is not within reach of the speed that was given
+    unfitted: Orders | None = None  # where `orders` were fitted to the sound, the estimate before
 
 
 @dataclass(frozen=True)

@@ -176,7 +176,7 @@ def test_one_true_rate_gives_back_the_whole_geometry(text, geometry, turning):
         bearing, true = bearing.with_outer_ring_turning(), true.with_outer_ring_turning()
     found = [c for c in candidates_of(bearing) if c.orders.elements == true.elements]
     assert {"inner", "outer"} <= {candidate.fault for candidate in found}
-    for candidate in (c for c in found if c.fault != "cage"):
+    for candidate in found:
         order = true.strike_order(candidate.fault)
         assert abs(order / candidate.order - 1) < 3 * candidate.deviation
         assert astuple(candidate.fitted(order)) == pytest.approx(astuple(true))

@@ -55,7 +55,7 @@ class BearingConfig(Table, frozen=True, kw_only=True):
             )
         orders, estimate = None, None
         if entry := self.entry():
-            orders, estimate = entry.orders, entry.estimate if entry.estimated else None
+            orders, estimate = entry.orders, entry.estimate
         elif self.geometry is not None:
             _count(self.geometry, (3, 4), "the geometry", "N,d,D or N,d,D,angle")
             orders = checked_geometry(*self.geometry)
@@ -71,7 +71,8 @@ class BearingConfig(Table, frozen=True, kw_only=True):
         bearing = Bearing(
             self.name, rpm, orders, top_rpm, estimate, self.rpm_measured, self.ratio, components
         )
-        return bearing.with_outer_ring_turning() if self.outer_ring_turns else bearing
+        turning = self.outer_ring_turns or (orders and orders.outer_ring_turns)
+        return bearing.with_outer_ring_turning() if turning else bearing
 
     def _speeds(self) -> tuple[float | None, float | None]:
         if self.rpm is None:

@@ -201,7 +201,7 @@ def _line(evidence: FaultEvidence, harmonic: int) -> Line:
     return Line(
         fault=evidence.fault,
         harmonic=harmonic,
-        expected_hz=round(harmonic * match.expected * residual.spectra.bin_hz, 2),
+        expected_hz=round(harmonic * match.theory * match.shaft * residual.spectra.bin_hz, 2),
         found_hz=round((low + int(heights.argmax())) * residual.spectra.bin_hz, 2),
         db=round(10 * float(np.log10(heights.max())), 1),
     )

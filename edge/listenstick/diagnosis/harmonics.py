@@ -86,6 +86,16 @@ def unshared_sum(
     )
 
 
+def is_overtone_of(spectrum: Floats, fundamental: float, slower: float) -> bool:
+    """Whether the family's lines are a slower one's, and hardly taller than its others nearby."""
+    count = round(fundamental / slower)
+    if count < 3 or abs(fundamental / count - slower) > PADDING / 2:
+        return False
+    beside = np.add.outer([-1 / count, 1 / count], HARMONICS)
+    others = (at(spectrum, fundamental * beside) @ WEIGHTS).mean()
+    return bool(others > 0.8 * harmonic_sum(spectrum, np.array(fundamental)))
+
+
 def search_grid(low: float, high: float) -> Floats:
     """Fundamentals so close that the last harmonic misses no bin."""
     return np.arange(low, high, 1 / HARMONICS[-1])

@@ -86,7 +86,10 @@ def best_hypothesis(
     with_fault, fault_points = Hypothesis(0.0, 0.0), -np.inf
     octave = _is_octave(envelope, fundamentals)
     for candidate in candidates:
-        allowed = ~(synchronous | (candidate.estimated & octave)[:, None])
+        # Among many estimates, one would fit an octave. But a ball has lines of its own between,
+        # as its flaw strikes one race harder than the other.
+        doubtful = octave & (candidate.estimated and candidate.fault != "ball")
+        allowed = ~(synchronous | doubtful[:, None])
         near = allowed & (
             np.abs(orders - candidate.order) < 3 * candidate.deviation * candidate.order
         )

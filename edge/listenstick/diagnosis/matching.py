@@ -17,7 +17,8 @@ from listenstick.diagnosis.harmonics import ResidualSpectrum
 from listenstick.diagnosis.shaft import CONFIRMING
 from listenstick.diagnosis.spectra import PADDING, Spectra
 from listenstick.examination import Speed
-from listenstick.machine.bearing import FAULTS, Bearing
+from listenstick.machine.bearing import Bearing
+from listenstick.machine.estimate import defect_rows
 from listenstick.machine.rows import MAINS, SHAFT, FrequencyRow
 from listenstick.results import SLOWER, Rival
 
@@ -45,6 +46,7 @@ class Match:
     row: FrequencyRow
     shaft: float
     residual: ResidualSpectrum  # what was left for it
+    theory: float  # its order before any fitting, which alone is shown as the expected one
     under: Voice | None = None  # the row whose lines were opened to it
     fundamental: float = 0.0
     spacing: float = 0.0  # of its sidebands
@@ -90,8 +92,12 @@ def match_families(
             shaft = speed.shaft_hz / spectra.bin_hz
             own = (Voice(row, row.order * shaft) for row in (SHAFT, *bearing.components))
             voices += [voice for voice in own if voice not in voices]
-            rows = [speed.orders.row(fault) for fault in FAULTS] if speed.orders else []
-            pending += [Match(number, row, shaft, residual) for row in rows]
+            if orders := speed.orders:
+                theory = (speed.unfitted or orders).strike_order
+                pending += [
+                    Match(number, row, shaft, residual, theory(row.label))
+                    for row in defect_rows(bearing, orders)
+                ]
     unvoiced = residual = residual.claimed(
         {voice: np.arange(0, residual.bins.size, voice.fundamental) for voice in voices}
     )

@@ -56,6 +56,7 @@ def examinations(
     found: Measured, bearings: Sequence[Bearing], scores: Floats, threshold: float
 ) -> list[Examination]:
     spectra = found.matching.left.spectra
+    scores = _without_cage_overtones(found, scores, threshold)
     passed, drowned = _passed(found.candidates, scores, threshold)
     # A named fault accounts for the impacts, and its lesser lines are no family of their own.
     others, doubts = ((), ()) if passed else _unowned(found, bearings)
@@ -95,6 +96,23 @@ def examinations(
         )
         made.append(replace(examination, findings=findings))
     return made
+
+
+def _without_cage_overtones(found: Measured, scores: Floats, threshold: float) -> Floats:
+    """Orders that were fitted to a cage's clicks put the other parts' rates on its harmonics."""
+    heights_db = found.matching.unvoiced.whitened_db
+    pairs = zip(found.candidates, scores, strict=True)
+    cages = [each.match for each, score in pairs if each.kind == "cage" and score > threshold]
+    cages = [cage for cage in cages if cage.row.order != cage.theory]
+    overtones = [
+        any(
+            harmonics.is_overtone_of(heights_db, each.match.fundamental, cage.fundamental)
+            for cage in cages
+            if cage.bearing == each.match.bearing
+        )
+        for each in found.candidates
+    ]
+    return np.where(overtones, 0.0, scores)
 
 
 def _passed(
@@ -172,7 +190,9 @@ def _unowned(
     family = unowned.strongest_unidentified(matching.unvoiced, shafts)
     if family.plain:
         trusted = all(speed and speed.measured and not speed.misstated for speed in speeds)
-        hint = "outer" if family.bare and trusted else None
+        # A bare family is the fixed race's.
+        fixed_outer = not any(bearing.outer_ring_turns for bearing in bearings)
+        hint = "outer" if family.bare and trusted and fixed_outer else None
         return (Finding(None, family.rate_hz, suggests=hint),), ()
     impulsive, knocks_hz = unowned.unowned_impacts(matching)
     for candidate in filter(_may_be_hidden, found.candidates):

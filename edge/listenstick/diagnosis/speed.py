@@ -165,8 +165,13 @@ def _following(
         leading = lead.shaft_hz / bin_hz
         points = points.without(np.arange(leading, points.both.size, leading))
     own = _near(points, bearing, (tied, tied), _BELT_SLIP if ratio != 1 else 1e-9)
-    orders = _fitted(own, own.shaft, bearing)
-    return replace(lead, shaft_hz=own.shaft * bin_hz, margin=own.margin, orders=orders)
+    return replace(
+        lead,
+        shaft_hz=own.shaft * bin_hz,
+        margin=own.margin,
+        orders=_fitted(own, own.shaft, bearing),
+        unfitted=own.candidate.orders if own.candidate else None,
+    )
 
 
 def _near(points: LinePoints, bearing: Bearing, span: _Span, deviation: float) -> Hypothesis:
@@ -200,6 +205,7 @@ def _speed(
         orders=_fitted(hypothesis, speed, bearing),
         support=found.support,
         misstated=not _within(hypothesis.shaft, span),
+        unfitted=hypothesis.candidate.orders if hypothesis.candidate else None,
     )
 
 

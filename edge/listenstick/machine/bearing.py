@@ -100,6 +100,9 @@ class Estimate:
     insides: tuple[Inside, ...]  # likeliest first
     element_name: str = "elements"  # or "balls" or "rollers", where the type is known
 
+    def is_published(self, orders: Orders) -> bool:
+        return any(inside.orders == orders and not inside.deviation for inside in self.insides)
+
     def with_outer_ring_turning(self) -> "Estimate":
         insides = (replace(i, orders=i.orders.with_outer_ring_turning()) for i in self.insides)
         return replace(self, insides=tuple(insides))
@@ -117,6 +120,7 @@ class Bearing:
     rpm_measured: bool = False  # while recording, so that the machine is known to run at `rpm`
     ratio: float = 1.0  # its shaft's turns for each turn of the drive
     components: tuple[FrequencyRow, ...] = ()  # the rest of what its shaft carries
+    outer_ring_turns: bool = False
 
     def tied_to(self, other: "Bearing") -> bool:
         """Whether both are on one drive train: the same speed was given, whatever their ratios."""
@@ -126,6 +130,7 @@ class Bearing:
     def with_outer_ring_turning(self) -> "Bearing":
         return replace(
             self,
+            outer_ring_turns=True,
             orders=self.orders and self.orders.with_outer_ring_turning(),
             estimate=self.estimate and self.estimate.with_outer_ring_turning(),
         )

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from listenstick.machine.bearing import FAULTS, SLIP, Bearing, Inside, Orders
+from listenstick.machine.rows import FrequencyRow
 
 _RANGE_PROBABILITY = 0.95
 _RANGE_DEVIATIONS = 2.0
@@ -28,13 +29,14 @@ class Candidate:
 
     def fitted(self, order: float) -> Orders:
         """The bearing with as many elements whose fault strikes just so many times a turn."""
-        if not self.estimated or self.fault == "cage":  # a dragging cage says nothing of its balls
+        if not self.estimated:
             return self.orders
         elements, (g, cosine) = self.orders.elements, _shape(self.orders)
         wanted = {
             "inner": 2 * order / elements - 1,
             "outer": 1 - 2 * order / elements,
             "ball": math.hypot(order / cosine / 2, 1) - order / cosine / 2,
+            "cage": 2 * order - 1 if self.orders.outer_ring_turns else 1 - 2 * order,
         }[self.fault]
         return _scaled(self.orders, max(wanted, 0.01) / g)
 
@@ -46,9 +48,18 @@ def candidates_of(bearing: Bearing) -> list[Candidate]:
     pairs = [(fault, inside) for inside in published for fault in FAULTS]
     if estimated:
         # The rates of an element and of the cage do not tell how many elements there are.
-        pairs += [(fault, _pooled(estimated)) for fault in ("ball", "cage")]
+        # And one maker's cage differs from another's by less than it may drag.
+        pooled = ("ball",) if published else ("ball", "cage")
+        pairs += [(fault, _pooled(estimated)) for fault in pooled]
         pairs += [(fault, inside) for inside in estimated for fault in ("inner", "outer")]
     return [_candidate(fault, inside, insides[0].probability) for fault, inside in pairs]
+
+
+def defect_rows(bearing: Bearing, orders: Orders) -> list[FrequencyRow]:
+    """At the orders that fitted. A cage may be heard where none did, so its row stays as wide."""
+    cage = next(each for each in candidates_of(bearing) if each.fault == "cage")
+    rows = [orders.row(fault) for fault in FAULTS]
+    return [replace(row, tolerance=cage.deviation) if row.label == "cage" else row for row in rows]
 
 
 def element_range(bearing: Bearing) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from listenstick.machine.bearing import Inside, orders_from_geometry
 _FEWEST_ELEMENTS = 5
 _MOST_FILL = 0.97
 # Against the likeliest. A rarer count would catch more of other sounds than of its own faults.
-_LEAST_ODDS = 0.02
+_LEAST_ODDS = 0.005
 USUAL_OUTSIDE_MM = 100.0
 
 

@@ -54,7 +54,8 @@ def _parts(findings: Sequence[Finding], examination: Examination) -> tuple[str, 
     assert speed.orders
     strong = any(finding.strong for finding in findings)
     parts = " and ".join(f"the {PARTS[str(f.fault)]} ({f.rate_hz:.1f} Hz)" for f in findings)
-    size, rate = "Strong" if strong else "Weak", "estimated rate" if bearing.estimate else "rate"
+    estimated = _is_estimated(examination)
+    size, rate = "Strong" if strong else "Weak", "estimated rate" if estimated else "rate"
     reason = f"{size} impacts repeat at the {rate} of {parts}; {speed_text(examination)}."
     if first.cage_modulation:
         reason = (
@@ -67,7 +68,10 @@ def _parts(findings: Sequence[Finding], examination: Examination) -> tuple[str, 
         same = abs(order(twin) / order(str(first.fault)) - 1) < _SAME_RATE
         if same and all(twin != finding.fault for finding in findings):
             reason += f" The {PARTS[twin]} has the same rate, and only sidebands tell them apart."
-    if bearing.estimate:
+    # Only a race's rate tells how many elements there are.
+    if bearing.estimate and any(finding.fault in ("inner", "outer") for finding in findings):
+        reason += f" That fits {speed.orders.elements} {bearing.estimate.element_name}."
+    if estimated:
         reason += " The orders were estimated from the bearing's size, so the part may be another."
     if first.rivals:
         readings, advice = _other_readings(first.rivals)
@@ -75,6 +79,12 @@ def _parts(findings: Sequence[Finding], examination: Examination) -> tuple[str, 
     if strong:
         return reason, "Inspect the bearing, and plan to replace it."
     return reason, "Check the lubrication."
+
+
+def _is_estimated(examination: Examination) -> bool:
+    """Whether the orders that were used are neither the user's nor a published geometry's."""
+    estimate, speed = examination.bearing.estimate, examination.speed
+    return bool(estimate and speed and speed.orders and not estimate.is_published(speed.orders))
 
 
 def _other_readings(rivals: Sequence[Rival]) -> tuple[str, str]:
@@ -161,7 +171,7 @@ def nothing_found(examination: Examination) -> tuple[str, str]:
         reason = "No part's own rate could be checked, and the speed was not measured."
         return reason, missing_facts(bearing)
     if bearing.orders:
-        rates = "estimated rates" if bearing.estimate else "rates"
+        rates = "estimated rates" if _is_estimated(examination) else "rates"
         checked = f"No fault heard at the inner race, outer race, rolling element or cage {rates}"
     else:
         checked = "No strong regular impacts heard, but no part's own rate could be checked"

@@ -118,14 +118,14 @@ def motor_bearings(count: int) -> list[Trial]:
     return trials
 
 
-def motors(bearings: Sequence[Published], faults: Sequence[str | None]) -> list[Trial]:
+def motors(bearings: Sequence[Published], faults: Sequence[str | None], seed: int) -> list[Trial]:
     """One for each of `faults`, told only the number of a bearing that is drawn at random.
 
     A fault of 4 dB or more counts as clear.
     """
     trials = []
     for number, fault in enumerate(faults):
-        rng = np.random.default_rng([3, number, len(bearings)])
+        rng = np.random.default_rng([3 + seed, number, len(bearings)])
         bearing = bearings[int(rng.integers(len(bearings)))]
         assert bearing.orders
         rpm = float(rng.choice([1000, 1200, 1500, 1800, 3000]) * rng.uniform(0.96, 0.995))

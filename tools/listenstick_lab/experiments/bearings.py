@@ -74,7 +74,9 @@ def by_size(study: Study) -> str:
 def _motors(study: Study) -> dict[str, list[Trial]]:
     known = [bearing for bearing in _published(study) if bearing.orders]
     return {
-        name: trials.motors([b for b in known if b.type.endswith("roller") == rollers], _FAULTS)
+        name: trials.motors(
+            [b for b in known if b.type.endswith("roller") == rollers], _FAULTS, study.seed
+        )
         for name, rollers in (("Ball", False), ("Roller", True))
     }
 

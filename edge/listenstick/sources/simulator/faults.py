@@ -45,7 +45,7 @@ def load_zone(span: Span, turns: Floats) -> Floats:
 
 def waviness(span: Span, orders: Orders, cage: Floats) -> Floats:
     """No race is quite round. That makes tones at multiples of its rate, but no impacts."""
-    elements = orders.bpfo / orders.ftf
+    elements = _elements(orders)
     total = np.zeros(cage.size, np.float32)
     for passes in (elements * cage, elements * (span.turns - cage)):
         multiples = 1 + span.build.permutation(50)[: span.build.integers(2, 40)]
@@ -56,7 +56,7 @@ def waviness(span: Span, orders: Orders, cage: Floats) -> Floats:
 
 def rolling(span: Span, orders: Orders, cage: Floats) -> Floats:
     """A sound bearing is louder whenever an element is under the load, the largest one most."""
-    passing = pulsing(span, orders.bpfo / orders.ftf * cage, log_uniform(span.build, 0.3, 2))
+    passing = pulsing(span, _elements(orders) * cage, log_uniform(span.build, 0.3, 2))
     largest = ringing(span, load_zone(span, cage) * span.noise())
     return at_level(passing, 0) + at_level(largest, span.build.uniform(-12, 0))
 
@@ -73,7 +73,7 @@ def fault_sound(
 ) -> Floats:
     """One fault, at any level. On a `screen` the load turns with the shaft."""
     build = span.build
-    elements = orders.bpfo / orders.ftf
+    elements = _elements(orders)
     jitter, scatter = log_uniform(build, 0.002, 0.04), build.uniform(0.05, 0.6)
     jitter, scatter = unsteadiness * jitter, unsteadiness**0.5 * scatter
     if fault == "cage":
@@ -87,9 +87,9 @@ def fault_sound(
             force = at_level(force, 0) + at_level(crackle, build.uniform(-5, 20))
         force *= load_zone(span, span.turns - cage if screen else cage)
     else:
-        passes = elements * (cage if fault == "outer" else span.turns - cage)
+        passes = elements * (cage if fault == orders.fixed_race else span.turns - cage)
         force = strikes(span, passes, jitter=jitter, scatter=scatter)
-        if (fault == "outer") == screen:
+        if (fault == orders.fixed_race) == screen:
             force *= load_zone(span, span.turns)
         else:  # unbalance adds a little load that turns
             force *= 1 + np.float32(build.uniform(0, 0.8) ** 2) * cosine(span.turns)
@@ -131,3 +131,8 @@ def _cage_rattle(span: Span, cage: Floats) -> Floats:
     if span.build.random() < 0.1:
         return load_zone(span, cage) * span.noise()
     return strikes(span, cage, jitter=log_uniform(span.build, 0.002, 0.025), scatter=0.4)
+
+
+def _elements(orders: Orders) -> float:
+    """Not rounded, so that the fixed race is struck at just the order given."""
+    return orders.strike_order(orders.fixed_race) / orders.ftf
