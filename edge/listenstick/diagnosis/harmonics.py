@@ -146,7 +146,7 @@ def slower_knock(heights_db: Floats, fundamental: Floats, shaft: float) -> float
     """The rate, slower than any cage, of a valve or belt whose harmonics this family is."""
     own_db = at(heights_db, fundamental * HARMONICS).mean()
     for n in range(8, 1, -1):
-        between = fundamental * np.array([m / n for m in range(1, 3 * n) if math.gcd(m, n) == 1])
+        between = fundamental * np.array([m / n for m in range(1, 5 * n) if math.gcd(m, n) == 1])
         slower = float(fundamental / n)
         if slower < SLOWEST_ORDER * shaft and at(heights_db, between).mean() > 0.6 * own_db:
             return slower
