@@ -33,7 +33,7 @@ from listenstick.diagnosis.screening import Screening
 from listenstick.errors import InputError
 from listenstick.examination import Extent
 from listenstick.machine.bearing import Bearing
-from listenstick.results import Finding, Verdict
+from listenstick.results import Cause, Finding, Verdict
 
 LEAST_S = 2.0
 FEWEST_SNAPSHOTS = 6
@@ -218,12 +218,15 @@ def _check_health(takes: Sequence[HealthyTake], *, force: bool) -> list[str]:
     cautions = []
     for take in takes:
         for bearing, verdict in take.verdicts:
-            if not verdict.state.flagged:
+            # Whoever teaches a machine says that it runs, so stray impacts are its own.
+            stray = verdict.cause is Cause.STRAY_IMPACTS
+            if not (verdict.state.flagged or stray):
                 continue
             speedless = speed_of(bearing, verdict.rpm) is None
             # With no speed, even the shaft's own harmonics are a family that nothing owns.
-            if all(map(_smooth_and_shared, verdict.findings)) or (
-                speedless and not (verdict.faults or _marked(take))
+            if not stray and (
+                all(map(_smooth_and_shared, verdict.findings))
+                or (speedless and not (verdict.faults or _marked(take)))
             ):
                 rate_hz = verdict.findings[0].rate_hz
                 cautions = (
