@@ -72,6 +72,7 @@ class Cause(StrEnum):
     SPEED_MISSTATED = auto()
     NOT_HEARD_RUNNING = auto()
     STRAY_IMPACTS = auto()
+    INTERMITTENT_IMPACTS = auto()
     FAINT_FAMILY = auto()
     UNDER_MAINS = auto()
     UNDER_ANOTHERS_FAULT = auto()

@@ -263,6 +263,23 @@ def test_irregular_impacts_are_a_warning_on_a_running_machine_and_never_ok():
     assert diagnose(noise(7) + 2 * blows / blows.std()).cause == "stray_impacts"
 
 
+def test_two_blows_a_second_are_a_doubt_on_a_running_machine():
+    x = sound({}, rpm=1430)
+    blows = np.zeros(x.size)
+    blows[np.random.default_rng(1).integers(x.size, size=round(2 * x.size / 16000))] = 1
+    blows = scipy.signal.lfilter(*scipy.signal.iirpeak(3100, 8, 16000), blows)
+    assert diagnose(x + 2 * blows * x.std() / blows.std()).cause == "intermittent_impacts"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_long_family_with_no_shaft_lines_is_not_taken_for_a_shaft(seed):
+    clicks = np.zeros(4 * 16000)
+    clicks[(np.arange(0, 4, 1 / (25 * ORDERS.bpfo)) * 16000).astype(int)] = 1
+    x = scipy.signal.lfilter(*scipy.signal.iirpeak(3100, 8, 16000), clicks)
+    verdict = diagnose(x + 0.3 * x.std() * noise(4, seed), replace(BEARING, rpm=1500))
+    assert (verdict.state, verdict.faults) == ("damage", ("outer",))
+
+
 def test_bearings_on_one_sensor_do_not_take_each_others_fault():
     others = [
         Bearing("eight balls", 1500, orders_from_geometry(8, 6.75, 28.5)),

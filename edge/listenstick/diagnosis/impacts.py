@@ -1,6 +1,6 @@
 """How impulsive a sound is, whether or not its impacts keep time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import fft
@@ -13,22 +13,28 @@ from listenstick.dsp.levelling import prewhitened
 PLAIN_DB = 4.5
 _EVEN_DB = 1.5
 _FRAME_S = 0.5
-_LASTING_SHARE = 0.75  # of the frames; a voice, a valve or a hammer is in fewer
+# Of the frames, for lasting and for frequent impacts. A voice, a valve or a hammer is in fewer.
+_SHARES = np.array([0.75, 0.5])
 _EDGES = np.array([0.1, 0.32, 0.64, 1.0])  # as shares of the band; under the first is rumble
 _FLOOR_HZ = 50.0
 _TONE_CEILING = 8.0
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Impulsiveness:
     """The envelope's kurtosis over that of Gaussian noise, in the band where it is highest."""
 
     lasting_db: float = 0.0  # that most frames reach
+    frequent_db: float = 0.0  # that half of them reach
     whole_db: float = 0.0  # of the whole window, which its few loudest blows rule
 
     @property
     def plain(self) -> bool:
         return self.lasting_db >= PLAIN_DB
+
+    @property
+    def frequent(self) -> bool:
+        return self.frequent_db >= PLAIN_DB
 
     @property
     def even(self) -> bool:
@@ -42,16 +48,15 @@ def impulsiveness(x: Floats, *, rate_hz: float, band_hz: float, shaft_hz: float)
     spectrum = fft.rfft(x)[: round(band_hz * seconds)]
     spectrum = prewhitened(spectrum, width=round(_FLOOR_HZ * seconds), ceiling=_TONE_CEILING)
     frames = max(int(seconds / max(_FRAME_S, 2 / shaft_hz)), 1)
-    found = Impulsiveness()
+    found = [Impulsiveness()]
     for band in np.split(spectrum, np.rint(spectrum.size * _EDGES).astype(np.intp))[1:-1]:
         power = np.square(np.abs(fft.ifft(band, fft.next_fast_len(band.size))), dtype=np.float64)
         # The transform joins the window's ends, and the step there would pass for a blow.
         power = power[power.size // 100 : -power.size // 100] + 1e-30
         by_frame = _kurtosis_db(power[: power.size // frames * frames].reshape(frames, -1))
-        lasting_db = float(np.sort(by_frame)[int((1 - _LASTING_SHARE) * frames)])
-        if lasting_db > found.lasting_db:
-            found = Impulsiveness(lasting_db, float(_kurtosis_db(power)))
-    return found
+        lasting_db, frequent_db = np.sort(by_frame)[((1 - _SHARES) * frames).astype(int)].tolist()
+        found.append(Impulsiveness(lasting_db, frequent_db, float(_kurtosis_db(power))))
+    return replace(max(found), frequent_db=max(each.frequent_db for each in found))
 
 
 def _kurtosis_db(power: Floats) -> Floats:

@@ -203,6 +203,8 @@ def _unowned(
         return (Finding(None, candidate.rate_hz, rivals=(defect, *candidate.match.rivals)),), ()
     if not impulsive:
         return (), ()
+    if not spectra.impulsiveness.plain:
+        return (), (Doubt(Cause.INTERMITTENT_IMPACTS),)
     # Fire, a clock and a dog are impulsive too, but come with no shaft and in uneven blows.
     if spectra.impulsiveness.even or any(speed and speed.measured for speed in speeds):
         return (Finding(None, knocks_hz),), ()

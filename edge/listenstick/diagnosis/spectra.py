@@ -210,9 +210,7 @@ def averaged_spectra(windows: Sequence[Spectra]) -> Spectra:
         entropies=np.mean([window.entropies for window in windows], axis=0),
         speeds=(min(speeds), max(speeds)),
         windows=len(windows),
-        impulsiveness=sorted(
-            (window.impulsiveness for window in windows), key=lambda each: each.lasting_db
-        )[(len(windows) - 1) // 2],
+        impulsiveness=sorted(window.impulsiveness for window in windows)[(len(windows) - 1) // 2],
     )
 
 

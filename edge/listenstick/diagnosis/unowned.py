@@ -74,13 +74,13 @@ def strongest_unidentified(
 
 
 def unowned_impacts(matching: Matching) -> tuple[bool, float | None]:
-    """Whether there are plain impacts that no row owns, and the rate in Hz if they are a shaft's.
+    """Whether there are frequent impacts that no row owns, and the rate in Hz if a shaft's.
 
     A row owns them if its lines hold most of the envelope's power. A shaft owns none: whatever
     knocks once a turn is loose, rubbing or broken.
     """
     residual = matching.unvoiced
-    if not residual.spectra.impulsiveness.plain:
+    if not residual.spectra.impulsiveness.frequent:
         return False, None
 
     def share(bins: Flags) -> float:

@@ -113,6 +113,11 @@ _DOUBTS = {
         "There are uneven impacts, but no machine is heard: the sound has no lines of a shaft.",
         f"Find what knocks. Then listen to the machine again. {_RUNNING}",
     ),
+    Cause.INTERMITTENT_IMPACTS: (
+        "Impacts come and go, and nothing shows whether they are the bearing's.",
+        "Find what knocks, and listen again without it. If it is part of the machine's work, "
+        "learn a baseline.",
+    ),
     Cause.FAINT_FAMILY: (
         "Faint impacts repeat at the rate of the {part} ({rate_hz:.1f} Hz): too faint to call a "
         "fault, and too plain to pass.",

@@ -54,11 +54,8 @@ def window_spectra(
         for name in ("raw", "whitened", "tones", "entropies")
     }
     sharpest = max(
-        (
-            impulsiveness(x, rate_hz=settings.rate_hz, band_hz=band_hz, shaft_hz=slowest_hz)
-            for x in channels
-        ),
-        key=lambda each: each.lasting_db,
+        impulsiveness(x, rate_hz=settings.rate_hz, band_hz=band_hz, shaft_hz=slowest_hz)
+        for x in channels
     )
     return replace(each[0], impulsiveness=sharpest, **means)
 
