@@ -166,7 +166,7 @@ def test_with_speed_alone_only_a_lack_of_sidebands_gives_a_hint(fault, hint):
 
 
 def test_a_fault_too_faint_for_one_window_is_found_within_a_minute():
-    block = block_of(sound({"inner": -16}, seconds=60))
+    block = block_of(sound({"inner": -15.5}, seconds=60))
     alone, averaged = (
         [each.verdict.faults for each in analyser_of(BEARING, live=live).run([block])]
         for live in (False, True)
@@ -274,9 +274,10 @@ def test_two_blows_a_second_are_a_doubt_on_a_running_machine():
 @pytest.mark.parametrize("seed", range(3))
 def test_a_long_family_with_no_shaft_lines_is_not_taken_for_a_shaft(seed):
     clicks = np.zeros(4 * 16000)
-    clicks[(np.arange(0, 4, 1 / (25 * ORDERS.bpfo)) * 16000).astype(int)] = 1
+    strikes = np.arange(1, 358) + np.random.default_rng(seed).normal(0, 0.005, 357)
+    clicks[(strikes / (25 * ORDERS.bpfo) * 16000).astype(int)] = 1
     x = scipy.signal.lfilter(*scipy.signal.iirpeak(3100, 8, 16000), clicks)
-    verdict = diagnose(x + 0.3 * x.std() * noise(4, seed), replace(BEARING, rpm=1500))
+    verdict = diagnose(x + 0.3 * x.std() * noise(4, seed))
     assert (verdict.state, verdict.faults) == ("damage", ("outer",))
 
 

@@ -81,7 +81,9 @@ def best_hypothesis(
         declared = np.abs(families - row.order * shafts) < PADDING / 2
         credit = np.where(declared, np.minimum(_DECLARED, worth / 4), credit)
     alone = harmonics.harmonic_sum(points.both, speeds, _MULTIPLES, _SHAFT_WEIGHTS) + prior
-    without_fault = np.maximum(alone, (base + credit).max(axis=0))
+    # Or a long family would count twice: its odd lines as a shaft's, and its even ones here.
+    first = ~_repeats_another(envelope, fundamentals)
+    without_fault = np.maximum(alone, (base + credit)[first].max(axis=0))
 
     with_fault, fault_points = Hypothesis(0.0, 0.0), -np.inf
     octave = _is_octave(envelope, fundamentals)
@@ -119,6 +121,13 @@ def _is_octave(envelope: Floats, fundamentals: Floats) -> Flags:
     """Whether each family is only every other line of another."""
     between = harmonics.harmonic_sum(envelope, fundamentals, harmonics.HARMONICS - 0.5)
     return between > 0.6 * harmonics.harmonic_sum(envelope, fundamentals)
+
+
+def _repeats_another(envelope: Floats, fundamentals: Floats) -> Flags:
+    """Whether each is a harmonic of one of the others, which is about as strong."""
+    own, worth = fundamentals[:, None], harmonics.harmonic_sum(envelope, fundamentals)
+    harmonic = (own > 1.5 * fundamentals) & harmonics.near_multiple(own, fundamentals)
+    return np.asarray((harmonic & (worth > 0.9 * worth[:, None])).any(axis=1))
 
 
 def _fundamentals(envelope: Floats, low: float, high: float, candidates: list[Candidate]) -> Floats:

@@ -218,11 +218,12 @@ def _check_health(takes: Sequence[HealthyTake], *, force: bool) -> list[str]:
     cautions = []
     for take in takes:
         for bearing, verdict in take.verdicts:
-            # Whoever teaches a machine says that it runs, so stray impacts are its own.
-            stray = verdict.cause is Cause.STRAY_IMPACTS
+            speedless = speed_of(bearing, verdict.rpm) is None
+            # Whoever teaches a machine says that it runs, so stray impacts are its own. They are
+            # the work of one that has no speed, such as a valve.
+            stray = verdict.cause is Cause.STRAY_IMPACTS and not speedless
             if not (verdict.state.flagged or stray):
                 continue
-            speedless = speed_of(bearing, verdict.rpm) is None
             # With no speed, even the shaft's own harmonics are a family that nothing owns.
             if not stray and (
                 all(map(_smooth_and_shared, verdict.findings))
