@@ -83,6 +83,9 @@ class Departure:
     treble_lost_db: float  # zero unless it is enough to matter
     top_hz: float
     levels_only: bool  # too short for impulsiveness and envelope lines
+    struck: bool = False  # it has more impacts, or plainer ones
+    elsewhere: bool = False  # an array hears that what was added is not from the machine
+    self_learned: bool = False  # by a monitor, with nobody to say that the sound was healthy
     shared: bool = False  # the sensor hears other bearings too
     damaged_neighbours: tuple[str, ...] = ()  # those of them whose damage would explain it
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since

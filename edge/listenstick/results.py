@@ -67,6 +67,8 @@ class Cause(StrEnum):
     BAND_UNDER_MODEL = auto()
     TREBLE_LOST = auto()
     TOO_FAINT = auto()
+    DROWNED = auto()
+    NEW_SOUND_ELSEWHERE = auto()
     NO_SPEED = auto()
     SPEED_UNSTABLE = auto()
     SPEED_MISSTATED = auto()
@@ -152,6 +154,7 @@ class Finding:
     impulsiveness_db: float | None = None  # where the sound holds plain impacts
     attribution: Attribution | None = None  # with an array
     in_baseline: bool = False  # it was there when the baseline was learned, and is no taller
+    since_baseline: bool = False  # it is too faint to count, but that it is new
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
 
     @property
@@ -200,6 +203,7 @@ class Verdict:
     health_db: float | None = None  # over the baseline
     changes: tuple[str, ...] = ()  # what departs from the baseline, largest first
     cause: Cause | None = None  # of an `unknown`
+    smooth_departure: bool = False  # it is flagged only for a departure with no impacts
     findings: tuple[Finding, ...] = field(default=(), repr=False)  # also those set aside
     spectrum: Spectrum | None = field(default=None, compare=False, repr=False)
     origin: Origin | None = field(default=None, compare=False, repr=False)

@@ -63,8 +63,8 @@ class SensorAnalyser:
         """End a recording, whose tail is examined too."""
         made = []
         for window in self._windower.flush():
-            least_s = _SNAPSHOT_S if window.gap and self.pipeline.baseline else 0.0
-            made += [replace(e, seconds=max(e.seconds, least_s)) for e in self._examine(window)]
+            snapshot = window.gap and self.pipeline.baseline
+            made += [_as_snapshot(each) if snapshot else each for each in self._examine(window)]
         self._until_s = self.time_s
         return made
 
@@ -90,9 +90,15 @@ class SensorAnalyser:
         self._until_s += new_s
         self._breaks = 0
         verdicts = self.pipeline.verdicts(
-            window.samples, window.rate_hz, gap=window.gap, lossy=window.lossy
+            window.samples, window.rate_hz, gap=window.gap, lossy=window.lossy, new_s=new_s
         )
         return [WindowVerdict(self.array, each, new_s, self._until_s, window) for each in verdicts]
+
+
+def _as_snapshot(heard: WindowVerdict) -> WindowVerdict:
+    """No passing neighbour is in three in a row, so a departure need not be waited out."""
+    verdict = replace(heard.verdict, smooth_departure=False)
+    return replace(heard, verdict=verdict, seconds=max(heard.seconds, _SNAPSHOT_S))
 
 
 def analyser_for(

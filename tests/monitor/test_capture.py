@@ -29,7 +29,7 @@ class StandIn:
 
 
 class NoDeparture:
-    def follow(self, names, window_s):
+    def follow(self, followed):
         pass
 
     def compare(self, examination, samples, rate_hz):

@@ -54,6 +54,9 @@ def monitor(
     real_time: Annotated[
         bool, typer.Option("--real-time", help="Replay at the sound's own pace, to try outputs.")
     ] = False,
+    no_learn: Annotated[
+        bool, typer.Option("--no-learn", help="Learn no baseline where none is given.")
+    ] = False,
     state_dir: StateDir = None,
     off: Annotated[
         bool, typer.Option("--off", help="Darken the ring, switch the pins off, and end.")
@@ -83,6 +86,8 @@ def monitor(
     if replay or len(config.arrays) < 2 or any(each is not None for each in chosen):
         config, array = configure(flags, rate_hz=rate_hz, live=not replay)
         config = replace(config, arrays=(array,))
+    if no_learn:
+        config = replace(config, arrays=tuple(replace(a, learn=False) for a in config.arrays))
     if replay:
         # Never the config's folder: a recording's alarm must not become the machine's.
         monitor_runs.replay(config, replay, state_dir, real_time=real_time, as_json=as_json)

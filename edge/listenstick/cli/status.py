@@ -55,6 +55,7 @@ def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
         "Where": way and _WHERE.format(**way),
         "Since": bearing["since"],
         "Heard": "not yet" if age_s is None else f"{spoken(age_s)} ago",
+        "Baseline": bearing["baseline"]["text"],
         "Trend": _trend(bearing["trend"], window["health_db"]),
         "Changed": "; ".join(bearing["trend"]["changes"] or window["changes"]),
         "Taught": "; ".join(f"{n['text']} (false alarm {n['id']})" for n in bearing["taught"]),
@@ -69,7 +70,7 @@ def _trend(trend: dict[str, Any], window_db: float | None) -> str:
 
     health_db = window_db if trend["health_db"] is None else trend["health_db"]
     if health_db is None:
-        return "none yet; it needs a baseline from `listenstick learn`"
+        return "none yet; it needs a baseline"
     text = f"{health_db:+.1f} dB over the baseline"
     slope, span_s = trend["slope_db_per_day"], trend["span_s"]
     if slope is None:

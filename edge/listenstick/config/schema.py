@@ -104,6 +104,7 @@ class ArrayConfig(Table, frozen=True, kw_only=True):
     channel: int | str | None = None
     rate_hz: Annotated[float, Meta(gt=0, le=1e9)] | None = None
     baseline: Path | None = None
+    learn: bool = True  # with no baseline given, a monitor learns one
     port: Annotated[str, Meta(pattern=r"^\d+-\d+(\.\d+)*$")] | None = None  # USB, as 1-1.2
     device: Name | None = None  # ALSA's name for a plain microphone or accelerometer
     first_led_deg: Annotated[float, Meta(ge=0, le=360)] = 0.0
@@ -121,6 +122,8 @@ class AlarmConfig(Table, frozen=True, kw_only=True):
     # Longer than a burst of hammering or a passing truck, and short against any bearing's decline.
     warning_after_s: Seconds = 15.0
     damage_after_s: Seconds = 30.0
+    # A departure from the baseline with no impacts: longer than a compressor's run or a wash-down.
+    departure_after_s: Seconds = 240.0
     clear_after_s: Seconds = 30.0
     # Which alarms stand until they are acknowledged. A spall wears smooth and goes quiet.
     latch: bool | Literal["damage"] = "damage"

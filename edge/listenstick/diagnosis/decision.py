@@ -26,17 +26,14 @@ _DEPARTURE_STATES = {Extent.SMALL: State.WARNING, Extent.LARGE: State.DAMAGE}
 def decide(examination: Examination) -> Decision:
     findings, departure = _standing_findings(examination), examination.departure
     extent = departure.extent if departure else None
-    at_rest = extent is Extent.AT_REST and not any(finding.fault for finding in findings)
+    unvouched = bool(departure and departure.self_learned)  # such a baseline silences nothing
+    at_rest = extent is Extent.AT_REST and not any(f.fault or unvouched for f in findings)
     if (at_rest and not examination.turning) or examination.under_running_db is not None:
         return Decision(State.STOPPED)
 
     states = [State.DAMAGE if _certain(finding) else State.WARNING for finding in findings]
-    # On a fast ramp the levels are no more to be trusted than the lines.
-    steady = all(doubt.cause is not Cause.SPEED_UNSTABLE for doubt in examination.doubts)
-    departure_state = None
-    if departure and steady and not (departure.damaged_neighbours or departure.exempt):
-        departure_state = _DEPARTURE_STATES.get(departure.extent)
-        states += [departure_state] if departure_state else []
+    departure_state = _departure_state(examination)
+    states += [departure_state] if departure_state else []
     if states:
         state = max(states, key=lambda state: state.severity)
         return Decision(state, findings, departure_state=departure_state)
@@ -49,6 +46,24 @@ def decide(examination: Examination) -> Decision:
         if not (settled and doubt.cause in SETTLED_BY_BASELINE):
             return Decision(State.UNKNOWN, doubt=doubt)
     return Decision(State.OK)
+
+
+def _departure_state(examination: Examination) -> State | None:
+    """What the departure from the baseline raises, unless it is something else's."""
+    departure = examination.departure
+    if not departure or departure.damaged_neighbours or departure.exempt or _masked(examination):
+        return None
+    # On a fast ramp the levels are no more to be trusted than the lines.
+    if any(doubt.cause is Cause.SPEED_UNSTABLE for doubt in examination.doubts):
+        return None
+    # With no impacts and no shaft to be heard, it may yet be a neighbour's.
+    doubtful = departure.self_learned and not (departure.struck or examination.turning)
+    return _DEPARTURE_STATES.get(min(departure.extent, Extent.SMALL if doubtful else Extent.LARGE))
+
+
+def _masked(examination: Examination) -> bool:
+    drowned = any(doubt.cause is Cause.DROWNED for doubt in examination.doubts)
+    return drowned or bool(examination.departure and examination.departure.elsewhere)
 
 
 def _certain(finding: Finding) -> bool:
@@ -91,7 +106,8 @@ def verdict_on(examination: Examination) -> Verdict:
     decision = decide(examination)
     reason, advice = messages.explain(examination, decision)
     running = decision.state is not State.STOPPED
-    departure = examination.departure if running else None
+    # A neighbour's sound belongs in no trend, and says nothing of a standing alarm's fault.
+    departure = examination.departure if running and not _masked(examination) else None
     impacts = next((finding for finding in decision.findings if not finding.fault), None)
     attribution = decision.findings[0].attribution if decision.findings else None
     foreign = {f.fault for f in examination.findings if f.attribution and not f.attribution.own}
@@ -110,6 +126,9 @@ def verdict_on(examination: Examination) -> Verdict:
         health_db=departure.health_db if departure else None,
         changes=messages.changes(departure) if departure else (),
         cause=decision.doubt.cause if decision.doubt else None,
+        smooth_departure=bool(
+            departure and decision.departure_state and not (decision.findings or departure.struck)
+        ),
         findings=examination.findings,
         spectrum=examination.spectrum,
     )

@@ -8,7 +8,8 @@ from listenstick.diagnosis import quality
 from listenstick.diagnosis.analyser import ChannelAnalyser
 from listenstick.diagnosis.array.analyser import ArrayAnalysers
 from listenstick.diagnosis.array.attribution import BearingPosition
-from listenstick.diagnosis.baseline.tracking import BaselineStage
+from listenstick.diagnosis.baseline.self_learning import SelfLearner
+from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.exemptions import Exemption, exempted
 from listenstick.diagnosis.levels import octave_levels_db
@@ -20,6 +21,7 @@ from listenstick.results import Cause, State, Verdict
 
 # A drive at a third of its speed can be this much quieter. Anything fainter may be a neighbour.
 _FAINTEST_DB = 25.0
+_AS_RECORDED_DB = 3.0  # within this of the running level, the fitter has said that it runs
 
 
 class Pipeline:
@@ -42,6 +44,7 @@ class Pipeline:
         self.baseline = baseline
         self.exemptions: Mapping[str, Sequence[Exemption]] = {}  # by bearing; a monitor sets them
         self.running_contact = False  # closed; a monitor sets it
+        self.learner: SelfLearner | None = None  # where there is no baseline; a monitor sets it
         self._running_dbfs = running_dbfs if live else None
         self._live = live
         self._broken = False  # by a stop or a gap, since a window was last examined
@@ -54,13 +57,24 @@ class Pipeline:
         else:
             self._analyser = ArrayAnalysers(positions, model, array=array, live=live)
         self.window_s = self._analyser.window_s
+        whose = self._analyser.whose if isinstance(self._analyser, ArrayAnalysers) else None
+        self._followed = Followed(positions, self.window_s, whose)
         if baseline:
-            baseline.follow(self.bearings, self.window_s)
+            baseline.follow(self._followed)
 
     def verdicts(
-        self, samples: Floats, rate_hz: float, *, gap: bool, lossy: str | None = None
+        self,
+        samples: Floats,
+        rate_hz: float,
+        *,
+        gap: bool,
+        lossy: str | None = None,
+        new_s: float | None = None,
     ) -> list[Verdict]:
-        """On each bearing, in a window of channels × samples that follows a `gap` or not."""
+        """On each bearing, in a window of channels × samples that follows a `gap` or not.
+
+        `new_s` is how much of it the last window did not hold, if they overlap.
+        """
         if not self.bearings:
             return []
         self._broken |= gap
@@ -68,7 +82,17 @@ class Pipeline:
         if fault := screened.fault:
             examinations = [Examination(each, doubts=(fault,)) for each in self.bearings.values()]
         else:
-            examinations = list(map(screened.noted, self._examine(screened.samples, rate_hz)))
+            learner = self.learner  # another thread may replace it
+            examined = self._examine(screened.samples, rate_hz, learner)
+            examinations = list(map(screened.noted, examined))
+            if learner:
+                learner.learn(
+                    examinations,
+                    screened.samples,
+                    rate_hz,
+                    seconds=samples.shape[-1] / rate_hz if new_s is None else new_s,
+                    said_to_run=self._said_to_run(screened.samples, rate_hz),
+                )
         verdicts = [verdict_on(examination) for examination in examinations]
         self._broken |= all(verdict.state is State.STOPPED for verdict in verdicts)
         return verdicts
@@ -80,7 +104,15 @@ class Pipeline:
             examinations = self.baseline.summary(examinations)
         return [with_no_history(verdict_on(examination)) for examination in examinations]
 
-    def _examine(self, samples: Floats, rate_hz: float) -> list[Examination]:
+    def _said_to_run(self, samples: Floats, rate_hz: float) -> bool:
+        if self.running_contact or self._running_dbfs is None:
+            return self.running_contact
+        level_dbfs = quality.level_dbfs(samples[samples.any(axis=-1)], rate_hz)
+        return abs(level_dbfs - self._running_dbfs) <= _AS_RECORDED_DB
+
+    def _examine(
+        self, samples: Floats, rate_hz: float, learner: SelfLearner | None
+    ) -> list[Examination]:
         under_db = None
         if self._running_dbfs is not None:
             under_db = quality.under_running_db(samples, rate_hz, self._running_dbfs)
@@ -97,6 +129,8 @@ class Pipeline:
             examinations = [each.without(Cause.NOT_HEARD_RUNNING) for each in examinations]
         if self.baseline:
             examinations = self.baseline.compare(examinations, samples, rate_hz)
+        elif learner:
+            examinations = learner.compare(examinations, samples, rate_hz, self._followed)
         if any(self.exemptions.values()):
             octaves = octave_levels_db(samples, rate_hz)
             examinations = [

@@ -14,6 +14,10 @@ from listenstick.results import State
 TEACH_IT = "teach it with `listenstick learn --add`"
 
 
+def _teach_it(departure: Departure) -> str:
+    return "mark it with `listenstick alarm false`" if departure.self_learned else TEACH_IT
+
+
 def changes(departure: Departure) -> tuple[str, ...]:
     return tuple(map(_change, departure.changes))
 
@@ -22,9 +26,10 @@ def stopped_text(examination: Examination) -> tuple[str, str]:
     if (departure := examination.departure) is None:
         under_db = examination.under_running_db
         return f"The machine is not running: it is {under_db:.0f} dB under its running level.", ""
+    remedy = "give it a baseline from `listenstick learn`" if departure.self_learned else TEACH_IT
     return (
         f"The sound is {-departure.loudness_db:.0f} dB below the baseline: the machine is at rest.",
-        f"If it is running, check the sensor and its gain, or {TEACH_IT}.",
+        f"If it is running, check the sensor and its gain, or {remedy}.",
     )
 
 
@@ -37,6 +42,8 @@ def against_baseline(departure: Departure, decision: Decision) -> tuple[str, str
             f"The machine's departure from its baseline is put down to the damage in {names}.",
             "",
         )
+    if departure.elsewhere:
+        return "A sound that the baseline lacks comes from no bearing's direction.", ""
     if departure.exempt and departure.extent >= Extent.SMALL:
         return "Its departure from the baseline is no more than was marked as a false alarm.", ""
     if decision.departure_state is None:
@@ -60,7 +67,10 @@ def against_baseline(departure: Departure, decision: Decision) -> tuple[str, str
     vague = (
         "That points to no one bearing or part." if departure.shared else "No part can be named."
     )
-    return f"{reason} {vague}", f"{advice} If this is a healthy speed or load, {TEACH_IT}."
+    return (
+        f"{reason} {vague}",
+        f"{advice} If this is a healthy speed or load, {_teach_it(departure)}.",
+    )
 
 
 def _change(change: Change) -> str:

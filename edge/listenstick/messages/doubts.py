@@ -85,6 +85,16 @@ _DOUBTS = {
         "A lasting loss of treble against the baseline: a fault could go unheard.",
         "Clear the microphones of dust and of anything in front, or check the mounting.",
     ),
+    Cause.DROWNED: (
+        "The machine is drowned by a sound {rise_db:.0f} dB over its baseline, under which a fault "
+        "would go unheard.",
+        "Find what makes it, which may be this machine. If it is another, move the sensor nearer.",
+    ),
+    Cause.NEW_SOUND_ELSEWHERE: (
+        "There is a sound that the baseline lacks, from another direction than the machine's usual "
+        "sound.",
+        "Find what makes it, and give each bearing its direction in the config.",
+    ),
     Cause.TOO_FAINT: (
         "A shaft is heard turning, but {under_db:.0f} dB under the machine's usual level: it may "
         "be another machine's, and a fault could go unheard.",

@@ -63,6 +63,8 @@ def _parts(findings: Sequence[Finding], examination: Examination) -> tuple[str, 
             f"rolling element rides through the load; {speed_text(examination)}. A rubbing cage "
             "sounds the same."
         )
+    if first.since_baseline:
+        reason += " They are faint, but were not there when the baseline was learned."
     order = speed.orders.strike_order
     for twin in PARTS:
         same = abs(order(twin) / order(str(first.fault)) - 1) < _SAME_RATE

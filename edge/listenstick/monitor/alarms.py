@@ -54,10 +54,11 @@ class RaisedLevel:
 class _Level:
     """One level of alarm: slow to rise, and slow to fall."""
 
-    def __init__(self, state: State, raise_s: float, clear_s: float) -> None:
+    def __init__(self, state: State, raise_s: float, alarm: AlarmConfig) -> None:
         self.state, self.raised = state, False
         self.conditions: dict[str, AlarmConditions] = {}  # of the sensors that heard the fault
-        self._raise_s, self._clear_s = raise_s, clear_s
+        self._raise_s, self._clear_s = raise_s, alarm.clear_after_s
+        self._smooth_s = max(raise_s, alarm.departure_after_s)
         # What speaks for changing sides, as shares of the time and of the windows that it takes.
         self._time = self._windows = 0.0
         self._recent: deque[tuple[Verdict, Sequence[Hearing]]] = deque(maxlen=5)
@@ -90,7 +91,9 @@ class _Level:
                 return
         elif self.raised and self.could_miss(hearings):
             return
-        if reached != self.raised:
+        if reached and not self.raised and heard.smooth_departure:
+            self._add(seconds / self._smooth_s, min(seconds / self._smooth_s, 1 / MIN_WINDOWS))
+        elif reached != self.raised:
             self._add(step, 1 / MIN_WINDOWS)
         elif self.raised:
             self._time = self._windows = 0.0
@@ -172,8 +175,8 @@ class StateMachine:
     def reset(self, reason: str) -> None:
         """Forget every alarm and suspicion."""
         alarm = self._alarm
-        self._warning = _Level(State.WARNING, alarm.warning_after_s, alarm.clear_after_s)
-        self._damage = _Level(State.DAMAGE, alarm.damage_after_s, alarm.clear_after_s)
+        self._warning = _Level(State.WARNING, alarm.warning_after_s, alarm)
+        self._damage = _Level(State.DAMAGE, alarm.damage_after_s, alarm)
         self._held: Verdict | None = None  # by the latch
         self._directions: dict[str, Direction] = {}
         self._position_m: tuple[float, float, float] | None = None

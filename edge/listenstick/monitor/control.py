@@ -24,6 +24,7 @@ from listenstick.monitor.commands import Command
 from listenstick.monitor.core import Monitor
 from listenstick.monitor.folder import FolderHeldError, is_held, recording_in
 from listenstick.monitor.history import FILE_NAME, History, open_history
+from listenstick.monitor.learning import BaselineStatus
 from listenstick.monitor.status import (
     RECENT_ALARMS,
     BearingView,
@@ -163,6 +164,9 @@ def send(folder: Path, command: Command) -> dict[str, Any]:
             monitor.post()
             if recorder.problem:
                 raise InputError(f"nothing was changed. {recorder.problem}")
+            monitor.learning.store()
+            if monitor.learning.problem:
+                raise InputError(f"the old baseline is still in use. {monitor.learning.problem}")
     except FolderHeldError:
         raise InputError(
             f"a monitor is using {folder} and takes no commands: it is starting, replaying "
@@ -203,6 +207,7 @@ def _view(history: History, name: str, reason: str, now: float) -> BearingView:
         since,
         until,
         history.trend(name),
+        baseline=BaselineStatus.recalled(history.facts()),
         progress=progress,
         exemptions=saved.exemptions,
     )

@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 
 from listenstick.config import Config
-from listenstick.diagnosis.exemptions import Exemption
+from listenstick.diagnosis.pipeline import Pipeline
 from listenstick.errors import InputError
 from listenstick.monitor import messages
 from listenstick.monitor.clock import MonitorClock
@@ -21,6 +21,7 @@ from listenstick.monitor.history.reading import Past
 from listenstick.monitor.history.recorder import Recorder
 from listenstick.monitor.history.schema import AlarmEvidence, bare
 from listenstick.monitor.history.writing import Batch
+from listenstick.monitor.learning import BaselineState, BaselineStatus, Learning
 from listenstick.monitor.point import MeasurementPoint
 from listenstick.monitor.spectra import SpectrumDates
 from listenstick.monitor.status import (
@@ -72,6 +73,7 @@ class Monitor:
         self._unposted: list[Event] = []
         self._problems: tuple[str, ...] = ()
         self._baselines = past.facts.get("baselines")
+        self.learning = Learning(config.arrays, recorder.folder if recorder else None)
         self.model = ""
         self.arrays: tuple[ArrayHealth, ...] = ()
         if clock.confirmed:
@@ -102,9 +104,11 @@ class Monitor:
             for point in self._bearings.values():
                 point.restart_trend()
 
-    def exemptions(self, array: str) -> dict[str, list[Exemption]]:
-        """What operators have taught of this sensor's sound, by bearing, for its pipeline."""
-        return {
+    def brief(self, array: str, pipeline: Pipeline) -> None:
+        """Give a sensor's pipeline its learner, and what operators have taught of its sound."""
+        alarmed = any(self._bearings[name].machine.status.alarm for name in self._listened_to)
+        self.learning.brief(array, pipeline, alarmed=alarmed)
+        pipeline.exemptions = {
             name: [each for each in point.exemptions if each.array == array]
             for name, point in self._bearings.items()
         }
@@ -133,6 +137,11 @@ class Monitor:
             if point.name not in self._listened_to and not point.status.alarm:
                 del self._bearings[point.name]
                 self._forget(point.name)
+        if command.action == "replaced":
+            self.learning.start_afresh()
+            if BaselineStatus.recalled(self._past.facts).state.self_learned:
+                for fact, value in BaselineStatus(BaselineState.LEARNING).facts.items():
+                    self._remember(fact, value)
         self._commanded = True
         return events
 
@@ -151,6 +160,8 @@ class Monitor:
         self._follow_clock()
         self._restore_late()
         self.expire()
+        for text in self.learning.news():
+            self.note(text)
         for point in self._bearings.values():
             if point.shelved_until is not None and self.clock.now() >= point.shelved_until:
                 point.shelved_until = None
@@ -257,7 +268,7 @@ class Monitor:
         self._write(wait=False)
 
     def _note_problems(self, given: Iterable[str | None]) -> None:
-        found = [*given, *self.store.problems().values()]
+        found = [*given, self.learning.problem, *self.store.problems().values()]
         found += [messages.alarm_kept(n) for n in self._bearings if n not in self._listened_to]
         if self._recorder:
             found += [self._recorder.problem, self._recorder.damage]
@@ -273,7 +284,7 @@ class Monitor:
     def _view(self, point: MeasurementPoint) -> BearingView:
         view = point.view()
         spectrum = self._spectra.choose(view.status, self._past.raising.get(point.last_alarm))
-        return replace(view, spectrum=spectrum, has_baseline=bool(self._baselines))
+        return replace(view, spectrum=spectrum, baseline=self.learning.status())
 
     def _snapshot(self) -> Snapshot:
         views = tuple(map(self._view, self._bearings.values()))
@@ -320,6 +331,9 @@ class Monitor:
     def _write(self, *, wait: bool) -> None:
         self._written_s = self.clock.uptime_s()
         if self._recorder:
+            if self._config.arrays:  # a command to a stopped monitor knows no config
+                for fact, value in self.learning.status().facts.items():
+                    self._remember(fact, value)
             saved_states = {name: point.saved() for name, point in self._bearings.items()}
             self._record(lambda batch: batch.saved_states.update(saved_states))
             self._recorder.flush(wait=wait)

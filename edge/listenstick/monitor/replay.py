@@ -35,7 +35,7 @@ class Replay:
 
     def hear(self, blocks: Iterable[Block], *, real_time: bool = False) -> Iterator[WindowReport]:
         """The reports on one recording. Alarms carry over to the next."""
-        self.analyser.pipeline.exemptions = self.monitor.exemptions(self.analyser.array)
+        self.monitor.brief(self.analyser.array, self.analyser.pipeline)
         self._began_s = self._began_s or time.monotonic()
         try:
             for heard in self.analyser.run(blocks):
@@ -43,9 +43,11 @@ class Replay:
                     self._wait_until(heard.time_s, self._began_s)
                 self._clock.heard_s = heard.time_s
                 report = self.monitor.take(heard)
+                self.monitor.learning.store()
                 self.monitor.post()
                 if report:
                     yield report
+                self.monitor.brief(self.analyser.array, self.analyser.pipeline)
         except InputError:
             self.analyser.interrupt()  # or the next recording's first window would hold its end
             raise
@@ -85,6 +87,8 @@ def replaying(config: Config, folder: Path | None, note: Callable[[str], None]) 
         yield replay
     for problem in monitor.store.problems().values():
         note(problem)
+    if monitor.learning.problem:
+        note(monitor.learning.problem)
     if recorder and recorder.damage:
         note(recorder.damage)
     if recorder and recorder.problem:

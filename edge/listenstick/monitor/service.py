@@ -24,6 +24,7 @@ from listenstick.monitor.control import Answer, Control
 from listenstick.monitor.core import Monitor
 from listenstick.monitor.events import Event
 from listenstick.monitor.folder import held, recording_in, state_folder
+from listenstick.monitor.learning import LearningWriter
 from listenstick.monitor.outputs import page_url, start_outputs
 from listenstick.monitor.pins import GpioThread, exercise_pins, release_abandoned_pins
 from listenstick.monitor.reload import Loaded, Reloader
@@ -165,7 +166,7 @@ class _Service:
             each for sensor in self._sensors.values() for each in (sensor.capture, sensor.analysis)
         ]
         control = Control(folder, snapshot, self._later(self._obey))
-        self._workers = [*self._vital, reloader, control]
+        self._workers = [*self._vital, reloader, control, LearningWriter(monitor.learning)]
 
         monitor.use(reloader.loaded.model_name, reloader.loaded.baselines)
         monitor.start()
@@ -203,7 +204,7 @@ class _Service:
         """Tell each pipeline what only the main loop knows."""
         for name, sensor in self._sensors.items():
             pipeline = sensor.analysis.analyser.pipeline
-            pipeline.exemptions = self._monitor.exemptions(name)
+            self._monitor.brief(name, pipeline)
             pipeline.running_contact = bool(self._gpio.running)
 
     def _take(self, heard: WindowVerdict) -> None:

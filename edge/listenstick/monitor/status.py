@@ -13,6 +13,7 @@ from listenstick.monitor import messages
 from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.clock import iso
 from listenstick.monitor.events import Event
+from listenstick.monitor.learning import BaselineStatus
 from listenstick.monitor.spectra import DatedSpectrum
 from listenstick.monitor.trend import Trend
 from listenstick.progress import Progress
@@ -42,7 +43,7 @@ class BearingView:
     shelved_until: float | None = None
     trend: Trend = field(default_factory=Trend)
     spectrum: DatedSpectrum | None = None
-    has_baseline: bool = False
+    baseline: BaselineStatus = field(default_factory=BaselineStatus)
     progress: Progress | None = None  # of an alarm
     exemptions: tuple[Exemption, ...] = ()  # taught by marking alarms as false
 
@@ -248,6 +249,11 @@ def _bearing_record(view: BearingView) -> dict[str, Any]:
         "since": view.since and iso(view.since),
         "shelved_until": view.shelved_until and iso(view.shelved_until),
         "progress": view.progress and _progress_record(view.progress),
+        "baseline": {
+            "state": view.baseline.state.value,
+            "learned_s": round(view.baseline.learned_s),
+            "text": view.baseline.text,
+        },
         "taught": [
             {"id": alarm_id, "text": text}
             for alarm_id, text in dict.fromkeys(

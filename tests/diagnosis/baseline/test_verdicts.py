@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from listenstick.diagnosis.baseline.tracking import BaselineStage
+from listenstick.diagnosis.array.attribution import BearingPosition
+from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.examination import Doubt, Examination, Speed
 from listenstick.machine.bearing import Bearing, Orders
@@ -123,7 +124,7 @@ def swelling(depth, hz=105.8, seed=0):
 
 def heard(examination, x):
     stage = BaselineStage(Path("B.json"), array=None, channel=None)
-    stage.follow(["b"], 3.0)
+    stage.follow(Followed([BearingPosition(examination.bearing)], 3.0))
     return verdict_on(stage.compare([examination], x[None, :48000], 16000)[0])
 
 

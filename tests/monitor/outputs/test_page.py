@@ -12,6 +12,7 @@ import pytest
 
 from listenstick.config.outputs import PageConfig
 from listenstick.monitor.events import EventKind
+from listenstick.monitor.learning import BaselineState, BaselineStatus
 from listenstick.monitor.outputs.page import MOST_CLIENTS, MOST_REQUEST_BYTES
 from listenstick.monitor.status import StatusStore
 from listenstick.monitor.trend import Trend
@@ -134,7 +135,7 @@ def test_an_old_alarm_is_told_from_the_present(browser, store, port):
         shelved_until=1_900_000_000,
         trend=replace(old.trend, segments=(points[:10], points[20:21], points[30:40])),
     )
-    new = replace(view(sound("new")), trend=Trend(), has_baseline=True)
+    new = replace(view(sound("new")), trend=Trend(), baseline=BaselineStatus(BaselineState.GIVEN))
     new = replace(new, status=replace(new.status, heard=stopped))
     seen = replace(raised(2, "fan", "Seen."), kind=EventKind.ACKNOWLEDGED, by="night shift")
     store.post(snapshot(old, new, alarms=(seen,)))

@@ -74,7 +74,7 @@ def drowned(trials: list[Trial], noises: list[Trial], level_db: float) -> list[T
     """Each recording under some machine's noise, `level_db` louder where bearings ring."""
     others = noises[:: len(_NOISE_RPMS)]
     return [
-        replace(trial, made=partial(_mixed, trial.sound, others[n % len(others)].sound, level_db))
+        replace(trial, made=partial(mixed, trial.sound, others[n % len(others)].sound, level_db))
         for n, trial in enumerate(trials)
     ]
 
@@ -189,7 +189,7 @@ def _noise(seed: int) -> tuple[Floats, float]:
     return x, RATE_HZ
 
 
-def _mixed(sound: Sound, other: Sound, level_db: float) -> tuple[Floats, float]:
+def mixed(sound: Sound, other: Sound, level_db: float) -> tuple[Floats, float]:
     (x, rate_hz), (noise, noise_hz) = sound(), other()
     noise = soxr.resample(noise, noise_hz, rate_hz)[: x.size]
     x = x[: noise.size]  # noise that repeats would be a harmonic family

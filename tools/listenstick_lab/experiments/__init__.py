@@ -42,7 +42,7 @@ def _within(module: str, *names: str) -> dict[str, str]:
 
 
 QUICK_SUITES = ("kernel", "pipeline", "array")
-_LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "route")
+_LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "week", "route")
 _SUITES = (*QUICK_SUITES, *_LONG_SUITES)
 BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in _SUITES})
 
@@ -54,6 +54,7 @@ ACCURACY = Series(
     _within("accuracy", *_TABLES)
     | _within("lives", "lives")
     | _within("route", "route")
+    | _within("baselines", "self_learned", "baseline_in_noise", "neighbours")
     | _within("bearings", "order_ranges", "by_number", "by_size"),
 )
 

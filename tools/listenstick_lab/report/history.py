@@ -13,6 +13,7 @@ from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.monitor.events import Event, EventKind, TrendSample
 from listenstick.monitor.history import AlarmEvidence, History, SavedAlarmState, open_history
+from listenstick.monitor.learning import BaselineStatus
 from listenstick.monitor.messages import exemption_text, with_progress
 from listenstick.monitor.trend import DAY_S, Trend
 from listenstick.results import State, Verdict
@@ -114,6 +115,7 @@ def _section(
             "Alarm": _describe_alarm(saved),
             "Speed": "" if verdict.rpm is None else f"{verdict.rpm:.0f} rpm measured",
             "Direction": describe_direction(verdict),
+            "Baseline": BaselineStatus.recalled(history.facts()).text,
             "Trend": _describe_trend(trend),
             "Record": _describe_record(points),
             "Taught as false": "; ".join(map(exemption_text, saved.exemptions)),

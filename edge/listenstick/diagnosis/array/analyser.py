@@ -213,3 +213,8 @@ class ArrayAnalysers:
 
     def summary(self) -> list[Examination]:
         return [each.summary() for each in self._each]
+
+    def whose(self, bearing: str, rate_hz: float) -> Attribution:
+        """Where a fault of this bearing's rate comes from, in the latest windows."""
+        each = next(each for each in self._each if each._position.bearing.name == bearing)
+        return each._whose(rate_hz, named=True)

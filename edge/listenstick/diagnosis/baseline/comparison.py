@@ -8,7 +8,7 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
-from listenstick.diagnosis.baseline.signature import EDGES_HZ, Signature
+from listenstick.diagnosis.baseline.signature import EDGES_HZ, RINGING_EDGES_HZ, Signature
 from listenstick.examination import Change, Departure, Extent, Quantity
 from listenstick.machine.bearing import Bearing
 
@@ -36,6 +36,9 @@ _SAME_FIXED_SPEED = 1.3  # two estimates of a speed that is said to be fixed dif
 class Comparison:
     departure: Departure
     lines: LineChanges | None  # None where only levels could be compared
+    usual: Condition  # what it was set against
+    rise_db: float  # of the levels alone
+    ringing_change_db: Floats  # of each band in which impacts ring
 
 
 def speed_of(bearing: Bearing, measured_rpm: float | None) -> float | None:
@@ -43,17 +46,21 @@ def speed_of(bearing: Bearing, measured_rpm: float | None) -> float | None:
     return measured_rpm or (None if bearing.top_rpm else bearing.rpm)
 
 
+def same_speed(rpm: float, other_rpm: float, *, variable: bool) -> bool:
+    ratio = SAME_SPEED if variable else _SAME_FIXED_SPEED
+    return 1 / ratio < rpm / other_rpm < ratio
+
+
 def at_speed(
     conditions: Sequence[Condition], rpm: float | None, *, variable: bool
 ) -> list[Condition]:
     """The conditions that were learned at this speed, or may have been."""
-    ratio = SAME_SPEED if variable else _SAME_FIXED_SPEED
     return [
         condition
         for condition in conditions
         if rpm is None
         or not condition.rpm
-        or any(1 / ratio < rpm / learned < ratio for learned in condition.rpm)
+        or any(same_speed(rpm, learned, variable=variable) for learned in condition.rpm)
     ]
 
 
@@ -119,8 +126,11 @@ def compare(
         treble_lost_db=treble_lost_db,
         top_hz=float(EDGES_HZ[bands]),
         levels_only=lines is None,
+        struck=bool(struck),
     )
-    return Comparison(departure, lines)
+    return Comparison(
+        departure, lines, usual, rise_db, change_db[EDGES_HZ[:bands] >= RINGING_EDGES_HZ[0]]
+    )
 
 
 def compare_shape(

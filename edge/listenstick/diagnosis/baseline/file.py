@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Meta
 
 from listenstick.arrays import Floats
+from listenstick.diagnosis.baseline import direction, families
 from listenstick.diagnosis.baseline.signature import (
     EDGES_HZ,
     HIGHEST_LINE_HZ,
@@ -30,6 +31,8 @@ _REMEDY = "copy it again, or make one with `listenstick learn`"
 _Decibels = Annotated[float, Meta(ge=-1000, le=1000)]
 _Spread = Annotated[float, Meta(ge=0, le=200)]
 _Positive = Annotated[float, Meta(gt=0, le=1e9)]
+_CyclicLine = tuple[Annotated[float, Meta(gt=0, lt=families.HIGHEST_HZ)], _Spread]
+_Power = Annotated[float, Meta(ge=-1e100, le=1e100)]
 
 
 class _Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -72,6 +75,9 @@ class Condition(_Record, frozen=True, kw_only=True):
     impulsiveness_db: tuple[_Decibels, ...] = ()
     impulsiveness_spread_db: tuple[_Spread, ...] = ()
     lines: Annotated[tuple[KnownLine, ...], Meta(max_length=1000)] = ()
+    # Format 1 holds neither of these. None says that they were not measured.
+    cyclic_lines: Annotated[tuple[_CyclicLine, ...], Meta(max_length=1000)] | None = None
+    cross_spectra: tuple[_Power, ...] | None = None  # of an array: bands × entries
 
     def __post_init__(self) -> None:
         bands, ringing = len(self.levels_db), len(self.impulsiveness_db)
@@ -80,6 +86,9 @@ class Condition(_Record, frozen=True, kw_only=True):
         lengths = {ringing, len(self.impulsiveness_spread_db), *(len(x.db) for x in self.lines)}
         if len(lengths) > 1 or ringing >= RINGING_EDGES_HZ.size or (self.lines and not ringing):
             raise ValueError("the impulsiveness and the lines do not fit together")
+        entries = (direction.EDGES_HZ.size - 1) * direction.ENTRIES
+        if self.cross_spectra is not None and len(self.cross_spectra) != entries:
+            raise ValueError("the cross-spectra are incomplete")
 
 
 class Baseline(_Record, frozen=True, kw_only=True):
@@ -87,6 +96,13 @@ class Baseline(_Record, frozen=True, kw_only=True):
     machine: str | None = None
     layout: Layout
     conditions: Annotated[tuple[Condition, ...], Meta(min_length=1, max_length=MOST_CONDITIONS)]
+    # Only where a monitor learned it by itself: each condition's levels in its first minutes.
+    first: tuple[Condition, ...] = ()
+
+    def __post_init__(self) -> None:
+        bands = [[len(c.levels_db) for c in each] for each in (self.first, self.conditions)]
+        if self.first and bands[0] != bands[1]:
+            raise ValueError("the first levels do not fit the conditions")
 
 
 class _Version(msgspec.Struct):
@@ -156,5 +172,9 @@ def save(baseline: Baseline, path: Path) -> Path | None:
             write_whole(kept, path.read_bytes())
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}; give -o another name") from error
-    write_whole(path, msgspec.json.format(msgspec.json.encode(baseline)) + b"\n")
+    write(baseline, path)
     return kept
+
+
+def write(baseline: Baseline, path: Path) -> None:
+    write_whole(path, msgspec.json.format(msgspec.json.encode(baseline)) + b"\n")

@@ -18,6 +18,7 @@ from listenstick.diagnosis.baseline.comparison import (
     distance_db,
     speed_of,
 )
+from listenstick.diagnosis.baseline.families import known_lines
 from listenstick.diagnosis.baseline.file import (
     FEWEST_BANDS,
     MOST_CONDITIONS,
@@ -56,7 +57,7 @@ class HealthyTake:
     def __init__(self, name: str, *, array: bool = False) -> None:
         self.name = name
         self.remarks: dict[str, None] = {}  # on the signal, in order and once each
-        self._screening = Screening(array=array)
+        self._screening, self._array = Screening(array=array), array
         self.pieces: list[Signature] = []
         self.seconds = 0.0  # of usable sound
         self.verdicts: list[tuple[Bearing, Verdict]] = []  # on the whole take, without a baseline
@@ -75,7 +76,7 @@ class HealthyTake:
             messages.signal_remarks(screened.doubts, screened.bad_channels)
         )
         for piece in np.array_split(screened.samples, count, axis=-1):
-            if (heard := measure(piece, rate_hz)) is None:
+            if (heard := measure(piece, rate_hz, array=self._array)) is None:
                 defect = quality.defect(piece[0])
                 self.defects[messages.doubt_reason(defect) if defect else _TOO_SHORT] += 1
                 continue
@@ -169,7 +170,9 @@ def conditions_of(
         cautions.append(f"Left out {defects.total()} unusable stretches.{cause}")
     for group in _grouped(usable):
         cautions += _check_health(group, force=force)
-        condition, stray_share = _condition(group)
+        condition, stray_share = steady_condition(
+            _pieces(group), _seconds(group), _speeds(group), _found_hz(group)
+        )
         if np.median(condition.levels_spread_db) > _UNSTEADY_DB and not force:
             raise InputError(
                 f"{group[0].name}: the sound changes too much for a fault to stand out; learn one "
@@ -259,18 +262,24 @@ def _marked(take: HealthyTake) -> bool:
     return 2 * sum(each) > len(each)
 
 
-def _condition(takes: Sequence[HealthyTake]) -> tuple[Condition, float]:
+def steady_condition(
+    pieces: Sequence[Signature],
+    seconds: float,
+    rpm: Sequence[float],
+    found_hz: Sequence[float] = (),
+) -> tuple[Condition, float]:
     """Fitted twice, the second time without what departs from the first. And the share left out."""
-    pieces = _pieces(takes)
-    rough = _fit(takes, pieces, _seconds(takes))
+    rough = _fit(pieces, seconds, rpm, found_hz)
     kept = [piece for piece in pieces if compare(piece, [rough]).departure.extent is Extent.WITHIN]
     if len(kept) in (0, len(pieces)):
         return rough, 0.0
     share = len(kept) / len(pieces)
-    return _fit(takes, kept, share * _seconds(takes)), 1 - share
+    return _fit(kept, share * seconds, rpm, found_hz), 1 - share
 
 
-def _fit(takes: Sequence[HealthyTake], pieces: Sequence[Signature], seconds: float) -> Condition:
+def _fit(
+    pieces: Sequence[Signature], seconds: float, rpm: Sequence[float], found_hz: Sequence[float]
+) -> Condition:
     levels_db = _levels_db(pieces)
     impacts = [piece.impacts for piece in pieces if piece.impacts]
     impulsiveness_db: Floats = np.zeros((1, 0))
@@ -280,19 +289,28 @@ def _fit(takes: Sequence[HealthyTake], pieces: Sequence[Signature], seconds: flo
         lines = lasting_lines(
             _common([each.envelope for each in impacts]),
             segments=float(np.median([each.segments for each in impacts])),
-            found_hz=_found_hz(takes),
+            found_hz=found_hz,
         )
-    speeds = [[speed_of(b, v.rpm) or np.nan for b, v in take.verdicts] for take in takes]
+    cyclic = [each.cyclic for each in impacts if each.cyclic]
+    spatial = [piece.cross_spectra for piece in pieces if piece.cross_spectra is not None]
     return Condition(
         learned=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(float(seconds), 2),
-        rpm=_rounded(np.array([rpm for rpm in np.median(speeds, axis=0) if rpm > 0])),
+        rpm=_rounded(np.array(rpm)),
         levels_db=_rounded(_typical(levels_db)),
         levels_spread_db=_rounded(_spread(levels_db)),
         impulsiveness_db=_rounded(_typical(impulsiveness_db)),
         impulsiveness_spread_db=_rounded(_spread(impulsiveness_db)),
         lines=lines,
+        cyclic_lines=known_lines(cyclic) if cyclic else None,
+        cross_spectra=_significant(np.median(spatial, axis=0)) if spatial else None,
     )
+
+
+def _speeds(takes: Sequence[HealthyTake]) -> list[float]:
+    """Of each bearing whose speed was known."""
+    speeds = [[speed_of(b, v.rpm) or np.nan for b, v in take.verdicts] for take in takes]
+    return [rpm for rpm in np.median(speeds, axis=0) if rpm > 0]
 
 
 def _found_hz(takes: Sequence[HealthyTake]) -> list[float]:
@@ -332,6 +350,10 @@ def _spread(rows: Floats) -> Floats:
     deviations = np.abs(rows - np.median(rows, axis=0)) * (len(rows) >= _FEWEST_FOR_SPREAD)
     spread: Floats = _MAD_TO_DEVIATION * np.median(deviations, axis=0)
     return spread
+
+
+def _significant(values: Floats) -> tuple[float, ...]:
+    return tuple(float(f"{value:.4g}") for value in values.ravel())
 
 
 def _rounded(values: Floats) -> tuple[float, ...]:

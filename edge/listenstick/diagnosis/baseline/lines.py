@@ -34,6 +34,7 @@ class LineChanges:
 
     known: Flags  # by bin
     grown: Flags
+    fresh: Flags  # over the noise, however little, and not known
     risen: tuple[tuple[float, float], ...]  # Hz and dB of each line that stands out, tallest first
     still_there: bool | None  # the known lines can be heard; None if they are too faint to tell
 
@@ -55,14 +56,15 @@ def lines_hz(finding: Finding) -> list[float]:
     return [line.found_hz for line in finding.lines]
 
 
-def was_there(finding: Finding, *, known: Flags, grown: Flags) -> bool:
+def was_there(finding: Finding, *, known: Flags, grown: Flags, fresh: Flags) -> bool:
     """Whether it was heard while learning, and is no taller now."""
     if grown[_bins(lines_hz(finding))].any():
         return False
     if finding.rate_hz and not finding.fault:
         # Which line of a family passes for its first is partly chance.
         there = known[_bins(finding.rate_hz * np.array([1, 2, 3, 0.5]))]
-        return bool(there[0] or there.sum() >= 2)
+        octave = there[1] and not fresh[_bins(lines_hz(finding))].any()
+        return bool(there[0] or there.sum() >= 2 or octave)
     there = known[_bins(line.found_hz for line in sorted(finding.lines, key=lambda x: -x.db))]
     return bool(there.size and there[0] and there.mean() >= 0.5)
 
@@ -119,6 +121,7 @@ def line_changes(lines: Sequence[KnownLine], heard: Impacts) -> LineChanges:
     return LineChanges(
         known=known,
         grown=grown,
+        fresh=(_widened(tallest_db, _SAME_LINE) > gate_db) & ~known,
         risen=tuple((at * LINE_BIN_HZ, float(rise_db[at])) for at in highest_peaks(rise_db, 3)),
         still_there=bool(matches[best] > clear / 2) if clear > 3 * gate_db else None,
     )

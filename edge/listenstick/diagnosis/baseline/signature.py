@@ -12,6 +12,8 @@ from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis import quality
+from listenstick.diagnosis.baseline.direction import cross_spectra
+from listenstick.diagnosis.baseline.families import Cyclic, cyclic_spectrum
 from listenstick.dsp.envelope import band_envelopes, over_floor
 from listenstick.dsp.levelling import prewhitened, without_blows
 
@@ -40,6 +42,7 @@ class Impacts:
     envelope: Floats  # ringing bands × LINE_BINS; power over the floor
     lasting: Floats  # LINE_BINS; what most segments reach, in any band
     segments: int
+    cyclic: Cyclic | None
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Signature:
     seconds: float
     levels_db: Floats  # SHIFTS × bands; mean square, over one unit of the samples
     impacts: Impacts | None  # None in less than a segment, where one knock passes for many
+    cross_spectra: Floats | None = None  # of an array
 
 
 def bands_at(rate_hz: float, edges_hz: Floats = EDGES_HZ) -> int:
@@ -54,7 +58,7 @@ def bands_at(rate_hz: float, edges_hz: Floats = EDGES_HZ) -> int:
     return int(np.count_nonzero(edges_hz[1:] <= _PASSBAND * rate_hz))
 
 
-def measure(samples: Floats, rate_hz: float) -> Signature | None:
+def measure(samples: Floats, rate_hz: float, *, array: bool = False) -> Signature | None:
     """The signature of channels × samples, or None if no channel can be measured."""
     seconds = samples.shape[-1] / rate_hz
     if seconds < _SHORTEST_FRAME_S:
@@ -83,8 +87,12 @@ def measure(samples: Floats, rate_hz: float) -> Signature | None:
         envelope=averaged(by_segment),
         lasting=np.sort(by_segment.max(axis=1), axis=0)[int(_OWN_SHARE * len(by_segment))],
         segments=len(by_segment),
+        cyclic=cyclic_spectrum(levelled[0], rate_hz),
     )
-    return Signature(seconds, levels_db, impacts)
+    spatial = cross_spectra(spectra, rate_hz / fade.size) if array else None
+    if spatial is not None:
+        spatial *= (scale / fade.size) ** 2
+    return Signature(seconds, levels_db, impacts, cross_spectra=spatial)
 
 
 def averaged(spectra: Floats) -> Floats:

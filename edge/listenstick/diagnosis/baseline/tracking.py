@@ -1,31 +1,47 @@
 """The baseline's stage: each window, and the worst minute, set against the healthy machine."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from listenstick.arrays import Flags, Floats
+from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.baseline import file
 from listenstick.diagnosis.baseline.comparison import (
+    LARGE_DB,
+    RISE_DB,
     Comparison,
     at_speed,
     compare,
     compare_shape,
     speed_of,
 )
+from listenstick.diagnosis.baseline.direction import comes_from_elsewhere
 from listenstick.diagnosis.baseline.lines import was_there
+from listenstick.diagnosis.baseline.new_faults import NewFaults
 from listenstick.diagnosis.baseline.signature import LINE_BINS, Signature, measure
 from listenstick.diagnosis.decision import decide
 from listenstick.errors import InputError
-from listenstick.examination import Departure, Doubt, Examination, Extent
-from listenstick.results import Cause
+from listenstick.examination import Doubt, Examination, Extent
+from listenstick.results import Attribution, Cause, Finding
 
 DULL_S = 30.0  # longer than someone stands in the way
 _STRETCH_S = 60.0
+_DROWNING_DB = 10.0  # a rise of the levels under which most clear faults would go unheard
+
+
+@dataclass(frozen=True)
+class Followed:
+    """The bearings that one sensor hears."""
+
+    positions: Sequence[BearingPosition]
+    window_s: float
+    # With an array: whose the latest windows' impacts at a rate in Hz are, for a bearing by name.
+    whose: Callable[[str, float], Attribution] | None = None
 
 
 class _Record:
@@ -34,16 +50,19 @@ class _Record:
     def __init__(self, window_s: float) -> None:
         self.dull_s = 0.0  # dust outlasts a gap, and so does a departure
         self.unlearned_rpm: float | None = None
-        self.worst: Departure | None = None
-        self.known, self.grown = np.zeros((2, LINE_BINS), bool)  # in any stretch
+        self.worst: Comparison | None = None
+        self.new_faults, self.new_fault = NewFaults(), list[Finding]()  # the latter in any stretch
+        self.lines = np.zeros((3, LINE_BINS), bool)  # known, grown and fresh, in any stretch
         self._stretch: deque[Comparison] = deque(maxlen=max(round(_STRETCH_S / window_s), 3))
+        self._new: deque[Finding | None] = deque(maxlen=self._stretch.maxlen)
         self._unclosed = 0
 
-    def add(self, found: Comparison, seconds: float) -> None:
+    def add(self, found: Comparison, new: Finding | None, seconds: float) -> None:
         if found.departure.extent is not Extent.AT_REST:
             step_s = seconds if found.departure.treble_lost_db else -seconds
             self.dull_s = min(max(self.dull_s + step_s, 0), 1.5 * DULL_S)
         self._stretch.append(found)
+        self._new.append(new)
         self._unclosed += 1
         if self._unclosed == self._stretch.maxlen:
             self.close_stretch()
@@ -53,14 +72,16 @@ class _Record:
         if not self._unclosed:
             return
         self._unclosed = 0
-        ranked = sorted(self._stretch, key=lambda each: _size(each.departure))
+        ranked = sorted(self._stretch, key=_size)
         running = [each for each in ranked if each.departure.extent is not Extent.AT_REST]
         ranked = running if 4 * len(running) >= len(ranked) else ranked
-        typical = ranked[(len(ranked) - 1) // 2].departure
+        typical = ranked[(len(ranked) - 1) // 2]
         self.worst = max(typical, self.worst or typical, key=_size)
         if lines := [each.lines for each in ranked if each.lines]:
-            self.known |= np.mean([each.known for each in lines], axis=0) >= 0.5
-            self.grown |= np.mean([each.grown for each in lines], axis=0) >= 0.5
+            self.lines |= np.mean([(x.known, x.grown, x.fresh) for x in lines], axis=0) >= 0.5
+        for new in filter(None, self._new):
+            if 2 * sum(bool(each and each.fault == new.fault) for each in self._new) >= len(ranked):
+                self.new_fault = [new]
 
 
 class BaselineStage:
@@ -68,7 +89,7 @@ class BaselineStage:
 
     With `any_gain`, as for a phone, the comparison is `compare_shape`, which takes `alarmed`.
     A baseline that no person `taught` silences no finding. One that may not be of the running
-    machine shows departures, but `vouches` for nothing.
+    machine shows departures, but `vouches` for nothing. One that a monitor learned is both.
     """
 
     def __init__(
@@ -82,23 +103,27 @@ class BaselineStage:
         taught: bool = True,
         vouches: bool = True,
     ) -> None:
-        self._baseline = file.load(baseline) if isinstance(baseline, Path) else baseline
+        self.baseline = file.load(baseline) if isinstance(baseline, Path) else baseline
         self._name = f"the baseline {baseline}" if isinstance(baseline, Path) else "the baseline"
         self._array, self._channel, self._any_gain = array, channel, any_gain
         self._compare = partial(compare_shape, alarmed=alarmed) if any_gain else compare
-        self._taught, self._vouches = taught, vouches
+        self._self_learned = bool(self.baseline.first)
+        self._taught = taught and not self._self_learned
+        self._vouches = vouches and not self._self_learned
+        self._followed = Followed((), 0.0)
         self._records: dict[str, _Record] = {}
 
-    def follow(self, names: Iterable[str], window_s: float) -> None:
-        """Begin to follow these bearings, in windows of this length."""
-        self._records = {name: _Record(window_s) for name in names}
+    def follow(self, followed: Followed) -> None:
+        """Begin afresh, with these bearings."""
+        self._followed = followed
+        self._records = {p.bearing.name: _Record(followed.window_s) for p in followed.positions}
 
     def check(self, samples: Floats, rate_hz: float) -> None:
         """Raise an InputError if sound of this layout and rate cannot be compared."""
         layout = file.layout_of(samples, array=self._array, channel=self._channel)
         if self._any_gain:  # other microphones matter only through their levels
-            layout = self._baseline.layout
-        if layout and (cause := file.mismatch(self._baseline, layout, rate_hz)):
+            layout = self.baseline.layout
+        if layout and (cause := file.mismatch(self.baseline, layout, rate_hz)):
             raise InputError(f"{self._name} {cause}; record as it was learned, or learn another")
 
     def compare(
@@ -106,26 +131,45 @@ class BaselineStage:
     ) -> list[Examination]:
         """For the window that was examined."""
         self.check(samples, rate_hz)
-        if (heard := measure(samples, rate_hz)) is None:
+        heard = measure(samples, rate_hz, array=self._array is not None)
+        return self.compare_signature(examinations, heard)
+
+    def compare_signature(
+        self, examinations: Sequence[Examination], heard: Signature | None
+    ) -> list[Examination]:
+        if heard is None:
             return list(examinations)
         damaged = [each.bearing.name for each in examinations if _damaged(each)]
-        return [self._compared(each, heard, damaged) for each in examinations]
+        named = _any_named(examinations)
+        return [self._compared(each, heard, damaged, named=named) for each in examinations]
 
     def _compared(
-        self, examination: Examination, heard: Signature, damaged: Sequence[str]
+        self, examination: Examination, heard: Signature, damaged: Sequence[str], *, named: bool
     ) -> Examination:
         bearing = examination.bearing
         record = self._records[bearing.name]
         rpm = speed_of(bearing, examination.rpm)
-        conditions = at_speed(self._baseline.conditions, rpm, variable=bearing.top_rpm is not None)
+        conditions = at_speed(self.baseline.conditions, rpm, variable=bearing.top_rpm is not None)
         if rpm and not conditions:
             record.unlearned_rpm = rpm
-            return replace(examination, unlearned_rpm=rpm)
+            return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
         found = self._compare(heard, conditions, turning=examination.rpm is not None)
-        record.add(found, heard.seconds)
-        if found.lines:
-            examination = _marked(examination, found.lines.known, found.lines.grown)
-        return self._with(examination, found.departure, damaged)
+        if found.departure.extent >= Extent.SMALL and self._from_elsewhere(heard, found.usual):
+            found = replace(found, departure=replace(found.departure, elsewhere=True))
+        new = record.new_faults.add(examination, heard, found)
+        if new and new.rate_hz and (whose := self._followed.whose):
+            attribution = whose(bearing.name, new.rate_hz)
+            new = replace(new, attribution=attribution) if attribution.own else None
+        record.add(found, new, heard.seconds)
+        if lines := found.lines:
+            examination = _marked(examination, lines.known, lines.grown, lines.fresh)
+        return self._with(examination, found, damaged, [new] if new and not named else [])
+
+    def _from_elsewhere(self, heard: Signature, usual: file.Condition) -> bool:
+        if heard.cross_spectra is None or usual.cross_spectra is None:
+            return False
+        aims = [position.aim for position in self._followed.positions if position.aim]
+        return comes_from_elsewhere(heard.cross_spectra, np.array(usual.cross_spectra), aims)
 
     def summary(self, examinations: Sequence[Examination]) -> list[Examination]:
         """For everything heard: the typical window of the worst minute."""
@@ -137,14 +181,19 @@ class BaselineStage:
             if record.worst is None:
                 compared.append(replace(examination, unlearned_rpm=record.unlearned_rpm))
             else:
-                marked = _marked(examination, record.known, record.grown)
-                compared.append(self._with(marked, record.worst, damaged))
+                marked = _marked(examination, *record.lines)
+                new = [] if _any_named(examinations) else record.new_fault
+                compared.append(self._with(marked, record.worst, damaged, new))
         return compared
 
     def _with(
-        self, examination: Examination, departure: Departure, damaged: Sequence[str]
+        self,
+        examination: Examination,
+        found: Comparison,
+        damaged: Sequence[str],
+        new: Sequence[Finding],
     ) -> Examination:
-        name = examination.bearing.name
+        name, departure = examination.bearing.name, found.departure
         # One damaged bearing changes the whole machine's sound, and should not condemn the rest.
         neighbours = tuple(sorted(set(damaged) - {name}))
         dull = (Doubt(Cause.TREBLE_LOST),) * (self._records[name].dull_s >= DULL_S)
@@ -158,20 +207,42 @@ class BaselineStage:
             findings = tuple(replace(finding, in_baseline=False) for finding in findings)
         return replace(
             examination,
-            findings=findings,
-            doubts=(*examination.doubts, *dull),
+            findings=(*new, *findings) if examination.speed else findings,
+            doubts=(*self._masked(examination, found), *examination.doubts, *dull),
             departure=replace(
                 departure,
                 shared=len(self._records) > 1,
                 damaged_neighbours=neighbours,
                 vouches=self._vouches,
+                self_learned=self._self_learned,
             ),
         )
 
+    def _masked(self, examination: Examination, found: Comparison) -> tuple[Doubt, ...]:
+        """The doubt that another machine's sound leaves, if that is what departs."""
+        departure, figures = found.departure, {"rise_db": found.rise_db}
+        if departure.elsewhere:
+            if found.rise_db >= _DROWNING_DB:
+                return (Doubt(Cause.DROWNED, figures),)
+            # With no direction given, the bearing need not be where the machine is loudest.
+            aimed = all(position.aim for position in self._followed.positions)
+            return () if aimed else (Doubt(Cause.NEW_SOUND_ELSEWHERE),)
+        # One microphone can only go by this: a roar with no impacts, that hides the shaft and
+        # covers every band in which bearings ring.
+        roar = found.rise_db >= LARGE_DB and not (departure.struck or examination.turning)
+        covered = found.ringing_change_db.size > 0 and found.ringing_change_db.min() >= RISE_DB
+        unplaced = self._self_learned and self._array is None
+        return (Doubt(Cause.DROWNED, figures),) * bool(roar and covered and unplaced)
 
-def _marked(examination: Examination, known: Flags, grown: Flags) -> Examination:
+
+def _any_named(examinations: Sequence[Examination]) -> bool:
+    """A plain fault leaves lesser lines, which are no new fault of any bearing."""
+    return any(finding.fault for each in examinations for finding in each.findings)
+
+
+def _marked(examination: Examination, known: Flags, grown: Flags, fresh: Flags) -> Examination:
     findings = tuple(
-        replace(finding, in_baseline=was_there(finding, known=known, grown=grown))
+        replace(finding, in_baseline=was_there(finding, known=known, grown=grown, fresh=fresh))
         for finding in examination.findings
     )
     return replace(examination, findings=findings)
@@ -181,5 +252,8 @@ def _damaged(examination: Examination) -> bool:
     return any(finding.strong for finding in decide(examination).findings)
 
 
-def _size(departure: Departure) -> tuple[Extent, float]:
-    return departure.extent, departure.health_db
+def _size(found: Comparison) -> tuple[Extent, bool, float]:
+    """A neighbour's departure, however large, ranks under the machine's own."""
+    departure = found.departure
+    extent = min(departure.extent, Extent.SMALL) if departure.elsewhere else departure.extent
+    return extent, not departure.elsewhere, departure.health_db

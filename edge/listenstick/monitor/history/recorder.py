@@ -27,6 +27,7 @@ class Recorder:
     """Opening it reads the past. It raises only for a history from a newer release."""
 
     def __init__(self, folder: Path, *, max_mb: float, patience_s: float | None = PATIENCE_S):
+        self.folder = folder
         self._path, self._max_bytes = folder / FILE_NAME, max_mb * 1e6
         self._patience_s = patience_s
         self._writer: HistoryWriter | None = None

@@ -16,6 +16,7 @@ from pymodbus.server import ModbusTcpServer
 from pymodbus.simulator import DataType, SimData, SimDevice
 
 from listenstick.config.outputs import ModbusConfig, ip_address
+from listenstick.monitor.learning import BaselineState
 from listenstick.monitor.outputs import POLL_S, Complain, listening
 from listenstick.monitor.status import BearingView, Snapshot, StatusStore
 from listenstick.results import State
@@ -26,6 +27,13 @@ BLOCK = 10  # registers for the instrument, and then for each bearing
 # Zero is `unknown`, since that is what a PLC holds before its first answer.
 STATES = {State.UNKNOWN: 0, State.OK: 1, State.STOPPED: 2, State.WARNING: 3, State.DAMAGE: 4}
 FAULTS = {"inner": 1, "outer": 2, "ball": 3, "cage": 4}
+BASELINES = {
+    BaselineState.NONE: 0,
+    BaselineState.LEARNING: 1,
+    BaselineState.REFINING: 2,
+    BaselineState.LEARNED: 3,
+    BaselineState.GIVEN: 4,
+}
 OTHER_FAULT = 5  # a trained model's own label
 NO_VALUE, NO_SIGNED_VALUE = 0xFFFF, 0x8000
 
@@ -60,6 +68,7 @@ def _bearing(view: BearingView) -> list[int]:
         sum(1 << (fault - 1) for fault in set(faults)),
         status.acknowledged | status.latched << 1 | status.shelved << 2,
         _unsigned(shown.direction.azimuth_deg if shown.direction else None),
+        BASELINES[view.baseline.state],
     ]
 
 

@@ -240,4 +240,5 @@ def _gist(snapshot: Snapshot) -> object:
         (each.shown.state, each.shown.faults, each.acknowledged, each.latched, each.shelved)
         for each in (view.status for view in snapshot.bearings)
     ]
-    return bearings, instrument.ok, instrument.running, len(instrument.problems)
+    baselines = [view.baseline.state for view in snapshot.bearings]
+    return bearings, baselines, instrument.ok, instrument.running, len(instrument.problems)

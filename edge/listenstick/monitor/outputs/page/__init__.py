@@ -150,7 +150,6 @@ def status_record(snapshot: Snapshot) -> dict[str, Any]:
     record = snapshot_record(snapshot)
     for view, bearing in zip(snapshot.bearings, record["bearings"], strict=True):
         bearing["spectrum"] = view.spectrum and _spectrum_record(view.spectrum, snapshot.time)
-        bearing["has_baseline"] = view.has_baseline
         bearing["trend"]["segments"] = [
             [[iso(time), round(db, 2)] for time, db in points] for points in view.trend.segments
         ]

@@ -84,11 +84,11 @@ export function spectrumChart(bearing, ago) {
 }
 
 // It runs to the monitor's present, so that time without a measurement shows as a gap.
-export function trendChart({ trend, has_baseline, window: heard }, time) {
+export function trendChart({ trend, baseline, window: heard }, time) {
   const now = Date.parse(time);
   const segments = trend.segments.map((points) => points.map(([at, db]) => [Date.parse(at), db]));
   if (!segments.length) {
-    const note = has_baseline || heard.health_db !== null ? "The trend starts once the machine has been measured for a while." : "There is no trend without a baseline.";
+    const note = baseline.state !== "none" || heard.health_db !== null ? "The trend starts once the machine has been measured for a while." : "There is no trend without a baseline.";
     return keyed("no trend", html("p", "quiet", note));
   }
   if (heard.health_db !== null) {

@@ -62,6 +62,7 @@ function bearingCard(bearing, state, silentS, stale) {
       ["Alarm", handling.join(", ")],
       ["Speed", heard.rpm && `${Math.round(heard.rpm)} rpm`],
       ["Direction", direction && `azimuth ${Math.round(direction.azimuth_deg)}° ± ${Math.ceil(direction.uncertainty_deg)}°`],
+      ["Baseline", bearing.baseline.text],
       ["Health index", heard.health_db !== null && `${signed(heard.health_db)} dB`],
       ["Slope", slope && `${signed(trend.slope_db_per_day)} dB a day, typical of the last ${duration(trend.span_s)}`],
       ["Changed", trend.changes.join("; ")],

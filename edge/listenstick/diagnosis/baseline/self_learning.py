@@ -1,0 +1,197 @@
+"""The baseline that a monitor learns by itself, from the windows that it finds sound.
+
+Each speed's first five minutes are kept as they were heard. Later hours may move the condition only
+a little from those, so a fault that grows slowly is never learned as normal.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from msgspec.structs import replace
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.baseline.comparison import at_speed, same_speed, speed_of
+from listenstick.diagnosis.baseline.file import (
+    FEWEST_BANDS,
+    MOST_CONDITIONS,
+    Baseline,
+    Condition,
+    Layout,
+    layout_of,
+    mismatch,
+)
+from listenstick.diagnosis.baseline.learning import steady_condition
+from listenstick.diagnosis.baseline.signature import Signature, bands_at, measure
+from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
+from listenstick.diagnosis.decision import decide
+from listenstick.examination import Examination, Extent
+from listenstick.results import Cause
+
+USABLE_S = 300.0
+FROZEN_S = 24 * 3600.0
+
+_BATCH_S = 3600.0  # of running, for each refinement
+_PIECES = 100  # kept of one batch, evenly spread
+_MOST_BATCHES = 4  # speeds that are being learned at once
+_QUIET_WINDOWS = 2  # after a flagged one, since a fault that comes and goes is in those too
+_MOST_SHIFT_DB = 2.0  # of a band's level, from that of the first minutes
+_MOST_SPREAD_DB = 2.3  # which widens the tolerance by 2 dB more
+_UNHEARD = {Cause.NO_SPEED, Cause.NOT_HEARD_RUNNING}
+_HARMLESS = {Cause.FAINT_FAMILY, Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING}
+
+
+@dataclass
+class _Batch:
+    """Sound at one speed, on its way into the baseline."""
+
+    rpm: float | None  # of the first bearing, at the start
+    seconds: float = 0.0
+    pieces: list[Signature] = field(default_factory=list)
+    speeds: list[list[float]] = field(default_factory=list)  # for each piece, of each bearing
+
+
+class SelfLearner:
+    """Compares one sensor's windows with what it has learned, and learns from them.
+
+    One thread feeds it. Others may read `baseline`, `first_s` and `unfit`, and set `alarmed`.
+    """
+
+    def __init__(
+        self, baseline: Baseline | None = None, *, array: str | None, channel: int | str | None
+    ) -> None:
+        self.baseline = baseline
+        self.first_s = 0.0  # heard towards a first condition, or a new speed's
+        self.unfit = False  # the baseline is of other channels or another rate than the sound
+        self.alarmed = False
+        self._array, self._channel = array, channel
+        self._stage: BaselineStage | None = None
+        self._followed: Followed | None = None
+        self._batches: list[_Batch] = []
+        self._layout: Layout | None = None
+        self._heard: Signature | None = None
+        self._quiet_windows = _QUIET_WINDOWS
+
+    def compare(
+        self, examinations: Sequence[Examination], samples: Floats, rate_hz: float, of: Followed
+    ) -> list[Examination]:
+        """For the window that was examined."""
+        layout = layout_of(samples, array=self._array, channel=self._channel)
+        if layout != self._layout:
+            self._layout, self._batches = layout, []
+        baseline, self._heard = self.baseline, None
+        self.unfit = bool(baseline and layout and mismatch(baseline, layout, rate_hz))
+        if self.unfit or not baseline:
+            return list(examinations)
+        if self._stage is None or self._followed is not of:
+            self._stage = BaselineStage(baseline, array=self._array, channel=self._channel)
+            self._stage.follow(of)
+        self._stage.baseline, self._followed = baseline, of
+        self._heard = measure(samples, rate_hz, array=self._array is not None)
+        return self._stage.compare_signature(examinations, self._heard)
+
+    def learn(
+        self,
+        examinations: Sequence[Examination],
+        samples: Floats,
+        rate_hz: float,
+        *,
+        seconds: float,
+        said_to_run: bool,
+    ) -> None:
+        """From the window just compared, which holds `seconds` of new sound, if it is fit to."""
+        flagged = any(decide(each).state.flagged for each in examinations)
+        self._quiet_windows = 0 if flagged else self._quiet_windows + 1
+        if self.alarmed or self._quiet_windows <= _QUIET_WINDOWS or self._layout is None:
+            return
+        if bands_at(rate_hz) < FEWEST_BANDS or not all(
+            _is_sound(each, said_to_run=said_to_run) for each in examinations
+        ):
+            return
+        speeds = [speed_of(each.bearing, each.rpm) for each in examinations]
+        variable = examinations[0].bearing.top_rpm is not None
+        conditions = self.baseline.conditions if self.baseline and not self.unfit else ()
+        learned = at_speed(conditions, speeds[0], variable=variable)
+        frozen = sum(each.seconds for each in conditions) >= FROZEN_S
+        if frozen if learned else len(conditions) >= MOST_CONDITIONS:
+            return
+
+        batch = self._batch_at(speeds[0], variable=variable)
+        batch.seconds += seconds
+        whole_s = _BATCH_S if learned else USABLE_S
+        if len(batch.pieces) < _PIECES * batch.seconds / whole_s and (
+            heard := self._heard or measure(samples, rate_hz, array=self._array is not None)
+        ):
+            batch.pieces.append(heard)
+            batch.speeds.append([rpm or np.nan for rpm in speeds])
+        self.first_s = 0.0 if learned else batch.seconds
+        if batch.seconds >= whole_s and batch.pieces:
+            self._batches.remove(batch)
+            self._take_in(batch, learned)
+
+    def _batch_at(self, rpm: float | None, *, variable: bool) -> _Batch:
+        for batch in self._batches:
+            if not (rpm and batch.rpm) or same_speed(rpm, batch.rpm, variable=variable):
+                return batch
+        self._batches.sort(key=lambda batch: -batch.seconds)
+        self._batches[_MOST_BATCHES - 1 :] = [_Batch(rpm)]
+        return self._batches[-1]
+
+    def _take_in(self, batch: _Batch, learned: Sequence[Condition]) -> None:
+        assert self._layout
+        rpm = [float(each) for each in np.median(batch.speeds, axis=0) if each > 0]
+        heard, _ = steady_condition(batch.pieces, batch.seconds, rpm)
+        old = None if self.unfit else self.baseline
+        conditions, first = (list(old.conditions), old.first) if old else ([], ())
+        if learned:
+            nearest = min(learned, key=lambda each: abs(sum(each.rpm) - sum(rpm)))
+            at = conditions.index(nearest)
+            conditions[at] = refined(nearest, heard, first[at])
+        else:
+            conditions, first = [*conditions, heard], (*first, _levels_of(heard))
+        self.first_s, self.unfit = 0.0, False
+        self.baseline = Baseline(layout=self._layout, conditions=tuple(conditions), first=first)
+
+
+def _is_sound(examination: Examination, *, said_to_run: bool) -> bool:
+    """Whether it is of the running machine, with nothing amiss and nothing added."""
+    departure, causes = examination.departure, {doubt.cause for doubt in examination.doubts}
+    if examination.under_running_db is not None or examination.speed_lost:
+        return False
+    if departure and departure.extent is not Extent.WITHIN:
+        return False
+    heard_running = examination.speed is not None and not causes & _UNHEARD
+    return (heard_running or said_to_run) and causes <= _UNHEARD | _HARMLESS
+
+
+def _levels_of(condition: Condition) -> Condition:
+    return Condition(
+        learned=condition.learned,
+        seconds=condition.seconds,
+        levels_db=condition.levels_db,
+        levels_spread_db=condition.levels_spread_db,
+    )
+
+
+def refined(old: Condition, new: Condition, first: Condition) -> Condition:
+    """The levels and their spread over both, but never far from the `first`.
+
+    Impacts and lines stay as first heard: any that came since are what a baseline is there to find.
+    """
+    seconds, bands = round(old.seconds + new.seconds, 2), len(old.levels_db)
+    if len(new.levels_db) < bands:
+        return replace(old, seconds=seconds)
+    weights = [old.seconds, new.seconds]
+    each_db = np.array([old.levels_db, new.levels_db[:bands]])
+    spreads_db = np.array([old.levels_spread_db, new.levels_spread_db[:bands]])
+    levels_db = np.average(each_db, axis=0, weights=weights)
+    # The spread within each hour alone: that between hours would grow with a drift.
+    variance = np.average(spreads_db**2, axis=0, weights=weights)
+    shift_db = np.clip(levels_db - first.levels_db, -_MOST_SHIFT_DB, _MOST_SHIFT_DB)
+    spread_db = np.minimum(np.sqrt(variance), np.maximum(first.levels_spread_db, _MOST_SPREAD_DB))
+    return replace(
+        old,
+        seconds=seconds,
+        levels_db=tuple(np.round(first.levels_db + shift_db, 2).tolist()),
+        levels_spread_db=tuple(np.round(spread_db, 2).tolist()),
+    )
