@@ -4,7 +4,8 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum, auto
 
 from listenstick.machine.bearing import Bearing, Orders
-from listenstick.results import Cause, Finding, Spectrum, State
+from listenstick.machine.severity import MachineClass
+from listenstick.results import Cause, Finding, MachineCondition, Spectrum, State
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,8 @@ class Quantity(StrEnum):
     TREBLE = auto()
     IMPULSIVENESS = auto()
     LINES = auto()
+    ORDER = auto()
+    HISS = auto()
 
 
 @dataclass(frozen=True)
@@ -69,6 +72,8 @@ class Change:
     quantity: Quantity
     db: float
     hz: tuple[float, ...] = ()  # an octave's edges, or the lines' frequencies
+    order: int = 0  # which of the shaft's harmonics it is, if one
+    condition: MachineCondition | None = None  # that it points to
 
 
 @dataclass(frozen=True)
@@ -93,6 +98,17 @@ class Departure:
 
 
 @dataclass(frozen=True)
+class Velocity:
+    mm_s: float  # RMS
+    top_hz: float  # of its band
+    machine: MachineClass
+
+    @property
+    def zone(self) -> str:
+        return self.machine.zone(self.mm_s)
+
+
+@dataclass(frozen=True)
 class Examination:
     """All that is known of one bearing, from one window or from several."""
 
@@ -109,6 +125,7 @@ class Examination:
     departure: Departure | None = None
     unlearned_rpm: float | None = None  # the speed, if the baseline holds nothing near it
     under_running_db: float | None = None  # where the level says that the machine is at rest
+    velocity: Velocity | None = None
 
     def without(self, cause: Cause) -> "Examination":
         """With a doubt laid to rest."""
@@ -138,6 +155,8 @@ class Decision:
     findings: tuple[Finding, ...] = ()
     doubt: Doubt | None = None
     departure_state: State | None = None  # what the departure alone would raise, if it counts
+    velocity_state: State | None = None  # likewise
+    conditions: tuple[MachineCondition, ...] = ()
 
     @property
     def faults(self) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What listenstick says about one bearing, the evidence for it, and its form as JSON."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import StrEnum, auto
 from typing import Any
 
@@ -91,6 +91,25 @@ class Cause(StrEnum):
     NOT_MONITORING = auto()
 
 
+class MachineCondition(StrEnum):
+    """A fault of the machine that is no part of a bearing."""
+
+    IMBALANCE = auto()
+    MISALIGNMENT = auto()
+    LOOSENESS = auto()  # or a rub
+    GEAR_TOOTH = auto()
+    BELT_SLAP = auto()
+    FRICTION = auto()
+
+
+@dataclass(frozen=True)
+class ConditionReport:
+    name: str  # a MachineCondition's value
+    likely: bool  # as against certain: something else could sound the same
+    evidence: str
+    advice: str
+
+
 @dataclass(frozen=True)
 class Line:
     """One harmonic of a defect frequency, found in the envelope spectrum."""
@@ -151,6 +170,7 @@ class Finding:
     cage_modulation: bool = False  # a rough ball, heard at the rate at which it is carried round
     suggests: str | None = None  # the part that unexplained impacts' sidebands point to
     rivals: tuple[Rival, ...] = ()
+    condition: MachineCondition | None = None  # that impacts with no part point to
     impulsiveness_db: float | None = None  # where the sound holds plain impacts
     attribution: Attribution | None = None  # with an array
     in_baseline: bool = False  # it was there when the baseline was learned, and is no taller
@@ -204,9 +224,22 @@ class Verdict:
     changes: tuple[str, ...] = ()  # what departs from the baseline, largest first
     cause: Cause | None = None  # of an `unknown`
     smooth_departure: bool = False  # it is flagged only for a departure with no impacts
+    condition_details: tuple[ConditionReport, ...] = ()
+    velocity_mm_s: float | None = None  # RMS from 10 to 1,000 Hz; only an accelerometer's
+    iso_zone: str | None = None  # "A" to "D"
     findings: tuple[Finding, ...] = field(default=(), repr=False)  # also those set aside
     spectrum: Spectrum | None = field(default=None, compare=False, repr=False)
     origin: Origin | None = field(default=None, compare=False, repr=False)
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """The faults of the machine that are no part of a bearing, such as "imbalance"."""
+        return tuple(report.name for report in self.condition_details)
+
+    @property
+    def named(self) -> tuple[str, ...]:
+        """What tells one alarm from another: its likeliest fault, and its conditions."""
+        return (*self.faults[:1], *self.conditions)
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints. Its keys are a promise to other programs."""
@@ -226,6 +259,10 @@ class Verdict:
             "health_db": _number(self.health_db),
             "changes": list(self.changes),
             "cause": self.cause and self.cause.value,
+            "conditions": list(self.conditions),
+            "condition_details": [asdict(report) for report in self.condition_details],
+            "velocity_mm_s": _number(self.velocity_mm_s),
+            "iso_zone": self.iso_zone,
         }
         if (origin := self.origin) is None:
             return record

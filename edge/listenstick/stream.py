@@ -10,7 +10,9 @@ from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.pipeline import Pipeline
+from listenstick.diagnosis.velocity import Calibration
 from listenstick.examination import Doubt, Examination
+from listenstick.machine.severity import MachineClass
 from listenstick.results import Cause, Verdict
 from listenstick.sources.blocks import Block, Windower
 
@@ -90,7 +92,12 @@ class SensorAnalyser:
         self._until_s += new_s
         self._breaks = 0
         verdicts = self.pipeline.verdicts(
-            window.samples, window.rate_hz, gap=window.gap, lossy=window.lossy, new_s=new_s
+            window.samples,
+            window.rate_hz,
+            gap=window.gap,
+            lossy=window.lossy,
+            unit=window.unit,
+            new_s=new_s,
         )
         return [WindowVerdict(self.array, each, new_s, self._until_s, window) for each in verdicts]
 
@@ -122,6 +129,8 @@ def analyser_for(
         array=array.name if array.type else None,
         baseline=baseline,
         running_dbfs=array.running_dbfs,
+        calibration=Calibration(array.unit(), array.g_per_sample()),
+        machine=MachineClass(config.machine_group, config.mounting),
         live=live,
     )
     return SensorAnalyser(pipeline, array.name)

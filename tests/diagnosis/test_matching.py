@@ -80,6 +80,13 @@ def test_a_family_on_the_mains_has_two_owners():
     assert found == {("6205", "outer"): (Rival("mains"),)}
 
 
+@pytest.mark.parametrize(("supply_hz", "rivals"), [(60, ()), (50, (Rival("mains"),))])
+def test_a_declared_supply_leaves_only_that_mains(supply_hz, rivals):
+    bearing = replace(NINE_BALLS, supply_hz=supply_hz)
+    found = owners(family(100, 28), bearing, shaft_hz=100 / bearing.orders.bpfo)
+    assert found == {("6205", "outer"): rivals}
+
+
 def test_one_bearings_family_is_not_anothers_unless_they_are_alike():
     lines = defect(NINE_BALLS, "inner", sidebands_hz=SHAFT_HZ)
     assert owners(lines, EIGHT_BALLS, NINE_BALLS) == {("6205", "inner"): ()}

@@ -162,14 +162,14 @@ def evaluate(
         summary = msgspec.to_builtins(result.assessment)
         listed = [
             {"file": str(row.file), "line": row.line, "label": row.label, "outcome": outcome}
-            | {"state": verdict.state, "faults": verdict.faults}
+            | {"state": verdict.state, "faults": verdict.faults, "conditions": verdict.conditions}
             for row, verdict, outcome in each
         ]
         say(json.dumps(summary.pop("counts") | summary | {"recordings": listed}))
         return
     for row, verdict, outcome in each:
         if outcome not in ("right", "ok", "flagged"):
-            heard = " ".join((verdict.state, *verdict.faults))
+            heard = " ".join((verdict.state, *verdict.faults, *verdict.conditions))
             say(f"{outcome:<12} {row.file.parent.name}/{row.file.name} ({row.label}): {heard}")
     for line in evaluation.lines(result.assessment):
         say(line)

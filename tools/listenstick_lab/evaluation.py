@@ -2,18 +2,24 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
 
 import msgspec
 import numpy as np
 from scipy.stats import binomtest
 from sklearn.metrics import recall_score
 
-from listenstick.api import Source, diagnose_source
+from listenstick.api import Source, diagnose_source, learn_blocks, open_source
 from listenstick.config import ArrayConfig, BearingConfig, Config
+from listenstick.diagnosis.baseline.comparison import SAME_SPEED
+from listenstick.diagnosis.baseline.learning import Learner
 from listenstick.diagnosis.model import Model, load_model, model_content, parse_model
+from listenstick.errors import InputError
 from listenstick.machine.bearing import FAULTS, HEALTHY
 from listenstick.results import State, Verdict
 from listenstick.sources.manifest import Row
@@ -51,16 +57,39 @@ def diagnose_row(model: bytes, row: Row) -> Verdict:
 
 
 def diagnose_as(
-    row: Row, told: BearingConfig, model: Model, source: Source | None = None
+    row: Row,
+    told: BearingConfig,
+    model: Model,
+    source: Source | None = None,
+    baseline: Path | None = None,
 ) -> Verdict:
     """The verdict on the row's file, or on other samples at the row's rate."""
-    array = ArrayConfig(
-        type="respeaker" if row.array else None, rate_hz=row.rate_hz, channel=row.channel
-    )
+    array = msgspec.structs.replace(_sensor(row), baseline=baseline)
     (verdict,) = diagnose_source(
         row.file if source is None else source, Config(bearings=(told,)), array, model
     )
     return replace(verdict, spectrum=None)
+
+
+def _sensor(row: Row) -> ArrayConfig:
+    kind: Literal["respeaker"] | None = "respeaker" if row.array else None
+    return ArrayConfig(type=kind, rate_hz=row.rate_hz, channel=row.channel)
+
+
+def against_healthy(row: Row, rows: Sequence[Row], model: Model) -> Verdict | None:
+    """With a baseline of the same unit's healthy rows at that speed, if they make one."""
+    learner = Learner(None)
+    with TemporaryDirectory() as folder, suppress(InputError):
+        for usual in rows:
+            alike = (usual.unit, usual.rig) == (row.unit, row.rig)
+            ratio = (usual.rpm or 1) / (row.rpm or 1)
+            if alike and not usual.faults and 1 / SAME_SPEED < ratio < SAME_SPEED:
+                array, config = _sensor(usual), Config(bearings=(row_config(usual),))
+                blocks = open_source(usual.file, array).blocks()
+                learn_blocks(learner, usual.file.name, blocks, config, array, model)
+        learner.save(path := Path(folder, "baseline.json"))
+        return diagnose_as(row, row_config(row), model, baseline=path)
+    return None
 
 
 def outcome(row: Row, verdict: Verdict, known: Collection[str] = FAULTS) -> str:
@@ -106,13 +135,14 @@ def count_outcomes(
     damaged = [(row, v) for row, v, _ in results if set(row.faults) & {DAMAGED, *known}]
     unbalanced = [v for row, v, _ in results if row.label == IMBALANCE and IMBALANCE not in known]
     parts = sum(bool(verdict.faults) for verdict in unbalanced)
+    named = sum(IMBALANCE in verdict.conditions for verdict in unbalanced)
     extra = sum(r == "right" and not set(v.faults) <= set(row.faults) for row, v, r in results)
     return {
         "faults": group("right", "wrong", "missed") | {"extra": extra},
         "clear_faults": group("right", "wrong", "missed", clear=True),
         "damaged": states([verdict for _, verdict in damaged]),
         "clear_damaged": states([verdict for row, verdict in damaged if row.clear]),
-        "imbalance": states(unbalanced, "ok") | {"blamed_on_a_part": parts},
+        "imbalance": states(unbalanced, "ok") | {"named": named, "blamed_on_a_part": parts},
         "healthy": group("ok", "false alarm", "not judged"),
     }
 
@@ -207,6 +237,14 @@ def score_model(
         )
     elif bearings:
         method += f" Same bearings: it was trained on the bearing in {bearings} of them."
+    unbalanced = [n for n, row in enumerate(rows) if row.label == IMBALANCE]
+    if unbalanced and IMBALANCE not in known_faults(model):  # it shows only against a baseline
+        compared = {n: v for n in unbalanced if (v := against_healthy(rows[n], rows, model))}
+        verdicts = [compared.get(n, verdict) for n, verdict in enumerate(verdicts)]
+        method += (
+            f" {len(compared)} of the {len(unbalanced)} with imbalance had a baseline, learned "
+            "from the healthy recordings of the same unit at that speed."
+        )
     warnings = loudness_warnings(recordings)
     split = "trained on" if trained else "none"
     return assess(

@@ -75,6 +75,7 @@ def _print(verdict: "Verdict", bearing: "BearingConfig") -> None:
         "Advice": [verdict.advice],
         "Evidence": wording.evidence_table(verdict),
         "Health": wording.describe_health(verdict),
+        "Velocity": [wording.describe_velocity(verdict.velocity_mm_s, verdict.iso_zone)],
         "Speed": [wording.describe_speed(verdict, bearing)],
         "Bearing": [wording.describe_bearing(bearing)],
         "Read": [f"{origin.channel}, {origin.rate_hz:g} Hz, {origin.length_s:.1f} s"],

@@ -11,7 +11,9 @@ if TYPE_CHECKING:
     from listenstick.config.flags import Flags
 
 
-@options.shared(without=("rpm_measured", "direction", "channel", "array", "model", "baseline"))
+@options.shared(
+    without=("rpm_measured", "direction", "channel", "array", "signal_unit", "model", "baseline")
+)
 def doctor(
     array: Annotated[
         str | None, typer.Option(metavar="NAME", help="Only this one of the config's arrays.")

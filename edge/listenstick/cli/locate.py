@@ -23,7 +23,7 @@ _LIMITS = (
 )
 
 
-@options.shared(without=("direction", "channel", "baseline"))
+@options.shared(without=("direction", "channel", "signal_unit", "baseline"))
 def locate(
     files: Annotated[
         list[str] | None,

@@ -25,6 +25,10 @@ VanesFlag = Annotated[
     int | None,
     Option("--vanes", metavar="N", help="The vanes or blades on the bearing's shaft."),
 ]
+TeethFlag = Annotated[
+    int | None,
+    Option("--teeth", metavar="N", help="The teeth of a gear on the bearing's shaft."),
+]
 DesignationFlag = Annotated[
     str | None,
     Option(
@@ -72,6 +76,14 @@ ChannelFlag = Annotated[
     str | None,
     Option("--channel", metavar="NAME|N", help="The variable, column or channel, counted from 0."),
 ]
+SignalUnitFlag = Annotated[
+    str | None,
+    Option(
+        "--signal-unit",
+        metavar="g|m/s2|mm/s|in/s",
+        help="The unit of an accelerometer's samples, for the velocity and its ISO zone.",
+    ),
+]
 ArrayFlag = Annotated[
     str | None,
     Option(
@@ -105,9 +117,11 @@ _SHARED = {
     "orders": OrdersFlag,
     "outer_ring_turns": OuterRingFlag,
     "vanes": VanesFlag,
+    "teeth": TeethFlag,
     "direction": DirectionFlag,
     "channel": ChannelFlag,
     "array": ArrayFlag,
+    "signal_unit": SignalUnitFlag,
     "model": ModelFile,
     "baseline": BaselineFile,
     "config": ConfigFile,

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
     from listenstick.config.flags import Flags
 
 
-@options.shared(without=("vanes", "direction", "channel", "array", "model", "baseline"))
+@options.shared(
+    without=("vanes", "teeth", "signal_unit", "direction", "channel", "array", "model", "baseline")
+)
 def record(
     label: Annotated[
         str,

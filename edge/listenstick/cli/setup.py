@@ -14,7 +14,9 @@ if TYPE_CHECKING:
     from listenstick.config.flags import Flags
 
 
-@options.shared(without=("rpm_measured", "channel", "array", "model", "baseline", "config"))
+@options.shared(
+    without=("rpm_measured", "channel", "array", "signal_unit", "model", "baseline", "config")
+)
 def setup(
     machine: Annotated[
         str | None, Option(metavar="NAME", help="What the plant calls the machine.")

@@ -12,23 +12,26 @@ from listenstick.storing import write_whole
 _COLUMNS = (
     "file", "machine", "bearing", "state", "faults", "rpm", "impacts_hz", "health_db",
     "azimuth_deg", "reason", "advice", "channel", "rate_hz", "length_s", "notes",
+    "conditions", "velocity_mm_s", "iso_zone",
 )  # fmt: skip
+_ADDED = ("conditions", "velocity_mm_s", "iso_zone")  # since release 0.1.0
 _ENCODING = "utf-8-sig"  # without the mark, Excel takes it for a local code page
 
 
 def check_replaceable(path: Path, columns: Sequence[str] = _COLUMNS) -> None:
     """Earlier results may be written over, unless someone has added a column of their own."""
-    header = ",".join(columns).encode(_ENCODING)
+    earlier = [column for column in columns if column not in _ADDED]
+    headers = [",".join(each).encode(_ENCODING) for each in (columns, earlier)]
     if not path.parent.is_dir():
         raise InputError(f"{path}: its folder does not exist; give --csv another path")
     try:
         with path.open("rb") as file:
-            ours = file.readline(len(header) + 2) in (header + b"\r\n", header + b"\n", b"")
+            first = file.readline(len(headers[0]) + 2)
     except FileNotFoundError:
         return
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give --csv another path") from error
-    if not ours:
+    if first and first not in [header + end for header in headers for end in (b"\r\n", b"\n")]:
         raise InputError(f"{path} exists and holds other columns; give --csv a new name")
 
 
@@ -41,6 +44,7 @@ def write_results(
     for record in records:
         cells = record | (record.get("direction") or {})
         cells["faults"] = "+".join(record.get("faults", ()))
+        cells["conditions"] = "+".join(record.get("conditions", ()))
         cells["notes"] = "; ".join(record.get("notes", ()))
         writer.writerow(_inert(cells.get(column)) for column in columns)
     write_whole(path, text.getvalue().encode(_ENCODING, errors="backslashreplace"))

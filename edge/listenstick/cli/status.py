@@ -38,6 +38,7 @@ def status(
 
 
 def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
+    from listenstick.cli.wording import describe_velocity
     from listenstick.messages import spoken
 
     marks = [_headline(bearing)]
@@ -57,6 +58,7 @@ def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
         "Heard": "not yet" if age_s is None else f"{spoken(age_s)} ago",
         "Baseline": bearing["baseline"]["text"],
         "Trend": _trend(bearing["trend"], window["health_db"]),
+        "Velocity": describe_velocity(window.get("velocity_mm_s"), window.get("iso_zone")),
         "Changed": "; ".join(bearing["trend"]["changes"] or window["changes"]),
         "Taught": "; ".join(f"{n['text']} (false alarm {n['id']})" for n in bearing["taught"]),
     }
@@ -111,5 +113,5 @@ def _print_instrument(instrument: dict[str, Any]) -> None:
 
 
 def _headline(record: dict[str, Any]) -> str:
-    faults = f" ({', '.join(record['faults'])})" if record["faults"] else ""
-    return f"{record['state'].upper()}{faults}"
+    named = ", ".join((*record["faults"], *record.get("conditions", ())))
+    return f"{record['state'].upper()}{named and f' ({named})'}"

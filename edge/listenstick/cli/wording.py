@@ -22,8 +22,12 @@ def json_line(record: dict[str, Any]) -> str:
 
 
 def headline(verdict: Verdict) -> str:
-    faults = f" ({', '.join(verdict.faults)})" if verdict.faults else ""
-    return f"{verdict.state.upper()}{faults}"
+    named = ", ".join((*verdict.faults, *verdict.conditions))
+    return verdict.state.upper() + (named and f" ({named})")
+
+
+def describe_velocity(mm_s: float | None, zone: str | None) -> str:
+    return "" if mm_s is None else f"{mm_s:.3g} mm/s RMS, ISO 20816-3 zone {zone}"
 
 
 def describe_health(verdict: Verdict) -> list[str]:

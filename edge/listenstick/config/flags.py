@@ -29,9 +29,11 @@ class Flags(TypedDict, total=False):
     orders: _Numbers | None
     outer_ring_turns: bool | None
     vanes: int | None
+    teeth: int | None
     direction: _Numbers | None
     channel: str | int | None
     array: str | None
+    signal_unit: str | None
     model: _Path | None
     baseline: _Path | None
     config: _Path | None
@@ -52,6 +54,9 @@ def configure(
         array=flags.get("array"),
         baseline=flags.get("baseline"),
     )
+    if (unit := flags.get("signal_unit")) is not None:
+        array = replace(array, signal_unit=unit, sensitivity_mv_per_g=None, full_scale_v=None)
+    array.check_calibration()
     # A live source is known to be an array only once it is open.
     if flags.get("direction") is not None and array.type is None and not live:
         raise InputError("--direction steers an array; add --array respeaker, or leave it out")
@@ -100,23 +105,24 @@ def choose_bearings(config: Config, flags: Flags) -> tuple[BearingConfig, ...]:
             or direction is not None
             or flags.get("outer_ring_turns")
             or flags.get("vanes") is not None
+            or flags.get("teeth") is not None
         ):
             raise InputError(
                 f"the config has {len(config.bearings)} bearings, so --rpm, --bearing, --geometry, "
-                "--orders, --outer-ring-turns, --vanes and --direction are ambiguous; change the "
-                "config"
+                "--orders, --outer-ring-turns, --vanes, --teeth and --direction are ambiguous; "
+                "change the config"
             )
         return tuple(_measured(bearing, flags) for bearing in config.bearings)
     if config.bearings:
         bearing = config.bearings[0]
     else:
-        bearing = BearingConfig(designation=designation, bearing_table=config.bearing_table)
+        bearing = config.completed(BearingConfig(designation=designation))
         if (entry := bearing.entry()) and entry.designation:
             bearing = replace(bearing, name=entry.designation)
     if flags.get("outer_ring_turns"):
         bearing = replace(bearing, outer_ring_turns=True)
     if rpm is not None:
-        bearing = replace(bearing, rpm=parse_rpm(rpm), ratio=1.0)
+        bearing = _turning_at(bearing, parse_rpm(rpm))
     if direction is not None:
         bearing = replace(bearing, direction=_direction(direction))
     if described:
@@ -128,7 +134,18 @@ def choose_bearings(config: Config, flags: Flags) -> tuple[BearingConfig, ...]:
         )
     if flags.get("vanes") is not None:
         bearing = replace(bearing, vanes=flags["vanes"])
+    if flags.get("teeth") is not None:
+        bearing = replace(bearing, teeth=flags["teeth"])
     return (_measured(bearing, flags),)
+
+
+def _turning_at(bearing: BearingConfig, rpm: float | tuple[float, float]) -> BearingConfig:
+    """The flag gives the bearing's own speed. Its place in a drive train stays as it is."""
+    if not (bearing.gears or bearing.belts or bearing.motor):
+        return replace(bearing, rpm=rpm, ratio=1.0)
+    ratio = bearing.shaft_ratio()
+    drive_rpm = (rpm[0] / ratio, rpm[1] / ratio) if isinstance(rpm, tuple) else rpm / ratio
+    return replace(bearing, rpm=drive_rpm)
 
 
 def _measured(bearing: BearingConfig, flags: Flags) -> BearingConfig:

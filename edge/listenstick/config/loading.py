@@ -12,12 +12,19 @@ from msgspec.structs import replace
 
 from listenstick.config.bearing_table import BearingTable
 from listenstick.config.directions import check_directions
-from listenstick.config.schema import ArrayConfig, Config
+from listenstick.config.schema import ArrayConfig, BearingConfig, Config
 from listenstick.errors import InputError
 
 FORMAT = 1
 MAX_BYTES = 1_000_000
 _RPM_FORMS = "write rpm = 1480, or a range as rpm = [600, 1800]"
+_FORMS = {
+    "teeth": "write whole numbers: teeth = [23, 71] for a [[gear]], teeth = 23 for a [[bearing]]",
+    "pulleys_mm": "write both diameters, as pulleys_mm = [125, 250]",
+    "supply_hz": "write the mains' frequency, 50 or 60, also where an inverter feeds the motor",
+    "machine_group": 'write "medium" (group 2, up to 300 kW) or "large" (group 1)',
+    "mounting": 'write "rigid" or "flexible"',
+}
 
 
 def load_config(path: Path) -> Config:
@@ -78,9 +85,8 @@ def _checked(raw: dict[str, Any], folder: Path) -> Config:
         return BearingTable(path) if kind is BearingTable else path
 
     config = msgspec.convert(raw, Config, dec_hook=beside_config)
-    own = config.bearing_table
-    bearings = (replace(b, bearing_table=b.bearing_table or own) for b in config.bearings)
-    config = replace(config, bearings=tuple(bearings))
+    config.completed(BearingConfig()).resolve()  # so that a gear's slip is blamed on no bearing
+    config = replace(config, bearings=tuple(map(config.completed, config.bearings)))
     _distinct("array", [array.name for array in config.arrays])
     _distinct("bearing", [bearing.name for bearing in config.bearings])
     _check_sources(config.arrays)
@@ -109,13 +115,15 @@ def _explain(message: str) -> str:
         close = difflib.get_close_matches(unknown[1].lower(), keys, n=1)
         remedy = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(keys)}"
         return f"unknown key {unknown[1]!r} {f'in {where}' if at else 'at the top'}; {remedy}"
-    if at in ("array", "bearing"):
+    if at in ("array", "bearing", "gear", "belt"):
         return f"{at!r} must be a list of tables; head each one [[{at}]], in double brackets"
     if "matching regex" in problem and at.endswith(".port"):
         return f'{where}: give a USB port such as "1-1.2"; `listenstick doctor` lists them'
     if at.startswith("gpio.") and re.match("Expected `int` [<>]", problem):
         return f"{where}: give the pin's GPIO (BCM) number, 2 to 27, not its place on the header"
     problem = problem.replace(" | null", "")  # TOML has no null
+    if forms := _FORMS.get(at.rpartition(".")[2].partition("[")[0]):
+        return f"{where}: {problem}; {forms}"
     if at.endswith(".rpm"):
         return f"{where}: {problem}; {_RPM_FORMS}"
     return f"{where}: {problem}; correct the value (text goes in quotes, numbers do not)"
@@ -135,6 +143,10 @@ def _fields(at: str) -> dict[str, Any]:
 def _check_sources(arrays: tuple[ArrayConfig, ...]) -> None:
     users: dict[tuple[str | None, str | None], str] = {}
     for array in arrays:
+        try:
+            array.check_calibration()
+        except InputError as error:
+            raise InputError(f"[[array]] {array.name!r}: {error}") from None
         if array.device and (array.port or array.type):
             raise InputError(
                 f"[[array]] {array.name!r} has a device, which is a plain microphone, "

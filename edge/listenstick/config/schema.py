@@ -1,5 +1,6 @@
 """The config's tables: the machine, its arrays, its bearings and its alarms."""
 
+import math
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -9,12 +10,24 @@ from msgspec import Meta
 from listenstick.config.bearing_table import BearingTable
 from listenstick.config.outputs import GpioConfig, ModbusConfig, MqttConfig, PageConfig
 from listenstick.config.table import Name, Seconds, Table
+from listenstick.config.train import BeltConfig, GearConfig, MotorConfig
 from listenstick.errors import InputError
 from listenstick.machine import catalogue
 from listenstick.machine.bearing import Bearing, checked_geometry, checked_orders, checked_rpm
-from listenstick.machine.rows import vane_pass
+from listenstick.machine.rows import FrequencyRow, gear_mesh, pole_buzz, vane_pass
+from listenstick.machine.severity import Group, Mounting
+from listenstick.machine.train import Link, shaft_ratios, train_rows
 
 _WIDEST_RANGE = 12
+_UNITS = {
+    "g": "g",
+    "m/s2": "m/s2",
+    "m/s^2": "m/s2",
+    "m/s²": "m/s2",
+    "mm/s": "mm/s",
+    "in/s": "in/s",
+    "ips": "in/s",
+}
 
 
 class BearingConfig(Table, frozen=True, kw_only=True):
@@ -29,7 +42,13 @@ class BearingConfig(Table, frozen=True, kw_only=True):
     outer_ring_turns: bool = False  # as in an idler or a wheel; `rpm` is then that ring's
     bearing_table: BearingTable | None = None  # the config's, unless it names its own
     vanes: int | None = None  # or blades, on this bearing's shaft
+    teeth: int | None = None  # of a gear on it, whose mate is not known
     ratio: Annotated[float, Meta(gt=0)] = 1.0  # this shaft's turns for each that `rpm` counts
+    shaft: Name | None = None  # that a gear or belt leads to, from which the ratio follows
+    # The config's, unless it has its own.
+    gears: tuple[GearConfig, ...] = msgspec.field(default=(), name="gear")
+    belts: tuple[BeltConfig, ...] = msgspec.field(default=(), name="belt")
+    motor: MotorConfig | None = None
     # Azimuth, or azimuth and elevation, in degrees; by array name where there are several.
     direction: float | tuple[float, float] | dict[str, float | tuple[float, float]] | None = None
 
@@ -67,19 +86,58 @@ class BearingConfig(Table, frozen=True, kw_only=True):
             raise InputError(
                 "a measured speed is one speed; give it as --rpm, or leave out --rpm-measured"
             )
-        components = () if self.vanes is None else (vane_pass(self.vanes),)
+        ratio = self.shaft_ratio()
         bearing = Bearing(
-            self.name, rpm, orders, top_rpm, estimate, self.rpm_measured, self.ratio, components
+            self.name,
+            rpm,
+            orders,
+            top_rpm,
+            estimate,
+            self.rpm_measured,
+            ratio,
+            self._components(ratio),
+            geared=self._geared(ratio),
+            supply_hz=self.motor.supply_hz if self.motor else None,
         )
         turning = self.outer_ring_turns or (orders and orders.outer_ring_turns)
         return bearing.with_outer_ring_turning() if turning else bearing
+
+    def shaft_ratio(self) -> float:
+        """Its shaft's turns for each that `rpm` counts."""
+        ratios = shaft_ratios(self._links())
+        if self.shaft is None:
+            return self.ratio
+        if self.ratio != 1:
+            raise InputError("its ratio follows from its shaft; give only one of the two")
+        if self.shaft not in ratios:
+            known = " or ".join(map(repr, ratios))
+            raise InputError(f"no gear or belt leads to the shaft {self.shaft!r}; give {known}")
+        return ratios[self.shaft]
+
+    def _links(self) -> list[Link]:
+        return [*(gear.link() for gear in self.gears), *(belt.link() for belt in self.belts)]
+
+    def _components(self, ratio: float) -> tuple[FrequencyRow, ...]:
+        rows = train_rows(links, ratio) if (links := self._links()) else []
+        if self.vanes is not None:
+            rows.append(vane_pass(self.vanes))
+        if self.teeth is not None:
+            rows.append(gear_mesh(self.teeth))
+        if self.motor and self.motor.poles is not None:
+            rows.append(pole_buzz(self.motor.poles, ratio))
+        return tuple(rows)
+
+    def _geared(self, ratio: float) -> bool:
+        ratios = shaft_ratios(self._links())
+        shafts = (shaft for gear in self.gears for shaft in (gear.driving, gear.driven))
+        return self.teeth is not None or any(math.isclose(ratios[s], ratio) for s in shafts)
 
     def _speeds(self) -> tuple[float | None, float | None]:
         if self.rpm is None:
             return None, None
         if not isinstance(self.rpm, tuple):
-            return checked_rpm(self.rpm * self.ratio), None
-        low, high = sorted(checked_rpm(rpm * self.ratio) for rpm in self.rpm)
+            return checked_rpm(self.rpm * self.shaft_ratio()), None
+        low, high = sorted(checked_rpm(rpm * self.shaft_ratio()) for rpm in self.rpm)
         if high > _WIDEST_RANGE * low:
             raise InputError(
                 f"a range from {low:g} to {high:g} rpm is too wide to search; give the speeds at "
@@ -114,6 +172,41 @@ class ArrayConfig(Table, frozen=True, kw_only=True):
     position_m: tuple[float, float, float] | None = None
     face: Axis = "+z"
     socket: Axis = "-y"
+    # An accelerometer's: the samples' unit, or else its sensitivity and the volts of a sample of 1.
+    signal_unit: str | None = None
+    sensitivity_mv_per_g: Annotated[float, Meta(ge=0.01, le=100_000)] | None = None
+    full_scale_v: Annotated[float, Meta(ge=1e-9, le=1000)] | None = None
+
+    def unit(self) -> str | None:
+        """Its `signal_unit` as the diagnosis names it, or an InputError."""
+        if self.signal_unit is None:
+            return None
+        if unit := _UNITS.get(str(self.signal_unit).lower().replace(" ", "")):
+            return unit
+        raise InputError(
+            f"the signal unit {self.signal_unit!r} is unknown; give g, m/s2, mm/s or in/s. For "
+            "volts, put sensitivity_mv_per_g in the config; a microphone has no velocity"
+        )
+
+    def g_per_sample(self) -> float | None:
+        if self.sensitivity_mv_per_g and self.full_scale_v:
+            return 1000 * self.full_scale_v / self.sensitivity_mv_per_g
+        return None
+
+    def check_calibration(self) -> None:
+        scaled = self.sensitivity_mv_per_g or self.full_scale_v
+        if (self.unit() or scaled) and (self.type or self.port):
+            raise InputError(
+                "a ReSpeaker is of microphones, which have no velocity; leave out the signal unit "
+                "and the sensitivity"
+            )
+        if self.signal_unit and scaled:
+            raise InputError("signal_unit and a sensitivity both scale the samples; keep one")
+        if scaled and not self.g_per_sample():
+            raise InputError(
+                "sensitivity_mv_per_g and full_scale_v go together; give both, with "
+                "full_scale_v = 1 if the samples are volts"
+            )
 
 
 class AlarmConfig(Table, frozen=True, kw_only=True):
@@ -141,6 +234,11 @@ class Config(Table, frozen=True, kw_only=True):
     model: Path | None = None
     state_dir: Path | None = None
     bearing_table: BearingTable | None = None
+    machine_group: Group | None = None  # for the zones of ISO 20816-3
+    mounting: Mounting | None = None
+    gears: tuple[GearConfig, ...] = msgspec.field(default=(), name="gear")
+    belts: tuple[BeltConfig, ...] = msgspec.field(default=(), name="belt")
+    motor: MotorConfig | None = None
     arrays: tuple[ArrayConfig, ...] = msgspec.field(default=(), name="array")
     bearings: tuple[BearingConfig, ...] = msgspec.field(default=(), name="bearing")
     alarm: AlarmConfig = AlarmConfig()
@@ -149,6 +247,12 @@ class Config(Table, frozen=True, kw_only=True):
     mqtt: MqttConfig | None = None
     modbus: ModbusConfig | None = None
     page: PageConfig | None = None
+
+    def completed(self, bearing: BearingConfig) -> BearingConfig:
+        """With what is said of the whole machine, where the bearing says nothing of its own."""
+        shared = ("bearing_table", "gears", "belts", "motor")
+        facts = {name: getattr(bearing, name) or getattr(self, name) for name in shared}
+        return msgspec.structs.replace(bearing, **facts)
 
 
 def speed_varies(config: Config) -> bool:

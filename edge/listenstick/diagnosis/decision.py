@@ -21,6 +21,7 @@ SETTLED_BY_BASELINE = {
     Cause.BAND_UNDER_RINGING,
 }
 _DEPARTURE_STATES = {Extent.SMALL: State.WARNING, Extent.LARGE: State.DAMAGE}
+_ZONE_STATES = {"C": State.WARNING, "D": State.DAMAGE}
 
 
 def decide(examination: Examination) -> Decision:
@@ -28,15 +29,26 @@ def decide(examination: Examination) -> Decision:
     extent = departure.extent if departure else None
     unvouched = bool(departure and departure.self_learned)  # such a baseline silences nothing
     at_rest = extent is Extent.AT_REST and not any(f.fault or unvouched for f in findings)
-    if (at_rest and not examination.turning) or examination.under_running_db is not None:
+    stopped = (at_rest and not examination.turning) or examination.under_running_db is not None
+    velocity_state = _ZONE_STATES.get(examination.velocity.zone) if examination.velocity else None
+    if stopped and not velocity_state:  # what shakes so much is not at rest
         return Decision(State.STOPPED)
 
     states = [State.DAMAGE if _certain(finding) else State.WARNING for finding in findings]
     departure_state = _departure_state(examination)
     states += [departure_state] if departure_state else []
+    states += [velocity_state] if velocity_state else []
     if states:
         state = max(states, key=lambda state: state.severity)
-        return Decision(state, findings, departure_state=departure_state)
+        named = [finding.condition for finding in findings]
+        named += [c.condition for c in departure.changes] if departure and departure_state else []
+        return Decision(
+            state,
+            findings,
+            departure_state=departure_state,
+            velocity_state=velocity_state,
+            conditions=tuple(dict.fromkeys(filter(None, named))),
+        )
 
     if departure and extent is Extent.AT_REST:
         faint = Doubt(Cause.TOO_FAINT, {"under_db": -departure.loudness_db})
@@ -127,8 +139,13 @@ def verdict_on(examination: Examination) -> Verdict:
         changes=messages.changes(departure) if departure else (),
         cause=decision.doubt.cause if decision.doubt else None,
         smooth_departure=bool(
-            departure and decision.departure_state and not (decision.findings or departure.struck)
+            departure
+            and decision.departure_state
+            and not (decision.findings or departure.struck or decision.velocity_state)
         ),
+        condition_details=messages.condition_reports(examination, decision),
+        velocity_mm_s=examination.velocity.mm_s if examination.velocity else None,
+        iso_zone=examination.velocity.zone if examination.velocity else None,
         findings=examination.findings,
         spectrum=examination.spectrum,
     )

@@ -10,6 +10,7 @@ import numpy as np
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.spectra import PADDING, Spectra
 from listenstick.dsp import kernel
+from listenstick.machine.rows import SUPPLIES_HZ
 
 HARMONICS = np.arange(1.0, 6)
 WEIGHTS = np.array([1.0, 0.8, 0.6, 0.5, 0.4])  # higher harmonics fade and smear
@@ -23,7 +24,6 @@ SIDEBAND_HARMONICS, SIDEBAND_SIDES = np.repeat([1.0, 2], 4), np.tile([-2.0, -1, 
 LINE_WIDTH = (1.5 * PADDING, 0.001)  # in bins, and as a share of its frequency
 
 SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
-_MAINS_HZ = (50.0, 60.0)
 _SMEAR = 0.012  # a wandering line spreads by up to this share of its frequency, each way
 
 
@@ -133,11 +133,12 @@ def near_multiple(bins: Floats, spacing: Floats | float) -> Flags:
 
 
 @lru_cache(maxsize=8)
-def mains_bins(size: int, bin_hz: float, *, multiple: int) -> Flags:
+def mains_bins(
+    size: int, bin_hz: float, *, multiple: int, supplies_hz: tuple[float, ...] = SUPPLIES_HZ
+) -> Flags:
     """The bins at harmonics of `multiple` times the frequency of either supply."""
     bins = np.arange(size, dtype=np.float64)
-    fifty, sixty = (near_multiple(bins, multiple * hz / bin_hz) for hz in _MAINS_HZ)
-    either: Flags = fifty | sixty
+    either: Flags = np.any([near_multiple(bins, multiple * hz / bin_hz) for hz in supplies_hz], 0)
     either.flags.writeable = False
     return either
 

@@ -47,13 +47,13 @@ class LinePoints:
     both: Floats  # there, and in the sound itself
 
     @classmethod
-    def of(cls, spectra: Spectra) -> "LinePoints":
+    def of(cls, spectra: Spectra, supplies_hz: tuple[float, ...]) -> "LinePoints":
         rows = np.vstack([spectra.tallest, spectra.tones])
         # Being there counts for more than being tall.
         raw, whitened, tones = 10 * np.log1p(harmonics.strength_db(rows, spectra.windows) / 10)
         # A motor runs just under a divisor of the supply's frequency, whose hum would capture it.
-        hum = harmonics.mains_bins(tones.size, spectra.bin_hz, multiple=1)
-        buzz = harmonics.mains_bins(tones.size, spectra.bin_hz, multiple=2)
+        hum = harmonics.mains_bins(tones.size, spectra.bin_hz, multiple=1, supplies_hz=supplies_hz)
+        buzz = harmonics.mains_bins(tones.size, spectra.bin_hz, multiple=2, supplies_hz=supplies_hz)
         envelope = (raw + whitened) / 2 * np.where(buzz, np.float32(0.25), 1)
         return cls(envelope, envelope + 0.6 * tones * np.where(hum, np.float32(0.15), 1))
 
@@ -77,7 +77,7 @@ def best_hypothesis(
     synchronous = np.abs(families - shafts * np.rint(orders)) < PADDING / 2
     # Where no part's rate is known, a fault is unidentified too.
     credit = ~synchronous * -(_UNIDENTIFIED_COST if candidates else _BLIND_UNIDENTIFIED_COST)
-    for row in bearing.components:
+    for row in (row for row in bearing.components if not row.apart):
         declared = np.abs(families - row.order * shafts) < PADDING / 2
         credit = np.where(declared, np.minimum(_DECLARED, worth / 4), credit)
     alone = harmonics.harmonic_sum(points.both, speeds, _MULTIPLES, _SHAFT_WEIGHTS) + prior

@@ -16,10 +16,11 @@ from listenstick.diagnosis import harmonics
 from listenstick.diagnosis.harmonics import ResidualSpectrum
 from listenstick.diagnosis.shaft import CONFIRMING
 from listenstick.diagnosis.spectra import PADDING, Spectra
+from listenstick.diagnosis.voices import Voice, voices_of
 from listenstick.examination import Speed
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.estimate import defect_rows
-from listenstick.machine.rows import MAINS, SHAFT, FrequencyRow
+from listenstick.machine.rows import BELT, HUM, OTHER_SHAFT, SHAFT, FrequencyRow
 from listenstick.results import SLOWER, Rival
 
 WORTH_CLAIMING_DB = 2.5  # mean over a family's lines; below it there is nothing to explain
@@ -28,14 +29,6 @@ _CAGE_DRAG = 0.12  # the share by which a damaged cage or ball may hold the cage
 _AS_GOOD_DB = 0.5  # another bearing's fit that is within this is as good
 _BESIDE = 0.03  # a rate within this share of a shaft harmonic
 _PLAIN_MARGIN = 4.0  # in the speed search's points; one plain line is worth about seven
-
-
-@dataclass(frozen=True)
-class Voice:
-    """A row of the machine's normal sound, and its fundamental in bins."""
-
-    row: FrequencyRow
-    fundamental: float
 
 
 @dataclass(frozen=True)
@@ -60,12 +53,12 @@ class Match:
 
     @property
     def under_mains(self) -> bool:
-        return self.under is not None and self.under.row in MAINS
+        return self.under is not None and self.under.row.label == HUM
 
     @property
     def on_mains(self) -> bool:
         """Under its lines, and not to be told from them even by the higher harmonics."""
-        return self.under_mains and any(rival.label == MAINS[0].label for rival in self.rivals)
+        return self.under_mains and any(rival.label == HUM for rival in self.rivals)
 
     @property
     def beside_shaft(self) -> bool:
@@ -84,14 +77,12 @@ class Matching:
 def match_families(
     spectra: Spectra, bearings: Sequence[Bearing], speeds: Sequence[Speed | None]
 ) -> Matching:
-    voices = [Voice(row, row.hz / spectra.bin_hz) for row in MAINS]
+    voices = voices_of(spectra, bearings, speeds)
     pending = []
     residual = ResidualSpectrum(spectra)
     for number, (bearing, speed) in enumerate(zip(bearings, speeds, strict=True)):
         if speed:
             shaft = speed.shaft_hz / spectra.bin_hz
-            own = (Voice(row, row.order * shaft) for row in (SHAFT, *bearing.components))
-            voices += [voice for voice in own if voice not in voices]
             if orders := speed.orders:
                 theory = (speed.unfitted or orders).strike_order
                 pending += [
@@ -99,12 +90,14 @@ def match_families(
                     for row in defect_rows(bearing, orders)
                 ]
     unvoiced = residual = residual.claimed(
-        {voice: np.arange(0, residual.bins.size, voice.fundamental) for voice in voices}
+        {voice: voice.lines(residual.bins.size) for voice in voices}
     )
     pending += [
         replace(match, under=voice) for match in pending for voice in voices if _lends(voice, match)
     ]
-    cages = {m.bearing: _fitted(m, residual) for m in pending if m.row.pattern == "cage"}
+    cages = {
+        m.bearing: _fitted(m, residual) for m in pending if m.row.pattern == "cage" and not m.under
+    }
     pending = [_fitted(_with_cage(match, cages[match.bearing]), residual) for match in pending]
 
     matches = []
@@ -143,21 +136,24 @@ def _span(match: Match) -> tuple[float, float]:
     low, high = slowest * match.expected, (1 + reach) * match.expected
     if match.under is None:
         return low, high
-    line = _nearest_line(match.under, match.expected)
+    line = match.under.nearest_line(match.expected)
     width = 1.5 * float(harmonics.line_width(np.array(line)))
     return max(low, line - width), min(high, line + width)
-
-
-def _nearest_line(voice: Voice, bins: float) -> float:
-    return max(round(bins / voice.fundamental), 1) * voice.fundamental
 
 
 def _lends(voice: Voice, match: Match) -> bool:
     """Whether a row that the user has not declared lies where this defect may."""
     low, high = _span(replace(match, under=voice))
+    if voice.row.label in (BELT, OTHER_SHAFT):
+        # Their first lines are theirs, if surely placed. The rest are too dense to settle anything.
+        return low < high and not (voice.certain and _among_first(voice, match))
     # Almost any machine swells once or twice a turn, and no race is struck so seldom.
-    usual = voice.row is SHAFT and match.expected < 2.5 * voice.fundamental
+    usual = voice.row is SHAFT and _among_first(voice, match)
     return not (voice.row.declared or usual or match.row.pattern == "cage") and low < high
+
+
+def _among_first(voice: Voice, match: Match) -> bool:
+    return match.expected < 2.5 * voice.fundamental
 
 
 def _with_cage(match: Match, cage: Match) -> Match:
@@ -173,8 +169,9 @@ def _fitted(match: Match, residual: ResidualSpectrum) -> Match:
     """Where this row's lines fit best in what is left."""
     row, pattern = match.row, str(match.row.pattern)
     if voice := match.under:
-        # The shaft keeps as much of each line as it has in its neighbouring harmonics.
-        residual = residual.opened(voice, spacing=voice.fundamental if voice.row is SHAFT else None)
+        # A shaft or a belt keeps as much of each line as it has in its neighbouring harmonics.
+        keeps = not (match.under_mains or _among_first(voice, match))
+        residual = residual.opened(voice, spacing=voice.fundamental if keeps else None)
     grid = harmonics.search_grid(*_span(match))
     cost = np.minimum(((grid / match.expected - 1) / row.tolerance) ** 2, 16) / 2
     fits = []
@@ -217,7 +214,7 @@ def _voice_rivals(match: Match, voices: Sequence[Voice], loose: bool) -> list[Ri
     """The rows of the normal sound from whose lines the family cannot be told."""
     rivals = []
     for voice in voices:
-        line = _nearest_line(voice, match.fundamental)
+        line = voice.nearest_line(match.fundamental)
         near = abs(match.fundamental - line) < PADDING / 2 + 0.001 * line
         if near or (loose and voice == Voice(SHAFT, match.shaft)):
             rivals.append(Rival(voice.row.label, harmonic=round(line / voice.fundamental)))

@@ -8,10 +8,11 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.diagnosis import harmonics, unowned
 from listenstick.diagnosis.features import CAGE_MODULATION, FaultEvidence, feature_row, gather
+from listenstick.diagnosis.knocks import knocking_conditions
 from listenstick.diagnosis.matching import Matching, match_families
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.spectra import Spectra
-from listenstick.diagnosis.speed import find_speeds
+from listenstick.diagnosis.train_speeds import train_speeds
 from listenstick.examination import Doubt, Examination, Speed
 from listenstick.machine.bearing import Bearing
 from listenstick.results import SLOWER, Cause, Finding, Rival, Spectrum
@@ -31,7 +32,7 @@ class Measured:
 
 
 def measured(spectra: Spectra, bearings: Sequence[Bearing]) -> Measured:
-    speeds = find_speeds(spectra, bearings)
+    speeds = train_speeds(spectra, bearings)
     matching = match_families(spectra, bearings, speeds)
     return Measured(speeds, matching, gather(matching, speeds))
 
@@ -60,6 +61,11 @@ def examinations(
     passed, drowned = _passed(found.candidates, scores, threshold)
     # A named fault accounts for the impacts, and its lesser lines are no family of their own.
     others, doubts = ((), ()) if passed else _unowned(found, bearings)
+    if conditions := knocking_conditions(
+        found.matching, bearings, found.speeds, beside_a_fault=bool(passed)
+    ):
+        rates_hz = {None, *(each.rate_hz for each in conditions)}
+        others = (*conditions, *(each for each in others if each.rate_hz not in rates_hz))
     # Between likelier than not and the threshold, a family is no alarm and no clean bill either.
     faint = [
         c
@@ -91,9 +97,7 @@ def examinations(
         # Anywhere in a wide range, some speed would make a fault of any family.
         if findings and examination.speed_lost:
             findings = (Finding(None, findings[0].rate_hz),)
-        findings = tuple(
-            replace(each, impulsiveness_db=sharpness_db) for each in findings or others
-        )
+        findings = tuple(replace(each, impulsiveness_db=sharpness_db) for each in findings + others)
         made.append(replace(examination, findings=findings))
     return made
 
@@ -194,7 +198,7 @@ def _unowned(
         fixed_outer = not any(bearing.outer_ring_turns for bearing in bearings)
         hint = "outer" if family.bare and trusted and fixed_outer else None
         return (Finding(None, family.rate_hz, suggests=hint),), ()
-    impulsive, knocks_hz = unowned.unowned_impacts(matching)
+    impulsive, knocks = unowned.unowned_impacts(matching)
     for candidate in filter(_may_be_hidden, found.candidates):
         # The mains hums in any plant, so there it takes impacts to raise more than a doubt.
         if candidate.match.on_mains and not spectra.impulsiveness.plain:
@@ -207,7 +211,7 @@ def _unowned(
         return (), (Doubt(Cause.INTERMITTENT_IMPACTS),)
     # Fire, a clock and a dog are impulsive too, but come with no shaft and in uneven blows.
     if spectra.impulsiveness.even or any(speed and speed.measured for speed in speeds):
-        return (Finding(None, knocks_hz),), ()
+        return (Finding(None, knocks.rate_hz if knocks else None),), ()
     return (), (Doubt(Cause.STRAY_IMPACTS),)
 
 

@@ -1,4 +1,4 @@
-"""One sensor's windows, through each stage in turn: screening, beam, recipe, baseline, decision."""
+"""One sensor's windows, through each stage in turn, from the screening to the decision."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -15,7 +15,9 @@ from listenstick.diagnosis.exemptions import Exemption, exempted
 from listenstick.diagnosis.levels import octave_levels_db
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.screening import Screening
+from listenstick.diagnosis.velocity import Calibration, VelocityStage
 from listenstick.examination import Doubt, Examination
+from listenstick.machine.severity import MachineClass
 from listenstick.messages import with_no_history
 from listenstick.results import Cause, State, Verdict
 
@@ -38,6 +40,8 @@ class Pipeline:
         array: str | None = None,
         baseline: BaselineStage | None = None,
         running_dbfs: float | None = None,
+        calibration: Calibration | None = None,
+        machine: MachineClass | None = None,
         live: bool = False,
     ) -> None:
         self.bearings = {position.bearing.name: position.bearing for position in positions}
@@ -59,6 +63,10 @@ class Pipeline:
         self.window_s = self._analyser.window_s
         whose = self._analyser.whose if isinstance(self._analyser, ArrayAnalysers) else None
         self._followed = Followed(positions, self.window_s, whose)
+        self._of_microphones = array is not None  # whatever its file says
+        self._velocity = VelocityStage(
+            calibration or Calibration(), machine or MachineClass(), window_s=self.window_s
+        )
         if baseline:
             baseline.follow(self._followed)
 
@@ -70,6 +78,7 @@ class Pipeline:
         gap: bool,
         lossy: str | None = None,
         new_s: float | None = None,
+        unit: str | None = None,
     ) -> list[Verdict]:
         """On each bearing, in a window of channels × samples that follows a `gap` or not.
 
@@ -79,12 +88,16 @@ class Pipeline:
             return []
         self._broken |= gap
         screened = self._screening.check(samples, rate_hz, gap=gap, lossy=lossy)
+        velocity = None
+        if not self._of_microphones:
+            velocity = self._velocity.measure(samples, rate_hz, screened, unit)
         if fault := screened.fault:
-            examinations = [Examination(each, doubts=(fault,)) for each in self.bearings.values()]
+            bearings = self.bearings.values()
+            examinations = [Examination(b, doubts=(fault,), velocity=velocity) for b in bearings]
         else:
             learner = self.learner  # another thread may replace it
             examined = self._examine(screened.samples, rate_hz, learner)
-            examinations = list(map(screened.noted, examined))
+            examinations = [replace(screened.noted(each), velocity=velocity) for each in examined]
             if learner:
                 learner.learn(
                     examinations,
@@ -102,6 +115,8 @@ class Pipeline:
         examinations = [self._screening.summary(each) for each in self._analyser.summary()]
         if self.baseline:
             examinations = self.baseline.summary(examinations)
+        velocity = self._velocity.summary()
+        examinations = [replace(each, velocity=velocity) for each in examinations]
         return [with_no_history(verdict_on(examination)) for examination in examinations]
 
     def _said_to_run(self, samples: Floats, rate_hz: float) -> bool:

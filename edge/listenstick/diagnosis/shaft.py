@@ -15,16 +15,18 @@ from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis import harmonics
 from listenstick.diagnosis.spectra import PADDING, Spectra
 from listenstick.dsp import kernel
+from listenstick.machine.rows import SUPPLIES_HZ
 
 Pattern = tuple[Floats, float]  # the positions that it predicts, and their mean spacing
 CONFIRMING = 7.0  # support that noise, and other sounds' lines, hardly ever give a speed
+_OVER_LOBES, _LOBE_BINS = 500.0, 8 * PADDING  # the first is 31 dB down, and noise adds to it
 _MOST_LINES = 60  # of the sound, and again of the envelope
 _SHARES = (0.04, 0.15, 0.5)  # of the lines, that the shaft may own
 _HALF_AT = 25  # the harmonic that is half as likely to be heard as the first
 _SEED_LINES, _SEED_HARMONICS = 16, np.arange(1, 21)
 _ROUNDS, _LEAST_LINES = 8, 0.1
 _PRIMES = (2, 3, 5, 7, 11)
-_MAINS_HZ, _MAINS_DEVIATION = (50.0, 60.0), 0.001
+_MAINS_DEVIATION = 0.001
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class PlainLines:
         return PlainLines(self.bins[chosen], self.db[chosen], self.in_sound[chosen])
 
 
-def plain_lines(spectra: Spectra) -> PlainLines:
+def plain_lines(spectra: Spectra, supplies_hz: Sequence[float] = SUPPLIES_HZ) -> PlainLines:
     envelope = spectra.tallest.max(axis=0)
     # The highest of ten noises stands higher than one.
     tones, tones_db = _peaks(spectra.tones, spectra.windows, 1.0)
@@ -78,7 +80,7 @@ def plain_lines(spectra: Spectra) -> PlainLines:
     bins = np.append(tones, beats)
     lines = PlainLines(bins, np.append(tones_db, beats_db), np.arange(bins.size) < tones.size)
     hum = np.zeros(bins.size, bool)
-    for supply_hz in _MAINS_HZ:
+    for supply_hz in supplies_hz:
         spacing = np.where(lines.in_sound, 1, 2) * supply_hz / spectra.bin_hz
         off = np.abs(bins - spacing * np.rint(bins / spacing))
         hum |= off < np.hypot(PADDING / 4, _MAINS_DEVIATION * bins)
@@ -88,6 +90,9 @@ def plain_lines(spectra: Spectra) -> PlainLines:
 def _peaks(ratio: Floats, windows: int, least_db: float) -> tuple[Floats, Floats]:
     least = harmonics.noise_gate(windows) * 10 ** (least_db / 10)
     at = np.array(harmonics.highest_peaks(ratio - least, _MOST_LINES), np.intp)
+    # A very tall line, such as an unbalanced rotor's, has the taper's side lobes beside it.
+    tall = at[ratio[at] > _OVER_LOBES * least, None]
+    at = at[~((np.abs(at - tall) < _LOBE_BINS) & (ratio[tall] > _OVER_LOBES * ratio[at])).any(0)]
     around = ratio[np.add.outer([-1, 0, 1], at)] / harmonics.noise_gate(windows)
     before, top, after = 10 * np.log10(np.maximum(around, 1e-3)) - least_db
     return at + (before - after) / (2 * (before - 2 * top + after)), top

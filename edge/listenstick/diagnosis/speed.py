@@ -16,7 +16,7 @@ from listenstick.diagnosis.hypotheses import Hypothesis, LinePoints, best_hypoth
 from listenstick.diagnosis.shaft import CONFIRMING, Pattern, PlainLines
 from listenstick.diagnosis.spectra import Spectra
 from listenstick.examination import Speed
-from listenstick.machine.bearing import CAGE_ORDERS, Bearing, Orders
+from listenstick.machine.bearing import CAGE_ORDERS, Bearing, Orders, supplies_of
 
 SLOWEST, FASTEST = 0.87, 1.14  # of the nominal speed
 _OTHER_SPEEDS = (0.45, 2.2)  # a pole pair more or less, a 50 Hz plate at 60 Hz, a forgotten belt
@@ -60,10 +60,11 @@ def find_speeds(spectra: Spectra, bearings: Sequence[Bearing]) -> list[Speed | N
     spans = {n: _stated(spectra, bearing) for n, bearing in enumerate(bearings) if bearing.rpm}
     if not spans:
         return [None] * len(bearings)
-    lines, ends = shaft.plain_lines(spectra), np.array([*spans.values()])
+    supplies_hz = supplies_of(bearings)
+    lines, ends = shaft.plain_lines(spectra, supplies_hz), np.array([*spans.values()])
     low, high = _OTHER_SPEEDS[0] * CAGE_ORDERS[0] * ends.min(), _OTHER_SPEEDS[1] * ends.max()
     series = shaft.heard_series(lines, low, high, apart=_SAME_SPEED)
-    heard = _Heard(LinePoints.of(spectra), lines, series)
+    heard = _Heard(LinePoints.of(spectra, supplies_hz), lines, series)
 
     def search(numbers: Sequence[int]) -> dict[int, _Finalist]:
         return {n: _search(heard, bearings[n], spans[n], [*spans.values()]) for n in numbers}
@@ -196,7 +197,7 @@ def _speed(
     hypothesis, confirmed = found.hypothesis, found.support >= CONFIRMING
     speed = found.speed if confirmed else hypothesis.shaft
     # The lines of a component that the user has named are the machine's own too.
-    named = np.array([row.order * speed for row in bearing.components])
+    named = np.array([row.order * speed for row in bearing.components if not row.tolerance])
     confirmed |= bool((shaft.support(lines, named) >= CONFIRMING).any())
     return Speed(
         shaft_hz=speed * bin_hz,

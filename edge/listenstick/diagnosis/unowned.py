@@ -1,6 +1,6 @@
 """What no row of the machine owns: an unidentified harmonic family, or plain impacts."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,12 +21,13 @@ from listenstick.diagnosis.harmonics import (
 )
 from listenstick.diagnosis.matching import Matching
 from listenstick.diagnosis.spectra import PADDING
+from listenstick.diagnosis.voices import Voice
 from listenstick.machine.bearing import CAGE_ORDERS
-from listenstick.machine.rows import SHAFT
+from listenstick.machine.rows import BELT, MESH, OTHER_SHAFT, SHAFT, FrequencyRow
 
 _POLES, _MOTOR_SLIP = np.array([1, 2, 4, 6, 8]), 0.05
 _PLAIN_DB = 14.0  # over the floor, which three of a family's harmonics must pass
-_MOST = 0.5
+_SOME, _MOST, NEARLY_ALL = 0.25, 0.5, 0.75  # of the envelope's power
 _MOST_KNOCKS = 12  # in a turn
 # A hint needs a family so tall that sidebands would show, and none over this share of it, in dB.
 _HINT_DB, _HINT_SIDEBANDS = 12.0, 0.4
@@ -42,13 +43,23 @@ class UnidentifiedFamily:
     bare: bool  # it plainly lacks sidebands, as a fixed flaw's family may and a moving one's never
 
 
+@dataclass(frozen=True)
+class Knocks:
+    """Impacts in step with a shaft or a belt."""
+
+    voice: Voice
+    count: int  # in each turn
+    rate_hz: float
+    share: float  # of the envelope's power
+
+
 def family_grid(residual: ResidualSpectrum, shaft: float) -> Floats:
     """The fundamentals that a family may have, beside a shaft at so many bins or zero."""
     return search_grid(max(SLOWEST_ORDER * shaft, 6 * PADDING), residual.bins.size / 3)
 
 
-def is_plain(residual: ResidualSpectrum, fundamental: float) -> bool:
-    third_db = np.sort(at(residual.whitened_db, fundamental * HARMONICS))[-3]
+def is_plain(residual: ResidualSpectrum, fundamental: float, numbers: Floats = HARMONICS) -> bool:
+    third_db = np.sort(at(residual.whitened_db, fundamental * numbers))[-3]
     return bool(third_db + gate_db(residual.spectra.windows) >= _PLAIN_DB)
 
 
@@ -73,36 +84,61 @@ def strongest_unidentified(
     )
 
 
-def unowned_impacts(matching: Matching) -> tuple[bool, float | None]:
-    """Whether there are frequent impacts that no row owns, and the rate in Hz if a shaft's.
+def unowned_impacts(matching: Matching) -> tuple[bool, Knocks | None]:
+    """Whether there are frequent impacts that no row owns, and their rate if they are a shaft's.
 
     A row owns them if its lines hold most of the envelope's power. A shaft owns none: whatever
-    knocks once a turn is loose, rubbing or broken.
+    knocks once a turn is loose, rubbing or broken. Nor does a belt.
     """
     residual = matching.unvoiced
     if not residual.spectra.impulsiveness.frequent:
         return False, None
 
-    def share(bins: Flags) -> float:
-        power = residual.ratio[:, 2 * PADDING :]
-        return float((power @ bins[2 * PADDING :] / power.sum(axis=1)).max())
+    turning = [v for v in matching.voices if v.row.label in (SHAFT.label, OTHER_SHAFT, BELT)]
 
-    owned = np.zeros(residual.bins.size, bool)
-    for voice in matching.voices:
-        if voice.row is not SHAFT:
-            owned |= residual.claims[voice]
-    if share(owned) > _MOST:
+    def lines(wanted: Callable[[FrequencyRow], bool]) -> Flags:
+        claims = [residual.claims[v] for v in matching.voices if v not in turning and wanted(v.row)]
+        return np.asarray(np.any([np.zeros(residual.bins.size, bool), *claims], axis=0))
+
+    # Knocks are sought in the pre-whitened spectra, since in a raw one harmless tones beat. For
+    # that reason too, the raw ones do not speak for a mesh, which is nearly all tones.
+    whitened, normal = residual.spectra.whitened, lines(lambda row: True)
+    if _share(whitened, lines(lambda row: row.declared)) > _MOST:
         return False, None
-    for voice in matching.voices:
-        if voice.row is SHAFT and (whole := share(residual.claims[voice])) > _MOST:
-            knocks = max(
-                n
-                for n in range(1, _MOST_KNOCKS + 1)
-                if n == 1
-                or share(near_multiple(residual.bins, n * voice.fundamental)) > 0.75 * whole
-            )
-            return True, knocks * voice.fundamental * residual.spectra.bin_hz
-    return True, None
+    buzzing = _share(whitened, normal) > _MOST
+    owned = buzzing or _share(residual.ratio, lines(lambda row: row.label != MESH)) > _MOST
+    # What owns some impacts must not hide knocks, but beside it they must be plain by themselves.
+    least = NEARLY_ALL if buzzing else _MOST if owned else _SOME
+    knocks = _knocks(residual, turning, whitened * ~normal, least)
+    if owned and not (knocks and knocks.count == 1):  # several may be vanes, not declared
+        return False, None
+    return True, knocks
+
+
+def _knocks(
+    residual: ResidualSpectrum, turning: Sequence[Voice], power: Floats, least: float
+) -> Knocks | None:
+    shares = {voice: _share(power, residual.claims[voice]) for voice in turning}
+    if (most := max(shares.values(), default=0.0)) <= least:
+        return None
+    # A slow one's lines include those of any multiple of it.
+    voice = max((v for v in turning if shares[v] > 0.95 * most), key=lambda v: v.fundamental)
+    # Knocks that keep poor time spread most of their power between their lines.
+    if most <= _MOST and not is_plain(residual.opened(voice, spacing=None), voice.fundamental):
+        return None
+    count = max(
+        n
+        for n in range(1, _MOST_KNOCKS + 1)
+        if n == 1
+        or _share(power, near_multiple(residual.bins, n * voice.fundamental)) > 0.75 * most
+    )
+    return Knocks(voice, count, count * voice.fundamental * residual.spectra.bin_hz, most)
+
+
+def _share(power: Floats, bins: Flags) -> float:
+    """Of views × bins, in whichever view it is highest."""
+    power = power[:, 2 * PADDING :]
+    return float((power @ bins[2 * PADDING :] / power.sum(axis=1)).max())
 
 
 def _is_bare(heights_db: Floats, fundamental: Floats, shaft: float) -> bool:

@@ -1,10 +1,11 @@
 """A bearing's geometry, and the rates at which its faults strike."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from listenstick.errors import InputError
-from listenstick.machine.rows import FrequencyRow
+from listenstick.machine.rows import SUPPLIES_HZ, FrequencyRow
 
 FAULTS = ("inner", "outer", "ball", "cage")
 HEALTHY = "healthy"  # the label of a recording with no fault
@@ -119,8 +120,10 @@ class Bearing:
     estimate: Estimate | None = None  # where `orders` are only the likeliest
     rpm_measured: bool = False  # while recording, so that the machine is known to run at `rpm`
     ratio: float = 1.0  # its shaft's turns for each turn of the drive
-    components: tuple[FrequencyRow, ...] = ()  # the rest of what its shaft carries
+    components: tuple[FrequencyRow, ...] = ()  # the rest of the machine, in orders of its shaft
     outer_ring_turns: bool = False
+    geared: bool = False  # its shaft carries a gear
+    supply_hz: float | None = None  # of the mains
 
     def tied_to(self, other: "Bearing") -> bool:
         """Whether both are on one drive train: the same speed was given, whatever their ratios."""
@@ -134,6 +137,11 @@ class Bearing:
             orders=self.orders and self.orders.with_outer_ring_turning(),
             estimate=self.estimate and self.estimate.with_outer_ring_turning(),
         )
+
+
+def supplies_of(bearings: Sequence[Bearing]) -> tuple[float, ...]:
+    """The mains' frequency where the user has given it, and else both that it may have."""
+    return tuple({bearing.supply_hz for bearing in bearings if bearing.supply_hz}) or SUPPLIES_HZ
 
 
 def orders_from_geometry(

@@ -3,13 +3,16 @@
 from listenstick.messages.baseline import changes
 from listenstick.messages.course import advice_by_course, progress_text, with_no_history
 from listenstick.messages.doubts import doubt_reason, doubt_text, signal_remarks
+from listenstick.messages.machine import condition_reports
 from listenstick.messages.verdict import explain, of_several_arrays
-from listenstick.messages.words import PARTS, direction_text, spoken
+from listenstick.messages.words import CONDITIONS, PARTS, direction_text, spoken
 
 __all__ = [
+    "CONDITIONS",
     "PARTS",
     "advice_by_course",
     "changes",
+    "condition_reports",
     "direction_text",
     "doubt_reason",
     "doubt_text",

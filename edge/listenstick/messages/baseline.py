@@ -19,7 +19,7 @@ def _teach_it(departure: Departure) -> str:
 
 
 def changes(departure: Departure) -> tuple[str, ...]:
-    return tuple(map(_change, departure.changes))
+    return tuple(map(change_text, departure.changes))
 
 
 def stopped_text(examination: Examination) -> tuple[str, str]:
@@ -35,7 +35,8 @@ def stopped_text(examination: Examination) -> tuple[str, str]:
 
 def against_baseline(departure: Departure, decision: Decision) -> tuple[str, str]:
     """A sentence on the comparison, and advice if that outweighs the findings'."""
-    listed = "; ".join(changes(departure))
+    # A change that points to a condition is told with that.
+    listed = "; ".join(change_text(change) for change in departure.changes if not change.condition)
     if departure.extent >= Extent.SMALL and departure.damaged_neighbours:
         names = " and ".join(departure.damaged_neighbours)
         return (
@@ -56,6 +57,8 @@ def against_baseline(departure: Departure, decision: Decision) -> tuple[str, str
     far = decision.departure_state is State.DAMAGE
     how = "is louder than" if departure.only_louder else f"departs{' far' * far} from"
     reason = f"The machine's sound {how} its baseline{listed and f': {listed}'}."
+    if any(change.condition for change in departure.changes):
+        return reason * bool(listed), ""
     if far:
         advice = "Inspect the machine and its bearings."
     elif departure.only_louder:
@@ -73,10 +76,13 @@ def against_baseline(departure: Departure, decision: Decision) -> tuple[str, str
     )
 
 
-def _change(change: Change) -> str:
+def change_text(change: Change) -> str:
     subject = str(change.quantity)
-    if change.quantity is Quantity.OCTAVE:
-        subject = "–".join(f"{float(f'{hz:.2g}'):g}" for hz in change.hz) + " Hz"
+    if change.quantity in (Quantity.OCTAVE, Quantity.HISS):
+        band = "–".join(f"{float(f'{hz:.2g}'):g}" for hz in change.hz) + " Hz"
+        subject = f"hiss at {band}" if change.quantity is Quantity.HISS else band
+    elif change.quantity is Quantity.ORDER:
+        subject = f"{change.order}× ({change.hz[0]:.1f} Hz)"
     elif change.quantity is Quantity.LINES:
         subject = f"envelope lines at {', '.join(f'{hz:g}' for hz in change.hz)} Hz"
     return f"{subject} {'up' if change.db > 0 else 'down'} {abs(change.db):.0f} dB"

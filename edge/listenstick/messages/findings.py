@@ -113,6 +113,8 @@ def _other_readings(rivals: Sequence[Rival]) -> tuple[str, str]:
 
 def _impacts(impacts: Finding, examination: Examination) -> tuple[str, str]:
     speed, missing = examination.speed, missing_facts(examination.bearing)
+    if impacts.condition:  # its report follows
+        return f"No part of the bearing can be named; {speed_text(examination)}.", ""
     if impacts.rate_hz is None:
         return (
             f"Plain impacts, {impacts.impulsiveness_db:.0f} dB sharper than noise, keep to no "

@@ -15,6 +15,7 @@ from listenstick.messages.doubts import (
     doubt_text,
 )
 from listenstick.messages.findings import elsewhere, findings_text, nothing_found
+from listenstick.messages.machine import condition_reports, velocity_text
 from listenstick.messages.words import (
     joined,
     missing_facts,
@@ -33,12 +34,24 @@ def explain(examination: Examination, decision: Decision) -> tuple[str, str]:
         reason, advice = findings_text(examination, decision)
     elif decision.departure_state:
         reason, advice = "", ""
+    elif decision.velocity_state and examination.doubts:  # the bearing may be no better
+        reason, advice = f"As for the bearing: {doubt_text(examination.doubts[0])[0]}", ""
     else:
         reason, advice = nothing_found(examination)
     reasons = [reason, *elsewhere(examination, decision)]
     if examination.departure and not decision.doubt:
         compared, remedy = against_baseline(examination.departure, decision)
         reasons, advice = [*reasons, compared], remedy or advice
+    reports = condition_reports(examination, decision)
+    told = [(report.evidence, report.advice) for report in reports]
+    velocity = [velocity_text(examination.velocity)] if examination.velocity else []
+    told += velocity if decision.velocity_state else []
+    if told:  # a named part comes before these, and anything vaguer after them
+        at = 1 if decision.faults else 0
+        reasons[at:at] = [sentence for sentence, _ in told]
+        advice = joined([advice * bool(decision.findings), *(remedy for _, remedy in told)])
+    if not decision.velocity_state:
+        reasons += [sentence for sentence, _ in velocity]
     if rpm := examination.unlearned_rpm:
         reasons += [
             f"The baseline was not used, since it holds nothing near {rpm:.0f} rpm; {TEACH_IT}."

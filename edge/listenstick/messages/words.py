@@ -9,6 +9,14 @@ from listenstick.machine.bearing import Bearing
 from listenstick.results import Direction
 
 PARTS = {"inner": "inner race", "outer": "outer race", "ball": "rolling element", "cage": "cage"}
+CONDITIONS = {
+    "imbalance": "imbalance",
+    "misalignment": "misalignment",
+    "looseness": "looseness or a rub",
+    "gear_tooth": "a damaged gear tooth",
+    "belt_slap": "belt slap",
+    "friction": "friction that wants lubricant",
+}
 _VAGUEST_DEG = 45.0  # an azimuth less certain than this is not worth giving
 
 

@@ -120,8 +120,12 @@ class _Level:
     def evidence(self) -> Verdict:
         """The latest window that agrees with most, so that one odd window renames no alarm."""
         verdicts = [verdict for verdict, _ in self._recent]
-        votes = Counter(verdict.faults[:1] for verdict in verdicts)
-        return max(reversed(verdicts), key=lambda verdict: votes[verdict.faults[:1]])
+        faults = Counter(verdict.faults[:1] for verdict in verdicts)
+        votes = Counter(verdict.named for verdict in verdicts)
+        return max(
+            reversed(verdicts),
+            key=lambda verdict: (faults[verdict.faults[:1]], votes[verdict.named]),
+        )
 
     def flagged(self) -> dict[str, list[Hearing]]:
         """The latest windows that reached this level, by sensor."""

@@ -49,6 +49,7 @@ class TrendSample:
     health_db: float | None = None
     changes: tuple[str, ...] = ()
     scores: dict[str, float] = field(default_factory=dict)
+    velocity_mm_s: float | None = None
 
 
 def as_text(words: str) -> str:

@@ -47,7 +47,9 @@ class LevelLog:
                 f"{finding.fault or 'impacts'}{' lines' * bool(finding.lines)}" if finding else ""
             )
             level_db = finding_level_db(finding, hearing.octaves)
-            if finding is None and hearing.verdict.health_db is not None:
+            if finding is None and hearing.verdict.iso_zone in ("C", "D"):
+                name, level_db = "velocity", 20 * math.log10(hearing.verdict.velocity_mm_s or 1)
+            elif finding is None and hearing.verdict.health_db is not None:
                 name, level_db = "departure", float(hearing.verdict.health_db)
             if math.isfinite(level_db):
                 self._waiting.setdefault(f"{hearing.array}/{name}/{speed}", []).append(level_db)

@@ -46,7 +46,7 @@ class AlarmConditions:
     rpm: float | None
     octaves: Octaves
     when_ok: Octaves  # of its last `ok` window before, if there was one
-    departure_only: bool = False  # nothing was found but a departure from the baseline
+    departure_only: bool = False  # nothing was found but a departure, or a high velocity
 
 
 def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditions:
@@ -68,7 +68,7 @@ def heard_well(now: Hearing, then: AlarmConditions) -> bool:
         return False
     if verdict.rpm and then.rpm and not math.isclose(verdict.rpm, then.rpm, rel_tol=_SAME_SPEED):
         return False
-    if then.departure_only and verdict.health_db is not None:
+    if then.departure_only and (verdict.health_db, verdict.velocity_mm_s) != (None, None):
         return True  # what found it has looked again
     rises = rises_db(now.octaves, then.octaves)
     if rises[TREBLE].size == 0:

@@ -68,8 +68,10 @@ def exemption_text(exemption: Exemption) -> str:
 
 def not_lasted(heard: Verdict) -> Verdict:
     what = f"a fault pattern ({', '.join(heard.faults)})" if heard.faults else "something"
+    what += f" ({', '.join(heard.conditions)})" * bool(heard.conditions and not heard.faults)
     reason = f"Heard {what} that has not lasted yet; listening on."
-    return Verdict(heard.bearing, State.UNKNOWN, reason, rpm=heard.rpm, cause=Cause.NOT_LASTED)
+    waiting = Verdict(heard.bearing, State.UNKNOWN, reason, rpm=heard.rpm, cause=Cause.NOT_LASTED)
+    return replace(waiting, velocity_mm_s=heard.velocity_mm_s, iso_zone=heard.iso_zone)
 
 
 def contact_disagrees(bearing: str) -> Verdict:

@@ -90,7 +90,7 @@ class MeasurementPoint:
             self.last_alarm, self._teachable = saved.last_alarm, saved.teachable
         self._since, self._level_log = saved.since or self._since, LevelLog(saved.levels)
         # It began then, and is no news now.
-        self._told, self._named = self.machine.status, self._named.union(alarm.faults[:1])
+        self._told, self._named = self.machine.status, self._named.union(alarm.named)
         self._growth_told_s = self._clock.uptime_s() if self._growing() else -math.inf
 
     def restore_trend(self, saved: SavedAlarmState, trend: TrendBuffer) -> None:
@@ -148,7 +148,7 @@ class MeasurementPoint:
         status = self.machine.update(verdict, seconds, hearings)
         if verdict.state is not State.UNKNOWN:
             self._known_s = self._clock.uptime_s()
-        if verdict.state.measured:
+        if verdict.state.measured or (verdict.velocity_mm_s and verdict.state is State.UNKNOWN):
             self._stretch.append(bare(verdict))
             self._counted_s += seconds
         if status.alarm and not before.alarm:
@@ -174,8 +174,8 @@ class MeasurementPoint:
         before, now = self._told, self.machine.status
         self._told, shown = now, now.shown
         # Two faults can swap places with every window, so each is news only once.
-        renamed = not self._named.issuperset(shown.faults[:1])
-        self._named = self._named.union(shown.faults[:1]) if now.alarm else set()
+        renamed = not self._named.issuperset(shown.named)
+        self._named = self._named.union(shown.named) if now.alarm else set()
         if not now.alarm and shown.state is not before.shown.state:
             self._since, self._level_log = self._clock.now(), LevelLog()
             self._growth_told_s = -math.inf
@@ -301,4 +301,5 @@ def _typical(stretch: list[Verdict], time: float, state: State) -> TrendSample:
         if (score := middle((each.scores.get(label) for each in stretch), 3)) is not None
     }
     rpm = middle((each.rpm for each in stretch), 1)
-    return TrendSample(time, nearest.bearing, state, rpm, health_db, nearest.changes, scores)
+    mm_s = middle((each.velocity_mm_s for each in stretch), 3)
+    return TrendSample(time, nearest.bearing, state, rpm, health_db, nearest.changes, scores, mm_s)

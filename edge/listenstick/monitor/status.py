@@ -26,12 +26,12 @@ RECENT_ALARMS = 20
 class WindowReport:
     time_s: float  # since the monitor began: in sound for recordings, by the clock when live
     status: AlarmStatus
-    changed: bool  # the state shown, or its first fault, differs from the last report's
+    changed: bool  # the state shown, or what it names, differs from the last report's
 
     @classmethod
     def between(cls, before: AlarmStatus, after: AlarmStatus, time_s: float) -> "WindowReport":
         old, new = before.shown, after.shown
-        return cls(time_s, after, (old.state, old.faults[:1]) != (new.state, new.faults[:1]))
+        return cls(time_s, after, (old.state, old.named) != (new.state, new.named))
 
 
 @dataclass(frozen=True)
@@ -212,6 +212,7 @@ def event_record(event: Event) -> dict[str, Any]:
         "bearing": event.bearing,
         "state": verdict.state.value if verdict else None,
         "faults": list(verdict.faults) if verdict else [],
+        "conditions": list(verdict.conditions) if verdict else [],
         "text": event.text,
         "by": event.by or None,
     }

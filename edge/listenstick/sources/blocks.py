@@ -14,6 +14,7 @@ class Block:
     rate_hz: float
     gap: bool = False  # samples were lost, or another recording began, just before this block
     lossy: str | None = None  # a codec too poor to carry impacts, such as "AMR-NB at 13 kbit/s"
+    unit: str | None = None  # of vibration, such as "g", where the source states it
 
 
 class Windower:

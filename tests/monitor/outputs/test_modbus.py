@@ -11,16 +11,17 @@ from dataclasses import replace
 import pytest
 
 from listenstick.config.outputs import ModbusConfig
-from listenstick.monitor.outputs.modbus import MOST_CLIENTS, registers
+from listenstick.monitor.outputs.modbus import CONDITION_BITS, MOST_CLIENTS, registers
 from listenstick.monitor.status import StatusStore
+from listenstick.results import ConditionReport, MachineCondition
 from servers import accepts, free_port, program, until
 from snapshots import damaged, snapshot, sound, view
 
 # The numbers of docs/outputs.md, for the `store` fixture.
 PUBLISHED = [
     *(1, 70_000 - 65_536, 1, 4, 2, 0, 0, 0, 0, 0),
-    *(1, 0, 65_536 - 13, 2, 1772, 0, 0, 65_535, 0, 0),
-    *(4, 2, 123, 2, 1760, 0b1010, 0b101, 135, 0, 0),
+    *(1, 0, 65_536 - 13, 2, 1772, 0, 0, 65_535, 0, 65_535),
+    *(4, 2, 123, 2, 1760, 0b1010, 0b101, 135, 0, 65_535),
 ]
 
 
@@ -132,3 +133,10 @@ def test_the_block_of_a_bearing_that_has_gone_is_emptied(mbpoll, store):
     assert mbpoll("-r", 20, "-c", 10) == PUBLISHED[20:]
     store.post(replace(store.snapshot(), bearings=store.snapshot().bearings[:1]))
     assert mbpoll("-r", 10, "-c", 20) == PUBLISHED[10:20] + [0] * 10
+
+
+def test_conditions_and_velocity_have_the_last_two_registers():
+    reports = tuple(ConditionReport(name, True, "", "") for name in ("imbalance", "belt_slap"))
+    rough = replace(damaged("de"), condition_details=reports, velocity_mm_s=7.123, iso_zone="D")
+    assert registers(snapshot(view(rough)))[18:] == [0b10001 << 8 | 4 << 4, 712]
+    assert set(CONDITION_BITS) == set(MachineCondition)

@@ -55,6 +55,7 @@ ACCURACY = Series(
     | _within("lives", "lives")
     | _within("route", "route")
     | _within("baselines", "self_learned", "baseline_in_noise", "neighbours")
+    | _within("conditions", "conditions", "components", "imbalance", "velocity")
     | _within("bearings", "order_ranges", "by_number", "by_size"),
 )
 

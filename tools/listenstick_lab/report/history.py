@@ -98,7 +98,10 @@ def _section(
         spectrum = spectrum_chart(then, bearing, when=f" {when}")
         if clips and evidence.clip:
             clip = pages.clip(evidence.clip.samples, evidence.clip.rate_hz, f"heard {when}")
-    points = [TrendPoint(m.time, m.state, m.health_db, m.scores) for m in measurements]
+    points = [
+        TrendPoint(m.time, m.state, m.health_db, m.scores, velocity_mm_s=m.velocity_mm_s)
+        for m in measurements
+    ]
     points.sort(key=lambda point: point.time_s)
     marks = [(event.time, "replaced") for event in log if event.kind is EventKind.REPLACED]
     marks += [(since_s, "onset")] if saved.alarm and since_s else []
@@ -169,7 +172,12 @@ def _without_alarm(
         reason = f"The last measurement, at {written(last.time)}, was “{last.state}”."
         if known and known[0][1].state is last.state:
             reason = f"{known[0][1].reason} Last measured at {written(last.time)}."
-        known.append((last.time, Verdict(name, last.state, reason, rpm=last.rpm)))
+        known.append(
+            (
+                last.time,
+                Verdict(name, last.state, reason, rpm=last.rpm, velocity_mm_s=last.velocity_mm_s),
+            )
+        )
     if not known:
         return Verdict(name, State.UNKNOWN, "Nothing has been measured yet.", advice=_CHECK), None
     at, verdict = max(known, key=lambda pair: pair[0])

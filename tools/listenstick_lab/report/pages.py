@@ -19,7 +19,7 @@ import listenstick
 from listenstick import descriptions
 from listenstick.arrays import Floats
 from listenstick.errors import InputError
-from listenstick.messages import PARTS
+from listenstick.messages import CONDITIONS, PARTS
 from listenstick.monitor.events import Event
 from listenstick.monitor.history import FILE_NAME
 from listenstick.progress import Course
@@ -113,7 +113,12 @@ def with_series(
     marks += [(onset.time_s, "onset")] if onset else []
     points = [
         TrendPoint(
-            v.time_s, v.verdict.state, v.verdict.health_db, {}, tallest_db(v.verdict) or None
+            v.time_s,
+            v.verdict.state,
+            v.verdict.health_db,
+            {},
+            tallest_db(v.verdict) or None,
+            v.verdict.velocity_mm_s,
         )
         for v in visits
     ]
@@ -142,10 +147,15 @@ def urgency(verdict: Verdict) -> tuple[int, float, float]:
 
 
 def headline(verdict: Verdict) -> str:
-    if not verdict.faults:
-        return _HEADLINES[verdict.state]
-    signs = "Strong signs" if verdict.state is State.DAMAGE else "Signs"
-    return f"{signs} of a fault: {' and '.join(map(part_name, verdict.faults))}"
+    found = []
+    if verdict.faults:
+        signs = "strong signs" if verdict.state is State.DAMAGE else "signs"
+        found.append(f"{signs} of a fault: {' and '.join(map(part_name, verdict.faults))}")
+    found += ["likely " * each.likely + part_name(each.name) for each in verdict.condition_details]
+    if verdict.iso_zone in ("C", "D") and verdict.state.flagged:
+        found.append(f"vibration in ISO zone {verdict.iso_zone}")
+    text = "; ".join(found) or _HEADLINES[verdict.state]
+    return text[0].upper() + text[1:]
 
 
 def action(verdict: Verdict) -> str:
@@ -160,7 +170,8 @@ def subject(machine: str | None, bearing: str) -> str:
 
 
 def part_name(fault: str) -> str:
-    return PARTS.get(fault, fault)
+    """Or a condition's."""
+    return (PARTS | CONDITIONS).get(fault, fault)
 
 
 def short_names(paths: Sequence[Path]) -> dict[Path, str]:

@@ -46,7 +46,15 @@ class _WindowLog:
         start_s = max(made.time_s - window.samples.shape[-1] / window.rate_hz, 0)
         if self.clearest is None or _clarity(verdict) < _clarity(self.clearest.verdict):
             self.clearest = _ClearestWindow(start_s, window.samples, window.rate_hz, verdict)
-        self.points.append(TrendPoint(start_s, verdict.state, verdict.health_db, verdict.scores))
+        self.points.append(
+            TrendPoint(
+                start_s,
+                verdict.state,
+                verdict.health_db,
+                verdict.scores,
+                velocity_mm_s=verdict.velocity_mm_s,
+            )
+        )
 
     def trend(self, threshold: float) -> TrendChart | None:
         if len(self.points) < _FEWEST_WINDOWS:

@@ -1,5 +1,6 @@
 """One point's recordings in order: when each was made, and what they add up to."""
 
+import math
 import re
 import time
 from collections import defaultdict
@@ -138,11 +139,12 @@ def tallest_db(verdict: Verdict) -> float:
 
 
 def alarm_progress(alarm: Sequence[Visit]) -> Progress | None:
-    """By the health index or the tallest line, whichever is worse. None where they cannot tell."""
+    """By the worst of health index, tallest line and velocity. None where they cannot tell."""
     found = []
     for levels in (
         [visit.verdict.health_db for visit in alarm],
         [tallest_db(visit.verdict) or None for visit in alarm],
+        [20 * math.log10(mm_s) if (mm_s := v.verdict.velocity_mm_s) else None for v in alarm],
     ):
         points = [(v.time_s, db) for v, db in zip(alarm, levels, strict=True) if db is not None]
         if levels[-1] is not None:

@@ -28,6 +28,7 @@ class TrendPoint:
     health_db: float | None
     scores: dict[str, float] = field(default_factory=dict)
     line_db: float | None = None  # of a named fault's tallest line
+    velocity_mm_s: float | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ def trend_chart(
     for title, values in (
         ("Health index, dB over the baseline", [point.health_db for point in points]),
         ("The fault's tallest line, dB over the noise", [point.line_db for point in points]),
+        ("Velocity, mm/s RMS", [point.velocity_mm_s for point in points]),
     ):
         if np.isfinite(db := np.array(values, float)).any():
             plots.append(_level_plot(title, x, db, longest))

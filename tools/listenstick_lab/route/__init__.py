@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _COLUMNS = (
     "machine", "bearing", "state", "faults", "since", "course", "change", "overdue", "last_visit",
     "dated_by", "trend", "health_db", "rpm", "reason", "advice", "source", "file",
+    "conditions", "velocity_mm_s", "iso_zone",
 )  # fmt: skip
 _KEY = "Trend, oldest first: . ok, w warning, D damage, ? unknown, s stopped, | onset"
 

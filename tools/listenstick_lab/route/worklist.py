@@ -78,7 +78,10 @@ def _visit_record(visit: Visit) -> dict[str, Any]:
         "recording": visit.name,
         "time": dates.iso(visit.time_s),
         "dated_by": visit.dated_by.value,
-        **{key: record[key] for key in ("state", "faults", "rpm", "health_db")},
+        **{
+            key: record[key]
+            for key in ("state", "faults", "conditions", "rpm", "health_db", "velocity_mm_s")
+        },
         "line_db": series.tallest_db(visit.verdict) or None,
     }
 
@@ -164,7 +167,8 @@ def _change(before: Verdict | None, section: Section) -> str:
         return "first visit"
     if before.state is not now.state:
         return f"was {before.state}"
-    if added := [fault for fault in now.faults if fault not in before.faults]:
+    known = (*before.faults, *before.conditions)
+    if added := [each for each in (*now.faults, *now.conditions) if each not in known]:
         return f"now {' and '.join(map(pages.part_name, added))}"
     rise_db = series.tallest_db(now) - series.tallest_db(before) if before.lines else 0.0
     if now.health_db is not None and before.health_db is not None:

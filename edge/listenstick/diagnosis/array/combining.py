@@ -48,8 +48,17 @@ def combine(verdicts: Mapping[str, Verdict], poses: Mapping[str, Pose]) -> Verdi
                 also[name] = added
     measured = [verdict for _, verdict in ranked if verdict.health_db is not None]
     unhealthiest = max(measured, key=lambda verdict: verdict.health_db or 0, default=best)
+    reports = {each.name: each for _, v in ranked[::-1] for each in v.condition_details}
+    for name, verdict in ranked[1:]:
+        if added := [each for each in verdict.conditions if each not in best.conditions]:
+            also[name] = [*also.get(name, ()), *added]
+    shaken = [verdict for _, verdict in ranked if verdict.velocity_mm_s is not None]
+    roughest = max(shaken, key=lambda verdict: verdict.velocity_mm_s or 0, default=best)
     return replace(
         best,
+        condition_details=tuple(reports.values()),
+        velocity_mm_s=roughest.velocity_mm_s,
+        iso_zone=roughest.iso_zone,
         reason=messages.of_several_arrays(ranked, agreeing, position, also),
         faults=faults,
         lines=lines,

@@ -10,6 +10,7 @@ from msgspec import Meta
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline import direction, families
+from listenstick.diagnosis.baseline.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ
 from listenstick.diagnosis.baseline.signature import (
     EDGES_HZ,
     HIGHEST_LINE_HZ,
@@ -78,6 +79,11 @@ class Condition(_Record, frozen=True, kw_only=True):
     # Format 1 holds neither of these. None says that they were not measured.
     cyclic_lines: Annotated[tuple[_CyclicLine, ...], Meta(max_length=1000)] | None = None
     cross_spectra: tuple[_Power, ...] | None = None  # of an array: bands × entries
+    # In the bands of `ends`. Format 1 has none of them.
+    tones_db: tuple[_Decibels, ...] = ()
+    tones_spread_db: tuple[_Spread, ...] = ()
+    treble_db: tuple[_Decibels, ...] = ()
+    treble_spread_db: tuple[_Spread, ...] = ()
 
     def __post_init__(self) -> None:
         bands, ringing = len(self.levels_db), len(self.impulsiveness_db)
@@ -89,6 +95,9 @@ class Condition(_Record, frozen=True, kw_only=True):
         entries = (direction.EDGES_HZ.size - 1) * direction.ENTRIES
         if self.cross_spectra is not None and len(self.cross_spectra) != entries:
             raise ValueError("the cross-spectra are incomplete")
+        tones = len(self.tones_db) == len(self.tones_spread_db) < TONE_EDGES_HZ.size
+        if not (tones and len(self.treble_db) == len(self.treble_spread_db) < TREBLE_EDGES_HZ.size):
+            raise ValueError("the low tones or the treble are incomplete")
 
 
 class Baseline(_Record, frozen=True, kw_only=True):

@@ -221,6 +221,9 @@ def _check_health(takes: Sequence[HealthyTake], *, force: bool) -> list[str]:
     cautions = []
     for take in takes:
         for bearing, verdict in take.verdicts:
+            if verdict.state.flagged and not verdict.findings:  # by its velocity alone
+                cautions = ["The vibration is high already, and no baseline lowers its ISO zone."]
+                continue
             speedless = speed_of(bearing, verdict.rpm) is None
             # Whoever teaches a machine says that it runs, so stray impacts are its own. They are
             # the work of one that has no speed, such as a valve.
@@ -293,6 +296,9 @@ def _fit(
         )
     cyclic = [each.cyclic for each in impacts if each.cyclic]
     spatial = [piece.cross_spectra for piece in pieces if piece.cross_spectra is not None]
+    ends = [piece.ends for piece in pieces if piece.ends]
+    tones_db = _common([each.tones_db for each in ends] or [np.zeros(0)])
+    treble_db = _common([each.treble_db for each in ends] or [np.zeros(0)])
     return Condition(
         learned=datetime.now(UTC).isoformat(timespec="seconds"),
         seconds=round(float(seconds), 2),
@@ -304,6 +310,10 @@ def _fit(
         lines=lines,
         cyclic_lines=known_lines(cyclic) if cyclic else None,
         cross_spectra=_significant(np.median(spatial, axis=0)) if spatial else None,
+        tones_db=_rounded(_typical(tones_db)),
+        tones_spread_db=_rounded(_spread(tones_db)),
+        treble_db=_rounded(_typical(treble_db)),
+        treble_spread_db=_rounded(_spread(treble_db)),
     )
 
 

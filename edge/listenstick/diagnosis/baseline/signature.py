@@ -13,6 +13,7 @@ from scipy import fft
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis import quality
 from listenstick.diagnosis.baseline.direction import cross_spectra
+from listenstick.diagnosis.baseline.ends import PASSBAND, Ends, measure_ends
 from listenstick.diagnosis.baseline.families import Cyclic, cyclic_spectrum
 from listenstick.dsp.envelope import band_envelopes, over_floor
 from listenstick.dsp.levelling import prewhitened, without_blows
@@ -29,7 +30,6 @@ LINE_BIN_HZ = 0.5
 HIGHEST_LINE_HZ = 800.0
 LINE_BINS = round(HIGHEST_LINE_HZ / LINE_BIN_HZ)
 
-_PASSBAND = 0.45  # of a sample rate; recorders differ above it
 _SHORTEST_FRAME_S = 0.04  # still has a bin in the lowest band
 # The machine is in every frame, a voice or a blow only in some: the quieter ones are its own.
 _OWN_SHARE = 0.3
@@ -51,11 +51,12 @@ class Signature:
     levels_db: Floats  # SHIFTS × bands; mean square, over one unit of the samples
     impacts: Impacts | None  # None in less than a segment, where one knock passes for many
     cross_spectra: Floats | None = None  # of an array
+    ends: Ends | None = None
 
 
 def bands_at(rate_hz: float, edges_hz: Floats = EDGES_HZ) -> int:
     """How many of the bands a recording at this rate holds."""
-    return int(np.count_nonzero(edges_hz[1:] <= _PASSBAND * rate_hz))
+    return int(np.count_nonzero(edges_hz[1:] <= PASSBAND * rate_hz))
 
 
 def measure(samples: Floats, rate_hz: float, *, array: bool = False) -> Signature | None:
@@ -75,9 +76,10 @@ def measure(samples: Floats, rate_hz: float, *, array: bool = False) -> Signatur
     fade = np.sin(np.pi / 2 * np.minimum(5 - np.abs(np.linspace(-5, 5, frames.shape[-1])), 1)) ** 2
     spectra = fft.rfft(frames * fade.astype(np.float32))
     levels_db = _levels_db(spectra, fade, rate_hz) + 20 * math.log10(scale)
+    ends = measure_ends(x, rate_hz, scale_db=20 * math.log10(scale), frames=spectra)
     size = round(SEGMENT_S * rate_hz)
     if x.shape[-1] < size or not bands_at(rate_hz, RINGING_EDGES_HZ):
-        return Signature(seconds, levels_db, None)
+        return Signature(seconds, levels_db, None, ends=ends)
     levelled = np.stack([without_blows(each, frame=fade.size) for each in x[:_LINE_CHANNELS]])
     segments = _pieces(levelled, size)
     envelopes = np.stack([_envelope_spectra(each, rate_hz) for each in segments])
@@ -92,7 +94,7 @@ def measure(samples: Floats, rate_hz: float, *, array: bool = False) -> Signatur
     spatial = cross_spectra(spectra, rate_hz / fade.size) if array else None
     if spatial is not None:
         spatial *= (scale / fade.size) ** 2
-    return Signature(seconds, levels_db, impacts, cross_spectra=spatial)
+    return Signature(seconds, levels_db, impacts, cross_spectra=spatial, ends=ends)
 
 
 def averaged(spectra: Floats) -> Floats:

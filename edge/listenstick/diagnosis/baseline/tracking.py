@@ -24,9 +24,10 @@ from listenstick.diagnosis.baseline.direction import comes_from_elsewhere
 from listenstick.diagnosis.baseline.lines import was_there
 from listenstick.diagnosis.baseline.new_faults import NewFaults
 from listenstick.diagnosis.baseline.signature import LINE_BINS, Signature, measure
+from listenstick.diagnosis.baseline.symptoms import with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.errors import InputError
-from listenstick.examination import Doubt, Examination, Extent
+from listenstick.examination import Doubt, Examination, Extent, Quantity
 from listenstick.results import Attribution, Cause, Finding
 
 DULL_S = 30.0  # longer than someone stands in the way
@@ -154,15 +155,22 @@ class BaselineStage:
             record.unlearned_rpm = rpm
             return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
         found = self._compare(heard, conditions, turning=examination.rpm is not None)
-        if found.departure.extent >= Extent.SMALL and self._from_elsewhere(heard, found.usual):
+        if lines := found.lines:
+            examination = _marked(examination, lines.known, lines.grown, lines.fresh)
+        grown = with_symptoms(
+            found.departure, examination, heard, conditions, any_gain=self._any_gain
+        )
+        # A low order has no direction that an array could find.
+        hissing = any(change.quantity is Quantity.HISS for change in grown.changes)
+        placeable = hissing or found.departure.extent >= Extent.SMALL
+        found = replace(found, departure=grown)
+        if placeable and self._from_elsewhere(heard, found.usual):
             found = replace(found, departure=replace(found.departure, elsewhere=True))
         new = record.new_faults.add(examination, heard, found)
         if new and new.rate_hz and (whose := self._followed.whose):
             attribution = whose(bearing.name, new.rate_hz)
             new = replace(new, attribution=attribution) if attribution.own else None
         record.add(found, new, heard.seconds)
-        if lines := found.lines:
-            examination = _marked(examination, lines.known, lines.grown, lines.fresh)
         return self._with(examination, found, damaged, [new] if new and not named else [])
 
     def _from_elsewhere(self, heard: Signature, usual: file.Condition) -> bool:

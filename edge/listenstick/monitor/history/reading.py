@@ -91,12 +91,14 @@ class History:
 
     @_decoding()
     def measurements(self, bearing: str, *, since: float = 0, last: int = -1) -> list[TrendSample]:
+        kept = self._rows("SELECT 1 FROM sqlite_master WHERE name = 'velocities'")
+        mm_s = "(SELECT mm_s FROM velocities WHERE measurement = id)" if kept else "NULL"
         rows = self._rows(
-            "SELECT time, state, rpm, health_db, changes, scores FROM measurements "
+            f"SELECT time, state, rpm, health_db, changes, scores, {mm_s} FROM measurements "
             "WHERE bearing = ? AND time >= ? ORDER BY id DESC LIMIT ?",
             *(bearing, since, last),
         )
-        rows = msgspec.convert(rows, list[tuple[_Time, State, _Number, _Number, str, str]])
+        rows = msgspec.convert(rows, list[tuple[_Time, State, _Number, _Number, str, str, _Number]])
         return [
             TrendSample(
                 time,
@@ -106,8 +108,9 @@ class History:
                 health_db,
                 msgspec.json.decode(changes, type=tuple[str, ...]),
                 msgspec.json.decode(scores, type=dict[str, float]),
+                velocity_mm_s,
             )
-            for time, state, rpm, health_db, changes, scores in reversed(rows)
+            for time, state, rpm, health_db, changes, scores, velocity_mm_s in reversed(rows)
         ]
 
     def levels(self, bearing: str) -> TrendBuffer:

@@ -18,12 +18,19 @@ from listenstick.monitor.alarms import RaisedLevel
 from listenstick.monitor.growth import LevelLog, Series
 from listenstick.monitor.hearing import AlarmConditions
 from listenstick.progress import Progress
-from listenstick.results import Cause, Direction, Line, Spectrum, State, Verdict
+from listenstick.results import Cause, ConditionReport, Direction, Line, Spectrum, State, Verdict
 from listenstick.sources.blocks import Block
 
 FILE_NAME = "history.sqlite"
 FORMAT = 1
 _APPLICATION = int.from_bytes(b"LSTK")
+
+# A history of release 0.1.0 gains these when it is written to, and can still be used by that.
+VELOCITIES = """
+CREATE TABLE IF NOT EXISTS velocities (measurement INTEGER PRIMARY KEY, mm_s REAL NOT NULL);
+CREATE TRIGGER IF NOT EXISTS velocity_goes AFTER DELETE ON measurements
+BEGIN DELETE FROM velocities WHERE measurement = old.id; END;
+"""
 
 # `unsure_run` is null once a time server has confirmed `time`. Until then it names the run whose
 # clock gave it, so that the row can be put right when that clock jumps.
@@ -45,6 +52,7 @@ CREATE TABLE measurements (
 CREATE TABLE evidence (
     event INTEGER PRIMARY KEY, peak REAL, bin_hz REAL, spectrum BLOB, clip BLOB
 );
+{VELOCITIES}
 COMMIT;
 """
 
@@ -66,6 +74,13 @@ class _StoredDirection(msgspec.Struct):
     array: str = ""
 
 
+class _StoredReport(msgspec.Struct):
+    name: str
+    likely: bool
+    evidence: str
+    advice: str
+
+
 class _StoredVerdict(msgspec.Struct):
     bearing: str
     state: State
@@ -82,6 +97,9 @@ class _StoredVerdict(msgspec.Struct):
     health_db: float | None = None
     changes: tuple[str, ...] = ()
     cause: str | None = None
+    condition_details: list[_StoredReport] = []
+    velocity_mm_s: float | None = None
+    iso_zone: str | None = None
 
 
 _Figure = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
@@ -289,6 +307,9 @@ def _stored(verdict: Verdict) -> _StoredVerdict:
         verdict.health_db,
         verdict.changes,
         verdict.cause,
+        [_StoredReport(r.name, r.likely, r.evidence, r.advice) for r in verdict.condition_details],
+        verdict.velocity_mm_s,
+        verdict.iso_zone,
     )
 
 
@@ -313,6 +334,9 @@ def _restored(stored: _StoredVerdict) -> Verdict:
         health_db=stored.health_db,
         changes=stored.changes,
         cause=next((cause for cause in Cause if cause == stored.cause), None),
+        condition_details=tuple(ConditionReport(*astuple(r)) for r in stored.condition_details),
+        velocity_mm_s=stored.velocity_mm_s,
+        iso_zone=stored.iso_zone,
     )
 
 

@@ -82,6 +82,7 @@ class HistoryWriter:
             if not self._db.execute("SELECT 1 FROM sqlite_master").fetchall():
                 self._db.executescript(schema.SCHEMA)
             schema.check_format(self._db, path)
+            self._db.executescript(schema.VELOCITIES)
         except BaseException:
             self.close()
             raise
@@ -142,6 +143,10 @@ class HistoryWriter:
                     "INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (m.time, batch.run, m.bearing, m.state, m.rpm, m.health_db, *texts),
                 )
+                if m.velocity_mm_s is not None:
+                    db.execute(
+                        "INSERT INTO velocities VALUES (last_insert_rowid(), ?)", (m.velocity_mm_s,)
+                    )
             db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", batch.facts.items())
             db.execute("DELETE FROM bearings")
             db.executemany(

@@ -35,6 +35,15 @@ BASELINES = {
     BaselineState.GIVEN: 4,
 }
 OTHER_FAULT = 5  # a trained model's own label
+CONDITION_BITS = {
+    "imbalance": 0,
+    "misalignment": 1,
+    "looseness": 2,
+    "gear_tooth": 3,
+    "belt_slap": 4,
+    "friction": 5,
+}
+ZONES = {None: 0, "A": 1, "B": 2, "C": 3, "D": 4}
 NO_VALUE, NO_SIGNED_VALUE = 0xFFFF, 0x8000
 
 
@@ -59,6 +68,7 @@ def _bearing(view: BearingView) -> list[int]:
     status = view.status
     shown, heard = status.shown, status.heard
     faults = [FAULTS.get(fault, OTHER_FAULT) for fault in shown.faults]
+    conditions = sum(1 << bit for name, bit in CONDITION_BITS.items() if name in shown.conditions)
     return [
         STATES[shown.state],
         faults[0] if faults else 0,
@@ -68,7 +78,8 @@ def _bearing(view: BearingView) -> list[int]:
         sum(1 << (fault - 1) for fault in set(faults)),
         status.acknowledged | status.latched << 1 | status.shelved << 2,
         _unsigned(shown.direction.azimuth_deg if shown.direction else None),
-        BASELINES[view.baseline.state],
+        BASELINES[view.baseline.state] | ZONES[heard.iso_zone] << 4 | conditions << 8,
+        _unsigned(None if heard.velocity_mm_s is None else 100 * heard.velocity_mm_s),
     ]
 
 

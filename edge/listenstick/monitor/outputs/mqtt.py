@@ -43,6 +43,14 @@ _BEARING_ENTITIES: dict[tuple[str, str], dict[str, Any]] = {
     ("sensor", "fault"): {
         "value_template": "{{ value_json.faults | join(', ') or 'no fault named' }}"
     },
+    ("sensor", "condition"): {
+        "value_template": "{{ value_json.conditions | join(', ') or 'no condition named' }}"
+    },
+    ("sensor", "velocity"): {
+        "value_template": "{{ value_json.window.velocity_mm_s }}",
+        "unit_of_measurement": "mm/s",
+        "state_class": "measurement",
+    },
     ("sensor", "health index"): {
         "value_template": "{{ value_json.window.health_db }}",
         "unit_of_measurement": "dB",
@@ -237,7 +245,14 @@ def _gist(snapshot: Snapshot) -> object:
     """What is worth a message at once when it changes."""
     instrument = snapshot.instrument
     bearings = [
-        (each.shown.state, each.shown.faults, each.acknowledged, each.latched, each.shelved)
+        (
+            each.shown.state,
+            each.shown.faults,
+            each.shown.conditions,
+            each.acknowledged,
+            each.latched,
+            each.shelved,
+        )
         for each in (view.status for view in snapshot.bearings)
     ]
     baselines = [view.baseline.state for view in snapshot.bearings]

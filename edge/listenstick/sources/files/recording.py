@@ -83,7 +83,7 @@ class Recording:
                                 self._notes["offset"] = note
                         samples = samples - offsets
                     samples = np.ascontiguousarray(samples, np.float32)
-                yield Block(samples, self.rate_hz, gap, lossy=self.lossy)
+                yield Block(samples, self.rate_hz, gap, lossy=self.lossy, unit=self.unit)
 
     def _settle_rate(self, given_hz: float | None) -> float:
         signal = self._contents.channels[self._picks[0]]

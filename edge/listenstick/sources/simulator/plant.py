@@ -71,7 +71,7 @@ def gears(span: Span) -> Floats:
     return mesh
 
 
-def _magnetic(span: Span, cycles: Floats) -> Floats:
+def magnetic(span: Span, cycles: Floats) -> Floats:
     """Hum at a supply's frequency, and a buzz at twice it."""
     buzz = (_pulsing if span.build.random() < 0.5 else _knocking)(span, 2 * cycles)
     hum = tones(span, cycles, np.arange(1, span.build.integers(3, 16)))
@@ -80,13 +80,13 @@ def _magnetic(span: Span, cycles: Floats) -> Floats:
 
 def mains(span: Span) -> Floats:
     supply_hz = span.build.choice([50, 60]) + span.chance.normal(0, 0.02)
-    return _magnetic(span, supply_hz * span.time_s)
+    return magnetic(span, supply_hz * span.time_s)
 
 
 def inverter(span: Span) -> Floats:
     """A variable-speed motor, whose field runs a little ahead of its shaft."""
     pole_pairs = span.build.choice([1, 1, 2, 2, 3])
-    return _magnetic(span, pole_pairs * span.build.uniform(1.003, 1.04) * span.turns)
+    return magnetic(span, pole_pairs * span.build.uniform(1.003, 1.04) * span.turns)
 
 
 def whine(span: Span) -> Floats:

@@ -16,6 +16,7 @@ from listenstick.sources.simulator.parts import (
     cosine,
     reverberant,
 )
+from listenstick.sources.simulator.train import Part
 
 _PEAK = 0.5  # of full scale
 _RMS = 0.02
@@ -32,6 +33,7 @@ class Scene:
     sounds: dict[str, float] = field(default_factory=lambda: {"shaft": -8.0, "knocks": -12.0})
     blades: int = 0
     blades_db: float = 0.0
+    parts: tuple[Part, ...] = ()  # of the drive train, whose sizes are known
     waviness_db: float | None = None  # tones at the bearing's orders, which sound bearings have too
     rolling_db: float | None = None  # their rolling noise, which swells as each element passes
     exciter_db: float | None = None  # makes it a vibrating screen; over all the rest together
@@ -44,6 +46,7 @@ class Scene:
     tilt_db: float = -3.0  # per octave
     ripple_db: float = 3.0
     direct_db: float | None = None  # direct sound over reverberation; None for an accelerometer
+    gain: float | None = None  # the background's RMS before colouring; or each take is levelled
     build: int = 0  # seeds the machine's resonances and other lasting traits
 
 
@@ -83,6 +86,8 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
         x += at_level(plant.SOUNDS[name](span(name, turns)), level_db)
     if scene.blades:
         x += at_level(plant.blades(span("blades", turns), scene.blades), scene.blades_db)
+    for part in scene.parts:
+        x += at_level(part.sound(span(part.name, turns)), part.level_db)
     if scene.waviness_db is not None:
         x += at_level(waviness(span("waviness", turns), scene.orders, cage), scene.waviness_db)
     if scene.rolling_db is not None:
@@ -92,8 +97,11 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
     if scene.direct_db is not None:
         x = reverberant(air, x, scene.direct_db)
     x += air.noise() * (10 ** (scene.gusts_db * air.wander(0.3) / 20)).astype(np.float32)
-    x = at_level(coloured(air, x, tilt_db=scene.tilt_db, ripple_db=scene.ripple_db), 0)
+    x = coloured(air, x, tilt_db=scene.tilt_db, ripple_db=scene.ripple_db)
+    level = float(np.std(x))
+    x = at_level(x, 0)
     if scene.exciter_db is not None:
         x += at_level(cosine(turns) + 0.1 * cosine(2 * turns + 0.3), scene.exciter_db)
-    out: Floats = x * min(_RMS / np.std(x), _PEAK / np.abs(x).max())
+    scale = scene.gain * level if scene.gain else min(_RMS / np.std(x), _PEAK / np.abs(x).max())
+    out: Floats = x * scale
     return out.astype(np.float32)

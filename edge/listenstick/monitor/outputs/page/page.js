@@ -2,7 +2,7 @@
 
 import { spectrumChart, trendChart } from "./charts.js";
 import { html, keyed, patch, present } from "./dom.js";
-import { duration, headline, isAlarm, signed, when } from "./words.js";
+import { duration, headline, isAlarm, named, signed, when } from "./words.js";
 
 const POLL_MS = 2000;
 const STALE_MS = 7000; // from the asking, so that a late answer is not taken for a fresh one
@@ -45,7 +45,7 @@ function bearingCard(bearing, state, silentS, stale) {
     "header",
     "",
     html("h2", "", bearing.bearing),
-    html("p", "state", headline(state, believed ? bearing.faults : [])),
+    html("p", "state", headline(state, believed ? named(bearing) : [])),
     html("p", "age", ageLine(bearing, silentS)),
   );
   if (!believed) return html("article", state, heading, html("p", "", `It was “${bearing.state}” when last heard from.`));
@@ -64,6 +64,7 @@ function bearingCard(bearing, state, silentS, stale) {
       ["Direction", direction && `azimuth ${Math.round(direction.azimuth_deg)}° ± ${Math.ceil(direction.uncertainty_deg)}°`],
       ["Baseline", bearing.baseline.text],
       ["Health index", heard.health_db !== null && `${signed(heard.health_db)} dB`],
+      ["Velocity", heard.iso_zone && `${heard.velocity_mm_s.toPrecision(3)} mm/s RMS, ISO 20816-3 zone ${heard.iso_zone}`],
       ["Slope", slope && `${signed(trend.slope_db_per_day)} dB a day, typical of the last ${duration(trend.span_s)}`],
       ["Changed", trend.changes.join("; ")],
       ["Marked false", bearing.taught.map((each) => each.text).join("; ")],
@@ -78,7 +79,7 @@ function alarmList(alarms) {
     const time = when(event.time) + (event.clock_set ? "" : " (clock not set)");
     const about = [time, event.bearing, event.kind + (event.by ? ` by ${event.by}` : "")];
     // What the bearing showed afterwards. Only a card may be green, since only a card is current.
-    const state = event.state && html("b", isAlarm(event.state) ? `badge ${event.state}` : "badge", headline(event.state, event.faults));
+    const state = event.state && html("b", isAlarm(event.state) ? `badge ${event.state}` : "badge", headline(event.state, named(event)));
     return keyed(event.id, html("li", "", html("small", "", about.join(" · ")), state, state && " ", event.text));
   });
   return [html("h2", "", "Recent alarms"), items.length ? html("ul", "", items) : html("p", "quiet", "None.")];

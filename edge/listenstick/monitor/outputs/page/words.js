@@ -4,10 +4,13 @@ const PARTS = new Map([
   ["inner", "inner race"],
   ["outer", "outer race"],
   ["ball", "rolling element"],
+  ["gear_tooth", "gear tooth"],
+  ["belt_slap", "belt slap"],
 ]);
 
 export const isAlarm = (state) => state === "warning" || state === "damage";
 export const part = (fault) => PARTS.get(fault) ?? fault;
+export const named = ({ faults, conditions }) => [...faults, ...conditions];
 export const headline = (state, faults) => state.toUpperCase() + (faults.length ? `: ${faults.map(part).join(", ")}` : "");
 export const signed = (value) => (value <= -0.05 ? "-" : "+") + Math.abs(value).toFixed(1);
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

@@ -1,0 +1,151 @@
+"""What has grown at either end of the spectrum, and which condition of the machine that shows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from listenstick.arrays import Flags, Floats
+from listenstick.diagnosis.baseline.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ, Ends
+from listenstick.diagnosis.baseline.file import Condition
+from listenstick.diagnosis.baseline.signature import Signature
+from listenstick.diagnosis.speed import FASTEST, SLOWEST
+from listenstick.examination import Change, Departure, Examination, Extent, Quantity
+from listenstick.machine.rows import SUPPLIES_HZ
+from listenstick.results import MachineCondition
+
+# Analysts act on a 1× that has grown two- or threefold. Its harmonics vary more with the load.
+_GROWN_DB = np.array([10.0, 12.0, 12.0, 12.0])
+_MOVED_DB = 6.0  # more, for a sensor that is held: a tone has peaks and troughs about a room
+_MISALIGNED_DB = -6.0  # the least of 2× over 1×
+_DRY_DB = 8.0  # the rise at which ultrasound practice calls for lubricant
+_BODY_BANDS = 14  # of the third octaves; they end at 2.2 kHz
+_SHARP_DB = 1.5
+_DEVIATIONS = 3.0  # of the spread seen while learning, where that is more
+_SPEED_ERROR = 0.01
+_MAINS_ERROR = 0.0015
+
+
+def with_symptoms(
+    departure: Departure,
+    examination: Examination,
+    heard: Signature,
+    usual: Sequence[Condition],
+    *,
+    any_gain: bool,
+) -> Departure:
+    """A symptom must stand out from every `usual` sound, beyond the rise of all bands."""
+    usual = [each for each in usual if each.tones_db]
+    if not (heard.ends and usual) or departure.extent is Extent.AT_REST:
+        return departure
+    gains_db = [_gain_db(heard, each, any_gain) for each in usual]
+    changes = _low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain)
+    if treble := _treble(heard.ends, usual, gains_db):
+        struck = {Quantity.IMPULSIVENESS, Quantity.LINES} & {c.quantity for c in departure.changes}
+        new = any(not finding.in_baseline for finding in examination.findings)
+        smooth = not (struck or new) and heard.ends.treble_sharpness_db < _SHARP_DB
+        changes.append(replace(treble, condition=MachineCondition.FRICTION) if smooth else treble)
+    if not changes:
+        return departure
+    return replace(
+        departure,
+        extent=max(departure.extent, Extent.SMALL),
+        health_db=round(max(departure.health_db, *(change.db for change in changes)), 1),
+        changes=tuple(sorted((*departure.changes, *changes), key=lambda change: -change.db)),
+        only_louder=False,
+    )
+
+
+def _gain_db(heard: Signature, usual: Condition, any_gain: bool) -> float:
+    """The rise of most bands under the treble. A machine that is only quieter has no symptom."""
+    bands = min(heard.levels_db.shape[1], len(usual.levels_db), _BODY_BANDS)
+    gain_db = float(np.median(heard.levels_db[0, :bands] - usual.levels_db[:bands]))
+    return gain_db if any_gain else max(gain_db, 0.0)
+
+
+def _low_orders(
+    ends: Ends,
+    usual: Sequence[Condition],
+    gains_db: Sequence[float],
+    examination: Examination,
+    margin_db: float,
+) -> list[Change]:
+    if (shaft_hz := _shaft_hz(ends, examination)) is None:
+        return []
+    orders_hz = shaft_hz * np.arange(1, _GROWN_DB.size + 1)
+    now_db = np.array([_tone_db(ends, hz) for hz in orders_hz])
+    learned = np.array([_learned_db(each, orders_hz) for each in usual])
+    rises_db = now_db - learned[:, 0] - np.array(gains_db)[:, None]
+    grown = (rises_db >= np.maximum(_GROWN_DB + margin_db, _DEVIATIONS * learned[:, 1])).all(axis=0)
+
+    def change(index: int, condition: MachineCondition) -> Change:
+        db, hz = float(rises_db[:, index].min()), (float(orders_hz[index]),)
+        return Change(Quantity.ORDER, db, hz, order=index + 1, condition=condition)
+
+    if grown.sum() > 2 and grown[-1]:  # misalignment seldom reaches beyond 3×
+        return [change(int(n), MachineCondition.LOOSENESS) for n in np.flatnonzero(grown)]
+    changes = [change(0, MachineCondition.IMBALANCE)] if grown[0] else []
+    if grown[1] and (not grown[0] or now_db[1] - now_db[0] >= _MISALIGNED_DB):
+        changes.append(change(1, MachineCondition.MISALIGNMENT))
+    return changes
+
+
+def _shaft_hz(ends: Ends, examination: Examination) -> float | None:
+    """As measured; or else by the tallest tone near the speed that was stated, or near twice it."""
+    bearing = examination.bearing
+    if examination.rpm or not bearing.rpm or bearing.top_rpm:
+        return examination.rpm and examination.rpm / 60
+    orders = ends.plain_hz * 60 / bearing.rpm
+    harmonics = np.clip(np.rint(orders), 1, 2)
+    ratios = orders / harmonics
+    near = (ratios >= SLOWEST) & (ratios <= FASTEST) & ~_is_mains(ends.plain_hz)
+    if not near.any():
+        return None
+    return float((ends.plain_hz / harmonics)[near][ends.plain_db[near].argmax()])
+
+
+def _tone_db(ends: Ends, hz: float) -> float:
+    near = np.abs(ends.plain_hz - hz) < max(_SPEED_ERROR * hz, 0.15)
+    # A motor runs just under a divisor of the mains, whose hum comes and goes with other loads.
+    near &= ~_is_mains(ends.plain_hz) | _is_mains(np.array(hz))
+    return float(ends.plain_db[near].max(initial=-np.inf))
+
+
+def _is_mains(hz: Floats) -> Flags:
+    off = [np.abs(hz - supply * np.rint(hz / supply)) for supply in SUPPLIES_HZ]
+    return np.asarray(np.min(off, axis=0) < _MAINS_ERROR * hz)
+
+
+def _learned_db(usual: Condition, orders_hz: Floats) -> Floats:
+    """For each order, the most that it can have had at this speed, and the spread of that."""
+    rpm = 60 * orders_hz[0]
+    ratio = min((each / rpm for each in usual.rpm), key=lambda r: abs(np.log(r)), default=1.0)
+    ratio = ratio if 0.7 < ratio < 1.4 else 1.0  # it is another shaft's
+    faster_db = max(-40 * np.log10(ratio), 0)  # an unbalance pulls with the square of the speed
+    found = np.full((2, orders_hz.size), np.inf)
+    for n, hz in enumerate(orders_hz):
+        # The speed that was learned may have been only a stated one.
+        span_hz = hz * min(SLOWEST, 0.97 * ratio), hz * max(FASTEST, 1.03 * ratio)
+        low, high = np.searchsorted(TONE_EDGES_HZ, span_hz)
+        if low > 0 and high <= len(usual.tones_db):
+            at = low - 1 + int(np.argmax(usual.tones_db[low - 1 : high]))
+            found[:, n] = usual.tones_db[at] + faster_db, usual.tones_spread_db[at]
+    return found
+
+
+def _treble(ends: Ends, usual: Sequence[Condition], gains_db: Sequence[float]) -> Change | None:
+    """The bands in which the noise has risen, if two in a row have."""
+    bands = min(ends.treble_db.size, *(len(each.treble_db) for each in usual))
+    rises_db = np.array(
+        [
+            ends.treble_db[:bands] - each.treble_db[:bands] - gain_db
+            for each, gain_db in zip(usual, gains_db, strict=True)
+        ]
+    )
+    spreads_db = np.array([each.treble_spread_db[:bands] for each in usual])
+    risen = (rises_db >= np.maximum(_DRY_DB, _DEVIATIONS * spreads_db)).all(axis=0)
+    if not (risen[1:] & risen[:-1]).any():
+        return None
+    first, *_, last = np.flatnonzero(risen)
+    edges_hz = float(TREBLE_EDGES_HZ[first]), float(TREBLE_EDGES_HZ[last + 1])
+    return Change(Quantity.HISS, float(np.median(rises_db.min(axis=0)[risen])), edges_hz)
