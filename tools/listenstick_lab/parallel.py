@@ -1,6 +1,7 @@
 """Work spread over processes or a Dask cluster, with progress on standard error."""
 
 import hashlib
+import multiprocessing
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, parallel_config
+from joblib.externals.loky import get_reusable_executor
 from rich.console import Console
 from rich.progress import track
 
@@ -50,6 +52,12 @@ def as_finished(
     else:
         progress(f"{doing} ({len(items)})")
     yield from results
+
+
+def release_workers() -> None:
+    """Give back the memory of the processes that joblib keeps waiting for more work."""
+    if multiprocessing.active_children():
+        get_reusable_executor(reuse=True).shutdown()
 
 
 def _numbered(work: Callable[[Any], Any], index: int, item: Any) -> tuple[int, Any]:

@@ -80,6 +80,9 @@ def visit_point(point: RoutePoint, plant: Path, *, running: bool) -> PointVisits
     `running` is the user's word that the machine ran in every recording.
     """
     assert point.settings
+    # Once it has freed a block this large, glibc keeps smaller ones instead of asking the system
+    # for each window's arrays anew, which took an eighth of the time. No page of it is touched.
+    np.empty(16_000_000, np.uint8)
     name = _digest(point.folder.relative_to(plant).parts)
     path = plant / CACHE_NAME / f"{name}.msgpack"
     cached = _PointCache()

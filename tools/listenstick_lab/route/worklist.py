@@ -13,7 +13,7 @@ from listenstick.errors import ListenstickError
 from listenstick.machine.bearing import Bearing
 from listenstick.progress import DAY_S, Course
 from listenstick.results import Origin, State, Verdict
-from listenstick_lab.parallel import as_finished
+from listenstick_lab.parallel import as_finished, release_workers
 from listenstick_lab.report import dates, pages, series
 from listenstick_lab.report.history import history_sections
 from listenstick_lab.report.pages import Section
@@ -98,6 +98,7 @@ def work_list(
         results[index] = _visited(visited[index], result, plant), result.problems
         if result.cache_problem not in ("", *plant.notes):
             plant.notes.append(result.cache_problem)
+    release_workers()
     for _, (item, problems) in sorted(results.items()):
         items.append(item)
         plant.problems += [each for each in problems if each not in plant.problems]
