@@ -2,7 +2,7 @@
  *
  * The caller owns every buffer, of the size stated here; buffers must not overlap and matrices
  * are row-major. Nothing is allocated and nothing is kept, so any thread may call at any time.
- * Denormals are flushed to zero during a call: scale the input to a peak near 1.
+ * Denormals may be flushed to zero during a call: scale the input to a peak near 1.
  * A size or setting outside its range returns LS_REFUSED before anything is written.
  */
 #ifndef LISTENSTICK_KERNEL_H
@@ -113,6 +113,24 @@ int ls_pchip(const double *x, size_t n, const int32_t *at, size_t count, double 
 size_t ls_spline_scratch(size_t n, size_t count);
 int ls_spline_fit(const double *x, size_t n, const int32_t *knots, size_t count, double *scratch,
                   double *fit);
+
+/* Fourier transforms, scaled as NumPy's. Complex values are pairs of floats.
+ *
+ * n        the complex points; half the size of a real transform. A multiple of 4 with no prime
+ *          factor over 11, up to LS_MAX_SAMPLES. For any other, ls_fourier_floats(n) is 0
+ * plan     ls_fourier_floats(n): out of ls_fourier_plan, and in to the others
+ * scratch  scratch, ls_fourier_floats(n)
+ * x        in, rows x count: real values up to 2 n, or complex ones up to n. Zeros follow them
+ * out      out, complex: rows x bins, which is 1 to n + 1, or rows x n
+ *
+ * Returns 0.
+ */
+size_t ls_fourier_floats(size_t n);
+int ls_fourier_plan(size_t n, float *plan);
+int ls_real_fft(const float *x, size_t rows, size_t count, size_t n, const float *plan,
+                float *scratch, size_t bins, float *out);
+int ls_complex_fft(const float *x, size_t rows, size_t count, size_t n, const float *plan,
+                   float *scratch, int inverse, float *out);
 
 /* The rest work on spectra and envelopes, whose rows hold 1 to LS_MAX_BINS values. Positions are
  * in bins and may be any number. Each returns 0. */

@@ -9,7 +9,7 @@ static inline float read_at(const float *spectrum, size_t bins, double position)
 
 static inline int near_multiple(double position, double spacing, double width)
 {
-    return fabs(position - spacing * rint(position / spacing)) < width;
+    return fabs(position - spacing * (double)llrint(position / spacing)) < width;
 }
 
 static void line_sums(const float *spectrum, size_t bins, const double *fundamentals, size_t n,
@@ -17,9 +17,10 @@ static void line_sums(const float *spectrum, size_t bins, const double *fundamen
 {
     const double *multiples = lines, *offsets = lines + count, *weights = lines + 2 * count;
     for (size_t i = 0; i < n; i++) {
+        const double first = fundamentals[i];
         double sum = 0;
         for (size_t k = 0; k < count; k++)
-            sum += weights[k] * read_at(spectrum, bins, fundamentals[i] * multiples[k] + offsets[k]);
+            sum += weights[k] * read_at(spectrum, bins, first * multiples[k] + offsets[k]);
         sums[i] = sum;
     }
 }
@@ -95,7 +96,7 @@ static void humps(const float *excess, size_t rows, size_t bins, const uint8_t *
 /* Which harmonic of a speed a line is nearest to, from 1. */
 static inline double nearest_harmonic(double position, double speed)
 {
-    const double harmonic = rint(position / speed);
+    const double harmonic = (double)llrint(position / speed);
     return harmonic > 1 ? harmonic : 1;
 }
 
@@ -136,8 +137,9 @@ static void series_support(const double *lines, size_t count, double speed, cons
             const double density = z < 9 ? speed * exp(-z * z / 2) / (2.507 * deviations[k]) : 0;
             const double heard = realities[k] / (1 + harmonic * harmonic / (half_at * half_at));
             const double gain = heard * (density - 1), added = z < 2 ? points[k] / harmonic : 0;
+            const uint32_t number = (uint32_t)llrint(harmonic);
             for (size_t d = 0; d < n_divisors; d++) {
-                const double kept = !divisors[d] || (uint32_t)llrint(harmonic) % (uint32_t)divisors[d];
+                const double kept = !divisors[d] || number % (uint32_t)divisors[d];
                 for (size_t s = 0; s < LS_SHARES; s++) {
                     products[d][s] *= 1 + kept * shares[s] * gain;
                     totals[d][s] += kept * added;

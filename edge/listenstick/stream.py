@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from listenstick.config import ArrayConfig, Config
 from listenstick.config.directions import aim_of
 from listenstick.diagnosis.array.attribution import BearingPosition
+from listenstick.diagnosis.array.geometry import MICROPHONES_M
+from listenstick.diagnosis.array.sound_field import RATE_HZ
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.model import Model
@@ -58,7 +60,10 @@ class SensorAnalyser:
     def push(self, block: Block) -> list[WindowVerdict]:
         """The windows that this block completes, in order of time."""
         made = self.flush() if block.gap else []
-        self.time_s += block.samples.shape[-1] / block.rate_hz
+        channels, size = block.samples.shape
+        heard_s = self.time_s - self._until_s + size / block.rate_hz
+        self.pipeline.workload.check(heard_s=heard_s, rate_hz=block.rate_hz, channels=channels)
+        self.time_s += size / block.rate_hz
         return made + [each for w in self._windower.push(block) for each in self._examine(w)]
 
     def flush(self) -> list[WindowVerdict]:
@@ -133,4 +138,7 @@ def analyser_for(
         machine=MachineClass(config.machine_group, config.mounting),
         live=live,
     )
+    # What the speeds alone rule out is refused now, and the rest when the first sound comes.
+    channels = len(MICROPHONES_M) if array.type else 1
+    pipeline.workload.check(heard_s=0, rate_hz=array.rate_hz or RATE_HZ, channels=channels)
     return SensorAnalyser(pipeline, array.name)

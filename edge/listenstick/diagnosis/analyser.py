@@ -26,6 +26,10 @@ _AVERAGE_S = 60.0
 _LASTING_S = 15.0  # as long as the monitor waits, by default, before it warns
 
 
+def averaged_windows(window_s: float) -> int:
+    return min(max(round(_AVERAGE_S / window_s), 2), MOST_WINDOWS)
+
+
 class ChannelAnalyser:
     """Examines each window, and all of them together, in constant memory.
 
@@ -47,8 +51,8 @@ class ChannelAnalyser:
         self.window_s = window_seconds(self._heard, self._settings)
         if self._votes:
             self.window_s = self._settings.shortest_window_s
-        self._recipe: Recipe = recipe_for(self._heard, model, live=live)
-        self._averaged = min(max(round(_AVERAGE_S / self.window_s), 2), MOST_WINDOWS)
+        self._averaged = averaged_windows(self.window_s)
+        self._recipe: Recipe = recipe_for(self._heard, model, live=live, kept=self._averaged)
         self._summaries = [_Summary(bearing, self.window_s) for bearing in bearings]
         self._unaveraged = 0  # windows
         self._seconds = self._band_hz = math.inf  # of the latest window

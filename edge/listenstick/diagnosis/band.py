@@ -1,5 +1,7 @@
 """The band that samples really fill, whatever rate they were saved at."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import fft
 
@@ -37,9 +39,10 @@ def _end_hz(x: Floats, rate_hz: float) -> float:
     step_hz = _BINS * rate_hz / size
     if x.size < size or steps * step_hz < 2 * _LOWEST_HZ:
         return np.inf
-    x = x.astype(np.float64)
     level_db = _floor_db(x, size, steps)
     above_db = np.maximum.accumulate(level_db[::-1])[::-1]  # the most from each step upwards
+    if level_db.max() - above_db[-1] < _CLIFF_DB:
+        return np.inf
     # A pass band's level is what most of an octave reaches, so that one resonance is none.
     ends = np.arange(round(_LOWEST_HZ / step_hz), steps - 1)
     octaves = np.linspace(ends // 2, ends - 1, 5, axis=1).round().astype(np.intp)
@@ -51,18 +54,24 @@ def _end_hz(x: Floats, rate_hz: float) -> float:
     edges = ends[cliffs][:1]
     # A gentler filter leaves a band empty once the sound has sunk into the samples' last bit.
     if (empty_db := passed_db.max() - _CLIFF_DB) > above_db[-1]:
-        values = np.unique(x[:4096])
+        values = np.unique(x[:4096]).astype(np.float64)
         rounding_db = 10 * np.log10(np.diff(values).min(initial=np.ptp(x)) ** 2 / 12 + 1e-300)
         sunk = above_db[ends] < min(empty_db, rounding_db + _ROUNDING_DB)
         edges = np.append(edges, ends[sunk][:1])
     return float(STEP_HZ * (edges.min() * step_hz // STEP_HZ)) if edges.size else np.inf
 
 
+@lru_cache(maxsize=4)
+def _taper(size: int) -> Floats:
+    """Its leakage falls 30 dB an octave."""
+    return np.hanning(size) ** 2
+
+
 def _floor_db(x: Floats, size: int, steps: int) -> Floats:
     """The level between the tones in each step, as the variance of white noise that has it."""
     starts = np.linspace(0, x.size - size, min(2 * x.size // size - 1, _MOST_FRAMES))
     frames = np.lib.stride_tricks.sliding_window_view(x, size)[starts.astype(np.intp)]
-    taper = np.hanning(size) ** 2  # its leakage falls 30 dB an octave
+    frames, taper = frames.astype(np.float64), _taper(size)
     spectra = fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * taper)[:, : steps * _BINS]
     # The median over frames passes over the click where two recordings were joined.
     power = np.sort(np.abs(spectra) ** 2, axis=0)[len(frames) // 2] / np.square(taper).sum()

@@ -4,17 +4,20 @@ A drift is the change from the first sample to the last, as a share of the speed
 """
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from scipy import fft
 
-from listenstick.arrays import Floats
+from listenstick.arrays import Floats, Ints
+from listenstick.dsp import fourier
 from listenstick.dsp.envelope import over_floor
 from listenstick.dsp.frft import focused_power
 
 _FASTEST_DRIFT_PER_S = 0.03
 _LARGEST_DRIFT = 0.3
 _ORDERS = 16  # enough to tell a drift by, and so few need few samples
+_MOST_AT_ONCE = 250_000  # samples
 _PARTS = 3
 _WILDEST_DRIFT = 0.3  # across one part
 _ARTEFACTS = 1e-4  # of a tone's power, which resampling may scatter far from it
@@ -28,11 +31,14 @@ def best_drift(envelope: Floats, *, expected_per_s: float, seconds: float, turns
     floor = steady / over_floor(steady, narrowest=24, widest=max(round(2 * turns), 80))
 
     def sharpness(drifts: Floats) -> Floats:
+        # A fast shaft has both more drifts to try and more samples.
+        if drifts.size > 1 and drifts.size * short.size > _MOST_AT_ONCE:
+            return np.concatenate([sharpness(half) for half in np.array_split(drifts, 2)])
         ratio = focused_power(short, drift=drifts, size=short.size)[:, :bins] / floor
         total: Floats = np.square(np.maximum(ratio[:, round(turns / 2) :] - 6, 0)).sum(axis=1)
         return total
 
-    expected = float(np.clip(expected_per_s * seconds, -_LARGEST_DRIFT, _LARGEST_DRIFT))
+    expected = min(max(expected_per_s * seconds, -_LARGEST_DRIFT), _LARGEST_DRIFT)
     step = 0.8 / turns  # half of it smears the fifth order by two cells
     reach = math.ceil(_followed(seconds) / step)
     coarse = expected + step * np.arange(-reach, reach + 1)
@@ -52,26 +58,32 @@ def fast_drift_per_s(signals: Floats, *, seconds: float, turns: float) -> float:
     short, bins = _low_orders(signals, turns)
     size, bins = fft.prev_fast_len(short.shape[-1] // _PARTS, real=True), bins // _PARTS
     parts = short[:, : _PARTS * size].reshape(len(short), _PARTS, size)
-    steps = np.geomspace(0.4 * _PARTS / max(turns, 20), _WILDEST_DRIFT, 10)
-    drifts = np.concatenate([[0], steps, -steps])
+    drifts, edges = _fast_search(turns, bins)
     power = focused_power(parts, drift=drifts, size=size)[..., :bins] + np.float32(1e-30)
     floor = power[:, :, 0] / over_floor(power[:, :, 0], narrowest=24, widest=96)
     # A drift also shifts the taper, which may then fall more squarely on some blow.
     level = (power / floor[:, :, None])[..., 4:].mean(axis=-1, keepdims=True)
     power /= np.maximum(level / level[:, :, :1], 1)
-    # No drift moves a line further than into the next band.
-    edges = np.unique(np.geomspace(4, max(bins, 5), 16, endpoint=False).astype(np.intp))
     tallest = np.maximum.reduceat(power, edges, axis=-1)
     steady = np.maximum(tallest[:, :, 0], 8 * np.maximum.reduceat(floor, edges, axis=-1))
     steady = np.maximum(steady, _ARTEFACTS * steady.max(axis=-1, keepdims=True))
-    steady = np.pad(steady, [(0, 0), (0, 0), (1, 1)])
-    rival = np.maximum.reduce([steady[..., :-2], steady[..., 1:-1], steady[..., 2:]])
+    rival = steady.copy()
+    rival[..., 1:] = np.maximum(rival[..., 1:], steady[..., :-1])
+    rival[..., :-1] = np.maximum(rival[..., :-1], steady[..., 1:])
     gain = np.log(np.maximum(tallest / (1.3 * rival[:, :, None]), 1)).sum(axis=(0, -1))
-    agreed = np.median(gain, axis=0)
+    agreed = np.sort(gain, axis=0)[_PARTS // 2]
     drift = float(drifts[agreed.argmax()]) * _PARTS
     # The search is coarse, so it is given the benefit of one step.
     too_fast = agreed.max() > _PLAIN_GAIN and abs(drift) > 1.3 * _followed(seconds)
     return drift / seconds if too_fast else 0.0
+
+
+@lru_cache(maxsize=8)
+def _fast_search(turns: float, bins: int) -> tuple[Floats, Ints]:
+    """The drifts to try, and bands so wide that none moves a line further than into the next."""
+    steps = np.geomspace(0.4 * _PARTS / max(turns, 20), _WILDEST_DRIFT, 10)
+    edges = np.unique(np.geomspace(4, max(bins, 5), 16, endpoint=False).astype(np.intp))
+    return np.concatenate([[0], steps, -steps]), edges
 
 
 def _followed(seconds: float) -> float:
@@ -81,4 +93,4 @@ def _followed(seconds: float) -> float:
 def _low_orders(x: Floats, turns: float) -> tuple[Floats, int]:
     """The low end of `x` in fewer samples, and how many bins it fills."""
     bins = min(round(_ORDERS * turns), x.shape[-1] // 4)
-    return fft.irfft(fft.rfft(x)[..., :bins], fft.next_fast_len(3 * bins, real=True)), bins
+    return fft.irfft(fourier.rfft(x, bins=bins), fft.next_fast_len(3 * bins, real=True)), bins

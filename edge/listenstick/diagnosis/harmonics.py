@@ -24,6 +24,10 @@ SIDEBAND_HARMONICS, SIDEBAND_SIDES = np.repeat([1.0, 2], 4), np.tile([-2.0, -1, 
 LINE_WIDTH = (1.5 * PADDING, 0.001)  # in bins, and as a share of its frequency
 
 SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
+# The lines of a family n times as slow that are no lines of any faster one.
+_BETWEEN = {
+    n: np.array([m / n for m in range(1, 5 * n) if math.gcd(m, n) == 1]) for n in range(8, 1, -1)
+}
 _SMEAR = 0.012  # a wandering line spreads by up to this share of its frequency, each way
 
 
@@ -145,11 +149,15 @@ def mains_bins(
 
 def slower_knock(heights_db: Floats, fundamental: Floats, shaft: float) -> float | None:
     """The rate, slower than any cage, of a valve or belt whose harmonics this family is."""
-    own_db = at(heights_db, fundamental * HARMONICS).mean()
-    for n in range(8, 1, -1):
-        between = fundamental * np.array([m / n for m in range(1, 5 * n) if math.gcd(m, n) == 1])
-        slower = float(fundamental / n)
-        if slower < SLOWEST_ORDER * shaft and at(heights_db, between).mean() > 0.6 * own_db:
+
+    def mean_db(multiples: Floats) -> Floats:
+        weights = np.full(multiples.size, 1 / multiples.size)
+        return harmonic_sum(heights_db, fundamental, multiples, weights)
+
+    own_db = mean_db(HARMONICS)
+    for n, between in _BETWEEN.items():
+        slower = float(fundamental) / n
+        if slower < SLOWEST_ORDER * shaft and mean_db(between) > 0.6 * own_db:
             return slower
     return None
 

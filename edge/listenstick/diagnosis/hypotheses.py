@@ -6,6 +6,7 @@ is scored on its own harmonics, and on whether the strongest harmonic family the
 frequency. That family's lines are counted once, whoever claims them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -86,16 +87,15 @@ def best_hypothesis(
     without_fault = np.maximum(alone, (base + credit)[first].max(axis=0))
 
     with_fault, fault_points = Hypothesis(0.0, 0.0), -np.inf
-    octave = _is_octave(envelope, fundamentals)
+    possible = orders * ~synchronous
+    # Among many estimates, one would fit an octave. But a ball has lines of its own between, as
+    # its flaw strikes one race harder than the other.
+    no_octaves = possible * ~_is_octave(envelope, fundamentals)[:, None]
     for candidate in candidates:
-        # Among many estimates, one would fit an octave. But a ball has lines of its own between,
-        # as its flaw strikes one race harder than the other.
-        doubtful = octave & (candidate.estimated and candidate.fault != "ball")
-        allowed = ~(synchronous | doubtful[:, None])
-        near = allowed & (
-            np.abs(orders - candidate.order) < 3 * candidate.deviation * candidate.order
-        )
-        if not near.any():
+        tried = no_octaves if candidate.estimated and candidate.fault != "ball" else possible
+        low, high = (candidate.order * (1 + side * candidate.deviation) for side in (-3, 3))
+        near = np.divmod(np.flatnonzero((tried > max(low, 0)) & (tried < high)), speeds.size)
+        if not near[0].size:
             continue
         family, shaft = families[near], shafts[near]
         slip = (orders[near] / candidate.order - 1) / candidate.deviation
@@ -130,7 +130,9 @@ def _repeats_another(envelope: Floats, fundamentals: Floats) -> Flags:
     return np.asarray((harmonic & (worth > 0.9 * worth[:, None])).any(axis=1))
 
 
-def _fundamentals(envelope: Floats, low: float, high: float, candidates: list[Candidate]) -> Floats:
+def _fundamentals(
+    envelope: Floats, low: float, high: float, candidates: Sequence[Candidate]
+) -> Floats:
     """The strongest families of all, and then the strongest near each fault's rate."""
     spans = [(1.7, 14.0)]
     for fault in dict.fromkeys(candidate.fault for candidate in candidates):

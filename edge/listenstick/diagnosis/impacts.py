@@ -6,6 +6,7 @@ import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Floats
+from listenstick.dsp import fourier
 from listenstick.dsp.levelling import prewhitened
 
 # Over the kurtosis of Gaussian noise. Sound bearings reach 3 dB on an accelerometer, and few
@@ -45,12 +46,14 @@ class Impulsiveness:
 def impulsiveness(x: Floats, *, rate_hz: float, band_hz: float, shaft_hz: float) -> Impulsiveness:
     x = x[: fft.prev_fast_len(x.size, real=True)]
     seconds = x.size / rate_hz
-    spectrum = fft.rfft(x)[: round(band_hz * seconds)]
+    spectrum = fourier.rfft(x, bins=round(band_hz * seconds))
     spectrum = prewhitened(spectrum, width=round(_FLOOR_HZ * seconds), ceiling=_TONE_CEILING)
     frames = max(int(seconds / max(_FRAME_S, 2 / shaft_hz)), 1)
     found = [Impulsiveness()]
     for band in np.split(spectrum, np.rint(spectrum.size * _EDGES).astype(np.intp))[1:-1]:
-        power = np.square(np.abs(fft.ifft(band, fft.next_fast_len(band.size))), dtype=np.float64)
+        power = np.square(
+            np.abs(fourier.ifft(band, fft.next_fast_len(band.size))), dtype=np.float64
+        )
         # The transform joins the window's ends, and the step there would pass for a blow.
         power = power[power.size // 100 : -power.size // 100] + 1e-30
         by_frame = _kurtosis_db(power[: power.size // frames * frames].reshape(frames, -1))

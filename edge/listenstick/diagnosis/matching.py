@@ -129,21 +129,21 @@ def match_families(
     return Matching(matches, voices, unvoiced, residual)
 
 
-def _span(match: Match) -> tuple[float, float]:
+def _span(match: Match, under: Voice | None) -> tuple[float, float]:
     """Where its fundamental may lie, given the slip allowed."""
     reach = 3 * match.row.tolerance
     slowest = 1 - (_CAGE_DRAG if match.row.pattern == "cage" else reach)
     low, high = slowest * match.expected, (1 + reach) * match.expected
-    if match.under is None:
+    if under is None:
         return low, high
-    line = match.under.nearest_line(match.expected)
+    line = under.nearest_line(match.expected)
     width = 1.5 * float(harmonics.line_width(np.array(line)))
     return max(low, line - width), min(high, line + width)
 
 
 def _lends(voice: Voice, match: Match) -> bool:
     """Whether a row that the user has not declared lies where this defect may."""
-    low, high = _span(replace(match, under=voice))
+    low, high = _span(match, voice)
     if voice.row.label in (BELT, OTHER_SHAFT):
         # Their first lines are theirs, if surely placed. The rest are too dense to settle anything.
         return low < high and not (voice.certain and _among_first(voice, match))
@@ -172,7 +172,7 @@ def _fitted(match: Match, residual: ResidualSpectrum) -> Match:
         # A shaft or a belt keeps as much of each line as it has in its neighbouring harmonics.
         keeps = not (match.under_mains or _among_first(voice, match))
         residual = residual.opened(voice, spacing=voice.fundamental if keeps else None)
-    grid = harmonics.search_grid(*_span(match))
+    grid = harmonics.search_grid(*_span(match, match.under))
     cost = np.minimum(((grid / match.expected - 1) / row.tolerance) ** 2, 16) / 2
     fits = []
     for order in row.sidebands:

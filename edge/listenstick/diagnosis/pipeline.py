@@ -13,6 +13,7 @@ from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.exemptions import Exemption, exempted
 from listenstick.diagnosis.levels import octave_levels_db
+from listenstick.diagnosis.memory import Workload
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.screening import Screening
 from listenstick.diagnosis.velocity import Calibration, VelocityStage
@@ -61,6 +62,10 @@ class Pipeline:
         else:
             self._analyser = ArrayAnalysers(positions, model, array=array, live=live)
         self.window_s = self._analyser.window_s
+        signals = self._analyser.signals if isinstance(self._analyser, ArrayAnalysers) else 1
+        self.workload = Workload(
+            [*self.bearings.values()], model.metadata, self.window_s, signals, live
+        )
         whose = self._analyser.whose if isinstance(self._analyser, ArrayAnalysers) else None
         self._followed = Followed(positions, self.window_s, whose)
         self._of_microphones = array is not None  # whatever its file says

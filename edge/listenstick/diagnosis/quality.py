@@ -1,5 +1,7 @@
 """Whether samples can be examined at all, and how loud they are."""
 
+import math
+
 import numpy as np
 from scipy import fft
 
@@ -23,27 +25,33 @@ _SPOTS = np.sqrt(np.arange(2000) / 2000)
 
 def defect(x: Floats) -> Doubt | None:
     """What is wrong with one channel's samples, if anything. No test depends on their scale."""
-    if not np.isfinite(x).all():
-        return Doubt(Cause.NOT_NUMBERS)
     low, high = float(x.min()), float(x.max())
+    if not (math.isfinite(low) and math.isfinite(high)):
+        return Doubt(Cause.NOT_NUMBERS)
     if low == high:
         return Doubt(Cause.SILENCE if low == 0 else Cause.CONSTANT)
     frames = x[: x.size // _FRAME * _FRAME].reshape(-1, _FRAME)
-    if frames.size and (still := np.mean(frames.min(axis=1) == frames.max(axis=1))) > _STILL_SHARE:
-        return Doubt(Cause.MOSTLY_SILENT, {"share": float(still)})
-    values = np.unique(x[(_SPOTS * x.size).astype(np.intp)]).size
+    level = frames[frames[:, 0] == frames[:, -1]]  # few, in sound
+    if (still := np.count_nonzero(np.ptp(level, axis=1) == 0)) > _STILL_SHARE * len(frames):
+        return Doubt(Cause.MOSTLY_SILENT, {"share": still / len(frames)})
+    values = _distinct(x[(_SPOTS * x.size).astype(np.intp)])
     if values <= _FEWEST_VALUES:
         return Doubt(Cause.FEW_VALUES, {"values": values})
     # Four differences remove any hum. Of rounding alone they leave 17 values at most.
     starts = (_SPOTS * (x.size - 4)).astype(np.intp)
-    treble = x[starts[:, None] + np.arange(5)] @ np.array([1.0, -4, 6, -4, 1])
-    dull = np.ptp(treble) < _NO_TREBLE * (high - low) or np.unique(treble).size <= 17
+    treble = np.array([1.0, -4, 6, -4, 1]) @ x.take(starts + np.arange(5)[:, None])
+    dull = np.ptp(treble) < _NO_TREBLE * (high - low) or _distinct(treble) <= 17
     if dull and _is_tonal(x):  # else it is sound in a narrow band, saved at a high rate
         return Doubt(Cause.HUM_ONLY)
-    clipped = np.mean((x == low) | (x == high))
+    clipped = np.count_nonzero((x == low) | (x == high)) / x.size
     if clipped > _CLIPPED_SHARE:
         return Doubt(Cause.CLIPPING, {"share": float(clipped)})
     return None
+
+
+def _distinct(values: Floats) -> int:
+    ordered = np.sort(values)
+    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
 
 
 def _is_tonal(x: Floats) -> bool:

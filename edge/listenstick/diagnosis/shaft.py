@@ -51,7 +51,7 @@ class PlainLines:
     @cached_property
     def tone_points(self) -> Floats:
         """No rotor is in perfect balance, so a tall tone at the speed itself is enough alone."""
-        points: Floats = self.in_sound * np.minimum(self.db / 3, CONFIRMING)
+        points: Floats = np.where(self.in_sound, np.minimum(self.db / 3, CONFIRMING), 0)
         return points
 
     def without(self, bins: Floats) -> "PlainLines":

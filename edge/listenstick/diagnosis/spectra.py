@@ -17,7 +17,7 @@ from listenstick.arrays import Complexes, Floats, Ints
 from listenstick.diagnosis.drift import best_drift, fast_drift_per_s
 from listenstick.diagnosis.impacts import Impulsiveness
 from listenstick.diagnosis.metadata import Settings, Stage
-from listenstick.dsp import entropy, kernel, ssvd
+from listenstick.dsp import entropy, fourier, kernel, ssvd
 from listenstick.dsp.envelope import STEADY, band_envelopes, beats, over_floor
 from listenstick.dsp.frft import focused_power
 from listenstick.dsp.levelling import prewhitened, without_blows
@@ -149,16 +149,20 @@ def _split(
 ) -> tuple[Complexes, Complexes]:
     """The spectra of what SSVD keeps and of the rest."""
     if "SSVD" in skipped:
-        return np.zeros(band, np.complex64), fft.rfft(x)[:band]
+        return np.zeros(band, np.complex64), fourier.rfft(x, bins=band)
     split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
-    return fft.rfft(split.kept)[:band], fft.rfft(split.rest)[:band]
+    return fourier.rfft(split.kept, bins=band), fourier.rfft(split.rest, bins=band)
 
 
 def _batches(views: list[tuple[Complexes, Floats]]) -> Iterator[Complexes]:
-    """Four transforms at a time fill a vector register, but a long window's go one by one."""
+    """Four transforms at a time fill SciPy's vectors, but a long window's go one by one."""
     count = 4 if views[0][0].size < _BATCHED_BINS else 1
     for at in range(0, len(views), count):
-        yield np.stack([spectrum * gain for spectrum, gain in views[at : at + count]])
+        batch = views[at : at + count]
+        products = np.empty((len(batch), views[0][0].size), views[0][0].dtype)
+        for product, (spectrum, gain) in zip(products, batch, strict=True):
+            np.multiply(spectrum, gain, out=product)
+        yield products
 
 
 @lru_cache(maxsize=2)

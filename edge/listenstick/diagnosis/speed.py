@@ -7,6 +7,7 @@ to double, gives another. The one that accounts best for all the plain lines is 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
@@ -67,7 +68,11 @@ def find_speeds(spectra: Spectra, bearings: Sequence[Bearing]) -> list[Speed | N
     heard = _Heard(LinePoints.of(spectra, supplies_hz), lines, series)
 
     def search(numbers: Sequence[int]) -> dict[int, _Finalist]:
-        return {n: _search(heard, bearings[n], spans[n], [*spans.values()]) for n in numbers}
+        @cache  # bearings that differ only in name give the same
+        def once(bearing: Bearing, span: _Span) -> _Finalist:
+            return _search(heard, bearing, span, [*spans.values()])
+
+        return {n: once(replace(bearings[n], name=""), spans[n]) for n in numbers}
 
     found: dict[int, Speed] = {}
     left = search([*spans])

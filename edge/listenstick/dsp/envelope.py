@@ -6,7 +6,7 @@ import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
-from listenstick.dsp import kernel
+from listenstick.dsp import fourier, kernel
 
 # Low enough to stay under a forest of sidebands, high enough to be a steady estimate.
 _FLOOR_QUANTILE = 0.4
@@ -34,8 +34,8 @@ def band_envelopes(spectra: Complexes, *, size: int) -> Floats:
     """
     bins = spectra.shape[-1]
     # The squared envelope is twice as wide as the band, but what folds back lands high up.
-    power = np.abs(fft.ifft(spectra, fft.next_fast_len(max(bins + bins // 4, size))))
-    low = fft.rfft(power)[..., : size // 2 + 1]
+    power = np.abs(fourier.ifft(spectra, fft.next_fast_len(max(bins + bins // 4, size))))
+    low = fourier.rfft(power, bins=size // 2 + 1)
     low *= 1 / np.maximum(low[..., :1].real, 1e-30)
     short: Floats = fft.irfft(low, size, norm="forward")
     return short
@@ -46,8 +46,11 @@ def beats(spectra: Complexes, *, bins: int) -> Floats:
 
     Tones that merely beat reach this much. Impacts, whose tones are in step, stand far above it.
     """
-    size = fft.next_fast_len(spectra.shape[-1] + bins, real=True)
-    lags = fft.irfft(np.abs(fft.rfft(np.abs(spectra) ** 2, size)) ** 2, size)[..., 1 : bins + 2]
+    size = fourier.fast_size(max(spectra.shape[-1], bins + 2) + bins + 2)
+    power = np.square(np.abs(fourier.rfft(np.square(np.abs(spectra)), size)))
+    # The inverse of a real and even spectrum is its own transform.
+    even = np.concatenate([power, power[..., (size - 1) // 2 : 0 : -1]], axis=-1)
+    lags = fourier.rfft(even, bins=bins + 2)[..., 1:].real / size
     # The spacing of two tones falls between bins. Lag zero is no beat, so lag one stands for it.
     lags = np.concatenate([lags[..., :1], lags[..., :1], lags], axis=-1)
     widened: Floats = np.maximum(np.maximum(lags[..., :bins], lags[..., 1:-2]), lags[..., 2:-1])

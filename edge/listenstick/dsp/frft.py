@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
-from listenstick.dsp import kernel
+from listenstick.dsp import fourier, kernel
 
 
 def order_for_chirp(chirp_hz_per_s: float, *, size: int, rate_hz: float) -> float:
@@ -52,7 +52,7 @@ def focused_power(x: Floats, *, drift: float | Floats, size: int) -> Floats:
         tapered = kernel.resampled(x, np.asarray(drift), taper=taper, size=size)
     else:
         tapered = x * taper
-    power: Floats = np.square(np.abs(fft.rfft(tapered, size)))
+    power: Floats = np.square(np.abs(fourier.rfft(tapered, size)))
     return power
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from numbers import Integral
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from listenstick._kernel import ffi, lib
-from listenstick.arrays import Flags, Floats
+from listenstick.arrays import Complexes, Flags, Floats
 from listenstick.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,8 +22,10 @@ MAX_MODES = lib.LS_MAX_MODES
 MAX_ROWS = lib.LS_MAX_ROWS
 MAX_SAMPLES = lib.LS_MAX_SAMPLES
 _CACHE_LINE_BYTES = 64
+_MOST_PLANNED = 2**17  # points; a plan takes 16 bytes for each, and is kept
 _C_TYPES = {
     np.float32: ffi.typeof("float[]"),
+    np.complex64: ffi.typeof("float[]"),
     np.float64: ffi.typeof("double[]"),
     np.int32: ffi.typeof("int32_t[]"),
     np.bool_: ffi.typeof("uint8_t[]"),
@@ -141,6 +144,34 @@ def spline_fit(x: Floats, knots: Positions) -> Floats:
     return fit
 
 
+def transforms(points: int) -> bool:
+    """Whether it takes a Fourier transform of so many complex points."""
+    return points <= _MOST_PLANNED and lib.ls_fourier_floats(points) > 0
+
+
+def real_fft(x: Floats, size: int, bins: int) -> Complexes:
+    """The first bins of each row's spectrum, at an even `size` that is no less than the row's."""
+    out, plan = np.empty((*x.shape[:-1], bins), np.complex64), _plan(size // 2)
+    tables = _c(plan), _c(_aligned(plan.size, np.float32))
+    _check(lib.ls_real_fft(*_rows(x), size // 2, *tables, bins, _c(out)))
+    return out
+
+
+def complex_fft(x: Complexes, size: int, *, inverse: bool) -> Complexes:
+    out, plan = np.empty((*x.shape[:-1], size), np.complex64), _plan(size)
+    inputs = _c(np.ascontiguousarray(x, np.complex64)), math.prod(x.shape[:-1]), x.shape[-1]
+    tables = _c(plan), _c(_aligned(plan.size, np.float32))
+    _check(lib.ls_complex_fft(*inputs, size, *tables, inverse, _c(out)))
+    return out
+
+
+@lru_cache(maxsize=48)
+def _plan(points: int) -> Floats:
+    plan = np.empty(lib.ls_fourier_floats(points), np.float32)
+    _check(lib.ls_fourier_plan(points, _c(plan)))
+    return plan
+
+
 def correlate(x: Floats, taps: Floats) -> Floats:
     """As numpy.correlate, in float32."""
     out = np.empty(max(x.size - taps.size + 1, 0), np.float32)
@@ -196,7 +227,8 @@ def humps_db(
 
     The shoulder is the lesser sum of the free `excess` from `gap` to `reach` bins on either side.
     """
-    free, reach, scale = (each.reshape(excess.shape[-1]) for each in (free, reach, scale))
+    bins = excess.shape[-1]
+    free, reach, scale = free.reshape(bins), reach.reshape(bins), scale.reshape(bins)
     sums, db = np.empty(excess.size, np.float32), np.empty(excess.shape, np.float32)
     inputs = *_rows(excess), _c(free), _double(reach), _single(scale)
     _check(lib.ls_humps(*inputs, gap, gate, _c(sums), _c(db)))
@@ -271,10 +303,9 @@ def series_support(
     The multiples of whichever divisor costs most are left out; a divisor of zero has none.
     """
     supports, leaving = np.empty(speeds.shape), np.array(divisors, np.int32)
-    model = _double(np.reshape(shares, lib.LS_SHARES)), half_at, _c(leaving), leaving.size
-    _check(
-        lib.ls_series_support(*_table(*lines), *model, _double(speeds), speeds.size, _c(supports))
-    )
+    model = _double(np.array(shares).reshape(lib.LS_SHARES)), half_at, _c(leaving), leaving.size
+    inputs = *_table(*lines), *model, _double(speeds), speeds.size
+    _check(lib.ls_series_support(*inputs, _c(supports)))
     return supports
 
 
@@ -311,7 +342,7 @@ def _aligned(size: int, dtype: DTypeLike) -> Floats:
     return spare[start : start + size]
 
 
-def _c(array: Floats | Positions | Flags) -> "_Buffer":
+def _c(array: Floats | Complexes | Positions | Flags) -> "_Buffer":
     """cffi refuses an array with gaps, and one whose type is not the parameter's."""
     return ffi.from_buffer(_C_TYPES[array.dtype.type], array)
 

@@ -7,6 +7,7 @@ for each number of elements that it may hold.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from listenstick.machine.bearing import FAULTS, SLIP, Bearing, Inside, Orders
 from listenstick.machine.rows import FrequencyRow
@@ -41,7 +42,8 @@ class Candidate:
         return _scaled(self.orders, max(wanted, 0.01) / g)
 
 
-def candidates_of(bearing: Bearing) -> list[Candidate]:
+@lru_cache
+def candidates_of(bearing: Bearing) -> Sequence[Candidate]:
     insides = _insides(bearing)
     published = [inside for inside in insides if not inside.deviation]
     estimated = [inside for inside in insides if inside.deviation]

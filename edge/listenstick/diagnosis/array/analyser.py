@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.analyser import ChannelAnalyser
 from listenstick.diagnosis.array.attribution import BearingPosition, attribute
 from listenstick.diagnosis.array.cyclic import BUFFERED_WINDOWS, WindowBuffer
 from listenstick.diagnosis.array.geometry import MICROPHONES_M
-from listenstick.diagnosis.array.scan import PLAIN, PLAIN_FAMILY, Scan, Sweep
+from listenstick.diagnosis.array.scan import PLAIN, PLAIN_FAMILY, EnvelopePowers, Scan, Sweep
 from listenstick.diagnosis.array.sound_field import SoundField, field_of
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.model import Model
@@ -68,19 +69,27 @@ class ArrayAnalyser:
         self._recent.end()
         self._awake = 0
 
-    def summary(self) -> Examination:
-        """Of everything heard."""
-        each = [self._attributed(self._first.summary()[0], lasting=True)]
+    def summary(self, plain: Examination | None) -> Examination:
+        """Of everything heard. `plain` stands for the first signal's, where bearings share that."""
+        each = [self._attributed(plain or self._first.summary()[0], lasting=True)]
         if self._counts_from_second(second := self._second.summary()[0]):
             each.append(self._attributed(second, lasting=True))
         return self._worst(each)
 
-    def examine(self, samples: Floats, rate_hz: float, field: SoundField | None) -> Examination:
+    def examine(
+        self,
+        samples: Floats,
+        rate_hz: float,
+        field: SoundField | None,
+        *,
+        plain: Examination | None,
+        powers: EnvelopePowers,
+    ) -> Examination:
         """Take in a window of the four microphones, and its field if that can be steered."""
         if field is None:
-            return self._first.examine(samples, rate_hz)[0]
+            return plain or self._first.examine(samples, rate_hz)[0]
         self._dead = tuple(n for n in range(len(MICROPHONES_M)) if n not in field.microphones)
-        sweep = self._scan.add(field)
+        sweep = self._scan.add(field, powers)
         beam = int(sweep.strengths[:PLAIN].argmax())
         self._recent.add(field, sweep.envelopes[beam] + sweep.envelopes[PLAIN] / 4)
         # The beam that hears most of a neighbour's fault is the worst for this bearing.
@@ -98,7 +107,7 @@ class ArrayAnalyser:
         named = bool(each and decide(each[0]).faults)
         self._count_down(named=named and better)
         if not (named and better):  # else the first signal could add nothing
-            found = self._first.examine(self._sound(field, first), field.rate_hz)[0]
+            found = plain or self._first.examine(self._sound(field, first), field.rate_hz)[0]
             each.insert(0, self._attributed(found))
         worst = self._worst(each)
         for finding in worst.findings:
@@ -202,17 +211,31 @@ class ArrayAnalysers:
             for p in positions
         ]
         self.window_s = self._each[0].window_s
+        # With no directions, one microphone is the first signal of them all.
+        shared = len(positions) > 1 and not any(p.aim for p in positions)
+        bearings = [p.bearing for p in positions]
+        self._plain = ChannelAnalyser(bearings, model, live=live) if shared else None
+        self.signals = len(positions) + (1 if shared else len(positions))  # that may be examined
 
     def reset(self) -> None:
         for each in self._each:
             each.reset()
+        if self._plain:
+            self._plain.reset()
 
     def examine(self, samples: Floats, rate_hz: float) -> list[Examination]:
         field = field_of(samples, rate_hz)
-        return [each.examine(samples, rate_hz, field) for each in self._each]
+        sound = (field.plain(), field.rate_hz) if field and self._plain else (samples, rate_hz)
+        plains = self._plain.examine(*sound) if self._plain else []
+        powers: EnvelopePowers = {}
+        return [
+            each.examine(samples, rate_hz, field, plain=plain, powers=powers)
+            for each, plain in zip_longest(self._each, plains)
+        ]
 
     def summary(self) -> list[Examination]:
-        return [each.summary() for each in self._each]
+        plains = self._plain.summary() if self._plain else []
+        return [each.summary(plain) for each, plain in zip_longest(self._each, plains)]
 
     def whose(self, bearing: str, rate_hz: float) -> Attribution:
         """Where a fault of this bearing's rate comes from, in the latest windows."""

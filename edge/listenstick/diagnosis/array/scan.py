@@ -9,6 +9,7 @@ from scipy import fft
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.array.geometry import TOP_HZ, Aim
 from listenstick.diagnosis.array.sound_field import Beam, SoundField
+from listenstick.dsp import fourier
 from listenstick.dsp.envelope import over_floor
 from listenstick.machine.bearing import FAULTS, Bearing
 
@@ -25,6 +26,8 @@ _CELL = 0.01  # rates that differ by this share count as one from window to wind
 _MEMORY = 0.75  # the weight that earlier windows keep, each window
 _NOISE = 3.0  # a line counts for what it has over this many times the floor
 _BATCHED_BINS = 200_000
+
+EnvelopePowers = dict[tuple[Beam, ...], Floats]
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Scan:
     """Listens along fixed directions for families at the rates of one bearing."""
 
     def __init__(self, bearing: Bearing, aim: Aim | None) -> None:
-        self.beams = _candidates(aim)
+        self.beams = tuple(_candidates(aim))
         self._edges_hz = [
             np.geomspace(low, high, round(np.log(high / low) / _CELL) + 1)
             for low, high in strike_spans_hz(bearing)
@@ -66,9 +69,13 @@ class Scan:
         self._harmonic_sums: Floats | float = 0.0
         self._weight = 0.0
 
-    def add(self, field: SoundField) -> Sweep:
+    def add(self, field: SoundField, powers: EnvelopePowers) -> Sweep:
+        """`powers` holds what other bearings' scans have measured of this field, and gains ours."""
+        if self.beams not in powers:
+            powers[self.beams] = _envelope_powers(field, self.beams)
         top_hz = HARMONICS[-1] * self._rates_hz.max() * (1 + _CELL)
-        envelopes = _envelope_spectra(field, self.beams, top_hz)
+        power = powers[self.beams][..., : max(round(top_hz / field.bin_hz) + 2, 100)]
+        envelopes = over_floor(power, narrowest=32, widest=max(power.shape[-1] // 6, 64))
         excess = np.maximum(envelopes - _NOISE, 0).sum(axis=0)
         sums = np.hstack([_harmonic_sums(excess, edges / field.bin_hz) for edges in self._edges_hz])
         self._harmonic_sums = _MEMORY * self._harmonic_sums + sums
@@ -104,8 +111,8 @@ def _harmonic_sums(excess: Floats, edges: Floats) -> Floats:
     return best
 
 
-def _envelope_spectra(field: SoundField, beams: Sequence[Beam], top_hz: float) -> Floats:
-    """Ranges × (beams, then one microphone) × bins, as powers over their floors."""
+def _envelope_powers(field: SoundField, beams: Sequence[Beam]) -> Floats:
+    """Ranges × (beams, then one microphone) × bins."""
     weights = field.weights(beams)
     plain = np.zeros_like(weights[:, :1])
     plain[..., 0] = 1
@@ -116,19 +123,18 @@ def _envelope_spectra(field: SoundField, beams: Sequence[Beam], top_hz: float) -
     (inside,) = np.nonzero((field.hz > _LOW_HZ) & (field.hz < min(TOP_HZ, 0.47 * field.rate_hz)))
     ranges = inside[: inside.size // _RANGES * _RANGES].reshape(_RANGES, -1)
     size = fft.next_fast_len(ranges.shape[1] * field.spectra.shape[-1], real=True)
-    bins = min(max(round(top_hz / field.bin_hz) + 2, 100), size // 2)
     batches = np.array_split(weights, min(size * len(beams) // _BATCHED_BINS + 1, len(beams)), 1)
-    spectra = [
-        np.vstack([_envelope_power(w[bands] @ field.spectra[bands], size, bins) for w in batches])
-        for bands in ranges
-    ]
-    return over_floor(np.array(spectra), narrowest=32, widest=max(bins // 6, 64))
+    powers = np.empty((_RANGES, weights.shape[1], size // 2), np.float32)
+    for power, bands in zip(powers, ranges, strict=True):
+        spectra = field.spectra[bands]
+        np.concatenate([_envelope_power(w[bands] @ spectra, size) for w in batches], out=power)
+    return powers
 
 
-def _envelope_power(bands: Complexes, size: int, bins: int) -> Floats:
+def _envelope_power(bands: Complexes, size: int) -> Floats:
     rows = bands.swapaxes(0, 1).reshape(bands.shape[1], -1)
     # The root keeps a valve or a hammer from drowning the rest.
-    envelopes = np.sqrt(np.abs(fft.ifft(rows, size, overwrite_x=True)))
-    power: Floats = np.square(np.abs(fft.rfft(envelopes)[:, :bins]))
+    envelopes = np.sqrt(np.abs(fourier.ifft(rows, size)))
+    power: Floats = np.square(np.abs(fourier.rfft(envelopes, bins=size // 2)))
     power[:, 0] = 0
     return power

@@ -10,7 +10,7 @@ from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, unit_vectors
-from listenstick.dsp import beams
+from listenstick.dsp import beams, fourier
 
 RATE_HZ = 16_000.0  # the array's own; a faster file holds nothing more
 
@@ -130,7 +130,8 @@ def field_of(samples: Floats, rate_hz: float) -> SoundField | None:
     if rate_hz / 2 / bands > _MATCHING_HZ[0]:
         return None
     bins = fft.next_fast_len(-(-size // (2 * bands)), real=True)
-    spectra = fft.rfft(channels, 2 * bands * bins)[:, :-1].reshape(-1, bands, bins).swapaxes(0, 1)
+    spectra = fourier.rfft(channels, 2 * bands * bins, bins=bands * bins)
+    spectra = spectra.reshape(-1, bands, bins).swapaxes(0, 1)
     del channels  # a slow shaft's window is large
     covariance = beams.cross_spectra(spectra, spectra)
 

@@ -25,14 +25,15 @@ class Recipe(Protocol):
         """Forget the windows so far."""
 
 
-def recipe_for(bearings: Sequence[Bearing], model: Model, *, live: bool) -> Recipe:
+def recipe_for(bearings: Sequence[Bearing], model: Model, *, live: bool, kept: int) -> Recipe:
+    """One that can average the latest `kept` windows."""
     if model.metadata.votes:
         return VotingRecipe(bearings, model, live=live)
     if model.own_labels:
         return _WithOwnLabels(
-            OrdersRecipe(bearings, model), VotingRecipe(bearings, model.own_labels)
+            OrdersRecipe(bearings, model, kept=kept), VotingRecipe(bearings, model.own_labels)
         )
-    return OrdersRecipe(bearings, model)
+    return OrdersRecipe(bearings, model, kept=kept)
 
 
 class _WithOwnLabels:

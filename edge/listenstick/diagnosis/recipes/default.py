@@ -6,8 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
 
-import numpy as np
-
 from listenstick.arrays import Floats
 from listenstick.diagnosis import harmonics
 from listenstick.diagnosis.features import KNOWN_FEATURES
@@ -16,7 +14,6 @@ from listenstick.diagnosis.metadata import Settings, Stage
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.naming import examine
 from listenstick.diagnosis.spectra import (
-    MOST_WINDOWS,
     Spectra,
     averaged_spectra,
     measure,
@@ -44,27 +41,27 @@ def window_spectra(
     """The mean of the channels' spectra. Adding their samples could cancel the fault."""
     slowest_hz = min(bearing.rpm or TYPICAL_RPM for bearing in bearings) / 60
     shaft_hz = math.sqrt(slowest_hz * max(map(_fastest_hz, bearings)))
-    top_hz = min(max(map(_top_hz, bearings)), band_hz / 2)
-    each = [
+    top_hz = min(max(map(top_hz_of, bearings)), band_hz / 2)
+    first, *others = [
         measure(x, settings, shaft_hz=shaft_hz, top_hz=top_hz, band_hz=band_hz, skipped=skipped)
         for x in channels
     ]
     means = {
-        name: np.mean([getattr(spectra, name) for spectra in each], axis=0)
+        name: sum((getattr(other, name) for other in others), getattr(first, name)) / len(channels)
         for name in ("raw", "whitened", "tones", "entropies")
     }
     sharpest = max(
         impulsiveness(x, rate_hz=settings.rate_hz, band_hz=band_hz, shaft_hz=slowest_hz)
         for x in channels
     )
-    return replace(each[0], impulsiveness=sharpest, **means)
+    return replace(first, impulsiveness=sharpest, **means)
 
 
 def _fastest_hz(bearing: Bearing) -> float:
     return (bearing.top_rpm or bearing.rpm or TYPICAL_RPM) / 60
 
 
-def _top_hz(bearing: Bearing) -> float:
+def top_hz_of(bearing: Bearing) -> float:
     highest = bearing.orders.highest if bearing.orders else 0
     return FASTEST * max(float(harmonics.HARMONICS[-1]) * highest + 1, 24) * _fastest_hz(bearing)
 
@@ -72,11 +69,11 @@ def _top_hz(bearing: Bearing) -> float:
 class OrdersRecipe:
     """Examines one signal's bearings at their orders, window by window and in an average."""
 
-    def __init__(self, bearings: Sequence[Bearing], model: Model) -> None:
+    def __init__(self, bearings: Sequence[Bearing], model: Model, *, kept: int) -> None:
         if not set(model.metadata.features) <= set(KNOWN_FEATURES):
             raise InputError("the model needs features that this listenstick lacks; upgrade it")
         self._bearings, self._model = bearings, model
-        self._recent: deque[tuple[Spectra, list[Examination]]] = deque(maxlen=MOST_WINDOWS)
+        self._recent: deque[tuple[Spectra, list[Examination]]] = deque(maxlen=kept)
         self._rest = 0  # windows since the average was last consulted and had nothing to add
         self._heard_hz: dict[str, float] = {}  # by bearing, while its shaft goes on being heard
 

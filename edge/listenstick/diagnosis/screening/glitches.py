@@ -10,6 +10,7 @@ import numpy as np
 
 from listenstick.arrays import Floats, Ints
 from listenstick.dsp import kernel
+from listenstick.dsp.levelling import fade, median
 
 FEWEST = 3  # glitches in a window; one or two make no pattern, and hide none
 
@@ -45,12 +46,16 @@ def gaps(x: Floats) -> int:
     x = kernel.correlate(x, np.array([1.0, 4, 6, 4, 1]))
     steps = np.abs(np.diff(x))
     every = steps.size // 1000 | 1
-    usual = float(np.median(steps[::every]))
-    bend = float(np.median(np.abs(x[2::every] - 2 * x[1:-1:every] + x[:-2:every]))) + 1e-30
+    usual = median(steps[::every])
+    bend = median(np.abs(x[2::every] - 2 * x[1:-1:every] + x[:-2:every])) + 1e-30
     still = steps <= _STILL * usual
     # Coarse samples stand still by chance, and a dull sound at a crest. Their gaps must be longer.
-    chance = np.clip(np.mean(still), 1e-3, 0.999)
+    chance = min(max(np.count_nonzero(still) / still.size, 1e-3), 0.999)
     shortest = max(_SHORTEST_GAP, np.log(1e-12) / np.log(chance), 4 * usual / bend)
+    # So long a gap holds two neighbours among samples half as far apart.
+    spaced = still[:: int(min(shortest, still.size)) // 2 or 1]
+    if not (spaced[1:] & spaced[:-1]).any():
+        return 0
     starts, ends = np.flatnonzero(np.diff(still, prepend=False, append=False)).reshape(-1, 2).T
     long = (ends - starts >= shortest) & (starts >= _BLUR) & (ends <= steps.size - _BLUR)
     starts, ends = starts[long], ends[long]
@@ -95,27 +100,27 @@ class Transients:
         before, after = forward[:, :usual].sum(axis=1), backward[:, -usual:].sum(axis=1)
         core = forward[:, usual:].sum(axis=1) - usual
         core = np.maximum(core, 1)
-        error = allowance * 2.5 * np.sqrt(usual / len(rows)) / np.median(core)
-        alone = np.median((before + after - 2 * usual) / core) < _SPREAD + error
+        error = allowance * 2.5 * np.sqrt(usual / len(rows)) / median(core)
+        alone = median((before + after - 2 * usual) / core) < _SPREAD + error
         # A pure ring is as easy to predict as a tone, but it was not there before.
         steps = np.square(np.diff(rows))
         side = _REACH + _ORDER - _CORE
         growth = steps[:, -side:].sum(axis=1) / (steps[:, :side].sum(axis=1) + 1e-30)
-        rings = np.median((after - before) / core) > _RINGING + error
-        grows = np.median(growth) > _GROWTH * (1 + allowance / np.sqrt(len(rows)))
+        rings = median((after - before) / core) > _RINGING + error
+        grows = median(growth) > _GROWTH * (1 + allowance / np.sqrt(len(rows)))
         return bool(alone and not rings and not grows)
 
 
 def transients(x: Floats) -> Transients:
     fitted = x[:_FITTED].astype(np.float64)
-    fitted *= np.minimum(10 - np.abs(np.linspace(-10, 10, fitted.size)), 1)
+    fitted *= fade(fitted.size)
     lags = np.arange(_ORDER + 1)
     products = np.array([fitted[lag:] @ fitted[: fitted.size - lag] for lag in lags])
     products[0] = products[0] * (1 + 1e-6) + 1e-30
     predictor = np.linalg.solve(products[np.abs(lags - lags[:, None])], lags == 0)
     predictor = (predictor / predictor[0]).astype(np.float32)
     errors = np.abs(kernel.correlate(np.append(np.zeros(_ORDER, x.dtype), x), predictor[::-1]))
-    deviation = np.median(errors[:: errors.size // 2000 | 1]) / 0.6745 + 1e-12
+    deviation = median(errors[:: errors.size // 2000 | 1]) / 0.6745 + 1e-12
     errors /= deviation
     edge = _REACH + _ORDER
     at = edge + np.flatnonzero(errors[edge:-edge] > _OUTLIER)
@@ -126,12 +131,14 @@ def transients(x: Floats) -> Transients:
 def has_joins(found: Transients) -> bool:
     """Whether samples are missing or spoilt at the end of every buffer."""
     at = found.at[found.at >= 2 * _REACH + _ORDER]
+    if at.size < _FEWEST_ON_GRID or found.errors[_ORDER:].max() < _CLEAR:
+        return False
     at = np.sort(at[np.argsort(found.errors[at])[-_MOST_MEASURED:]])
     # In a dull sound the error peaks some samples after the join, so each is timed by its rise.
     rising = _around(found.errors, at, _LATEST)[:, : _LATEST + 1]
     risen = rising >= np.maximum(_RISEN * rising[:, -1:], _OUTLIER - 1)
     at = _on_grid(at - _LATEST + risen.argmax(axis=1))
-    if not at.size or np.median(found.near(at)) < _CLEAR:
+    if not at.size or median(found.near(at)) < _CLEAR:
         return False
     signs = np.sign(_around(found.x, at, _ORDER)[:, _ORDER::-1] @ found.predictor)
     if abs(signs.mean()) < 2.2 / np.sqrt(at.size):  # a join steps up as often as down
@@ -147,7 +154,9 @@ def _on_grid(at: Ints) -> Ints:
     if at.size < _FEWEST_ON_GRID:
         return at[:0]
     periods = _likely_periods(at)[:, None]
-    turns = np.exp(2j * np.pi * at / periods)
+    cycles = at / periods
+    angles = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
+    turns = np.cos(angles) + 1j * np.sin(angles)
     off = np.zeros(turns.shape)
     for reach in (np.inf, periods / 8, 2 * _OFF_GRID):  # closing in on where they gather
         mean = (turns * (np.abs(off) <= reach)).sum(axis=1, keepdims=True) + 1e-9

@@ -12,11 +12,14 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
+from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.model import load_model
 from listenstick.sources.blocks import Block
 from listenstick.stream import analyser_for
 from listenstick_lab.experiments.bench import RATE_HZ, Measurement, cpu_seconds, ratio
+from listenstick_lab.experiments.bench.array import room_scenes
+from listenstick_lab.experiments.bench.peer import BEARING, RPM, Task, paces
 from listenstick_lab.experiments.study import Study
 
 COMMAND = str(Path(sysconfig.get_path("scripts"), "listenstick"))
@@ -37,35 +40,53 @@ def peak_megabytes(*arguments: str) -> float:
 
 def run(study: Study) -> Iterator[Measurement]:
     model = load_model()
-    config = Config(bearings=(BearingConfig(rpm=1800, designation="6205"),))
+    first = BearingConfig(name="first", rpm=RPM, designation=BEARING)
+    second = BearingConfig(name="second", rpm=RPM, designation="6206")
     by_second = study.samples[: study.samples.size // RATE_HZ * RATE_HZ].reshape(-1, 1, RATE_HZ)
 
-    def listen(seconds: int, *, each_window: bool = False) -> None:
-        blocks = (Block(second, RATE_HZ) for second in islice(cycle(by_second), seconds))
-        analyser_for(config, ArrayConfig(), model, live=each_window).summary(blocks)
+    def listen(seconds: int, *others: BearingConfig, live: bool = False) -> None:
+        blocks = (Block(samples, RATE_HZ) for samples in islice(cycle(by_second), seconds))
+        config = Config(bearings=(first, *others))
+        analyser_for(config, ArrayConfig(), model, live=live).summary(blocks)
 
-    short_s, long_s, monitor_s = cpu_seconds(
-        lambda: listen(30), lambda: listen(300), lambda: listen(300, each_window=True), rounds=3
+    tasks = [
+        Task("diagnose, one channel", lambda: listen(96), 96, at_least=1),
+        Task("the monitor, one channel", lambda: listen(96, live=True), 96),
+    ]
+    yield from paces(tasks, study.samples, rounds=3)
+    short_s, long_s, both_s = cpu_seconds(
+        lambda: listen(30), lambda: listen(300), lambda: listen(30, second), rounds=3
     )
-    yield Measurement("diagnose, times real time", 300 / long_s, "x", at_least=50)
-    yield Measurement("monitor, times real time", 300 / monitor_s, "x", at_least=50)
+    yield ratio("two bearings on the channel take", both_s, short_s, at_most=1.25)
     yield ratio("ten times the audio takes", long_s, short_s, at_most=11)
-
     if sys.platform != "win32":
         with tempfile.TemporaryDirectory() as folder:
-            wav = Path(folder, "ten-minutes.wav")
-            samples = np.resize(study.samples, 600 * RATE_HZ)
-            soundfile.write(wav, 0.9 * samples / np.abs(samples).max(), RATE_HZ)
-            for rpm in ("1800", "120"):
-                peak = peak_megabytes(
-                    "monitor", "--replay", str(wav), "--rpm", rpm, "--bearing", "6205"
-                )
-                yield Measurement(
-                    f"monitor --replay at {rpm} rpm, resident", peak, "MB", at_most=150
-                )
+            yield from _memory(study.samples, Path(folder))
     yield Measurement(
         "listenstick --help", min(_help_seconds() for _ in range(5)), "s", at_most=0.3
     )
+
+
+def _memory(samples: Floats, folder: Path) -> Iterator[Measurement]:
+    """Of the monitor at usual speeds, and at the ends of those that it accepts."""
+    wav, config = folder / "sound.wav", folder / "config.toml"
+    for channels, cases in (
+        (samples[None], [([1800], 150), ([9], 300)]),
+        (room_scenes()[0], [([1800], 150), ([22], 300), ([100_000], 300), ([60, 2400], 300)]),
+    ):
+        kind, of = ('type = "respeaker"', "an array") if len(channels) > 1 else ("", "a channel")
+        looped = np.resize(channels.T / np.abs(channels).max(), (340 * RATE_HZ, len(channels)))
+        # Fresh noise, or a long window would be refused as a repeat.
+        looped += np.random.default_rng(0).normal(0, looped.std() / 3, looped.shape)
+        soundfile.write(wav, looped / 2, RATE_HZ)
+        for rpms, most_mb in cases:
+            bearings = (
+                f'name = "at {rpm}"\nrpm = {rpm}\ndesignation = "{BEARING}"' for rpm in rpms
+            )
+            config.write_text("\n[[bearing]]\n".join([f"[[array]]\n{kind}", *bearings]))
+            peak = peak_megabytes("monitor", "--replay", str(wav), "--config", str(config))
+            name = f"monitor, {of} at {' and '.join(map(str, rpms))} rpm"
+            yield Measurement(name, peak, "MB", at_most=most_mb)
 
 
 def _help_seconds() -> float:
