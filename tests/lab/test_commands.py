@@ -13,8 +13,9 @@ from listenstick.results import State, Verdict
 from listenstick.sources.manifest import Row, read_manifest, write_manifest
 from listenstick_lab.cli import app
 from listenstick_lab.datasets.recordings import row_bearing
-from listenstick_lab.evaluation import against_starter, count_outcomes, outcome
+from listenstick_lab.evaluation import against_starter, count_outcomes, outcome, score_model
 from listenstick_lab.experiments.bench import kernel
+from listenstick_lab.plan import Plan
 
 
 def run(*arguments):
@@ -172,3 +173,20 @@ def test_a_measured_speed_reaches_the_diagnosis_and_survives_writing(manifest):
 def test_a_doubtful_rpm_measured_is_refused(manifest, cells, cause):
     manifest.write_text(f"file,label,rpm,rpm_measured\na.wav,healthy,{cells}\n")
     assert cause in run("evaluate", manifest).stderr
+
+
+def test_imbalance_is_scored_against_the_same_units_healthy_recordings(tmp_path):
+    def row(name, label, amplitude, unit):
+        x = np.random.default_rng(len(name)).normal(0, 0.01, 6 * 2560)
+        x += amplitude * np.sin(2 * np.pi * 20.3 * np.arange(x.size) / 2560)
+        soundfile.write(tmp_path / f"{name}.wav", x, 2560)
+        return f"{name}.wav,{label},1200,{unit}\n"
+
+    rows = [("a", "healthy", 0.01, 1), ("bb", "imbalance", 0.1, 1), ("ccc", "imbalance", 0.1, 2)]
+    (path := tmp_path / "m.csv").write_text(
+        "file,label,rpm,unit\n" + "".join(row(*r) for r in rows)
+    )
+    result = score_model(path, None, Plan(), jobs=1)
+    assert [verdict.conditions for verdict in result.verdicts] == [(), ("imbalance",), ()]
+    assert result.assessment.counts["imbalance"]["named"] == 1
+    assert "1 of the 2 with imbalance had a baseline" in result.assessment.method

@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from listenstick.diagnosis.matching import Matching
-from listenstick.diagnosis.unowned import NEARLY_ALL, Knocks, is_plain, unowned_impacts
+from listenstick.diagnosis.unowned import Knocks, is_plain, unowned_impacts
 from listenstick.examination import Speed
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT
 from listenstick.results import Finding, MachineCondition
 
+_NEARLY_ALL = 0.75  # of the envelope's power
 _SLAP_HARMONICS = np.arange(1.0, 11)  # twice the usual, since the odd ones may be lacking
 
 
@@ -30,7 +31,7 @@ def knocking_conditions(
     if (
         knocks
         and (beside_a_fault or slapping)
-        and (knocks.voice.row is SHAFT or knocks.share < NEARLY_ALL)
+        and (knocks.voice.row is SHAFT or knocks.share < _NEARLY_ALL)
     ):
         knocks = None
     if knocks and (condition := _condition(knocks, heard)):

@@ -27,7 +27,7 @@ from listenstick.machine.rows import BELT, MESH, OTHER_SHAFT, SHAFT, FrequencyRo
 
 _POLES, _MOTOR_SLIP = np.array([1, 2, 4, 6, 8]), 0.05
 _PLAIN_DB = 14.0  # over the floor, which three of a family's harmonics must pass
-_SOME, _MOST, NEARLY_ALL = 0.25, 0.5, 0.75  # of the envelope's power
+_SOME, _MOST = 0.25, 0.5  # of the envelope's power
 _MOST_KNOCKS = 12  # in a turn
 # A hint needs a family so tall that sidebands would show, and none over this share of it, in dB.
 _HINT_DB, _HINT_SIDEBANDS = 12.0, 0.4
@@ -108,8 +108,7 @@ def unowned_impacts(matching: Matching) -> tuple[bool, Knocks | None]:
     buzzing = _share(whitened, normal) > _MOST
     owned = buzzing or _share(residual.ratio, lines(lambda row: row.label != MESH)) > _MOST
     # What owns some impacts must not hide knocks, but beside it they must be plain by themselves.
-    least = NEARLY_ALL if buzzing else _MOST if owned else _SOME
-    knocks = _knocks(residual, turning, whitened * ~normal, least)
+    knocks = _knocks(residual, turning, whitened * ~normal, _MOST if buzzing else _SOME)
     if owned and not (knocks and knocks.count == 1):  # several may be vanes, not declared
         return False, None
     return True, knocks

@@ -23,6 +23,7 @@ _BODY_BANDS = 14  # of the third octaves; they end at 2.2 kHz
 _SHARP_DB = 1.5
 _DEVIATIONS = 3.0  # of the spread seen while learning, where that is more
 _SPEED_ERROR = 0.01
+_SAME_SHAFT = 0.75  # the least ratio of two speeds that a baseline compares
 _MAINS_ERROR = 0.0015
 
 
@@ -74,7 +75,7 @@ def _low_orders(
         return []
     orders_hz = shaft_hz * np.arange(1, _GROWN_DB.size + 1)
     now_db = np.array([_tone_db(ends, hz) for hz in orders_hz])
-    learned = np.array([_learned_db(each, orders_hz) for each in usual])
+    learned = np.array([_learned_db(each, orders_hz, examination) for each in usual])
     rises_db = now_db - learned[:, 0] - np.array(gains_db)[:, None]
     grown = (rises_db >= np.maximum(_GROWN_DB + margin_db, _DEVIATIONS * learned[:, 1])).all(axis=0)
 
@@ -116,16 +117,18 @@ def _is_mains(hz: Floats) -> Flags:
     return np.asarray(np.min(off, axis=0) < _MAINS_ERROR * hz)
 
 
-def _learned_db(usual: Condition, orders_hz: Floats) -> Floats:
+def _learned_db(usual: Condition, orders_hz: Floats, examination: Examination) -> Floats:
     """For each order, the most that it can have had at this speed, and the spread of that."""
     rpm = 60 * orders_hz[0]
-    ratio = min((each / rpm for each in usual.rpm), key=lambda r: abs(np.log(r)), default=1.0)
-    ratio = ratio if 0.7 < ratio < 1.4 else 1.0  # it is another shaft's
+    own = [each for each in usual.rpm if _SAME_SHAFT < each / rpm < 1 / _SAME_SHAFT]
+    ratio = min(own, key=lambda each: abs(each - rpm), default=rpm) / rpm
     faster_db = max(-40 * np.log10(ratio), 0)  # an unbalance pulls with the square of the speed
+    # Unless both speeds were measured, the shaft's tones may have lain anywhere near.
+    measured = examination.rpm and own and round(examination.bearing.rpm or 0, 2) not in own
+    slowest, fastest = (0.98, 1.02) if measured else (SLOWEST, FASTEST)
     found = np.full((2, orders_hz.size), np.inf)
     for n, hz in enumerate(orders_hz):
-        # The speed that was learned may have been only a stated one.
-        span_hz = hz * min(SLOWEST, 0.97 * ratio), hz * max(FASTEST, 1.03 * ratio)
+        span_hz = hz * min(slowest, 0.98 * ratio), hz * max(fastest, 1.02 * ratio)
         low, high = np.searchsorted(TONE_EDGES_HZ, span_hz)
         if low > 0 and high <= len(usual.tones_db):
             at = low - 1 + int(np.argmax(usual.tones_db[low - 1 : high]))
