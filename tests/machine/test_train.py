@@ -82,3 +82,8 @@ def test_what_is_impossible_is_refused_by_name(text, said):
 def test_and_so_in_flags(flags, said):
     with pytest.raises(InputError, match=said):
         configure(flags)
+
+
+def test_a_live_array_takes_no_unit():
+    with pytest.raises(InputError, match="add device"):
+        configure({"signal_unit": "g"}, live=True)

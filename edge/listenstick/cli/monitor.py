@@ -23,7 +23,7 @@ StateDir = Annotated[
 ]
 
 
-_INPUT = ("direction", "channel", "array", "model")  # none says what to listen to
+_INPUT = ("direction", "channel", "array", "signal_unit", "model")  # none names a machine
 
 
 class MonitorCommand(TyperCommand):
@@ -82,7 +82,7 @@ def monitor(
     if off:
         return monitor_runs.switch_off(flags, state_dir)
     config = configure_machine(flags)
-    chosen = (rate_hz, flags["channel"], flags["array"], flags["baseline"])
+    chosen = (rate_hz, flags["channel"], flags["array"], flags["baseline"], flags["signal_unit"])
     if replay or len(config.arrays) < 2 or any(each is not None for each in chosen):
         config, array = configure(flags, rate_hz=rate_hz, live=not replay)
         config = replace(config, arrays=(array,))

@@ -55,6 +55,11 @@ def configure(
         baseline=flags.get("baseline"),
     )
     if (unit := flags.get("signal_unit")) is not None:
+        if live and not array.device:
+            raise InputError(
+                "--signal-unit is an accelerometer's, and live sound is a ReSpeaker's unless the "
+                "config names a device; add device to its [[array]]"
+            )
         array = replace(array, signal_unit=unit, sensitivity_mv_per_g=None, full_scale_v=None)
     array.check_calibration()
     # A live source is known to be an array only once it is open.

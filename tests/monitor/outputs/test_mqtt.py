@@ -6,6 +6,7 @@ import random
 import re
 import signal
 import subprocess
+from dataclasses import replace
 from urllib.parse import unquote
 
 import jinja2
@@ -18,6 +19,7 @@ from listenstick.errors import InputError
 from listenstick.monitor.outputs import broker, mqtt
 from listenstick.monitor.outputs.mqtt import Topics
 from listenstick.monitor.status import StatusStore
+from listenstick.results import ConditionReport
 from servers import accepts, free_port, program, until
 from snapshots import MARKUP, damaged, raised, snapshot, sound, view
 
@@ -155,14 +157,16 @@ def test_a_refused_alarm_is_kept_and_refused_discovery_blocks_nothing(
 def test_home_assistant_finds_entities_whose_templates_read_the_states(mosquitto, serve):
     mosquitto.start()
     reader = mosquitto.reader()
-    store = StatusStore(snapshot(view(sound("drive")), view(damaged(MARKUP))), stale_s=math.inf)
+    loose = (ConditionReport("looseness", True, "", ""),)
+    rough = replace(damaged(MARKUP), condition_details=loose, velocity_mm_s=7.2, iso_zone="D")
+    store = StatusStore(snapshot(view(sound("drive")), view(rough)), stale_s=math.inf)
     serve(store, mqtt=plain(mosquitto))
-    until(lambda: len(reader.topics("homeassistant/")) == 11)
+    until(lambda: len(reader.topics("homeassistant/")) == 15)
     topics = reader.topics("homeassistant/")
     pattern = r"homeassistant/(binary_)?sensor/[\w-]+/[\w-]+/config"
     assert all(re.fullmatch(pattern, topic, re.ASCII) for topic in topics)
     entities = [reader.on(topic)[0] for topic in topics]
-    assert len({entity["unique_id"] for entity in entities}) == 11
+    assert len({entity["unique_id"] for entity in entities}) == 15
 
     def values():
         return {
@@ -178,6 +182,8 @@ def test_home_assistant_finds_entities_whose_templates_read_the_states(mosquitto
         **{"drive health index": "-1.26", "drive speed": "1772.4"},
         **{f"{MARKUP} state": "damage", f"{MARKUP} alarm": "ON", f"{MARKUP} fault": "outer, cage"},
         **{f"{MARKUP} health index": "12.34", f"{MARKUP} speed": "1760.0"},
+        **{"drive condition": "no condition named", "drive velocity": "None"},
+        **{f"{MARKUP} condition": "looseness", f"{MARKUP} velocity": "7.2"},
     }
     serve.stop()
     until(lambda: reader.on(entities[0]["availability_topic"])[-1] == "offline")

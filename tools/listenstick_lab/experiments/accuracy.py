@@ -96,8 +96,8 @@ def more_rigs(study: Study) -> str:
     (more,) = _ours(study, _recorded(study, "more.csv"))
     green = more.names(lambda trial, verdict: trial.row.clear and verdict.state is State.OK)
     imbalance = (
-        "With no baseline, of the {total} with imbalance {flagged} are flagged, and a bearing's part is named on "
-        "{blamed_on_a_part}.".format(**more.counts["imbalance"])
+        "With no baseline, of the {total} with imbalance {flagged} are flagged, and a bearing's "
+        "part is named on {blamed_on_a_part}.".format(**more.counts["imbalance"])
     )
     return f"{_by_rig(more, _MORE_RIGS)}\n\nClear faults called `ok`: {green}. {imbalance}"
 
