@@ -113,6 +113,20 @@ TARGET static void NAME(complex_fft)(const float *x, size_t count, size_t n, int
         out[2 * k] = scale * z[re + k], out[2 * k + 1] = scale * z[im + k];
 }
 
+/* As the inverse above of x times the gains, without the passes that only a complex result needs. */
+TARGET static void NAME(envelope)(const float *restrict x, const float *restrict gains,
+                                  size_t count, size_t n, const float *plan, float *scratch,
+                                  float *restrict out)
+{
+    const size_t row = fourier_row(n);
+    NAME(part)(x, 2 * count, n, scratch + row, scratch);
+    INDEPENDENT for (size_t k = 0; k < count; k++)
+        scratch[k] *= gains[k] / (float)n, scratch[row + k] *= gains[k] / (float)n;
+    const float *z = NAME(transform)(n, plan, scratch);
+    for (size_t k = 0; k < n; k++)
+        out[k] = sqrtf(z[k] * z[k] + z[row + k] * z[row + k]);
+}
+
 /* The even and odd samples are transformed as one complex signal of n points, and told apart by
  * the symmetry of their spectra. */
 TARGET static void NAME(real_fft)(const float *x, size_t count, size_t n, const float *plan,

@@ -274,6 +274,19 @@ int ls_complex_fft(const float *x, size_t rows, size_t count, size_t n, const fl
     return 0;
 }
 
+int ls_envelopes(const float *x, const float *gains, size_t rows, size_t count, size_t n,
+                 const float *plan, float *scratch, float *out)
+{
+    if (!(fourier_fits(n) && count <= n))
+        return LS_REFUSED;
+    const uint64_t mode = flush_denormals();
+    for (size_t row = 0; row < rows; row++)
+        FASTEST(envelope_f32)(x, gains + row * count, count, n, plan + 2 * n, scratch,
+                              out + row * n);
+    set_mode(mode);
+    return 0;
+}
+
 static int rows_fit(size_t rows, size_t bins)
 {
     return bins >= 1 && bins <= LS_MAX_BINS && rows <= PTRDIFF_MAX / sizeof(double) / bins;

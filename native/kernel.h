@@ -132,6 +132,17 @@ int ls_real_fft(const float *x, size_t rows, size_t count, size_t n, const float
 int ls_complex_fft(const float *x, size_t rows, size_t count, size_t n, const float *plan,
                    float *scratch, int inverse, float *out);
 
+/* The magnitudes of the inverse transforms of one spectrum, through each row of gains.
+ *
+ * x      in, count: complex
+ * gains  in, rows x count
+ * out    out, rows x n
+ *
+ * The rest is as above.
+ */
+int ls_envelopes(const float *x, const float *gains, size_t rows, size_t count, size_t n,
+                 const float *plan, float *scratch, float *out);
+
 /* The rest work on spectra and envelopes, whose rows hold 1 to LS_MAX_BINS values. Positions are
  * in bins and may be any number. Each returns 0. */
 

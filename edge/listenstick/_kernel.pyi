@@ -81,6 +81,18 @@ class _Lib:
         /,
     ) -> int: ...
     ls_complex_fft = ls_real_fft
+    def ls_envelopes(
+        self,
+        x: _Buffer,
+        gains: _Buffer,
+        rows: int,
+        count: int,
+        n: int,
+        plan: _Buffer,
+        scratch: _Buffer,
+        out: _Buffer,
+        /,
+    ) -> int: ...
     def ls_correlate(
         self, x: _Buffer, n: int, taps: _Buffer, n_taps: int, out: _Buffer, /
     ) -> int: ...

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from listenstick.dsp import fourier, kernel
+from listenstick.dsp.beams import cross_spectra, loaded_inverse
 from listenstick.dsp.envelope import STEADY, over_floor
 from listenstick.dsp.levelling import fade, median, prewhitened, without_blows
 
@@ -60,6 +61,14 @@ def test_other_lengths_and_precisions_are_transformed_too(size, dtype):
     tolerance = 100 * float(np.finfo(dtype).eps)
     assert fourier.rfft(x, bins=9) == pytest.approx(np.fft.rfft(x)[:9], abs=tolerance)
     assert fourier.ifft(fourier.fft(1j * x)) == pytest.approx(1j * x, abs=tolerance)
+
+
+@pytest.mark.parametrize("size", [360, 375])
+def test_envelopes_through_gains(rng, size):
+    spectrum = rng.standard_normal(600).astype("f4").view("c8")
+    gains = rng.random((3, 300), "f4")
+    expected = np.abs(np.fft.ifft(spectrum.astype(complex) * gains, size))
+    assert fourier.magnitudes(spectrum, size, gains=gains) == pytest.approx(expected, abs=1e-7)
 
 
 def test_correlation(rng):
@@ -192,6 +201,10 @@ def test_mixture_likelihood(rng):
 
 def test_the_quicker_forms_of_numpy_functions(rng):
     x = rng.standard_normal(rng.integers(300, 400))
+    heard = x[:288].reshape(-1, 4, 6).view(complex)
+    covariance = cross_spectra(heard, heard)
+    noise = 0.03 * np.einsum("bii->b", covariance).real[:, None, None] / 4 * np.eye(4)
+    assert loaded_inverse(covariance, 0.03) == pytest.approx(np.linalg.inv(covariance + noise))
     assert median(x) == pytest.approx(np.median(x))
     ramps = np.minimum(10 - np.abs(np.linspace(-10, 10, x.size)), 1)
     assert fade(x.size) == pytest.approx(ramps, abs=1e-6)

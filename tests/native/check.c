@@ -242,6 +242,13 @@ static void check_fourier(size_t n, size_t count)
     }
     for (size_t i = 0; i < 2 * n; i++)
         CHECK(fabsf(back[i] - (i < 2 * count ? x[i] : 0)) < 1e-5);
+    float *gains = noise32(n), *envelope = noise32(n);
+    for (size_t k = 0; k < n; k++)
+        gains[k] = 2;
+    CHECK(ls_envelopes(forward, gains, 1, n, n, plan, scratch, envelope) == 0);
+    for (size_t i = 0; i < n; i++)
+        CHECK(fabsf(envelope[i] - 2 * hypotf(back[2 * i], back[2 * i + 1])) < 1e-5);
+    free(gains), free(envelope);
     free(plan), free(scratch), free(x), free(real), free(forward), free(back);
 }
 
@@ -304,6 +311,7 @@ static void check_refusals_of_spectra(void)
     }
     CHECK(ls_real_fft(0, 1, 9, 4, 0, 0, 1, 0) == LS_REFUSED);
     CHECK(ls_real_fft(0, 1, 8, 4, 0, 0, 6, 0) == LS_REFUSED);
+    CHECK(ls_envelopes(0, 0, 1, 5, 4, 0, 0, 0) == LS_REFUSED);
     CHECK(ls_complex_fft(0, 1, 5, 4, 0, 0, 0, 0) == LS_REFUSED);
     const size_t bins[] = {0, LS_MAX_BINS + 1};
     for (size_t i = 0; i < 2; i++) {

@@ -6,7 +6,7 @@ with the spectrum's magnitude levelled first: they show impacts but not the beat
 """
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
@@ -127,10 +127,14 @@ def _envelopes(
         gains = whole_band * np.eye(settings.k, dtype="f4")[:, np.arange(band) * settings.k // band]
     else:
         gains = mode_gains(rest, settings)
-    raw = [(kept, whole_band), *((rest, gain) for gain in gains)]
-    whitened_bands = [(whitened, gain) for gain in (whole_band, *gains)]
-    envelopes = [band_envelopes(batch, size=size) for batch in _batches(raw + whitened_bands)]
-    beating = np.vstack([beats(batch, bins=size // 4 + 1) for batch in _batches(whitened_bands)])
+    all_bands = np.vstack([whole_band, gains])
+    envelopes = [
+        band_envelopes(spectrum, size=size, gains=batch)
+        for spectrum, bands in ((kept, all_bands[:1]), (rest, gains), (whitened, all_bands))
+        for batch in _batches(bands)
+    ]
+    level = np.abs(whitened)
+    beating = np.vstack([beats(level * batch, bins=size // 4 + 1) for batch in _batches(all_bands)])
     if "pre-whitening" in skipped:
         beating = np.ones_like(beating)
     # By Parseval's theorem, the modes' magnitudes have the modes' energies and singular values.
@@ -154,15 +158,9 @@ def _split(
     return fourier.rfft(split.kept, bins=band), fourier.rfft(split.rest, bins=band)
 
 
-def _batches(views: list[tuple[Complexes, Floats]]) -> Iterator[Complexes]:
-    """Four transforms at a time fill SciPy's vectors, but a long window's go one by one."""
-    count = 4 if views[0][0].size < _BATCHED_BINS else 1
-    for at in range(0, len(views), count):
-        batch = views[at : at + count]
-        products = np.empty((len(batch), views[0][0].size), views[0][0].dtype)
-        for product, (spectrum, gain) in zip(products, batch, strict=True):
-            np.multiply(spectrum, gain, out=product)
-        yield products
+def _batches(gains: Floats) -> Sequence[Floats]:
+    """Several at a time save calls, but a long window's go one by one, to save memory."""
+    return [gains] if gains.shape[1] < _BATCHED_BINS else np.split(gains, len(gains))
 
 
 @lru_cache(maxsize=2)
@@ -179,7 +177,7 @@ def mode_gains(rest: Complexes, settings: Settings) -> Floats:
     coarse = np.sqrt(np.add.reduceat(power, edges))
     gains, _, _ = vmd_gains(coarse, k=settings.k, alpha=settings.alpha, max_iter=200, tol=1e-6)
     fine = np.repeat(gains, np.diff(edges, append=power.size), axis=1)
-    return fine.astype(np.float32) * passed(rest.size)
+    return fine.astype(np.float32, copy=False) * passed(rest.size)
 
 
 def averaged_spectra(windows: Sequence[Spectra]) -> Spectra:

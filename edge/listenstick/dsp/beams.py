@@ -40,7 +40,16 @@ def loaded_inverse(covariance: Complexes, loading: float) -> Complexes:
     size = covariance.shape[-1]
     power = np.einsum("bii->b", covariance).real / size
     noise = (loading * power + 1e-20).astype(np.float32)
-    inverse: Complexes = np.linalg.inv(covariance + noise[:, None, None] * np.eye(size, dtype="f4"))
+    loaded = covariance + noise[:, None, None] * np.eye(size, dtype="f4")
+    # Gauss and Jordan's, on all bands at once. A positive definite matrix needs no pivoting.
+    table = np.moveaxis(loaded, 0, -1).copy()
+    for n in range(size):
+        column = table[:, n].copy()
+        table[:, n] = np.eye(size)[:, n, None]
+        row = table[n] * (1 / column[n].real)
+        table -= column[:, None] * row
+        table[n] = row
+    inverse: Complexes = np.moveaxis(table, -1, 0).copy()
     return inverse
 
 

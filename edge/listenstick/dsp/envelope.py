@@ -27,21 +27,22 @@ def envelope(x: Floats) -> Floats:
     return np.abs(analytic(x))
 
 
-def band_envelopes(spectra: Complexes, *, size: int) -> Floats:
+def band_envelopes(spectra: Complexes, *, size: int, gains: Floats | None = None) -> Floats:
     """The envelopes of the signals whose one-sided spectra are the rows, at `size` samples each.
 
+    With `gains`, the rows are one spectrum through each of theirs.
     Each has unit mean power over a broad band, or is zero where its spectrum is.
     """
     bins = spectra.shape[-1]
     # The squared envelope is twice as wide as the band, but what folds back lands high up.
-    power = np.abs(fourier.ifft(spectra, fft.next_fast_len(max(bins + bins // 4, size))))
+    power = fourier.magnitudes(spectra, fft.next_fast_len(max(bins + bins // 4, size)), gains=gains)
     low = fourier.rfft(power, bins=size // 2 + 1)
     low *= 1 / np.maximum(low[..., :1].real, 1e-30)
     short: Floats = fft.irfft(low, size, norm="forward")
     return short
 
 
-def beats(spectra: Complexes, *, bins: int) -> Floats:
+def beats(spectra: Complexes | Floats, *, bins: int) -> Floats:
     """The envelope spectrum, in shape, that the rows would have if their phases were random.
 
     Tones that merely beat reach this much. Impacts, whose tones are in step, stand far above it.

@@ -34,6 +34,15 @@ def ifft(x: Complexes, size: int | None = None) -> Complexes:
     return _complex(x, size or x.shape[-1], inverse=True)
 
 
+def magnitudes(spectra: Complexes, size: int, *, gains: Floats | None = None) -> Floats:
+    """Of the inverse transforms of the rows, or of one spectrum through each row of `gains`."""
+    if gains is None:
+        return np.abs(ifft(spectra, size))
+    if spectra.dtype == np.complex64 and kernel.transforms(size):
+        return kernel.envelopes(spectra, gains, size)
+    return np.abs(ifft(spectra * gains, size))
+
+
 def _complex(x: Complexes, size: int, *, inverse: bool) -> Complexes:
     if x.dtype == np.complex64 and kernel.transforms(size):
         return kernel.complex_fft(x[..., :size], size, inverse=inverse)

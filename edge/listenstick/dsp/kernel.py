@@ -165,6 +165,15 @@ def complex_fft(x: Complexes, size: int, *, inverse: bool) -> Complexes:
     return out
 
 
+def envelopes(spectrum: Complexes, gains: Floats, size: int) -> Floats:
+    """The magnitudes of the inverse transforms of one spectrum times each row of gains."""
+    out, plan = np.empty((*gains.shape[:-1], size), np.float32), _plan(size)
+    x = np.ascontiguousarray(spectrum, np.complex64).reshape(gains.shape[-1])
+    tables = _c(plan), _c(_aligned(plan.size, np.float32))
+    _check(lib.ls_envelopes(_c(x), *_rows(gains), size, *tables, _c(out)))
+    return out
+
+
 @lru_cache(maxsize=48)
 def _plan(points: int) -> Floats:
     plan = np.empty(lib.ls_fourier_floats(points), np.float32)

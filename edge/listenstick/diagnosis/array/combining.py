@@ -85,11 +85,11 @@ def crossing(sightings: list[tuple[Pose, Direction]]) -> tuple[float, float, flo
     error = np.radians(np.maximum(level * [d.uncertainty_deg for _, d in sightings], _FINEST_DEG))
 
     def misfits(points: Floats) -> Floats:
-        local = np.einsum("aij,paj->pai", axes, points[:, None] - origins)
-        local /= np.maximum(np.linalg.norm(local, axis=-1, keepdims=True), _NEAREST_M)
-        off = local - heard
-        off[..., 2] = np.minimum(local[..., 2] + 0.1, 0)
-        each: Floats = np.square(off / error[:, None]).sum(axis=(1, 2))
+        local = axes @ (points.T - origins[..., None])  # arrays × x, y and z × points
+        local /= np.maximum(np.linalg.norm(local, axis=1, keepdims=True), _NEAREST_M)
+        off = local - heard[..., None]
+        off[:, 2] = np.minimum(local[:, 2] + 0.1, 0)
+        each: Floats = error**-2 @ np.square(off).sum(axis=1)
         return each
 
     # The likely points lie about the first array's ray; their spread shows how well it is known.
@@ -101,8 +101,8 @@ def crossing(sightings: list[tuple[Pose, Direction]]) -> tuple[float, float, flo
     points = origins[0] + np.multiply.outer(ranges_m, rays @ axes[0]).reshape(-1, 3)
     misfit = misfits(points)
     likelihood = np.exp((misfit.min() - misfit) / 2)
-    point = np.average(points, axis=0, weights=likelihood)
-    spread_m = np.sqrt(np.average(np.square(points - point).sum(axis=1), weights=likelihood))
+    point = likelihood @ points / likelihood.sum()
+    spread_m = np.sqrt(np.average(np.square(points - point) @ np.ones(3), weights=likelihood))
     distances_m = np.linalg.norm(point - origins, axis=1, keepdims=True)
     sights = (point - origins) / distances_m
     if (

@@ -53,7 +53,7 @@ def cyclic_of(field: SoundField, envelope: Floats, rate_hz: float) -> Cyclic:
     """At those bins near the rate's harmonics where the `envelope` spectrum is highest."""
     count, size, bins = field.spectra.shape
     inverse = beams.loaded_inverse(field.shape, _LOADING)
-    whitened = (inverse / np.sqrt(field.power)[:, None, None]) @ field.spectra
+    whitened = (inverse * field.power[:, None, None] ** -0.5) @ field.spectra
     whitened = whitened.swapaxes(0, 1).reshape(size, -1)
 
     width = round(_BAND_HZ / field.bin_hz)
@@ -129,8 +129,8 @@ class _CyclicFit:
         self._inverse = inverse
         self._waves, pairs = _waves(microphones, bands)
         self._norms = (pairs @ inverse.reshape(bands, -1, 1)).real[..., 0]
-        steered = pairs @ matrices.reshape(lines, bands, -1).transpose(1, 2, 0)
-        steered /= self._norms[..., None]
+        steered = pairs @ matrices.reshape(lines, bands, -1).transpose(1, 2, 0).copy()
+        steered.view(np.float32)[:] *= (1 / self._norms)[..., None]
         self._steered = self._grouped(steered)  # groups × directions × lines
         self._power = np.square(np.abs(self._steered)).sum(axis=-1)
 
@@ -157,8 +157,8 @@ class _CyclicFit:
 
     @staticmethod
     def _grouped(by_band: NDArray[Any]) -> NDArray[Any]:
-        means: NDArray[Any] = by_band.reshape(-1, _GROUP, *by_band.shape[1:]).mean(axis=1)
-        return means
+        sums: NDArray[Any] = by_band.reshape(-1, _GROUP, *by_band.shape[1:]).sum(axis=1)
+        return sums * (1 / _GROUP)
 
 
 @lru_cache(maxsize=2)

@@ -118,7 +118,7 @@ def _envelope_powers(field: SoundField, beams: Sequence[Beam]) -> Floats:
     plain[..., 0] = 1
     weights = np.concatenate([weights, plain], axis=1)
     power = np.einsum("bdm,bdm->bd", weights @ field.covariance, weights.conj()).real
-    weights /= np.sqrt(np.maximum(power, 1e-20))[..., None]  # no loud band may rule the envelope
+    weights *= np.maximum(power, 1e-20)[..., None] ** -0.5  # no loud band may rule the envelope
 
     (inside,) = np.nonzero((field.hz > _LOW_HZ) & (field.hz < min(TOP_HZ, 0.47 * field.rate_hz)))
     ranges = inside[: inside.size // _RANGES * _RANGES].reshape(_RANGES, -1)

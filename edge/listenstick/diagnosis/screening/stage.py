@@ -57,7 +57,7 @@ def screen(samples: Floats, rate_hz: float, *, array: bool = False) -> Screened:
     usable = [n for n, fault in enumerate(faults) if fault is None]
     band_hz = 0.0
     if usable and samples.shape[-1] >= _FEWEST_SAMPLES:
-        scaled = _scaled(samples[usable])
+        scaled = _scaled(samples[usable] if any(faults) else samples)
         band_hz = filled_hz(scaled, rate_hz)
         causes, unsure = _causes(scaled, rate_hz, band_hz, array=array)
         for n, cause in zip(usable, causes, strict=True):
