@@ -1,9 +1,12 @@
 """What would not fit in memory is refused, and long windows hold no more than they need."""
 
+import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
 import pytest
+import soundfile
 
 from analysers import starter
 from listenstick.config import ArrayConfig, BearingConfig, Config
@@ -21,10 +24,10 @@ def analyser(*rpms, kind=None, live=True):
 @pytest.mark.parametrize(
     ("kind", "accepted", "refused", "remedy"),
     [
-        (None, [9], [8], "listenstick diagnose"),
-        ("respeaker", [22], [21], "take one channel"),
+        (None, [14], [13], "listenstick diagnose"),
+        ("respeaker", [27], [26], "take one channel"),
         ("respeaker", [100_000], [4], "listenstick diagnose"),
-        ("respeaker", [60, 2400], [30, 3000], "another sensor"),
+        ("respeaker", [60, 3000], [30, 3000], "another sensor"),
     ],
 )
 def test_the_monitor_refuses_speeds_at_the_start_and_the_desk_takes_them(
@@ -62,3 +65,13 @@ def test_the_estimate_covers_what_is_allocated(rpms):
     finally:
         tracemalloc.stop()
     assert peak_mb < live.pipeline.workload.megabytes(live.window_s, 16000, 1)
+
+
+def test_the_monitor_does_without_scipy(tmp_path):
+    soundfile.write(tmp_path / "a.wav", np.random.default_rng(0).normal(0, 0.1, (64000, 4)), 16000)
+    words = ["monitor", "--replay", "a.wav", "--array", "respeaker", "--rpm", "1800"]
+    code = f"import sys, listenstick.cli as c; sys.modules['scipy'] = None; c.app({words})"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr

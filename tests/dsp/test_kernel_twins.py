@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import scipy.fft
 
 from listenstick.dsp import fourier, kernel
 from listenstick.dsp.beams import cross_spectra, loaded_inverse
@@ -59,6 +60,7 @@ def test_transforms_are_within_120_db_of_numpy_in_double_precision(points, share
 def test_other_lengths_and_precisions_are_transformed_too(size, dtype):
     x = np.random.default_rng(0).standard_normal(size).astype(dtype)
     tolerance = 100 * float(np.finfo(dtype).eps)
+    assert fourier.irfft(fourier.rfft(x), size).dtype == dtype
     assert fourier.rfft(x, bins=9) == pytest.approx(np.fft.rfft(x)[:9], abs=tolerance)
     assert fourier.ifft(fourier.fft(1j * x)) == pytest.approx(1j * x, abs=tolerance)
 
@@ -69,6 +71,13 @@ def test_envelopes_through_gains(rng, size):
     gains = rng.random((3, 300), "f4")
     expected = np.abs(np.fft.ifft(spectrum.astype(complex) * gains, size))
     assert fourier.magnitudes(spectrum, size, gains=gains) == pytest.approx(expected, abs=1e-7)
+
+
+def test_fast_lengths_are_scipys():
+    for n in [*range(300), *np.random.default_rng(0).integers(300, 10**7, 100).tolist()]:
+        assert fourier.next_fast_len(n) == scipy.fft.next_fast_len(n)
+        assert fourier.next_fast_len(n, real=True) == scipy.fft.next_fast_len(n, real=True)
+        assert fourier.prev_fast_len(n) == scipy.fft.prev_fast_len(n, real=True)
 
 
 def test_correlation(rng):

@@ -3,10 +3,10 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.metadata import USABLE_BAND
+from listenstick.dsp import fourier
 
 STEP_HZ = 100.0
 
@@ -34,7 +34,7 @@ def filled_hz(samples: Floats, rate_hz: float, *, top_hz: float = np.inf) -> flo
 
 
 def _end_hz(x: Floats, rate_hz: float) -> float:
-    size = fft.next_fast_len(round(_BINS * rate_hz / STEP_HZ), real=True)
+    size = fourier.next_fast_len(round(_BINS * rate_hz / STEP_HZ), real=True)
     steps = int(USABLE_BAND * size / _BINS)
     step_hz = _BINS * rate_hz / size
     if x.size < size or steps * step_hz < 2 * _LOWEST_HZ:
@@ -72,7 +72,9 @@ def _floor_db(x: Floats, size: int, steps: int) -> Floats:
     starts = np.linspace(0, x.size - size, min(2 * x.size // size - 1, _MOST_FRAMES))
     frames = np.lib.stride_tricks.sliding_window_view(x, size)[starts.astype(np.intp)]
     frames, taper = frames.astype(np.float64), _taper(size)
-    spectra = fft.rfft((frames - frames.mean(axis=1, keepdims=True)) * taper)[:, : steps * _BINS]
+    spectra = fourier.rfft((frames - frames.mean(axis=1, keepdims=True)) * taper)[
+        :, : steps * _BINS
+    ]
     # The median over frames passes over the click where two recordings were joined.
     power = np.sort(np.abs(spectra) ** 2, axis=0)[len(frames) // 2] / np.square(taper).sum()
     floor_db: Floats = 10 * np.log10(np.sort(power.reshape(steps, _BINS))[:, _BINS // 2] + 1e-300)

@@ -7,7 +7,6 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Floats, Ints
 from listenstick.dsp import fourier
@@ -56,7 +55,7 @@ def fast_drift_per_s(signals: Floats, *, seconds: float, turns: float) -> float:
     window must agree on that drift, which a voice does not.
     """
     short, bins = _low_orders(signals, turns)
-    size, bins = fft.prev_fast_len(short.shape[-1] // _PARTS, real=True), bins // _PARTS
+    size, bins = fourier.prev_fast_len(short.shape[-1] // _PARTS), bins // _PARTS
     parts = short[:, : _PARTS * size].reshape(len(short), _PARTS, size)
     drifts, edges = _fast_search(turns, bins)
     power = focused_power(parts, drift=drifts, size=size)[..., :bins] + np.float32(1e-30)
@@ -93,4 +92,6 @@ def _followed(seconds: float) -> float:
 def _low_orders(x: Floats, turns: float) -> tuple[Floats, int]:
     """The low end of `x` in fewer samples, and how many bins it fills."""
     bins = min(round(_ORDERS * turns), x.shape[-1] // 4)
-    return fft.irfft(fourier.rfft(x, bins=bins), fft.next_fast_len(3 * bins, real=True)), bins
+    return fourier.irfft(
+        fourier.rfft(x, bins=bins), fourier.next_fast_len(3 * bins, real=True)
+    ), bins

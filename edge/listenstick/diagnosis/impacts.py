@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Floats
 from listenstick.dsp import fourier
@@ -44,7 +43,7 @@ class Impulsiveness:
 
 
 def impulsiveness(x: Floats, *, rate_hz: float, band_hz: float, shaft_hz: float) -> Impulsiveness:
-    x = x[: fft.prev_fast_len(x.size, real=True)]
+    x = x[: fourier.prev_fast_len(x.size)]
     seconds = x.size / rate_hz
     spectrum = fourier.rfft(x, bins=round(band_hz * seconds))
     spectrum = prewhitened(spectrum, width=round(_FLOOR_HZ * seconds), ceiling=_TONE_CEILING)
@@ -52,7 +51,7 @@ def impulsiveness(x: Floats, *, rate_hz: float, band_hz: float, shaft_hz: float)
     found = [Impulsiveness()]
     for band in np.split(spectrum, np.rint(spectrum.size * _EDGES).astype(np.intp))[1:-1]:
         power = np.square(
-            np.abs(fourier.ifft(band, fft.next_fast_len(band.size))), dtype=np.float64
+            np.abs(fourier.ifft(band, fourier.next_fast_len(band.size))), dtype=np.float64
         )
         # The transform joins the window's ends, and the step there would pass for a blow.
         power = power[power.size // 100 : -power.size // 100] + 1e-30

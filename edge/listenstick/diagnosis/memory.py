@@ -13,12 +13,14 @@ from listenstick.diagnosis.spectra import PADDING
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing
 
-MOST_LIVE_MB = 160  # with the program's own, under 300: a Zero 2 W can spare that
+MOST_LIVE_MB = 170  # with the program's own, under 300: a Zero 2 W can spare that
 MOST_DESK_MB = 2000
 
-# Fitted to the peak resident memory; `listenstick-lab bench array` measures it at the limits.
-_BYTES_PER_SAMPLE = 43  # of each channel, and of one more for the signal that is examined
-_BYTES_PER_BIN = 750  # of the spectra that are being searched
+# Fitted to the peak resident memory; `listenstick-lab bench pipeline` measures it at the limits.
+_BYTES_PER_SAMPLE = 46  # of each channel, and of one more for the search for repeats
+_BYTES_PER_EXAMINED_SAMPLE = 50  # at the model's rate
+_HELD_SHARE = 0.4  # of those two, which is still held while the spectra are searched
+_BYTES_PER_BIN = 1500  # of the spectra that are being searched
 _BYTES_PER_KEPT_BIN = 60  # of each window that is kept for an average
 
 
@@ -34,12 +36,12 @@ class Workload:
         """For windows of this length."""
         model_hz = self.metadata.settings.rate_hz
         samples = seconds * max(rate_hz, model_hz) * (channels + 1)
+        sound = samples * _BYTES_PER_SAMPLE + seconds * model_hz * _BYTES_PER_EXAMINED_SAMPLE
         top_hz = 0.0 if self.metadata.votes else max(map(top_hz_of, self.bearings), default=0.0)
         bins = PADDING * seconds * min(top_hz, USABLE_BAND * model_hz / 2)
         kept = self.signals * averaged_windows(self.window_s)
-        return (
-            samples * _BYTES_PER_SAMPLE + bins * (_BYTES_PER_BIN + kept * _BYTES_PER_KEPT_BIN)
-        ) / 1e6
+        search = _HELD_SHARE * sound + bins * _BYTES_PER_BIN
+        return (max(sound, search) + bins * kept * _BYTES_PER_KEPT_BIN) / 1e6
 
     def check(self, *, heard_s: float, rate_hz: float, channels: int) -> None:
         """A live sensor will fill its window. A recording may end first."""

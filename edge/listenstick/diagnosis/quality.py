@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Floats
+from listenstick.dsp import fourier
 from listenstick.examination import Doubt
 from listenstick.results import Cause
 
@@ -56,7 +56,7 @@ def _distinct(values: Floats) -> int:
 
 def _is_tonal(x: Floats) -> bool:
     scaled = (x - x.mean()) / np.ptp(x)
-    power = np.sort(np.abs(fft.rfft(scaled * np.hanning(x.size))) ** 2)
+    power = np.sort(np.abs(fourier.rfft(scaled * np.hanning(x.size))) ** 2)
     return bool(power[-_HUM_BINS:].sum() >= _HUM_SHARE * power.sum())
 
 

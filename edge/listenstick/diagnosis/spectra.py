@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Complexes, Floats, Ints
 from listenstick.diagnosis.drift import best_drift, fast_drift_per_s
@@ -77,10 +76,10 @@ def measure(
     skipped: Collection[Stage] = (),
 ) -> Spectra:
     """The spectra up to `top_hz` of `x`, which is at the model's rate and empty over `band_hz`."""
-    x = x[: fft.prev_fast_len(x.size, real=True)]
+    x = x[: fourier.prev_fast_len(x.size)]
     seconds = x.size / settings.rate_hz
     bins = math.ceil(top_hz * seconds * PADDING)
-    size = fft.next_fast_len(2 * bins, real=True)  # four samples to the fastest cycle
+    size = fourier.next_fast_len(2 * bins, real=True)  # four samples to the fastest cycle
 
     x = without_blows(x, frame=round(settings.rate_hz * max(1 / shaft_hz, 0.03)))
     envelopes, beating, entropies = _envelopes(
@@ -144,7 +143,7 @@ def _envelopes(
         entropy.singular_value_entropy(modes) / math.log(settings.k),
         entropy.entropy(modes.sum(axis=0) ** 2) / math.log(band),
     ]
-    bass = fft.irfft(whole[: size // 2], size)
+    bass = fourier.irfft(whole[: size // 2], size)
     return np.vstack([*envelopes, bass]), beating, np.array(entropies)
 
 

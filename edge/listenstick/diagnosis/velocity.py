@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from statistics import median
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.metadata import USABLE_BAND
 from listenstick.diagnosis.screening.stage import Screened
+from listenstick.dsp import fourier
 from listenstick.dsp.velocity import velocity_rms
 from listenstick.examination import Doubt, Velocity
 from listenstick.machine.severity import MachineClass
@@ -77,5 +77,5 @@ def _has_a_level(x: Floats, fault: Doubt | None) -> bool:
         return True
     if fault.cause in (Cause.NOT_NUMBERS, Cause.SILENCE, Cause.CONSTANT):
         return False
-    power = np.sort(np.abs(fft.rfft((x - x.mean(dtype=np.float64)) * np.hanning(x.size))) ** 2)
+    power = np.sort(np.abs(fourier.rfft((x - x.mean(dtype=np.float64)) * np.hanning(x.size))) ** 2)
     return bool(power[-_TONE_BINS:].sum() >= _TONE_SHARE * power.sum())

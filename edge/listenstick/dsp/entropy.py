@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Floats
+from listenstick.dsp import fourier
 from listenstick.dsp.envelope import envelope
 
 _TOLERANCE = 0.2  # in standard deviations, for sample and fuzzy entropy
@@ -38,7 +38,7 @@ def singular_value_entropy(modes: Floats) -> float:
 
 def power_spectrum_entropy(x: Floats) -> float:
     """Of the one-sided periodogram."""
-    power = np.square(np.abs(fft.rfft(x)), dtype=np.float64)
+    power = np.square(np.abs(fourier.rfft(x)), dtype=np.float64)
     power[1 : (x.size + 1) // 2] *= 2  # these bins have a twin at the negative frequency
     return entropy(power)
 

@@ -3,7 +3,6 @@
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.dsp import fourier, kernel
@@ -17,9 +16,9 @@ STEADY = float(-np.log1p(-_FLOOR_QUANTILE))
 def analytic(x: Floats) -> Complexes:
     """The signal whose real part is `x` and which has no negative frequencies."""
     size = x.shape[-1]
-    spectrum = fft.rfft(x)
+    spectrum = fourier.rfft(x)
     spectrum[..., 1 : (size + 1) // 2] *= 2
-    signal: Complexes = fft.ifft(spectrum, size)
+    signal: Complexes = fourier.ifft(spectrum, size)
     return signal
 
 
@@ -35,11 +34,12 @@ def band_envelopes(spectra: Complexes, *, size: int, gains: Floats | None = None
     """
     bins = spectra.shape[-1]
     # The squared envelope is twice as wide as the band, but what folds back lands high up.
-    power = fourier.magnitudes(spectra, fft.next_fast_len(max(bins + bins // 4, size)), gains=gains)
+    power = fourier.magnitudes(
+        spectra, fourier.next_fast_len(max(bins + bins // 4, size)), gains=gains
+    )
     low = fourier.rfft(power, bins=size // 2 + 1)
-    low *= 1 / np.maximum(low[..., :1].real, 1e-30)
-    short: Floats = fft.irfft(low, size, norm="forward")
-    return short
+    low *= 1 / np.maximum(low[..., :1].real / size, 1e-30)
+    return fourier.irfft(low, size)
 
 
 def beats(spectra: Complexes | Floats, *, bins: int) -> Floats:

@@ -4,7 +4,7 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.dsp import fourier, kernel

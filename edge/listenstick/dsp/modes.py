@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.fft
 from numpy.typing import ArrayLike, NDArray
 
 from listenstick.arrays import Floats
@@ -45,6 +44,8 @@ def vmd(
     the modes' changes, each as a share of its mode's energy, add up to less than tol, so tol=0
     runs max_iter times. float32 stays float32; any other real type becomes float64.
     """
+    import scipy.fft  # which the default recipe, with `vmd_gains` alone, never needs
+
     scaled, exponent = kernel.normalise("x", x)
     # VMD mirrors the signal at both ends, and the spectrum of a mirrored signal is its DCT.
     spectrum = scipy.fft.dct(scaled)

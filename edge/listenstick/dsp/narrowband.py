@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
+from numpy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.dsp.envelope import envelope
+from listenstick.dsp.fourier import next_fast_len
 from listenstick.dsp.frft import frft, inverse_frft, order_for_chirp
 from listenstick.errors import InputError
 
@@ -47,7 +48,7 @@ def strongest_line(
             f"cannot search {band_hz} Hz and drifts of {drifts_per_s} in {seconds:.3g} s at "
             f"{rate_hz:g} Hz; give the lower bounds first, and a band that the signal holds"
         )
-    size = fft.next_fast_len(4 * last)
+    size = next_fast_len(4 * last)
     spectrum = 2 * fft.rfft(envelope(x.astype(np.float64)), norm="forward")[: size // 2]
     spectrum[0] = 0
     z = fft.ifft(spectrum, size, norm="forward")

@@ -1,9 +1,9 @@
 """Vibration velocity, as a meter for ISO 20816 reads it."""
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Floats
+from listenstick.dsp import fourier
 
 _LOBE_BINS = 1.5  # so that a tone on either edge of the band counts in full
 
@@ -17,8 +17,8 @@ def velocity_rms(
     # A sensor that is still settling drifts, and integration would make much of that.
     ramp = np.linspace(-1, 1, size)
     level = x - x.mean(axis=-1, keepdims=True) - np.multiply.outer(x @ ramp / (ramp @ ramp), ramp)
-    power = 2 * np.abs(fft.rfft(level * taper)) ** 2 / (size * (taper @ taper))
-    hz, lobe_hz = fft.rfftfreq(size, 1 / rate_hz), _LOBE_BINS * rate_hz / size
+    power = 2 * np.abs(fourier.rfft(level * taper)) ** 2 / (size * (taper @ taper))
+    hz, lobe_hz = np.fft.rfftfreq(size, 1 / rate_hz), _LOBE_BINS * rate_hz / size
     inside = (hz >= band_hz[0] - lobe_hz) & (hz <= band_hz[1] + lobe_hz) & (hz > 0)
     gains = (2 * np.pi * hz[inside]) ** -2.0 if integrate else np.ones(inside.sum())
     rms: Floats = np.sqrt(power[..., inside] @ gains)

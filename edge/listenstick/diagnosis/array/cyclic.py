@@ -157,8 +157,9 @@ class _CyclicFit:
 
     @staticmethod
     def _grouped(by_band: NDArray[Any]) -> NDArray[Any]:
-        sums: NDArray[Any] = by_band.reshape(-1, _GROUP, *by_band.shape[1:]).sum(axis=1)
-        return sums * (1 / _GROUP)
+        groups = by_band.reshape(-1, _GROUP, *by_band.shape[1:])
+        means: NDArray[Any] = groups.sum(axis=1) * (1 / _GROUP)  # mean divides, which is slower
+        return means
 
 
 @lru_cache(maxsize=2)

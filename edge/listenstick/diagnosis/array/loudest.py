@@ -7,13 +7,12 @@ the microphones is fitted instead, as the sum of a few plane waves and of the ro
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.array import geometry
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, TOP_HZ, apart_deg
 from listenstick.diagnosis.array.sound_field import SoundField
-from listenstick.dsp import beams
+from listenstick.dsp import beams, fourier
 from listenstick.results import Direction
 
 MOST_SOURCES = 4
@@ -97,7 +96,9 @@ def _patches(field: SoundField) -> Complexes | None:
     top_hz = min(TOP_HZ, 0.47 * field.rate_hz)
     bands = int((top_hz - _LOW_HZ) / (_BIN_HZ * _PATCH * _GROUP)) * _GROUP
     frames = np.lib.stride_tricks.sliding_window_view(field.channels(), size, axis=1)
-    cells = fft.rfft(frames[:, :: size // 2][:, : times * _PATCH] * np.hanning(size).astype("f4"))
+    cells = fourier.rfft(
+        frames[:, :: size // 2][:, : times * _PATCH] * np.hanning(size).astype("f4")
+    )
     cells = cells[..., round(_LOW_HZ / _BIN_HZ) :][..., : bands * _PATCH]
     cells /= np.sqrt(np.square(np.abs(cells)).mean(axis=0)) + 1e-20
     cells = cells.reshape(len(cells), times, _PATCH, bands, _PATCH).transpose(3, 1, 0, 2, 4)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.array.geometry import TOP_HZ, Aim
@@ -122,7 +121,7 @@ def _envelope_powers(field: SoundField, beams: Sequence[Beam]) -> Floats:
 
     (inside,) = np.nonzero((field.hz > _LOW_HZ) & (field.hz < min(TOP_HZ, 0.47 * field.rate_hz)))
     ranges = inside[: inside.size // _RANGES * _RANGES].reshape(_RANGES, -1)
-    size = fft.next_fast_len(ranges.shape[1] * field.spectra.shape[-1], real=True)
+    size = fourier.next_fast_len(ranges.shape[1] * field.spectra.shape[-1], real=True)
     batches = np.array_split(weights, min(size * len(beams) // _BATCHED_BINS + 1, len(beams)), 1)
     powers = np.empty((_RANGES, weights.shape[1], size // 2), np.float32)
     for power, bands in zip(powers, ranges, strict=True):

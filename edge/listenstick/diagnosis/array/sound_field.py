@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 import soxr
-from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, unit_vectors
@@ -108,7 +107,7 @@ class SoundField:
 
     def _samples(self, bands: Complexes) -> Floats:
         rows = bands.swapaxes(0, 1).reshape(bands.shape[1], -1)
-        samples: Floats = fft.irfft(rows, 2 * rows.shape[1])[:, : self.size]
+        samples: Floats = fourier.irfft(rows, 2 * rows.shape[1])[:, : self.size]
         return samples
 
 
@@ -124,12 +123,12 @@ def field_of(samples: Floats, rate_hz: float) -> SoundField | None:
     if rate_hz > RATE_HZ:
         channels, rate_hz = soxr.resample(channels.T, rate_hz, RATE_HZ).T, RATE_HZ
     size = channels.shape[1]
-    bands = fft.prev_fast_len(
-        max(min(round(rate_hz / 2 / _BAND_HZ), size // 2 // _FEWEST_BINS), 1), real=True
+    bands = fourier.prev_fast_len(
+        max(min(round(rate_hz / 2 / _BAND_HZ), size // 2 // _FEWEST_BINS), 1)
     )
     if rate_hz / 2 / bands > _MATCHING_HZ[0]:
         return None
-    bins = fft.next_fast_len(-(-size // (2 * bands)), real=True)
+    bins = fourier.next_fast_len(-(-size // (2 * bands)), real=True)
     spectra = fourier.rfft(channels, 2 * bands * bins, bins=bands * bins)
     spectra = spectra.reshape(-1, bands, bins).swapaxes(0, 1)
     del channels  # a slow shaft's window is large

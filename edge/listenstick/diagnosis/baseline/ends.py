@@ -6,9 +6,9 @@ Stored baselines hold these quantities: a change to one needs a new format versi
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
+from listenstick.dsp import fourier
 from listenstick.dsp.envelope import over_floor
 
 # Twelfths of an octave from 2 Hz to 1 kHz. They are fixed in Hz, so learning needs no speed.
@@ -45,13 +45,13 @@ def measure_ends(x: Floats, rate_hz: float, *, scale_db: float, frames: Complexe
 
 
 def _tones(x: Floats, rate_hz: float) -> tuple[Floats, Floats, Floats]:
-    size = fft.prev_fast_len(x.shape[-1], real=True)
+    size = fourier.prev_fast_len(x.shape[-1])
     edges_hz = TONE_EDGES_HZ[PASSBAND * rate_hz >= TONE_EDGES_HZ]
     # The bass alone is tapered and padded, which costs a fraction of doing so at the full rate.
-    bins = fft.next_fast_len(round(1.1 * edges_hz[-1] * size / rate_hz), real=True)
-    bass = fft.irfft(fft.rfft(x[:, :size], norm="forward")[:, :bins], 2 * bins, norm="forward")
+    bins = fourier.next_fast_len(round(1.1 * edges_hz[-1] * size / rate_hz), real=True)
+    bass = fourier.irfft(fourier.rfft(x[:, :size], bins=bins), 2 * bins) * (2 * bins / size)
     taper = np.hanning(2 * bins).astype(np.float32)
-    spectra = fft.rfft(bass * taper, _PADDING * 2 * bins)
+    spectra = fourier.rfft(bass * taper, _PADDING * 2 * bins)
     power = 2 * (np.abs(spectra) ** 2).mean(axis=0) / taper.sum() ** 2 + 1e-20
     bin_hz = rate_hz / size / _PADDING
     edges = np.rint(edges_hz / bin_hz).astype(np.intp)
@@ -75,7 +75,7 @@ def _treble(frames: Complexes, rate_hz: float) -> tuple[Floats, float]:
     levels = np.quantile([np.median(band, axis=-1) for band in bands], 0.3, axis=-1)
     treble_db = 10 * np.log10(2 * levels / (size * rate_hz) + 1e-20)
     evened = frames[0, :, edges[0] : edges[-1]] / np.sqrt(levels + 1e-20).repeat(np.diff(edges))
-    envelope = np.abs(fft.ifft(evened)) ** 2
+    envelope = np.abs(fourier.ifft(evened)) ** 2
     middle = envelope[:, envelope.shape[-1] // 10 : -envelope.shape[-1] // 10] + 1e-20  # untapered
     kurtosis = np.square(middle).mean(axis=-1) / np.square(middle.mean(axis=-1))
     return treble_db, float(10 * np.log10(np.median(kurtosis) / 2))

@@ -13,10 +13,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.harmonics import highest_peaks, mains_bins
+from listenstick.dsp import fourier
 from listenstick.dsp.levelling import prewhitened
 from listenstick.machine.bearing import Orders
 
@@ -83,13 +83,13 @@ def _correlations(x: Floats, size: int, bands: int) -> Floats:
     """Bands × BINS: the power of each band's correlation with the spectrum above it."""
     width, first = round(_BAND_HZ * SEGMENT_S), round(_EDGES_HZ[0] * SEGMENT_S)
     last = first + bands * width + BINS
-    spectrum = fft.rfft(x, size)[first : min(last, int(0.47 * size))]
+    spectrum = fourier.rfft(x, size)[first : min(last, int(0.47 * size))]
     flat = prewhitened(spectrum, width=width // 5, ceiling=3.0)
     flat = np.pad(flat, (0, last - first - flat.size))
     above = np.lib.stride_tricks.sliding_window_view(flat, width + BINS)[::width]
-    count = fft.next_fast_len(width + BINS)
-    products = fft.fft(above, count) * fft.fft(above[:, :width], count).conj()
-    power: Floats = np.square(np.abs(fft.ifft(products, overwrite_x=True)[:, :BINS]))
+    count = fourier.next_fast_len(width + BINS)
+    products = fourier.fft(above, count) * fourier.fft(above[:, :width], count).conj()
+    power: Floats = np.square(np.abs(fourier.ifft(products)[:, :BINS]))
     return power
 
 

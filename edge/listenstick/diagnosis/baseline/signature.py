@@ -8,13 +8,13 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis import quality
 from listenstick.diagnosis.baseline.direction import cross_spectra
 from listenstick.diagnosis.baseline.ends import PASSBAND, Ends, measure_ends
 from listenstick.diagnosis.baseline.families import Cyclic, cyclic_spectrum
+from listenstick.dsp import fourier
 from listenstick.dsp.envelope import band_envelopes, over_floor
 from listenstick.dsp.levelling import prewhitened, without_blows
 
@@ -74,7 +74,7 @@ def measure(samples: Floats, rate_hz: float, *, array: bool = False) -> Signatur
     frames = _pieces(x, min(round(FRAME_S * rate_hz), x.shape[-1]))
     # Cut off square, a loud tone would click at a frame's ends. The rest of it counts in full.
     fade = np.sin(np.pi / 2 * np.minimum(5 - np.abs(np.linspace(-5, 5, frames.shape[-1])), 1)) ** 2
-    spectra = fft.rfft(frames * fade.astype(np.float32))
+    spectra = fourier.rfft(frames * fade.astype(np.float32))
     levels_db = _levels_db(spectra, fade, rate_hz) + 20 * math.log10(scale)
     ends = measure_ends(x, rate_hz, scale_db=20 * math.log10(scale), frames=spectra)
     size = round(SEGMENT_S * rate_hz)
@@ -133,8 +133,8 @@ def _impulsiveness_db(spectra: Complexes, fade: Floats, rate_hz: float) -> Float
     of_noise = 2 * np.mean(fade**4) / np.mean(fade**2) ** 2
     kurtoses = []
     for band in _ringing_bands(fade.size, rate_hz):
-        count = fft.next_fast_len(2 * (band.stop - band.start))
-        power = np.abs(fft.ifft(spectra[..., band], count)).astype(np.float64) ** 2 + 1e-30
+        count = fourier.next_fast_len(2 * (band.stop - band.start))
+        power = np.abs(fourier.ifft(spectra[..., band], count)).astype(np.float64) ** 2 + 1e-30
         each = np.square(power).mean(axis=-1) / np.square(power.mean(axis=-1))
         kurtoses.append(np.quantile(each, _OWN_SHARE))
     impulsiveness_db: Floats = 10 * np.log10(np.array(kurtoses) / of_noise)
@@ -144,10 +144,10 @@ def _impulsiveness_db(spectra: Complexes, fade: Floats, rate_hz: float) -> Float
 def _envelope_spectra(segments: Floats, rate_hz: float) -> Floats:
     """Segments × ringing bands × LINE_BINS. Flattened first, so that tones do not beat."""
     bands = _ringing_bands(segments.shape[-1], rate_hz)
-    spectra = fft.rfft(segments)[:, : bands[-1].stop]
+    spectra = fourier.rfft(segments)[:, : bands[-1].stop]
     flat = np.stack([prewhitened(spectrum, width=50, ceiling=5.0) for spectrum in spectra])
     size = round(2 * HIGHEST_LINE_HZ * SEGMENT_S)
     envelopes = np.stack([band_envelopes(flat[:, band], size=size) for band in bands], axis=1)
     tapered = (envelopes - 1) * np.hanning(size).astype(np.float32)
-    power = np.abs(fft.rfft(tapered, 2 * LINE_BINS)[..., :LINE_BINS]) ** 2
+    power = np.abs(fourier.rfft(tapered, 2 * LINE_BINS)[..., :LINE_BINS]) ** 2
     return over_floor(power, narrowest=80, widest=200)

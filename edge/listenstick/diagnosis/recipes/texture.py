@@ -10,13 +10,13 @@ label, and serve to recognise the machine.
 """
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis import harmonics
 from listenstick.diagnosis.metadata import USABLE_BAND, Settings
 from listenstick.diagnosis.recipes.voting import RIPPLE, frames
 from listenstick.diagnosis.spectra import Spectra, measure
+from listenstick.dsp import fourier
 from listenstick.dsp.entropy import entropy
 
 # As shares of the band. Below the first edge lie the shaft's tones and the mains' hum.
@@ -48,7 +48,7 @@ def _features(x: Floats, settings: Settings, band_hz: float) -> list[float]:
     band = round(band_hz * x.size / settings.rate_hz)
     top_hz = min(_ENVELOPE_HZ, band_hz / 2)
     spectra = measure(x, settings, shaft_hz=_SLOWEST_HZ, top_hz=top_hz, band_hz=band_hz)
-    power = np.abs(fft.rfft(x * np.hanning(x.size))) ** 2
+    power = np.abs(fourier.rfft(x * np.hanning(x.size))) ** 2
     # Faster impacts are shorter, which tilts the whole spectrum and leaves its ripples.
     floor_db = _floor(power, band * _FLOOR_EDGES, 1)
     ripples_db = _floor(power, band * _RIPPLE_EDGES, _RIPPLE_TREND)
@@ -67,8 +67,10 @@ def _floor(power: Floats, edges: Floats, degree: int) -> Floats:
 
 def _peakiness(x: Floats, band: int) -> list[float]:
     """For each band, the mean power of its envelope over the median, in dB."""
-    parts = np.split(fft.rfft(x), np.rint(band * _PEAK_EDGES).astype(np.intp))[1:-1]
-    powers = [np.abs(fft.ifft(part, fft.next_fast_len(part.size))) ** 2 + 1e-20 for part in parts]
+    parts = np.split(fourier.rfft(x), np.rint(band * _PEAK_EDGES).astype(np.intp))[1:-1]
+    powers = [
+        np.abs(fourier.ifft(part, fourier.next_fast_len(part.size))) ** 2 + 1e-20 for part in parts
+    ]
     return [10 * np.log10(power.mean() / np.median(power)) for power in powers]
 
 

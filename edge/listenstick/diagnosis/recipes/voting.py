@@ -8,7 +8,6 @@ from typing import Protocol, cast
 
 import numpy as np
 from msgspec import structs
-from scipy import fft
 
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Settings
@@ -52,6 +51,8 @@ def in_band(channels: Floats, settings: Settings) -> Floats:
     """The window without what lies above the band that the model was trained on."""
     if settings.band_hz is None:
         return channels
+    from scipy import fft  # 25 MB that the default recipe does without
+
     spectrum = fft.dct(channels)  # unlike an FFT, it sees no step between the window's ends
     spectrum[:, round(2 * channels.shape[-1] * settings.band_hz / settings.rate_hz) :] = 0
     narrow: Floats = fft.idct(spectrum)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.screening.glitches import FEWEST, Transients
+from listenstick.dsp import fourier
 from listenstick.results import Cause
 
 _LONE = 3.0  # times as tall as in any other microphone; sound ones differ by 6 dB at most
@@ -66,7 +66,7 @@ def hissing(samples: Floats, rate_hz: float, *, band_hz: float, array: bool) -> 
     count = min(samples.shape[-1] // _FRAME, _MOST_FRAMES)
     starts = np.linspace(0, samples.shape[-1] - _FRAME, count).astype(np.intp)
     frames = np.lib.stride_tricks.sliding_window_view(samples, _FRAME, axis=-1)[:, starts]
-    spectra = fft.rfft(frames * np.hanning(_FRAME).astype(np.float32))
+    spectra = fourier.rfft(frames * np.hanning(_FRAME).astype(np.float32))
     width = max(int(0.9 * band_hz / rate_hz * _FRAME / _BANDS), 1)
     power = np.square(np.abs(spectra[..., : _BANDS * width])).mean(axis=1)
     treble_db = 10 * np.log10(power.reshape(len(samples), _BANDS, -1).mean(axis=-1)[:, 1:] + 1e-30)

@@ -4,7 +4,6 @@ A machine repeats too, but the noise between its impacts and its tones never doe
 """
 
 import numpy as np
-from scipy import fft
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.dsp import fourier
@@ -19,7 +18,7 @@ _ALIKE_SHARE = 0.8
 
 def repeats(x: Floats, rate_hz: float, *, band_hz: float, last: int) -> bool:
     """Whether the `last` samples are a copy of earlier ones, at any gain and any lag."""
-    x = x[-fft.prev_fast_len(x.size, real=True) :]
+    x = x[-fourier.prev_fast_len(x.size) :]
     seconds = x.size / rate_hz
     spectrum = fourier.rfft(x, bins=int(0.9 * band_hz * seconds))
     width = max(round(_SMOOTH_HZ * seconds), 16)

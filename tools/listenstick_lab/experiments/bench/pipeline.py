@@ -71,8 +71,8 @@ def _memory(samples: Floats, folder: Path) -> Iterator[Measurement]:
     """Of the monitor at usual speeds, and at the ends of those that it accepts."""
     wav, config = folder / "sound.wav", folder / "config.toml"
     for channels, cases in (
-        (samples[None], [([1800], 150), ([9], 300)]),
-        (room_scenes()[0], [([1800], 150), ([22], 300), ([100_000], 300), ([60, 2400], 300)]),
+        (samples[None], [([1800], 150), ([14], 300), ([60, 3600], 300)]),
+        (room_scenes()[0], [([1800], 150), ([27], 300), ([30_000], 300), ([60, 3000], 300)]),
     ):
         kind, of = ('type = "respeaker"', "an array") if len(channels) > 1 else ("", "a channel")
         looped = np.resize(channels.T / np.abs(channels).max(), (340 * RATE_HZ, len(channels)))
