@@ -109,9 +109,15 @@ def unowned_impacts(matching: Matching) -> tuple[bool, Knocks | None]:
     owned = buzzing or _share(residual.ratio, lines(lambda row: row.label != MESH)) > _MOST
     # What owns some impacts must not hide knocks, but beside it they must be plain by themselves.
     knocks = _knocks(residual, turning, whitened * ~normal, _MOST if buzzing else _SOME)
-    if owned and not (knocks and knocks.count == 1):  # several may be vanes, not declared
+    if owned and not (knocks and _once_a_turn(residual, knocks)):
         return False, None
     return True, knocks
+
+
+def _once_a_turn(residual: ResidualSpectrum, knocks: Knocks) -> bool:
+    """As against vanes of uneven force, whose lines leave some of the first harmonics empty."""
+    first = at(residual.spectra.tallest[1], knocks.voice.fundamental * HARMONICS[:3])
+    return knocks.count == 1 and bool(first.min() >= 10 ** (_PLAIN_DB / 10))
 
 
 def _knocks(
@@ -128,8 +134,7 @@ def _knocks(
     count = max(
         n
         for n in range(1, _MOST_KNOCKS + 1)
-        if n == 1
-        or _share(power, near_multiple(residual.bins, n * voice.fundamental)) > 0.75 * most
+        if n == 1 or _share(power, near_multiple(residual.bins, n * voice.fundamental)) > 0.6 * most
     )
     return Knocks(voice, count, count * voice.fundamental * residual.spectra.bin_hz, most)
 

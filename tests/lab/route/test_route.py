@@ -14,6 +14,8 @@ import listenstick
 from listenstick import api
 from listenstick.cli import app as device
 from listenstick.config import load_config
+from listenstick.machine.catalogue import look_up
+from listenstick.sources.simulator import Scene, render
 from listenstick_lab.route.folders import folder_name, plain
 from listenstick_lab.route.visits import CACHE_NAME
 from servers import chromium
@@ -275,3 +277,18 @@ def test_a_refusal_is_one_line(plant, flags, words):
     done = plant.route(*flags)
     assert (done.status, done.errors.count("\n"), Path("mine.csv").read_text()) == (1, 1, "mine")
     assert words in done.errors
+
+
+def test_a_condition_and_a_velocity_reach_the_list_the_sheet_and_the_report(plant):
+    plant.add("Fan/de", [None])
+    config = plant.folder / "Fan" / "machine.toml"
+    config.write_text(f"{config.read_text()}[[array]]\nsignal_unit = 'g'\n")
+    loose = Scene(1770, look_up("6205").orders, sounds={"shaft": 0, "looseness": 8}, build=1)
+    soundfile.write(plant.folder / f"Fan/de/{plant.day(5)}.wav", render(loose, seconds=3), 16000)
+    (point,) = plant.points("--csv", "out.csv", "-o", "route.html").values()
+    assert point["conditions"] == point["visits"][0]["conditions"] == ["looseness"]
+    folder = plant.folder.parent
+    assert f"looseness,{point['velocity_mm_s']}," in (folder / "out.csv").read_text("utf-8-sig")
+    page = (folder / "route.html").read_text("utf-8")
+    assert "<span>Likely looseness or a rub <em" in page
+    assert f"{point['velocity_mm_s']:.3g} mm/s RMS, ISO 20816-3 zone {point['iso_zone']}." in page

@@ -16,7 +16,7 @@ from listenstick.monitor.learning import BaselineState, BaselineStatus
 from listenstick.monitor.outputs.page import MOST_CLIENTS, MOST_REQUEST_BYTES
 from listenstick.monitor.status import StatusStore
 from listenstick.monitor.trend import Trend
-from listenstick.results import Line, State, Verdict
+from listenstick.results import ConditionReport, Line, State, Verdict
 from servers import accepts, chromium, free_port, until
 from snapshots import MARKUP, damaged, raised, snapshot, sound, view
 
@@ -176,6 +176,15 @@ def test_selected_text_stays_selected_while_the_page_changes(browser, store, por
     post(1790, view(damaged("fan")), alarms=(raised(1),))
     selected = browser.execute_script("return getSelection().toString()")
     assert selected == "fault heard; speed measured at 1790 rpm."
+
+
+def test_a_condition_and_the_velocity_are_shown(browser, store, port):
+    slap = (ConditionReport("belt_slap", True, "", ""),)
+    rough = replace(damaged("fan"), condition_details=slap, velocity_mm_s=7.123, iso_zone="D")
+    store.post(snapshot(view(rough)))
+    browser.get(f"http://127.0.0.1:{port}/")
+    assert until(lambda: each(browser, ".state")) == ["DAMAGE: outer race, cage, belt slap"]
+    assert "7.12 mm/s RMS, ISO 20816-3 zone D" in each(browser, "dd")
 
 
 def test_a_page_that_has_lost_its_monitor_is_not_green(browser, port, serve):

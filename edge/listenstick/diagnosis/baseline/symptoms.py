@@ -71,7 +71,7 @@ def _low_orders(
     examination: Examination,
     margin_db: float,
 ) -> list[Change]:
-    if (shaft_hz := _shaft_hz(ends, examination)) is None:
+    if (shaft_hz := _shaft_hz(ends, examination, usual)) is None:
         return []
     orders_hz = shaft_hz * np.arange(1, _GROWN_DB.size + 1)
     now_db = np.array([_tone_db(ends, hz) for hz in orders_hz])
@@ -91,18 +91,17 @@ def _low_orders(
     return changes
 
 
-def _shaft_hz(ends: Ends, examination: Examination) -> float | None:
-    """As measured; or else by the tallest tone near the speed that was stated, or near twice it."""
-    bearing = examination.bearing
-    if examination.rpm or not bearing.rpm or bearing.top_rpm:
+def _shaft_hz(ends: Ends, examination: Examination, usual: Sequence[Condition]) -> float | None:
+    """As measured, or else as learned. With no search at all, the tallest tone near it serves."""
+    stated = examination.bearing.rpm
+    if examination.rpm or not stated or examination.bearing.top_rpm:
         return examination.rpm and examination.rpm / 60
-    orders = ends.plain_hz * 60 / bearing.rpm
-    harmonics = np.clip(np.rint(orders), 1, 2)
-    ratios = orders / harmonics
+    ratios = ends.plain_hz * 60 / stated
     near = (ratios >= SLOWEST) & (ratios <= FASTEST) & ~_is_mains(ends.plain_hz)
-    if not near.any():
-        return None
-    return float((ends.plain_hz / harmonics)[near][ends.plain_db[near].argmax()])
+    if examination.speed is None and near.any():
+        return float(ends.plain_hz[near][ends.plain_db[near].argmax()])
+    learned = (rpm for each in usual for rpm in each.rpm if SLOWEST <= rpm / stated <= FASTEST)
+    return next(learned, stated) / 60
 
 
 def _tone_db(ends: Ends, hz: float) -> float:
