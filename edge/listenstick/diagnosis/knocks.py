@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from listenstick.diagnosis.matching import Matching
-from listenstick.diagnosis.unowned import Knocks, is_plain, unowned_impacts
+from listenstick.diagnosis.unowned import Knocks, is_once_a_turn, is_plain, unowned_impacts
 from listenstick.examination import Speed
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT
@@ -33,6 +33,8 @@ def knocking_conditions(
         and (beside_a_fault or slapping)
         and (knocks.voice.row is SHAFT or knocks.share < _NEARLY_ALL)
     ):
+        knocks = None
+    if knocks and knocks.count == 1 and not is_once_a_turn(matching.left, knocks):
         knocks = None
     if knocks and (condition := _condition(knocks, heard)):
         rates_hz[condition] = knocks.rate_hz

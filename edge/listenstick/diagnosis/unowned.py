@@ -109,12 +109,12 @@ def unowned_impacts(matching: Matching) -> tuple[bool, Knocks | None]:
     owned = buzzing or _share(residual.ratio, lines(lambda row: row.label != MESH)) > _MOST
     # What owns some impacts must not hide knocks, but beside it they must be plain by themselves.
     knocks = _knocks(residual, turning, whitened * ~normal, _MOST if buzzing else _SOME)
-    if owned and not (knocks and _once_a_turn(residual, knocks)):
+    if owned and not (knocks and is_once_a_turn(residual, knocks)):
         return False, None
     return True, knocks
 
 
-def _once_a_turn(residual: ResidualSpectrum, knocks: Knocks) -> bool:
+def is_once_a_turn(residual: ResidualSpectrum, knocks: Knocks) -> bool:
     """As against vanes of uneven force, whose lines leave some of the first harmonics empty."""
     first = at(residual.spectra.tallest[1], knocks.voice.fundamental * HARMONICS[:3])
     return knocks.count == 1 and bool(first.min() >= 10 ** (_PLAIN_DB / 10))

@@ -21,6 +21,7 @@ from listenstick_lab.parallel import each
 
 _RATE_HZ, _SECONDS = 16000, 6.0
 _SOUND, _FAULTY = 50, 30  # machines of each drive, and with each condition
+_FIRST = 200  # the rules were developed on machines with lower numbers
 _KNOCKING = {
     "motor": MachineCondition.LOOSENESS,
     "gears": MachineCondition.GEAR_TOOTH,
@@ -107,7 +108,7 @@ def velocity(study: Study) -> str:
 
 
 def _machines(study: Study, drive: str, count: int) -> list[Machine]:
-    return [machines.machine(drive, n) for n in range(study.size(count, count // 5))]
+    return [machines.machine(drive, _FIRST + n) for n in range(study.size(count, count // 5))]
 
 
 def _undeclared(machine: Machine) -> Machine:
@@ -126,7 +127,7 @@ def _verdict(model: Path | None, machine: Machine, baseline: Path | None = None)
 
 
 def _against_baseline(model: Path | None, number: int) -> dict[MachineCondition | None, Verdict]:
-    sound = machines.machine(DRIVES[number % len(DRIVES)], number)
+    sound = machines.machine(DRIVES[number % len(DRIVES)], _FIRST + number)
     config, array = Config(bearings=(sound.told,)), ArrayConfig(rate_hz=_RATE_HZ)
     source = api.open_source(render(sound.scene, seconds=_SECONDS, rate_hz=_RATE_HZ), array)
     learner = Learner(None)
