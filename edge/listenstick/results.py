@@ -69,6 +69,7 @@ class Cause(StrEnum):
     TOO_FAINT = auto()
     DROWNED = auto()
     NEW_SOUND_ELSEWHERE = auto()
+    SILENT_DIRECTION = auto()
     NO_SPEED = auto()
     SPEED_UNSTABLE = auto()
     SPEED_MISSTATED = auto()

@@ -164,6 +164,18 @@ def test_the_baseline_tells_a_departure_without_speed_or_bearing():
     assert (bool(same["changes"]), bool(changed["changes"])) == (False, True)
 
 
+def test_the_second_format_of_baseline_opens_as_self_learned():
+    (beside,) = run("diagnose", *ARRAY, *MACHINE, "--baseline", "baseline-2.json")
+    assert verdicts([beside]) == [OUTER]
+    (same,) = run(
+        "diagnose", "array-healthy.flac", *ARRAY[1:], *MACHINE, "--baseline", "baseline-2.json"
+    )
+    assert (verdicts([same]), same["health_db"]) == ([OK], pytest.approx(0, abs=1.5))
+    # It was learned by a monitor, so with no speed to confirm it earns no green.
+    (blind,) = run("diagnose", "array-healthy.flac", *ARRAY[1:], "--baseline", "baseline-2.json")
+    assert blind["state"] == "unknown"
+
+
 def test_the_config_gives_its_bearings_and_baseline():
     records = run("diagnose", "healthy.flac", "--config", "config.toml", "--array", "housing")
     assert [record["bearing"] for record in records] == ["drive end", "fan end", "idler"]

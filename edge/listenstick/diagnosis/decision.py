@@ -74,8 +74,10 @@ def _departure_state(examination: Examination) -> State | None:
 
 
 def _masked(examination: Examination) -> bool:
-    drowned = any(doubt.cause is Cause.DROWNED for doubt in examination.doubts)
-    return drowned or bool(examination.departure and examination.departure.elsewhere)
+    causes = {doubt.cause for doubt in examination.doubts}
+    return bool(causes & {Cause.DROWNED, Cause.SILENT_DIRECTION}) or bool(
+        examination.departure and examination.departure.elsewhere
+    )
 
 
 def _certain(finding: Finding) -> bool:

@@ -95,6 +95,10 @@ _DOUBTS = {
         "sound.",
         "Find what makes it, and give each bearing its direction in the config.",
     ),
+    Cause.SILENT_DIRECTION: (
+        "The sound that came from the machine's direction is gone: what is heard is another's.",
+        "If this machine is running, check whether the array has been turned or moved.",
+    ),
     Cause.TOO_FAINT: (
         "A shaft is heard turning, but {under_db:.0f} dB under the machine's usual level: it may "
         "be another machine's, and a fault could go unheard.",

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 
 import listenstick
+from listenstick.diagnosis.array.direct import source_of_blows
 from listenstick.diagnosis.array.geometry import Aim
+from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.diagnosis.baseline import families
-from listenstick.diagnosis.baseline.direction import comes_from_elsewhere
+from listenstick.diagnosis.baseline.direction import comes_from_elsewhere, has_fallen_silent
 from listenstick.diagnosis.baseline.signature import measure
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
@@ -108,6 +110,14 @@ def test_where_an_added_sound_comes_from(now, aims, elsewhere):
 
 
 @pytest.mark.parametrize(
+    ("now", "silent"),
+    [([(-15, 90, 0.5)], False), ([MACHINE, (25, 200, 1)], False), ([(-3, 200, 1)], True)],
+)
+def test_a_stop_beside_a_neighbour_is_not_a_fainter_machine(now, silent):
+    assert has_fallen_silent(field(*now, seed=1), field(MACHINE, seed=0), [Aim(90)]) is silent
+
+
+@pytest.mark.parametrize(
     ("db", "direction", "state", "cause"),
     [
         (6, 90, "ok", None),
@@ -124,3 +134,18 @@ def test_the_verdict_beside_a_neighbour(tmp_path, db, direction, state, cause):
     x = render_array([Placed(own[96000:], 90), Placed(hiss, 220, distance_m=1)], Room())
     verdict = listenstick.diagnose(x, 16000, baseline=path, direction=direction, **told)
     assert (verdict.state, verdict.cause, verdict.health_db) == (state, cause, None)
+
+
+@pytest.mark.parametrize(("azimuth_deg", "state"), [(95, "warning"), (250, "unknown")])
+def test_blows_that_keep_no_rate_count_only_from_the_bearing(tmp_path, azimuth_deg, state):
+    told = {"rpm": 1800, "rpm_measured": True, "bearing": 6205, "array": "respeaker"}
+    own, path = render(Scene(1800, ORDERS), seconds=9), tmp_path / "b.json"
+    room, rng = Room(reverberation_s=0.2, critical_m=2), np.random.default_rng(0)
+    listenstick.learn(render_array([Placed(own[:96000], 90)], room), 16000, output=path, **told)
+    blows = np.bincount(rng.integers(0, 48000, 90), minlength=48000) * 12 * own.std()
+    blows = np.convolve(blows, rng.standard_normal(160) * np.exp(-np.arange(160) / 30))[:48000]
+    x = render_array([Placed(own[96000:], 90), Placed(blows, azimuth_deg)], room)
+    verdict = listenstick.diagnose(x, 16000, baseline=path, direction=90, **told)
+    assert (verdict.state, verdict.cause) == (state, "drowned" if state == "unknown" else None)
+    (source,) = source_of_blows(field_of(x, 16000))
+    assert source.direction.azimuth_deg == pytest.approx(azimuth_deg, abs=10)

@@ -150,3 +150,12 @@ def test_another_sensor_is_learned_afresh(machine):
     machine.hear(300, db=10)
     assert machine.learner.baseline.layout == old.layout
     assert machine.hear(db=10).health_db == pytest.approx(0, abs=1.5)
+
+
+def test_a_neighbour_that_was_learned_with_the_machine_may_stop():
+    machine = Machine()
+    machine.hear(300, added=2 * HISS)
+    machine.hear(300)
+    assert len(machine.learner.baseline.conditions) == 2
+    assert machine.hear(60, windows=25).state is State.OK
+    assert machine.hear(added=2 * HISS).state is State.OK

@@ -9,6 +9,7 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.analyser import ChannelAnalyser
 from listenstick.diagnosis.array.attribution import BearingPosition, attribute
 from listenstick.diagnosis.array.cyclic import BUFFERED_WINDOWS, WindowBuffer
+from listenstick.diagnosis.array.direct import source_of_blows
 from listenstick.diagnosis.array.geometry import MICROPHONES_M
 from listenstick.diagnosis.array.scan import PLAIN, PLAIN_FAMILY, EnvelopePowers, Scan, Sweep
 from listenstick.diagnosis.array.sound_field import SoundField, field_of
@@ -169,6 +170,8 @@ class ArrayAnalyser:
 
     def _whose(self, rate_hz: float | None, *, named: bool) -> Attribution:
         sources = self._recent.sources(rate_hz) if rate_hz else []
+        if not (sources or named) and self._recent.fields:
+            sources = source_of_blows(self._recent.fields[-1])
         found = attribute(sources, self._position, self._others, rate_hz=rate_hz if named else None)
         direction = found.direction and replace(found.direction, array=self._array)
         return replace(found, direction=direction)
@@ -237,7 +240,7 @@ class ArrayAnalysers:
         plains = self._plain.summary() if self._plain else []
         return [each.summary(plain) for each, plain in zip_longest(self._each, plains)]
 
-    def whose(self, bearing: str, rate_hz: float) -> Attribution:
-        """Where a fault of this bearing's rate comes from, in the latest windows."""
+    def whose(self, bearing: str, rate_hz: float | None, named: bool) -> Attribution:
+        """Where impacts come from, at a rate or at none, in the latest windows."""
         each = next(each for each in self._each if each._position.bearing.name == bearing)
-        return each._whose(rate_hz, named=True)
+        return each._whose(rate_hz, named=named)

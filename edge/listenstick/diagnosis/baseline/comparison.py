@@ -39,6 +39,7 @@ class Comparison:
     usual: Condition  # what it was set against
     rise_db: float  # of the levels alone
     ringing_change_db: Floats  # of each band in which impacts ring
+    silent: bool = False  # an array hears nothing from the bearings any more
 
 
 def speed_of(bearing: Bearing, measured_rpm: float | None) -> float | None:

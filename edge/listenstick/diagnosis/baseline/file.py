@@ -92,7 +92,7 @@ class Condition(_Record, frozen=True, kw_only=True):
         lengths = {ringing, len(self.impulsiveness_spread_db), *(len(x.db) for x in self.lines)}
         if len(lengths) > 1 or ringing >= RINGING_EDGES_HZ.size or (self.lines and not ringing):
             raise ValueError("the impulsiveness and the lines do not fit together")
-        entries = (direction.EDGES_HZ.size - 1) * direction.ENTRIES
+        entries = direction.BANDS * direction.ENTRIES
         if self.cross_spectra is not None and len(self.cross_spectra) != entries:
             raise ValueError("the cross-spectra are incomplete")
         tones = len(self.tones_db) == len(self.tones_spread_db) < TONE_EDGES_HZ.size

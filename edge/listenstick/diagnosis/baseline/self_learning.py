@@ -11,7 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import at_speed, same_speed, speed_of
+from listenstick.diagnosis.baseline.comparison import at_speed, distance_db, same_speed, speed_of
 from listenstick.diagnosis.baseline.file import (
     FEWEST_BANDS,
     MOST_CONDITIONS,
@@ -25,6 +25,7 @@ from listenstick.diagnosis.baseline.learning import steady_condition
 from listenstick.diagnosis.baseline.signature import Signature, bands_at, measure
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import decide
+from listenstick.diagnosis.levels import rises_db
 from listenstick.examination import Examination, Extent
 from listenstick.results import Cause
 
@@ -35,17 +36,19 @@ _BATCH_S = 3600.0  # of running, for each refinement
 _PIECES = 100  # kept of one batch, evenly spread
 _MOST_BATCHES = 4  # speeds that are being learned at once
 _QUIET_WINDOWS = 2  # after a flagged one, since a fault that comes and goes is in those too
+_OTHER_DB = 3.0  # rms over the bands, from any condition at its speed
 _MOST_SHIFT_DB = 2.0  # of a band's level, from that of the first minutes
 _MOST_SPREAD_DB = 2.3  # which widens the tolerance by 2 dB more
 _UNHEARD = {Cause.NO_SPEED, Cause.NOT_HEARD_RUNNING}
-_HARMLESS = {Cause.FAINT_FAMILY, Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING}
+_HARMLESS = {Cause.FAINT_FAMILY, Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING, Cause.TREBLE_LOST}
 
 
-@dataclass
+@dataclass(eq=False)
 class _Batch:
     """Sound at one speed, on its way into the baseline."""
 
     rpm: float | None  # of the first bearing, at the start
+    condition: int | None  # the one that it refines, or None for a new one
     seconds: float = 0.0
     pieces: list[Signature] = field(default_factory=list)
     speeds: list[list[float]] = field(default_factory=list)  # for each piece, of each bearing
@@ -77,10 +80,10 @@ class SelfLearner:
     ) -> list[Examination]:
         """For the window that was examined."""
         layout = layout_of(samples, array=self._array, channel=self._channel)
-        if layout != self._layout:
-            self._layout, self._batches = layout, []
         baseline, self._heard = self.baseline, None
-        self.unfit = bool(baseline and layout and mismatch(baseline, layout, rate_hz))
+        unfit = bool(baseline and layout and mismatch(baseline, layout, rate_hz))
+        if (layout, unfit) != (self._layout, self.unfit):
+            self._layout, self.unfit, self._batches = layout, unfit, []
         if self.unfit or not baseline:
             return list(examinations)
         if self._stage is None or self._followed is not of:
@@ -116,9 +119,9 @@ class SelfLearner:
         if frozen if learned else len(conditions) >= MOST_CONDITIONS:
             return
 
-        batch = self._batch_at(speeds[0], variable=variable)
+        batch = self._batch_for(speeds[0], learned, conditions, variable=variable)
         batch.seconds += seconds
-        whole_s = _BATCH_S if learned else USABLE_S
+        whole_s = USABLE_S if batch.condition is None else _BATCH_S
         if len(batch.pieces) < _PIECES * batch.seconds / whole_s and (
             heard := self._heard or measure(samples, rate_hz, array=self._array is not None)
         ):
@@ -127,28 +130,45 @@ class SelfLearner:
         self.first_s = 0.0 if learned else batch.seconds
         if batch.seconds >= whole_s and batch.pieces:
             self._batches.remove(batch)
-            self._take_in(batch, learned)
+            self._take_in(batch)
 
-    def _batch_at(self, rpm: float | None, *, variable: bool) -> _Batch:
+    def _batch_for(
+        self,
+        rpm: float | None,
+        learned: Sequence[Condition],
+        conditions: Sequence[Condition],
+        *,
+        variable: bool,
+    ) -> _Batch:
+        """A quieter sound, as when a neighbour stops, hides nothing and gets a condition too."""
+        at = None
+        if learned and self._heard:
+            now_db = self._heard.levels_db[0]
+            nearest = min(learned, key=lambda each: distance_db(now_db, each.levels_db))
+            changes_db = rises_db(now_db.tolist(), nearest.levels_db)
+            quieter = changes_db.max() < _OTHER_DB < distance_db(now_db, nearest.levels_db)
+            if not quieter or len(conditions) >= MOST_CONDITIONS // 2:
+                at = conditions.index(nearest)
         for batch in self._batches:
-            if not (rpm and batch.rpm) or same_speed(rpm, batch.rpm, variable=variable):
+            alike = not (rpm and batch.rpm) or same_speed(rpm, batch.rpm, variable=variable)
+            if batch.condition == at and (alike or at is not None):
                 return batch
         self._batches.sort(key=lambda batch: -batch.seconds)
-        self._batches[_MOST_BATCHES - 1 :] = [_Batch(rpm)]
+        self._batches[_MOST_BATCHES - 1 :] = [_Batch(rpm, at)]
         return self._batches[-1]
 
-    def _take_in(self, batch: _Batch, learned: Sequence[Condition]) -> None:
+    def _take_in(self, batch: _Batch) -> None:
         assert self._layout
         rpm = [float(each) for each in np.median(batch.speeds, axis=0) if each > 0]
         heard, _ = steady_condition(batch.pieces, batch.seconds, rpm)
         old = None if self.unfit else self.baseline
         conditions, first = (list(old.conditions), old.first) if old else ([], ())
-        if learned:
-            nearest = min(learned, key=lambda each: abs(sum(each.rpm) - sum(rpm)))
-            at = conditions.index(nearest)
-            conditions[at] = refined(nearest, heard, first[at])
+        if (at := batch.condition) is not None:
+            conditions[at] = refined(conditions[at], heard, first[at])
         else:
             conditions, first = [*conditions, heard], (*first, _levels_of(heard))
+        if self.unfit:
+            self._batches = []
         self.first_s, self.unfit = 0.0, False
         self.baseline = Baseline(layout=self._layout, conditions=tuple(conditions), first=first)
 

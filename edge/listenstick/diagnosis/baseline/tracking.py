@@ -13,6 +13,7 @@ from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.baseline import file
 from listenstick.diagnosis.baseline.comparison import (
     LARGE_DB,
+    LOUDER_DB,
     RISE_DB,
     Comparison,
     at_speed,
@@ -20,7 +21,11 @@ from listenstick.diagnosis.baseline.comparison import (
     compare_shape,
     speed_of,
 )
-from listenstick.diagnosis.baseline.direction import comes_from_elsewhere
+from listenstick.diagnosis.baseline.direction import (
+    comes_from_elsewhere,
+    has_fallen_silent,
+    lies_elsewhere,
+)
 from listenstick.diagnosis.baseline.lines import was_there
 from listenstick.diagnosis.baseline.new_faults import NewFaults
 from listenstick.diagnosis.baseline.signature import LINE_BINS, Signature, measure
@@ -32,6 +37,7 @@ from listenstick.results import Attribution, Cause, Finding
 
 DULL_S = 30.0  # longer than someone stands in the way
 _STRETCH_S = 60.0
+_UNCOVERED_DB = 3.0
 _DROWNING_DB = 10.0  # a rise of the levels under which most clear faults would go unheard
 
 
@@ -41,8 +47,8 @@ class Followed:
 
     positions: Sequence[BearingPosition]
     window_s: float
-    # With an array: whose the latest windows' impacts at a rate in Hz are, for a bearing by name.
-    whose: Callable[[str, float], Attribution] | None = None
+    # With an array: whose the impacts are at a rate, which names a part or not.
+    whose: Callable[[str, float | None, bool], Attribution] | None = None
 
 
 class _Record:
@@ -56,6 +62,7 @@ class _Record:
         self.lines = np.zeros((3, LINE_BINS), bool)  # known, grown and fresh, in any stretch
         self._stretch: deque[Comparison] = deque(maxlen=max(round(_STRETCH_S / window_s), 3))
         self._new: deque[Finding | None] = deque(maxlen=self._stretch.maxlen)
+        self.silences: deque[bool] = deque(maxlen=3)  # one window may seem to hear it by chance
         self._unclosed = 0
 
     def add(self, found: Comparison, new: Finding | None, seconds: float) -> None:
@@ -155,6 +162,8 @@ class BaselineStage:
             record.unlearned_rpm = rpm
             return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
         found = self._compare(heard, conditions, turning=examination.rpm is not None)
+        if self._self_learned and _only_uncovered(found):
+            found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
         if lines := found.lines:
             examination = _marked(examination, lines.known, lines.grown, lines.fresh)
         grown = with_symptoms(
@@ -164,20 +173,41 @@ class BaselineStage:
         hissing = any(change.quantity is Quantity.HISS for change in grown.changes)
         placeable = hissing or found.departure.extent >= Extent.SMALL
         found = replace(found, departure=grown)
-        if placeable and self._from_elsewhere(heard, found.usual):
+        if placeable and self._elsewhere(bearing.name, heard, found):
             found = replace(found, departure=replace(found.departure, elsewhere=True))
+        record.silences.append(self._silent(heard, conditions))
+        found = replace(found, silent=any(record.silences))
         new = record.new_faults.add(examination, heard, found)
         if new and new.rate_hz and (whose := self._followed.whose):
-            attribution = whose(bearing.name, new.rate_hz)
+            attribution = whose(bearing.name, new.rate_hz, True)
             new = replace(new, attribution=attribution) if attribution.own else None
         record.add(found, new, heard.seconds)
         return self._with(examination, found, damaged, [new] if new and not named else [])
 
-    def _from_elsewhere(self, heard: Signature, usual: file.Condition) -> bool:
-        if heard.cross_spectra is None or usual.cross_spectra is None:
+    def _silent(self, heard: Signature, conditions: Sequence[file.Condition]) -> bool:
+        """A neighbour's lines can pass for the shaft's, but do not come from the bearings."""
+        aims = [position.aim for position in self._followed.positions if position.aim]
+        if heard.cross_spectra is None or len(aims) < len(self._records):
+            return False
+        # Not the most similar condition alone, which may be one that a neighbour rules.
+        learned = (np.array(each.cross_spectra) for each in conditions if each.cross_spectra)
+        return any(has_fallen_silent(heard.cross_spectra, each, aims) for each in learned)
+
+    def _elsewhere(self, bearing: str, heard: Signature, found: Comparison) -> bool:
+        """Impacts can be placed by themselves, even where they add next to nothing to a level."""
+        if heard.cross_spectra is None or found.usual.cross_spectra is None:
             return False
         aims = [position.aim for position in self._followed.positions if position.aim]
-        return comes_from_elsewhere(heard.cross_spectra, np.array(usual.cross_spectra), aims)
+        learned, whose = np.array(found.usual.cross_spectra), self._followed.whose
+        added = comes_from_elsewhere(heard.cross_spectra, learned, aims)
+        drowned = added and found.rise_db >= _DROWNING_DB  # the impacts' direction is then chance
+        if drowned or not (whose and found.lines and found.departure.struck):
+            return added
+        risen = found.lines.risen if found.lines.rise_db > 0 else ()
+        direction = whose(bearing, risen[0][0] if risen else None, False).direction
+        if direction is None:
+            return added
+        return lies_elsewhere(direction, learned, aims) and (added or found.rise_db < LOUDER_DB)
 
     def summary(self, examinations: Sequence[Examination]) -> list[Examination]:
         """For everything heard: the typical window of the worst minute."""
@@ -229,6 +259,8 @@ class BaselineStage:
     def _masked(self, examination: Examination, found: Comparison) -> tuple[Doubt, ...]:
         """The doubt that another machine's sound leaves, if that is what departs."""
         departure, figures = found.departure, {"rise_db": found.rise_db}
+        if found.silent:
+            return (Doubt(Cause.SILENT_DIRECTION),)
         if departure.elsewhere:
             if found.rise_db >= _DROWNING_DB:
                 return (Doubt(Cause.DROWNED, figures),)
@@ -241,6 +273,13 @@ class BaselineStage:
         covered = found.ringing_change_db.size > 0 and found.ringing_change_db.min() >= RISE_DB
         unplaced = self._self_learned and self._array is None
         return (Doubt(Cause.DROWNED, figures),) * bool(roar and covered and unplaced)
+
+
+def _only_uncovered(found: Comparison) -> bool:
+    """Whether a neighbour that was learned with the machine has stopped, and shows its lines."""
+    departure = found.departure
+    fallen = departure.struck and np.median(found.ringing_change_db) < -_UNCOVERED_DB
+    return bool(fallen and departure.extent is Extent.SMALL and found.rise_db < RISE_DB)
 
 
 def _any_named(examinations: Sequence[Examination]) -> bool:
