@@ -142,7 +142,7 @@ def _knocks(
 def _share(power: Floats, bins: Flags) -> float:
     """Of views × bins, in whichever view it is highest."""
     power = power[:, 2 * PADDING :]
-    return float((power @ bins[2 * PADDING :] / power.sum(axis=1)).max())
+    return float((power @ bins[2 * PADDING :] / (power.sum(axis=1) + 1e-30)).max())
 
 
 def _is_bare(heights_db: Floats, fundamental: Floats, shaft: float) -> bool:
