@@ -66,7 +66,7 @@ TARGET INLINE void NAME(join)(size_t radix, size_t length, size_t count, const f
     }
 }
 
-/* Transforms the first two of the scratch's four rows, and returns the pair that holds the result. */
+/* Transforms the first two of the scratch's four rows, and returns the pair with the result. */
 TARGET static const float *NAME(transform)(size_t n, const float *plan, float *scratch)
 {
     const size_t row = fourier_row(n);
@@ -113,7 +113,7 @@ TARGET static void NAME(complex_fft)(const float *x, size_t count, size_t n, int
         out[2 * k] = scale * z[re + k], out[2 * k + 1] = scale * z[im + k];
 }
 
-/* As the inverse above of x times the gains, without the passes that only a complex result needs. */
+/* The magnitudes of the inverse of x times the gains, in fewer passes than by the above. */
 TARGET static void NAME(envelope)(const float *restrict x, const float *restrict gains,
                                   size_t count, size_t n, const float *plan, float *scratch,
                                   float *restrict out)

@@ -1,6 +1,7 @@
 """Whose fault a sound is, in the simulator's room."""
 
 from functools import cache
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from listenstick.diagnosis.array.geometry import apart_deg
 from listenstick.diagnosis.array.loudest import SourceFinder
 from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.diagnosis.model import load_model
+from listenstick.diagnosis.recipes import default
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.blocks import Block
 from listenstick.sources.simulator import Scene, render
@@ -59,6 +61,14 @@ def test_twins_that_cannot_be_told_apart_both_say_so(directions):
     assert first.faults == second.faults == ("inner",)
     assert "cannot tell this bearing from B" in first.reason
     assert "cannot tell this bearing from A" in second.reason
+
+
+def test_bearings_with_no_direction_share_the_microphones_examination(monkeypatch):
+    examine = Mock(wraps=default.examine)
+    monkeypatch.setattr(default, "examine", examine)
+    verdicts = heard(room((sound(seconds=3), 100)), None, None)
+    assert [verdict.state for verdict in verdicts] == ["ok", "ok"]
+    assert examine.call_count == 1
 
 
 def test_twins_of_one_azimuth_are_told_apart_by_elevation():
