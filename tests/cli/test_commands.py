@@ -178,7 +178,8 @@ def test_a_fault_raises_outlasts_silence_and_unlatched_clears_after_the_repair(r
 
 def test_an_alarm_for_a_reader_has_names_and_evidence(run):
     text = run("monitor", "two.toml", "--replay", "outer.wav", "outer.wav").stdout
-    assert "0:00:15  [red]Fan[/] 3, motor  WARNING (outer)" in text
+    # The idler's lines lie beside shaft harmonics, so the windows that both share are longer.
+    assert "0:00:17  [red]Fan[/] 3, motor  WARNING (outer)" in text
     assert "found Hz" in text
 
 
