@@ -83,9 +83,14 @@ def find_speeds(spectra: Spectra, bearings: Sequence[Bearing]) -> list[Speed | N
         for n in [n for n in left if bearings[n].tied_to(leader)]:
             del left[n]
             found[n] = _following(heard.points, bearings[n], leader, found[first], spectra.bin_hz)
-        if left and lead.hypothesis.candidate:  # or another speed would be bent to fit this fault
-            taken = np.r_[_family(lead.hypothesis), _sidebands(lead.hypothesis)]
-            heard = replace(heard, points=heard.points.without(taken))
+        # Or another speed would be bent to fit this fault, or make one of this shaft's lines.
+        taken = []
+        if lead.hypothesis.candidate:
+            taken += [_family(lead.hypothesis), _sidebands(lead.hypothesis)]
+        if found[first].measured and not any(_within(lead.speed, spans[n]) for n in left):
+            taken.append(np.arange(lead.speed, heard.points.both.size, lead.speed))
+        if left and taken:
+            heard = replace(heard, points=heard.points.without(np.concatenate(taken)))
             left = search([*left])
     return [found.get(n) for n in range(len(bearings))]
 
