@@ -292,3 +292,14 @@ def test_a_condition_and_a_velocity_reach_the_list_the_sheet_and_the_report(plan
     page = (folder / "route.html").read_text("utf-8")
     assert "<span>Likely looseness or a rub <em" in page
     assert f"{point['velocity_mm_s']:.3g} mm/s RMS, ISO 20816-3 zone {point['iso_zone']}." in page
+
+
+def test_one_config_serves_the_machines_that_have_none(plant, tmp_path):
+    plant.add("Pump 1/drive end", [6])
+    plant.record(f"Pump 2/fan end/{plant.day(5)}.wav", 6)
+    (tmp_path / "pumps.toml").write_text("[[bearing]]\nrpm = 1800\ndesignation = 6205")
+    points = plant.points("--config", tmp_path / "pumps.toml")
+    assert {name: point["faults"] for name, point in points.items()} == {
+        "Pump 1/drive end": ["inner"],
+        "Pump 2/fan end": ["inner"],
+    }

@@ -40,6 +40,10 @@ def route(
         Path | None, Option("--csv", metavar="OUT.csv", help="Also write a spreadsheet.")
     ] = None,
     as_json: options.Json = False,
+    config_file: Annotated[
+        Path | None,
+        Option("--config", metavar="CONFIG.toml", help="For each machine with no machine.toml."),
+    ] = None,
     plant_list: Annotated[
         Path | None,
         Option(
@@ -79,14 +83,16 @@ def route(
     if csv_file:
         sheet.check_replaceable(csv_file, _COLUMNS)
     folder = folder.absolute() if scheduler else folder  # its workers start elsewhere
+    config_file = config_file and config_file.absolute()
     if plant_list:
         added, bad_rows = spreadsheet.make_plant(plant_list, folder)
         for row in bad_rows:
             warn(f"error: {row}")
         warn(f"Points added to {folder}: {added}")
     if replaced:
-        warn(f"Wrote {folders.record_replacement(folders.read_plant(folder), replaced, on)}")
-    plant = folders.read_plant(folder)
+        plant = folders.read_plant(folder, config_file)
+        warn(f"Wrote {folders.record_replacement(plant, replaced, on)}")
+    plant = folders.read_plant(folder, config_file)
     with cluster(scheduler):
         items = worklist.work_list(plant, overdue_days=overdue_days, running=running, jobs=jobs)
 

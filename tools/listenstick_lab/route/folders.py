@@ -50,13 +50,13 @@ def plain(name: str) -> str:
     return ".".join(re.sub(_SEPARATORS, "", piece) for piece in pieces)
 
 
-def read_plant(folder: Path) -> Plant:
+def read_plant(folder: Path, default_config: Path | None = None) -> Plant:
     if (folder / CONFIG_NAME).exists():
         raise InputError(f"{folder} is one machine's folder; give the folder above it")
     plant = Plant(folder)
     for machine in _subfolders(folder):
         try:
-            _read_machine(plant, machine)
+            _read_machine(plant, machine, default_config)
         except ListenstickError as error:
             plant.problems.append(str(error))
             plant.points.append(RoutePoint(machine.name, "", machine, problem=str(error)))
@@ -79,11 +79,14 @@ def _listed(folder: Path) -> list[Path]:
         raise InputError(f"{folder}: {error.strerror}; check the folder") from error
 
 
-def _read_machine(plant: Plant, folder: Path) -> None:
+def _read_machine(plant: Plant, folder: Path, default_config: Path | None) -> None:
     subfolders, histories = _subfolders(folder), histories_in(folder)
     config, problem = None, ""
     try:
-        config = load_config(folder / CONFIG_NAME)
+        if default_config and not (folder / CONFIG_NAME).exists():
+            config = replace(load_config(default_config), machine=folder.name)
+        else:
+            config = load_config(folder / CONFIG_NAME)
     except ListenstickError as error:
         problem = str(error)
     machine = (config and config.machine) or folder.name
