@@ -63,6 +63,15 @@ class FaultEvidence:
         heights = harmonics.at(self.match.residual.db, bins).max(axis=0)
         return tuple(_line(self, n) for n, db in enumerate(heights, start=1) if db > _VISIBLE_DB)
 
+    @property
+    def height_db(self) -> float:
+        return self.features["flat_db"] + self.features["sidebands_db"]
+
+    @property
+    def beyond_chance(self) -> bool:
+        gate_db = harmonics.gate_db(self.match.residual.spectra.windows)
+        return self.height_db > max(_FAINTEST_DB, _CHANCE_SHARE * gate_db)
+
     def bears_out(self, faults: Collection[str]) -> bool:
         """Whether a bearing with these faults would rightly give this evidence."""
         at_cage_rate = self.kind in ("cage", CAGE_MODULATION)
@@ -101,8 +110,7 @@ def gather(matching: Matching, speeds: Sequence[Speed | None]) -> list[FaultEvid
             power_spectrum_entropy=spectra.entropies[2],
             **{f"is_{kind}": float(kind == evidence.kind) for kind in _KINDS},
         )
-    least_db = max(_FAINTEST_DB, _CHANCE_SHARE * harmonics.gate_db(spectra.windows))
-    return [e for e in found if e.features["flat_db"] + e.features["sidebands_db"] > least_db]
+    return [evidence for evidence in found if evidence.height_db > 0]
 
 
 def _competes(other: Match, match: Match) -> bool:

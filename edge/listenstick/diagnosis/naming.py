@@ -29,12 +29,15 @@ class Measured:
     speeds: list[Speed | None]
     matching: Matching
     candidates: list[FaultEvidence]
+    traces: list[FaultEvidence]  # too faint to be candidates
 
 
 def measured(spectra: Spectra, bearings: Sequence[Bearing]) -> Measured:
     speeds = train_speeds(spectra, bearings)
     matching = match_families(spectra, bearings, speeds)
-    return Measured(speeds, matching, gather(matching, speeds))
+    found = gather(matching, speeds)
+    candidates = [each for each in found if each.beyond_chance]
+    return Measured(speeds, matching, candidates, [e for e in found if not e.beyond_chance])
 
 
 def best_scores(faults: Sequence[str], scores: Floats) -> dict[str, float]:

@@ -45,7 +45,7 @@ class Look:
     """The candidate faults in one window, or in several averaged."""
 
     window: int  # the first of them
-    faults: list[str]
+    faults: list[str]  # of the first rows, which the device scores too
     truth: list[bool]
     features: Floats
     rpm: float | None
@@ -68,7 +68,7 @@ class CandidateTable:
             number[example.row] if example.row else -1 - at for at, example in enumerate(chosen)
         ]
         flat = [(g, look) for g, own in zip(groups, looks, strict=True) for look in own]
-        sizes = [len(look.faults) for _, look in flat]
+        sizes = [len(look.truth) for _, look in flat]
         return cls(
             np.vstack([look.features for _, look in flat]),
             np.array([true for _, look in flat for true in look.truth], bool),
@@ -175,10 +175,12 @@ def _looks(example: Example, settings: Settings, most: int) -> list[Look]:
     for one in [alike[0], averaged_spectra(alike)] if len(alike) > 1 else alike:
         found = measured(one, [bearing])
         (speed,) = found.speeds
-        rows = np.array([feature_row(c) for c in found.candidates], np.float32)
+        # Chance families teach what is no fault, and a small site has few other examples of that.
+        shown = found.candidates + [c for c in found.traces if not c.bears_out(example.faults)]
+        rows = np.array([feature_row(c) for c in shown], np.float32)
         rpm = 60 * speed.shaft_hz if speed and speed.measured else None
         faults = [candidate.fault for candidate in found.candidates]
-        truth = [candidate.bears_out(example.faults) for candidate in found.candidates]
+        truth = [candidate.bears_out(example.faults) for candidate in shown]
         looks.append(Look(first, faults, truth, rows.reshape(-1, len(FEATURES)), rpm))
     return looks
 
@@ -236,7 +238,8 @@ def _fit(
     answers = {}
     for at in splits.spread(rows, CHECKED, plan.seed):
         if look := firsts.get(rows[at]):
-            scores = classifier.predict_proba(look.features)[:, 1] if look.faults else []
+            scored = look.features[: len(look.faults)]
+            scores = classifier.predict_proba(scored)[:, 1] if look.faults else []
             answers[at] = Answer(look.window, best_scores(look.faults, np.array(scores)))
     content = export(
         classifier,
