@@ -78,7 +78,8 @@ def _day(folder: Path, spells: int) -> Iterator[Measurement]:
     soundfile.write(paths[-1], day.faulty_spell(spells - 1, _FAULT_S), RATE_HZ)
     make(0)
     make(1)
-    replay = _Replay(folder, f"[[array]]\nrunning_dbfs = {day.RUNNING_DBFS}\n")
+    # Each hour is another machine, which a baseline of the first would rightly tell.
+    replay = _Replay(folder, f"[[array]]\nlearn = false\nrunning_dbfs = {day.RUNNING_DBFS}\n")
     states: Counter[str] = Counter()
     alarms, raised_s, flagged, spell = [], math.inf, False, 0
     healthy_s = spells * day.SPELL_S
@@ -117,7 +118,7 @@ def _storm(folder: Path) -> Iterator[Measurement]:
     for name, x in takes.items():
         microphones = x[:, None] + rng.normal(0, 0.05 * x.std(), (x.size, 4))  # from straight above
         soundfile.write(folder / f"{name}.wav", microphones, RATE_HZ)
-    quick = "warning_after_s = 1\ndamage_after_s = 1\nclear_after_s = 1\n"
+    quick = "warning_after_s = 1\ndamage_after_s = 1\nclear_after_s = 1\nlatch = false\n"
     replay = _Replay(folder, f'[[array]]\ntype = "respeaker"\n[alarm]\n{quick}')
     for _ in replay.records([folder / f"{name}.wav" for name in takes] * _STORM_ALARMS):
         pass
