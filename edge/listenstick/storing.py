@@ -4,7 +4,18 @@ import os
 import shutil
 from pathlib import Path
 
+import msgspec
+
 from listenstick.errors import InputError
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int
+
+
+def format_version_of(json_text: str) -> int:
+    """Read before the rest, so that a newer release's file is not taken for a damaged one."""
+    return msgspec.json.decode(json_text, type=_Versioned).format_version
 
 
 def read_whole(path: Path, *, most_bytes: int, kind: str, remedy: str) -> bytes:

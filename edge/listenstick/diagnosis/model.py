@@ -11,7 +11,7 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.diagnosis.metadata import FORMAT_VERSION, METADATA_KEY, Metadata, Stage
 from listenstick.errors import InputError
-from listenstick.storing import read_whole
+from listenstick.storing import format_version_of, read_whole
 
 # onnxruntime reports to its maker unless this is set before it is imported.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -20,10 +20,6 @@ import onnxruntime
 
 MAX_BYTES = 200_000_000
 SCORE_TOLERANCE = 2e-3
-
-
-class _Version(msgspec.Struct):
-    format_version: int
 
 
 @dataclass(frozen=True)
@@ -81,7 +77,7 @@ def parse_model(content: bytes, name: str) -> Model:
     if text is None:
         raise InputError(f"{name} is not a listenstick model; make one with listenstick-lab train")
     try:
-        version = msgspec.json.decode(text, type=_Version).format_version
+        version = format_version_of(text)
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{name} has format {version}, newer than this listenstick's {FORMAT_VERSION}; "

@@ -18,7 +18,7 @@ from listenstick.diagnosis.baseline.signature import (
     bands_at,
 )
 from listenstick.errors import InputError
-from listenstick.storing import read_whole, write_whole
+from listenstick.storing import format_version_of, read_whole, write_whole
 
 FORMAT_VERSION = 2  # format 1 lacks some optional fields, and opens as it is
 MAX_BYTES = 5_000_000
@@ -36,11 +36,11 @@ _CyclicLine = tuple[Annotated[float, Meta(gt=0, lt=families.HIGHEST_HZ)], _Sprea
 _Power = Annotated[float, Meta(ge=-1e100, le=1e100)]
 
 
-class _Record(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class _Stored(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
-class Layout(_Record, frozen=True, kw_only=True):
+class Layout(_Stored, frozen=True, kw_only=True):
     """Which sensors were heard."""
 
     array: str | None = None
@@ -59,12 +59,12 @@ class Layout(_Record, frozen=True, kw_only=True):
         return "one channel" if self.channels == 1 else f"{self.channels} channels"
 
 
-class KnownLine(_Record, frozen=True, kw_only=True):
+class KnownLine(_Stored, frozen=True, kw_only=True):
     hz: Annotated[float, Meta(gt=0, lt=HIGHEST_LINE_HZ)]
     db: tuple[Annotated[float, Meta(ge=-200, le=200)], ...]  # over the floor, by ringing band
 
 
-class Condition(_Record, frozen=True, kw_only=True):
+class Condition(_Stored, frozen=True, kw_only=True):
     """The healthy machine at one speed and load. A spread is a robust standard deviation."""
 
     learned: str  # ISO 8601
@@ -100,7 +100,7 @@ class Condition(_Record, frozen=True, kw_only=True):
             raise ValueError("the low tones or the treble are incomplete")
 
 
-class Baseline(_Record, frozen=True, kw_only=True):
+class Baseline(_Stored, frozen=True, kw_only=True):
     format_version: Annotated[int, Meta(ge=1)] = FORMAT_VERSION
     machine: str | None = None
     layout: Layout
@@ -112,10 +112,6 @@ class Baseline(_Record, frozen=True, kw_only=True):
         bands = [[len(c.levels_db) for c in each] for each in (self.first, self.conditions)]
         if self.first and bands[0] != bands[1]:
             raise ValueError("the first levels do not fit the conditions")
-
-
-class _Version(msgspec.Struct):
-    format_version: int
 
 
 def layout_of(samples: Floats, *, array: str | None, channel: int | str | None) -> Layout | None:
@@ -145,7 +141,7 @@ def load(path: Path) -> Baseline:
     content = read_whole(path, most_bytes=MAX_BYTES, kind="baseline", remedy=_REMEDY)
     try:
         text = content.decode("utf-8-sig")
-        version = msgspec.json.decode(text, type=_Version).format_version
+        version = format_version_of(text)
         if version <= FORMAT_VERSION:
             return msgspec.json.decode(text, type=Baseline)
     except UnicodeDecodeError as error:
