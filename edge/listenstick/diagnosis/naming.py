@@ -82,7 +82,7 @@ def examinations(
     for number, (bearing, speed) in enumerate(zip(bearings, found.speeds, strict=True)):
         own = [n for n, c in enumerate(found.candidates) if c.match.bearing == number]
         own_scores = best_scores([found.candidates[n].fault for n in own], scores[own])
-        own_doubts = [*doubts, *_speed_doubts(speed, bearing)]
+        own_doubts = [*doubts, *_speed_doubts(speed)]
         if number in drowned:
             own_doubts.append(Doubt(Cause.UNDER_ANOTHERS_FAULT))
         elif not passed:
@@ -231,7 +231,7 @@ def _doubt(cause: Cause, candidate: FaultEvidence) -> Doubt:
     return Doubt(cause, {"rate_hz": candidate.rate_hz}, subject=candidate.fault)
 
 
-def _speed_doubts(speed: Speed | None, bearing: Bearing) -> tuple[Doubt, ...]:
+def _speed_doubts(speed: Speed | None) -> tuple[Doubt, ...]:
     if speed is None:
         return (Doubt(Cause.NO_SPEED),)
     if speed.misstated:

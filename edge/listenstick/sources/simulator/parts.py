@@ -9,6 +9,7 @@ from scipy import fft
 from listenstick.arrays import Floats
 
 _TABLE = 2**17
+_REVERBERATION_S = 0.4
 
 
 @dataclass(frozen=True)
@@ -101,10 +102,10 @@ def ringing(span: Span, x: Floats) -> Floats:
     return convolved(x, response)
 
 
-def reverberant(span: Span, x: Floats, direct_db: float, reverberation_s: float = 0.4) -> Floats:
+def reverberant(span: Span, x: Floats, direct_db: float) -> Floats:
     """Add a room's diffuse tail, `direct_db` below the direct sound."""
-    time_s = np.arange(round(reverberation_s * span.rate_hz)) / span.rate_hz
-    response = span.build.standard_normal(time_s.size) * 10 ** (-3 * time_s / reverberation_s)
+    time_s = np.arange(round(_REVERBERATION_S * span.rate_hz)) / span.rate_hz
+    response = span.build.standard_normal(time_s.size) * 10 ** (-3 * time_s / _REVERBERATION_S)
     response *= 10 ** (-direct_db / 20) / np.linalg.norm(response)
     response[0] = 1
     return convolved(x, response)
