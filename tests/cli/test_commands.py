@@ -1,4 +1,4 @@
-"""The commands from end to end, through the real reader, listener and starter model."""
+"""The commands from end to end, through the real reader, analyser and starter model."""
 
 import csv
 import itertools

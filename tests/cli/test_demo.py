@@ -3,7 +3,7 @@ import itertools
 from typer.testing import CliRunner
 
 from listenstick.cli import app, demo_show
-from listenstick.monitor.demo import STORY
+from listenstick.monitor.demo import CHAPTERS
 
 
 def demo(**env):
@@ -24,6 +24,6 @@ def test_in_a_pipe_the_ring_points_at_the_failing_bearing_alone():
 
 def test_in_a_terminal_it_ends_on_a_red_pointer(monkeypatch):
     monkeypatch.setattr(demo_show, "_SHOW_S", 0)
-    monkeypatch.setattr("listenstick.monitor.demo.STORY", STORY[-1:])
+    monkeypatch.setattr("listenstick.monitor.demo.CHAPTERS", CHAPTERS[-1:])
     text = demo(FORCE_COLOR="1", NO_COLOR=None, TERM="xterm", COLORTERM="truecolor")
     assert text.rpartition("A simulated")[2].count("38;2;255;0;0m●") == 3

@@ -43,7 +43,7 @@ def modulated(line_hz, chirp_hz_per_s, seconds):
 
 
 @pytest.mark.parametrize("chirp_hz_per_s", [0, 3, -3])
-def test_a_gliding_line_is_found_and_cut_out(chirp_hz_per_s):
+def test_a_drifting_line_is_found_and_cut_out(chirp_hz_per_s):
     x, wave = modulated(120, chirp_hz_per_s, 2)
     line = strongest_line(x, rate_hz=RATE_HZ, drifts_per_s=(-0.03, 0.03))
     assert (line.hz, line.chirp_hz_per_s) == pytest.approx((120, chirp_hz_per_s), abs=0.02)

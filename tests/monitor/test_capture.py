@@ -97,7 +97,7 @@ def test_a_quiet_machine_is_stopped_and_a_dead_input_is_not():
 
 
 @pytest.mark.parametrize(("baseline", "seconds"), [(None, 0.1), (NoDeparture(), 5)])
-def test_snapshots_that_a_baseline_judges_count_as_lasting(baseline, seconds):
+def test_snapshots_that_a_baseline_compares_count_as_lasting(baseline, seconds):
     analyser = with_stand_ins({"de": StandIn()}, baseline=baseline)
     analyser.push(noise(0.1, gap=True))
     assert [heard.seconds for heard in analyser.flush()] == [seconds]

@@ -58,7 +58,7 @@ def _log(heard: Iterable[Moment]) -> Moment:
 
 def _animate(heard: Iterable[Moment], console: Console) -> Moment:
     seen: list[Moment] = []
-    step_s = _SHOW_S / sum(chapter.windows for chapter in demo.STORY)
+    step_s = _SHOW_S / sum(chapter.windows for chapter in demo.CHAPTERS)
     began = time.monotonic()
     ended = False
 

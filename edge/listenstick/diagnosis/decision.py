@@ -25,7 +25,7 @@ _ZONE_STATES = {"C": State.WARNING, "D": State.DAMAGE}
 
 
 def decide(examination: Examination) -> Decision:
-    findings, departure = _standing_findings(examination), examination.departure
+    findings, departure = _counted_findings(examination), examination.departure
     extent = departure.extent if departure else None
     unvouched = bool(departure and departure.self_learned)  # such a baseline silences nothing
     at_rest = extent is Extent.AT_REST and not any(f.fault or unvouched for f in findings)
@@ -85,7 +85,7 @@ def _certain(finding: Finding) -> bool:
     return finding.strong and not finding.rivals
 
 
-def _standing_findings(examination: Examination) -> tuple[Finding, ...]:
+def _counted_findings(examination: Examination) -> tuple[Finding, ...]:
     """The findings that are neither another bearing's nor as they always were."""
     counted = [finding for finding in examination.findings if not finding.exempt]
     findings = tuple(f for f in counted if not f.attribution or f.attribution.own)

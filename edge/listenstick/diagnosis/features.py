@@ -33,7 +33,8 @@ _KINDS = (*FAULTS, CAGE_MODULATION)
 _LIMITS = {"resolution": (0, 0.06), "slip": (0, 5), "speed_margin": (-6, 20)}
 _DB_LIMIT = 22.0
 
-# What a new model is trained on.
+# What a new model is trained on. Models store these names: `stranger_db` is the strongest
+# unidentified family, and `standing` a family's height as a share of its tallest rival's.
 FEATURES = (
     "first_db", "second_db", "higher_db", "flat_db", "bands", "smeared_db",
     "sidebands_db", "cage_db", "spin_db", "slip", "shaft_db", "mains_db",
@@ -159,13 +160,13 @@ def _is_soft(match: Match) -> bool:
 
 def _as_rough_ball(found: list[FaultEvidence]) -> list[FaultEvidence]:
     """A broken cage clicks. What swells at its rate is a ball that it carries through the load."""
-    *others, swell = found
+    *others, modulated = found
     ball = next(evidence for evidence in others if evidence.fault == "ball")
-    if swell.features["flat_db"] <= 2 * ball.features["flat_db"]:
+    if modulated.features["flat_db"] <= 2 * ball.features["flat_db"]:
         return others
-    swell.features["spin_db"] = ball.features["first_db"]  # a neighbour's swell has no such trace
-    swell = replace(swell, fault="ball", kind=CAGE_MODULATION)
-    return [*(evidence for evidence in others if evidence is not ball), swell]
+    modulated.features["spin_db"] = ball.features["first_db"]  # a neighbour leaves none
+    modulated = replace(modulated, fault="ball", kind=CAGE_MODULATION)
+    return [*(evidence for evidence in others if evidence is not ball), modulated]
 
 
 def _family_features(match: Match) -> dict[str, float]:

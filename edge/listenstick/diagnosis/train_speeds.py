@@ -19,7 +19,7 @@ _SPEED_ERROR = 0.004
 
 
 @dataclass(frozen=True)
-class _Series:
+class _LineSeries:
     """Lines that may be those of one of a bearing's rows."""
 
     bearing: int  # its place among those given
@@ -50,7 +50,9 @@ def train_speeds(spectra: Spectra, bearings: Sequence[Bearing]) -> list[Speed | 
     return find_speeds(spectra, bearings)
 
 
-def _by_gears(bearing: Bearing, speed: Speed | None, series: list[_Series], place: int) -> Bearing:
+def _by_gears(
+    bearing: Bearing, speed: Speed | None, series: list[_LineSeries], place: int
+) -> Bearing:
     """A shaft that is not heard has its speed measured by one that is geared to it."""
     exact = [each for each in series if each.bearing == place and not each.row.tolerance]
     if not exact or (speed and speed.measured):
@@ -59,7 +61,7 @@ def _by_gears(bearing: Bearing, speed: Speed | None, series: list[_Series], plac
     return replace(bearing, rpm=rpm, top_rpm=None, rpm_measured=True)
 
 
-def _series_of_others(spectra: Spectra, bearings: Sequence[Bearing]) -> list[_Series]:
+def _series_of_others(spectra: Spectra, bearings: Sequence[Bearing]) -> list[_LineSeries]:
     rows = [(n, row) for n, b in enumerate(bearings) for row in b.components if b.rpm and row.apart]
     if not rows:
         return []
@@ -74,7 +76,7 @@ def _series_of_others(spectra: Spectra, bearings: Sequence[Bearing]) -> list[_Se
             off = abs(math.log(spacing / low))
             if not any(abs(math.log(spacing / own)) <= off + _APART for own in stated if own):
                 tonal = shaft.low_tones(lines, spacing).max() >= shaft.CONFIRMING / 2
-                found.append(_Series(n, row, spacing * spectra.bin_hz, bool(tonal)))
+                found.append(_LineSeries(n, row, spacing * spectra.bin_hz, bool(tonal)))
                 lines = lines.without(lines.series(spacing)[0])
                 break
     return found

@@ -1,4 +1,4 @@
-"""The demo's story. Only the sound is scripted: the monitor is told nothing."""
+"""The demo's script. It gives only the sound: the monitor is told nothing."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -39,7 +39,7 @@ class Moment:
     reports: list[WindowReport]  # on one window, in the order of the bearings
 
 
-STORY = (
+CHAPTERS = (
     _Chapter("Both bearings are sound.", 5),
     _Chapter("A hammer strikes the frame, once.", 3, hammer=True),
     _Chapter("A pit opens at the drive end, too faint to hear.", 3, fault_db=-35),
@@ -49,14 +49,14 @@ STORY = (
 
 
 def hear(config: Config) -> Iterator[Moment]:
-    """The story, window by window, under this config's model and alarm times."""
+    """The chapters, window by window, under this config's model and alarm times."""
     motor = Config(bearings=_BEARINGS, alarm=config.alarm)
     array = ArrayConfig(type="respeaker")
     analyser = analyser_for(motor, array, load_model(config.model), live=True)
     reports = Replay(motor, analyser).hear(_sound(analyser.window_s))
     return (
         Moment(chapter.caption, list(islice(reports, len(_BEARINGS))))
-        for chapter in STORY
+        for chapter in CHAPTERS
         for _ in range(chapter.windows)
     )
 
@@ -64,7 +64,7 @@ def hear(config: Config) -> Iterator[Moment]:
 def _sound(window_s: float) -> Iterator[Block]:
     orders = _BEARINGS[0].resolve().orders
     assert orders
-    for seed, chapter in enumerate(STORY):
+    for seed, chapter in enumerate(CHAPTERS):
         faults = {} if chapter.fault_db is None else {"inner": chapter.fault_db}
         seconds = chapter.windows * round(window_s * _RATE_HZ) / _RATE_HZ
         scenes = Scene(_TRUE_RPM, orders, faults), Scene(_TRUE_RPM, orders, build=1)

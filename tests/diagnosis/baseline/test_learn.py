@@ -190,7 +190,7 @@ def test_a_bad_file_is_refused_in_one_line(desk, content, cause):
     assert message.count("\n") == 1
 
 
-def test_at_a_rate_too_low_for_faults_the_levels_still_judge(desk):
+def test_at_a_rate_too_low_for_faults_the_levels_still_decide(desk):
     rng = np.random.default_rng(0)
     takes = [
         desk.write(f"{i}.wav", rng.normal(0, s, 40_000), 4000) for i, s in enumerate([1, 1, 4])

@@ -38,8 +38,8 @@ def test_noise_that_sounds_a_quarter_of_the_time_has_four_times_the_kurtosis():
 
 
 def test_a_lines_height_follows_from_its_depth():
-    swell = 1 + 0.3 * np.cos(2 * np.pi * 73 * np.arange(10 * 16000) / 16000)
-    heard = measure(noise(10) * swell, 16000)
+    modulation = 1 + 0.3 * np.cos(2 * np.pi * 73 * np.arange(10 * 16000) / 16000)
+    heard = measure(noise(10) * modulation, 16000)
     # A Rayleigh envelope's variance, spread over the band, in the 1.5 Hz of a Hann taper.
     floor = (4 / np.pi - 1) * 1.5 / (4490 - 2245)
     expected = (0.3 / 2) ** 2 / floor / math.gamma(4 / 3) ** 3

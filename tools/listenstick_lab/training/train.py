@@ -36,7 +36,7 @@ _MOST_SCORED = 1000  # which gives intervals of a few percent
 
 
 @dataclass(frozen=True)
-class Design:
+class CrossValidation:
     split: str
     method: str
     whole: Job
@@ -44,7 +44,7 @@ class Design:
     tests: list[list[Row]]
 
 
-def design(rows: list[Row], plan: Plan, split: str | None = None) -> Design:
+def design(rows: list[Row], plan: Plan, split: str | None = None) -> CrossValidation:
     if split is not None and split not in splits.SPLITS:
         raise InputError(f"--split {split!r} is unknown; give {', '.join(splits.SPLITS)}")
     split, why = (split, "") if split else splits.choose_split(rows)
@@ -86,7 +86,9 @@ def design(rows: list[Row], plan: Plan, split: str | None = None) -> Design:
     )
     if split == "recording":
         notes.insert(0, "It may have heard the same bearing, so expect less on another.")
-    return Design(split, " ".join([method, *notes]), Job(rows, tuning or rows), jobs, tests)
+    return CrossValidation(
+        split, " ".join([method, *notes]), Job(rows, tuning or rows), jobs, tests
+    )
 
 
 def _sample(rows: list[Row], plan: Plan) -> list[Row]:
@@ -204,7 +206,11 @@ def _own(rows: list[Row]) -> list[Row]:
 
 
 def _score(
-    layout: Design, models: list[Built], recordings: list[CheckedRow], plan: Plan, work: Work
+    layout: CrossValidation,
+    models: list[Built],
+    recordings: list[CheckedRow],
+    plan: Plan,
+    work: Work,
 ) -> Evaluation:
     folds = [(model.content, test) for model, test in zip(models, layout.tests, strict=True)]
     method = layout.method

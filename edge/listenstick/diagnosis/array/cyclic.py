@@ -34,7 +34,7 @@ _ROUNDS = 2
 
 
 @dataclass(frozen=True)
-class Cyclic:
+class CyclicCrossSpectra:
     """One window's cross-spectra at one rate, after the steady sound has been whitened."""
 
     microphones: tuple[int, ...]
@@ -49,7 +49,7 @@ class Source:
     flat: Floats  # the direction's x and y
 
 
-def cyclic_of(field: SoundField, envelope: Floats, rate_hz: float) -> Cyclic:
+def cyclic_of(field: SoundField, envelope: Floats, rate_hz: float) -> CyclicCrossSpectra:
     """At those bins near the rate's harmonics where the `envelope` spectrum is highest."""
     count, size, bins = field.spectra.shape
     inverse = beams.loaded_inverse(field.shape, _LOADING)
@@ -73,7 +73,7 @@ def cyclic_of(field: SoundField, envelope: Floats, rate_hz: float) -> Cyclic:
             matrices.append(beams.cross_spectra(banded(up), banded(up - line)))
     edges = (first + width * np.arange(bands + 1)) // bins
     mean_inverse = np.add.reduceat(inverse[: edges[-1]], edges[:-1]) / np.diff(edges)[:, None, None]
-    return Cyclic(
+    return CyclicCrossSpectra(
         field.microphones,
         _BAND_HZ,
         np.array(matrices, np.complex64).reshape(-1, bands, size, size),
@@ -90,7 +90,7 @@ def _lines(envelope: Floats, rate: float) -> list[int]:
     return lines
 
 
-def cyclic_sources(windows: Sequence[Cyclic], *, most: int = 1) -> list[Source]:
+def cyclic_sources(windows: Sequence[CyclicCrossSpectra], *, most: int = 1) -> list[Source]:
     """Up to `most` directions that together explain the cross-spectra, the strongest first."""
     last = windows[-1]
     windows = [w for w in windows if w.microphones == last.microphones]
@@ -181,9 +181,9 @@ _Result = TypeVar("_Result")
 class _BufferedWindow:
     field: SoundField
     envelope: Floats  # the spectrum that shows the bearing's lines best
-    cyclic: dict[float, Cyclic]  # by rate, as far as asked for
+    cyclic: dict[float, CyclicCrossSpectra]  # by rate, as far as asked for
 
-    def at(self, rate_hz: float) -> Cyclic:
+    def at(self, rate_hz: float) -> CyclicCrossSpectra:
         return _once(self.cyclic, rate_hz, lambda: cyclic_of(self.field, self.envelope, rate_hz))
 
 

@@ -47,7 +47,7 @@ Known = Sequence[tuple[float, float]]  # each line's Hz, and its height in one s
 
 
 @dataclass(frozen=True)
-class Cyclic:
+class CyclicSpectrum:
     heights: Floats  # BINS, from 0 Hz up
     segments: float
 
@@ -60,7 +60,7 @@ class NewFamily:
     height: float
 
 
-def cyclic_spectrum(x: Floats, rate_hz: float) -> Cyclic | None:
+def cyclic_spectrum(x: Floats, rate_hz: float) -> CyclicSpectrum | None:
     """Of one channel, or None if its band is too narrow."""
     bands = int((min(_EDGES_HZ[1], 0.45 * rate_hz) - _EDGES_HZ[0]) / _BAND_HZ) // 2 * 2
     if bands < _SHORTEST_RUN:
@@ -76,7 +76,7 @@ def cyclic_spectrum(x: Floats, rate_hz: float) -> Cyclic | None:
         (np.cbrt((sums[run:] - sums[:-run]).max(axis=0) / run) - 1) * math.sqrt(run)
         for run in range(_SHORTEST_RUN // 2, len(sums))
     ]
-    return Cyclic(_standardised(np.max(runs, axis=0)), x.size / size)
+    return CyclicSpectrum(_standardised(np.max(runs, axis=0)), x.size / size)
 
 
 def _correlations(x: Floats, size: int, bands: int) -> Floats:
@@ -100,7 +100,7 @@ def _standardised(values: Floats) -> Floats:
     return heights.astype(np.float32)
 
 
-def known_lines(healthy: Sequence[Cyclic]) -> tuple[tuple[float, float], ...]:
+def known_lines(healthy: Sequence[CyclicSpectrum]) -> tuple[tuple[float, float], ...]:
     """A faint line shows when the windows are averaged; one that moves with the speed, in each."""
     each = np.stack([one.heights / math.sqrt(max(one.segments, 1)) for one in healthy])
     mean = each.mean(axis=0)
@@ -113,7 +113,7 @@ def known_lines(healthy: Sequence[Cyclic]) -> tuple[tuple[float, float], ...]:
     )
 
 
-def unknown_part(heard: Cyclic, known: Known, *, speed_ratio: float) -> Floats:
+def unknown_part(heard: CyclicSpectrum, known: Known, *, speed_ratio: float) -> Floats:
     """The spectrum with the known lines taken out, as learned and as the speed has moved them."""
     usual = np.zeros(BINS, np.float32)
     for ratio in (1, speed_ratio):

@@ -44,7 +44,7 @@ _HARMLESS = {Cause.FAINT_FAMILY, Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING, Ca
 
 
 @dataclass(eq=False)
-class _Batch:
+class _PendingSound:
     """Sound at one speed, on its way into the baseline."""
 
     rpm: float | None  # of the first bearing, at the start
@@ -70,7 +70,7 @@ class SelfLearner:
         self._array, self._channel = array, channel
         self._stage: BaselineStage | None = None
         self._followed: Followed | None = None
-        self._batches: list[_Batch] = []
+        self._batches: list[_PendingSound] = []
         self._layout: Layout | None = None
         self._heard: Signature | None = None
         self._quiet_windows = _QUIET_WINDOWS
@@ -139,7 +139,7 @@ class SelfLearner:
         conditions: Sequence[Condition],
         *,
         variable: bool,
-    ) -> _Batch:
+    ) -> _PendingSound:
         """A quieter sound, as when a neighbour stops, hides nothing and gets a condition too."""
         at = None
         if learned and self._heard:
@@ -154,10 +154,10 @@ class SelfLearner:
             if batch.condition == at and (alike or at is not None):
                 return batch
         self._batches.sort(key=lambda batch: -batch.seconds)
-        self._batches[_MOST_BATCHES - 1 :] = [_Batch(rpm, at)]
+        self._batches[_MOST_BATCHES - 1 :] = [_PendingSound(rpm, at)]
         return self._batches[-1]
 
-    def _take_in(self, batch: _Batch) -> None:
+    def _take_in(self, batch: _PendingSound) -> None:
         assert self._layout
         rpm = [float(each) for each in np.median(batch.speeds, axis=0) if each > 0]
         heard, _ = steady_condition(batch.pieces, batch.seconds, rpm)

@@ -13,7 +13,7 @@ from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis import quality
 from listenstick.diagnosis.baseline.direction import cross_spectra
 from listenstick.diagnosis.baseline.ends import PASSBAND, Ends, measure_ends
-from listenstick.diagnosis.baseline.families import Cyclic, cyclic_spectrum
+from listenstick.diagnosis.baseline.families import CyclicSpectrum, cyclic_spectrum
 from listenstick.dsp import fourier
 from listenstick.dsp.envelope import band_envelopes, over_floor
 from listenstick.dsp.levelling import prewhitened, without_blows
@@ -42,7 +42,7 @@ class Impacts:
     envelope: Floats  # ringing bands × LINE_BINS; power over the floor
     lasting: Floats  # LINE_BINS; what most segments reach, in any band
     segments: int
-    cyclic: Cyclic | None
+    cyclic: CyclicSpectrum | None
 
 
 @dataclass(frozen=True)

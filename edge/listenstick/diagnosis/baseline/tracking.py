@@ -51,7 +51,7 @@ class Followed:
     whose: Callable[[str, float | None, bool], Attribution] | None = None
 
 
-class _Record:
+class _ComparisonLog:
     """What the comparisons of one bearing's windows add up to."""
 
     def __init__(self, window_s: float) -> None:
@@ -119,12 +119,14 @@ class BaselineStage:
         self._taught = taught and not self._self_learned
         self._vouches = vouches and not self._self_learned
         self._followed = Followed((), 0.0)
-        self._records: dict[str, _Record] = {}
+        self._records: dict[str, _ComparisonLog] = {}
 
     def follow(self, followed: Followed) -> None:
         """Begin afresh, with these bearings."""
         self._followed = followed
-        self._records = {p.bearing.name: _Record(followed.window_s) for p in followed.positions}
+        self._records = {
+            p.bearing.name: _ComparisonLog(followed.window_s) for p in followed.positions
+        }
 
     def check(self, samples: Floats, rate_hz: float) -> None:
         """Raise an InputError if sound of this layout and rate cannot be compared."""

@@ -28,6 +28,7 @@ _FLAT_DB = 1.0  # ripples smaller than this are chance, and are not magnified
 _ENVELOPE_HZ = 700.0  # holds a few harmonics of a fault up to 3,600 rpm
 _SLOWEST_HZ = 8.0  # the slowest shaft whose turn is not taken for a blow
 
+# Models store these names. The "comb" in two of them is the strongest harmonic family.
 CLASSIFIED = (
     *(f"floor_{n}" for n in range(1, _FLOOR_EDGES.size)),
     *(f"peakiness_{n}" for n in range(1, _PEAK_EDGES.size)),
@@ -80,13 +81,13 @@ def _lines(spectra: Spectra) -> list[float]:
     bins = np.arange(db.size, dtype=np.float64)
     grid = harmonics.search_grid(_SLOWEST_HZ / spectra.bin_hz, db.size / 2)
     family = grid[harmonics.harmonic_sum(db, grid).argmax()]
-    on_comb = harmonics.near_multiple(bins, family) & (bins > family / 2)
+    on_harmonic = harmonics.near_multiple(bins, family) & (bins > family / 2)
     weights = db**2 * (bins < 5.5 * family)
     total = weights.sum() + 20  # so that the shares of mere noise are near zero
     return [
         db.max(),
         float(np.log1p(weights.sum() / 20)),
         entropy(weights),
-        np.sqrt(weights[~on_comb].sum() / total),
-        np.sqrt(weights[~on_comb & (bins < family)].sum() / total),
+        np.sqrt(weights[~on_harmonic].sum() / total),
+        np.sqrt(weights[~on_harmonic & (bins < family)].sum() / total),
     ]

@@ -31,7 +31,7 @@ class Broker:
         self._password = _read_password(config.password_file) or config.password
         self.name = f"The MQTT broker at {config.host} port {config.broker_port}"
 
-    def connect(self, client_id: str, *, will: tuple[str, str] | None = None) -> "Link":
+    def connect(self, client_id: str, *, will: tuple[str, str] | None = None) -> "BrokerConnection":
         config = self._config
         protocol = MQTTv5 if config.protocol == "5" else MQTTv311
         client = Client(
@@ -55,16 +55,16 @@ class Broker:
                 f"{self.name} cannot be reached ({error.strerror or 'no answer'}); check host, "
                 "port and tls. Alarms wait for it."
             ) from error
-        return Link(client, self.name)
+        return BrokerConnection(client, self.name)
 
 
-class Link:
+class BrokerConnection:
     def __init__(self, client: Client, name: str) -> None:
         self._client, self._name = client, name
         self._answers: list[ReasonCode] = []
         client.on_connect = client.on_publish = self._note
 
-    def __enter__(self) -> "Link":
+    def __enter__(self) -> "BrokerConnection":
         try:
             answer = self._answer("check tls, cert_file and protocol")
             if answer.is_failure:

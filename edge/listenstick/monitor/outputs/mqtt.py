@@ -14,7 +14,7 @@ from listenstick.config.outputs import MqttConfig
 from listenstick.errors import InputError
 from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.outputs import Complain, OutputError
-from listenstick.monitor.outputs.broker import Broker, Link
+from listenstick.monitor.outputs.broker import Broker, BrokerConnection
 from listenstick.monitor.status import (
     BearingView,
     Snapshot,
@@ -139,7 +139,7 @@ class Publisher:
         if self._replay:
             self._give_way()
         will = (self._topics.availability, "offline")
-        with self._broker.connect(self._topics.client_id, will=will) as link:
+        with self._broker.connect(self._topics.client_id, will=will) as connection:
             complain(None)
             unannounced = self._topics.discovery(self._store.snapshot())
             told, due_s = None, 0.0
@@ -148,37 +148,37 @@ class Publisher:
                 due = time.monotonic() >= due_s
                 if due or _gist(snapshot) != told:
                     told, due_s = _gist(snapshot), time.monotonic() + REFRESH_S
-                    self._send_present(link, snapshot)
+                    self._send_present(connection, snapshot)
                 if due or self._topics.event not in self._refused:
-                    self._send_events(link)
+                    self._send_events(connection)
                 if unannounced:  # one a round, so that no alarm queues behind them
-                    self._send(link, *unannounced.popitem(), retain=True)
+                    self._send(connection, *unannounced.popitem(), retain=True)
                 else:
-                    link.idle()
+                    connection.idle()
                 complain(self._refusal())
-            self._send_events(link)
+            self._send_events(connection)
             last = self._store.snapshot()
             if self._replay:
-                self._send_present(link, last)  # it may have ended before any was sent
+                self._send_present(connection, last)  # it may have ended before any was sent
                 last = _withdrawn(last)
             else:
                 last = last.abandoned("The monitor has stopped.")
-            self._send_present(link, last)
+            self._send_present(connection, last)
             for topic, payload in unannounced.items():
-                self._send(link, topic, payload, retain=True)
+                self._send(connection, topic, payload, retain=True)
             complain(self._refusal())
 
     def _give_way(self) -> None:
         """A config that was copied to a desk names the topics of a monitor that is still live."""
-        with self._broker.connect(self._topics.onlooker_id) as link:
-            word = link.retained(self._topics.availability)
+        with self._broker.connect(self._topics.onlooker_id) as connection:
+            word = connection.retained(self._topics.availability)
         if word == b"online":
             raise OutputError(
                 f"The replay stays off MQTT, since {self._topics.availability} says that a monitor "
                 "is online; give the trial its own machine or topic."
             )
 
-    def _send_present(self, link: Link, snapshot: Snapshot) -> None:
+    def _send_present(self, connection: BrokerConnection, snapshot: Snapshot) -> None:
         record = snapshot_record(snapshot)
         origin = {"machine": record["machine"], "time": record["time"], "replay": self._replay}
         for view, bearing in zip(snapshot.bearings, record["bearings"], strict=True):
@@ -186,29 +186,29 @@ class Publisher:
             lapses = self._replay or view.status.shown.state in (State.OK, State.STOPPED)
             del bearing["trend"]["points"]  # kilobytes each time, on what may be a mobile link
             topic = self._topics.bearing(view.name)
-            self._send(link, topic, origin | bearing, retain=True, lapses=lapses)
+            self._send(connection, topic, origin | bearing, retain=True, lapses=lapses)
         topics = {self._topics.bearing(view.name) for view in snapshot.bearings}
         for gone in self._retained - topics:  # an alarm has ended whose bearing left the config
-            self._send(link, gone, "", retain=True)
+            self._send(connection, gone, "", retain=True)
         self._retained = topics
         instrument = origin | record["instrument"]
         running = snapshot.instrument.running
-        self._send(link, self._topics.instrument, instrument, retain=True, lapses=running)
+        self._send(connection, self._topics.instrument, instrument, retain=True, lapses=running)
         # Last, so that `online` never vouches for the states of an earlier run.
         word = "online" if running else "offline"
-        self._send(link, self._topics.availability, word, retain=True)
+        self._send(connection, self._topics.availability, word, retain=True)
 
-    def _send_events(self, link: Link) -> None:
+    def _send_events(self, connection: BrokerConnection) -> None:
         machine = self._store.snapshot().machine
         for event in self._outbox.pending():
             payload = {"machine": machine, "replay": self._replay} | event_record(event)
-            if not self._send(link, self._topics.event, payload, retain=False):
+            if not self._send(connection, self._topics.event, payload, retain=False):
                 return
             self._outbox.delivered(event)
 
     def _send(
         self,
-        link: Link,
+        connection: BrokerConnection,
         topic: str,
         content: str | dict[str, Any],
         *,
@@ -216,7 +216,9 @@ class Publisher:
         lapses: bool = False,
     ) -> bool:
         payload = content if isinstance(content, str) else msgspec.json.encode(content)
-        taken = link.send(topic, payload, retain=retain, expiry_s=EXPIRY_S if lapses else None)
+        taken = connection.send(
+            topic, payload, retain=retain, expiry_s=EXPIRY_S if lapses else None
+        )
         (self._refused.discard if taken else self._refused.add)(topic)
         return taken
 

@@ -49,8 +49,8 @@ def waviness(span: Span, orders: Orders, cage: Floats) -> Floats:
     total = np.zeros(cage.size, np.float32)
     for passes in (elements * cage, elements * (span.turns - cage)):
         multiples = 1 + span.build.permutation(50)[: span.build.integers(2, 40)]
-        swell = 1 + at_level(tones(span, span.turns, [1, 2, 3]), span.build.uniform(-25, 0))
-        total += at_level(tones(span, passes, multiples) * swell, span.build.normal(0, 5))
+        modulation = 1 + at_level(tones(span, span.turns, [1, 2, 3]), span.build.uniform(-25, 0))
+        total += at_level(tones(span, passes, multiples) * modulation, span.build.normal(0, 5))
     return total
 
 

@@ -32,7 +32,7 @@ _FAULT_S = 90
 _STORM_ALARMS = 30
 
 
-class _Replay:
+class _MonitorProcess:
     """Runs `listenstick monitor`, and reads its memory and its folder's size at each record."""
 
     def __init__(self, folder: Path, config: str) -> None:
@@ -79,7 +79,9 @@ def _day(folder: Path, spells: int) -> Iterator[Measurement]:
     make(0)
     make(1)
     # Each hour is another machine, which a baseline of the first would rightly tell.
-    replay = _Replay(folder, f"[[array]]\nlearn = false\nrunning_dbfs = {day.RUNNING_DBFS}\n")
+    replay = _MonitorProcess(
+        folder, f"[[array]]\nlearn = false\nrunning_dbfs = {day.RUNNING_DBFS}\n"
+    )
     states: Counter[str] = Counter()
     alarms, raised_s, flagged, spell = [], math.inf, False, 0
     healthy_s = spells * day.SPELL_S
@@ -119,7 +121,7 @@ def _storm(folder: Path) -> Iterator[Measurement]:
         microphones = x[:, None] + rng.normal(0, 0.05 * x.std(), (x.size, 4))  # from straight above
         soundfile.write(folder / f"{name}.wav", microphones, RATE_HZ)
     quick = "warning_after_s = 1\ndamage_after_s = 1\nclear_after_s = 1\nlatch = false\n"
-    replay = _Replay(folder, f'[[array]]\ntype = "respeaker"\n[alarm]\n{quick}')
+    replay = _MonitorProcess(folder, f'[[array]]\ntype = "respeaker"\n[alarm]\n{quick}')
     for _ in replay.records([folder / f"{name}.wav" for name in takes] * _STORM_ALARMS):
         pass
     with open_history(replay.state) as history:
