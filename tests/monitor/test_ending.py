@@ -56,6 +56,29 @@ def test_a_loud_neighbours_warning_ends_when_the_machine_is_heard_as_before():
     assert fed.hear("o" * 10)[-1] == "o"
 
 
+@pytest.mark.parametrize(
+    ("letter", "findings"), [("k", ()), ("w", (replace(outer(6)[0], since_baseline=True),))]
+)
+@pytest.mark.parametrize("velocity_mm_s", [None, 1.0])
+def test_what_only_a_baseline_found_does_not_end_for_want_of_a_comparison(
+    tmp_path, letter, findings, velocity_mm_s
+):
+    with FedMonitor(tmp_path) as fed:
+        fed.hear("o", health_db=0.0)
+        assert fed.hear(letter * 6, health_db=9.0, findings=findings)[-1] == "w"
+    with FedMonitor(tmp_path) as fed:
+        assert fed.hear("o" * 30, velocity_mm_s=velocity_mm_s) == "w" * 30
+        assert fed.hear("o" * 10, health_db=0.0) == "w" * 9 + "o"
+
+
+def test_a_departure_ends_with_no_baseline_once_the_level_is_back():
+    fed = FedMonitor()
+    fed.hear("o", health_db=0.0)
+    fed.hear("k" * 6, window=louder(9), health_db=9.0)
+    assert fed.hear("o" * 30, window=louder(8)) == "w" * 30
+    assert fed.hear("o" * 10) == "w" * 9 + "o"
+
+
 @pytest.mark.parametrize(("near", "far"), ["ab", "ba"])
 def test_only_the_array_that_heard_the_fault_can_end_the_alarm(tmp_path, near, far):
     def both(fed, letters, lost=False):

@@ -47,6 +47,7 @@ class AlarmConditions:
     octaves: Octaves
     when_ok: Octaves  # of its last `ok` window before, if there was one
     departure_only: bool = False  # nothing was found but a departure, or a high velocity
+    by_baseline: bool = False  # without the baseline, nothing would have been found
 
 
 def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditions:
@@ -55,7 +56,12 @@ def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditio
     fault, octaves = max(faults, key=faults.count), _typical(flagged)
     rpm = _median([each.verdict.rpm for each in flagged])
     departure_only = not (fault or any(each.findings for each in flagged))
-    return AlarmConditions(fault, rpm, octaves, when_ok, departure_only)
+    by_baseline = all(
+        each.verdict.health_db is not None
+        and all(f.since_baseline or f.in_baseline for f in each.findings)
+        for each in flagged
+    )
+    return AlarmConditions(fault, rpm, octaves, when_ok, departure_only, by_baseline)
 
 
 def heard_well(now: Hearing, then: AlarmConditions) -> bool:
@@ -68,6 +74,8 @@ def heard_well(now: Hearing, then: AlarmConditions) -> bool:
         return False
     if verdict.rpm and then.rpm and not math.isclose(verdict.rpm, then.rpm, rel_tol=_SAME_SPEED):
         return False
+    if then.by_baseline and verdict.health_db is None and not _fallen_back(now, then):
+        return False
     if then.departure_only and (verdict.health_db, verdict.velocity_mm_s) != (None, None):
         return True  # what found it has looked again
     rises = rises_db(now.octaves, then.octaves)
@@ -79,6 +87,12 @@ def heard_well(now: Hearing, then: AlarmConditions) -> bool:
     # A grave fault or a loud neighbour fills the bass too, so the healthy sound may be far quieter.
     as_before = then.when_ok and all(abs(rises_db(now.octaves, then.when_ok)) < _FADED_DB)
     return bool(same_bass or as_before or verdict.health_db is not None)
+
+
+def _fallen_back(now: Hearing, then: AlarmConditions) -> bool:
+    """Whether the octaves by themselves showed the departure, and show it no more."""
+    before, since = (rises_db(each.octaves, then.when_ok).max(initial=0) for each in (then, now))
+    return bool(before >= _FADED_DB and since < _MASKING_DB)
 
 
 def exemptions_for(flagged: Sequence[Hearing]) -> list[Exemption]:

@@ -111,6 +111,7 @@ class _StoredConditions(msgspec.Struct):
     octaves: tuple[_Figure, ...]
     when_ok: tuple[_Figure, ...]
     departure_only: bool
+    by_baseline: bool = False
 
 
 class _StoredLevel(msgspec.Struct):
