@@ -101,6 +101,25 @@ def test_an_alarm_has_one_onset_and_ends_only_on_a_sound_bearing(heard, state, o
 
 
 @pytest.mark.parametrize(
+    ("raised_by", "sound"),
+    [
+        ({"health_db": 9.0}, {"health_db": 0.0}),
+        ({"velocity_mm_s": 6.0, "iso_zone": "C"}, {"velocity_mm_s": 1.0, "iso_zone": "A"}),
+    ],
+)
+def test_a_visit_that_lacks_the_measure_of_an_alarm_does_not_end_it(raised_by, sound):
+    def after(**measured):
+        verdicts = (
+            Verdict("b", State.WARNING, "", **raised_by),
+            Verdict("b", State.OK, "", **measured),
+        )
+        visits = [Visit(str(n), 86_400 * n, DatedBy.NAME, each) for n, each in enumerate(verdicts)]
+        return summarise(visits).verdict.state
+
+    assert (after(), after(**sound)) == ("warning", "ok")
+
+
+@pytest.mark.parametrize(
     ("heard", "health_db", "course"),
     [
         ("w", [None], "new"),

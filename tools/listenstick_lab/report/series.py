@@ -114,7 +114,7 @@ def summarise(visits: Sequence[Visit], *, alarms_end: bool = True) -> SeriesSumm
     for visit in visits:
         if visit.verdict.state.flagged:
             alarm, sound = [*(alarm if sound < _SOUND_VISITS else ()), visit], 0
-        elif visit.verdict.state is State.OK and alarm and alarms_end:
+        elif alarm and alarms_end and _speaks_against(visit.verdict, alarm[-1].verdict):
             # An old recording that was copied in today has today's time.
             sound += visit.dated_by is not DatedBy.FILE_TIME or visit.dated_by is alarm[-1].dated_by
     last = visits[-1]
@@ -132,6 +132,13 @@ def summarise(visits: Sequence[Visit], *, alarms_end: bool = True) -> SeriesSumm
         )
         verdict = replace(verdict, reason=reason)
     return SeriesSummary(verdict, shown, tuple(alarm))
+
+
+def _speaks_against(verdict: Verdict, flagged: Verdict) -> bool:
+    """Whether it is `ok` by each measure that may have raised the alarm."""
+    uncompared = flagged.health_db is not None and verdict.health_db is None
+    unmeasured = flagged.iso_zone in ("C", "D") and verdict.iso_zone is None
+    return verdict.state is State.OK and not (uncompared or unmeasured)
 
 
 def tallest_db(verdict: Verdict) -> float:
