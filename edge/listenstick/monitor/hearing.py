@@ -1,7 +1,7 @@
 """How each sensor heard an alarm's fault, and whether a later window could have heard it too."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from statistics import median
 
@@ -54,7 +54,7 @@ def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditio
     """From one sensor's flagged windows, and its last `ok` one if there was any."""
     faults = [next(iter(each.verdict.faults), None) for each in flagged]
     fault, octaves = max(faults, key=faults.count), _typical(flagged)
-    rpm = _median([each.verdict.rpm for each in flagged])
+    rpm = median_of_known([each.verdict.rpm for each in flagged])
     departure_only = not (fault or any(each.findings for each in flagged))
     by_baseline = all(
         each.verdict.health_db is not None
@@ -116,8 +116,8 @@ def exemptions_for(flagged: Sequence[Hearing]) -> list[Exemption]:
         replace(
             first,
             octaves=_typical([hearing for hearing, _ in windows]),
-            level_db=_median([level_db for _, level_db in windows]),
-            health_db=_median([hearing.verdict.health_db for hearing, _ in windows]),
+            level_db=median_of_known([level_db for _, level_db in windows]),
+            health_db=median_of_known([hearing.verdict.health_db for hearing, _ in windows]),
         )
         for first, windows in groups
         if len(windows) > 1  # one odd window teaches nothing
@@ -130,6 +130,6 @@ def _typical(hearings: Sequence[Hearing]) -> Octaves:
     return tuple(round(median(levels), 1) for levels in by_octave)
 
 
-def _median(values: Sequence[float | None]) -> float | None:
-    known = [value for value in values if value is not None and math.isfinite(value)]
-    return round(float(np.median(known)), 2) if known else None
+def median_of_known(values: Iterable[float | None], digits: int = 2) -> float | None:
+    known = [float(value) for value in values if value is not None and math.isfinite(value)]
+    return round(median(known), digits) if known else None

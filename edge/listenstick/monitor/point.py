@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from statistics import median
 
 from listenstick.api import combined
 from listenstick.config import Config
@@ -14,7 +13,7 @@ from listenstick.monitor.alarms import AlarmStatus, StateMachine, is_worse
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.events import EventKind, TrendSample
 from listenstick.monitor.growth import LevelLog
-from listenstick.monitor.hearing import Hearing
+from listenstick.monitor.hearing import Hearing, median_of_known
 from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare
 from listenstick.monitor.status import BearingView
 from listenstick.monitor.trend import TrendBuffer
@@ -288,18 +287,14 @@ def _without_departure(exemptions: Iterable[Exemption]) -> tuple[Exemption, ...]
 
 
 def _typical(stretch: list[Verdict], time: float, state: State) -> TrendSample:
-    def middle(values: Iterable[float | None], digits: int) -> float | None:
-        known = [float(value) for value in values if value is not None and math.isfinite(value)]
-        return round(median(known), digits) if known else None
-
-    health_db = middle((each.health_db for each in stretch), 2)
+    health_db = median_of_known((each.health_db for each in stretch), 2)
     levelled = [each for each in stretch if each.health_db is not None] or stretch
     nearest = min(levelled, key=lambda each: abs((each.health_db or 0) - (health_db or 0)))
     scores = {
         label: score
         for label in stretch[-1].scores
-        if (score := middle((each.scores.get(label) for each in stretch), 3)) is not None
+        if (score := median_of_known((each.scores.get(label) for each in stretch), 3)) is not None
     }
-    rpm = middle((each.rpm for each in stretch), 1)
-    mm_s = middle((each.velocity_mm_s for each in stretch), 3)
+    rpm = median_of_known((each.rpm for each in stretch), 1)
+    mm_s = median_of_known((each.velocity_mm_s for each in stretch), 3)
     return TrendSample(time, nearest.bearing, state, rpm, health_db, nearest.changes, scores, mm_s)
