@@ -9,7 +9,7 @@ from listenstick.diagnosis.decision import SETTLED_BY_BASELINE, decide
 from listenstick.diagnosis.impacts import impulsiveness
 from listenstick.examination import Departure, Doubt, Examination, Extent
 from listenstick.machine.bearing import Bearing
-from listenstick.results import Cause, Finding, Rival, State
+from listenstick.results import Attribution, Cause, Finding, Rival, State
 
 STRONG = Finding("outer", 90.0, strong=True)
 ON_VANES = replace(STRONG, rivals=(Rival("shaft", 3),))
@@ -38,6 +38,14 @@ def test_the_table():
 )
 def test_a_baseline_settles_a_strong_family_only_if_it_may_be_normal(finding, expected):
     assert state(replace(finding, in_baseline=True), extent=Extent.WITHIN) == expected
+
+
+def test_what_was_always_there_hides_no_new_fault_that_no_bearing_claims():
+    unclaimed = replace(STRONG, attribution=Attribution(own=False))
+    old = replace(unclaimed, fault="inner", in_baseline=True)
+    for usual in (Finding(None, 30.0, in_baseline=True), old):
+        assert state(usual, extent=Extent.WITHIN) == "ok"
+        assert state(usual, unclaimed, extent=Extent.WITHIN) == "warning"
 
 
 @pytest.mark.parametrize("cause", Cause)

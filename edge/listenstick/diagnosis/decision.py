@@ -96,13 +96,15 @@ def _counted_findings(examination: Examination) -> tuple[Finding, ...]:
         for finding in counted
         if finding.attribution and not finding.attribution.owner and (finding.fault or blind)
     )
-    findings = findings or unclaimed[:1]
-    # In a range of speeds, a strong fault counts as weak until the speed is found.
-    usual = all(
-        finding.in_baseline and (finding.may_be_normal or not finding.strong)
-        for finding in findings
-    )
-    return () if usual and not examination.speed_lost else findings
+
+    def usual(finding: Finding) -> bool:
+        harmless = finding.may_be_normal or not finding.strong
+        # In a range of speeds, a strong fault counts as weak until the speed is found.
+        return finding.in_baseline and harmless and not examination.speed_lost
+
+    if not all(map(usual, findings)):
+        return findings
+    return tuple(finding for finding in unclaimed if not usual(finding))[:1]
 
 
 def rank(examination: Examination) -> tuple[int, bool, float]:
