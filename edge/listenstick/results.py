@@ -229,6 +229,7 @@ class Verdict:
     velocity_mm_s: float | None = None  # RMS from 10 to 1,000 Hz; only an accelerometer's
     iso_zone: str | None = None  # "A" to "D"
     findings: tuple[Finding, ...] = field(default=(), repr=False)  # also those set aside
+    causes: tuple[Cause, ...] = field(default=(), compare=False, repr=False)  # of all its doubts
     spectrum: Spectrum | None = field(default=None, compare=False, repr=False)
     origin: Origin | None = field(default=None, compare=False, repr=False)
 

@@ -151,5 +151,6 @@ def verdict_on(examination: Examination) -> Verdict:
         velocity_mm_s=examination.velocity.mm_s if examination.velocity else None,
         iso_zone=examination.velocity.zone if examination.velocity else None,
         findings=examination.findings,
+        causes=tuple(doubt.cause for doubt in examination.doubts),
         spectrum=examination.spectrum,
     )

@@ -118,6 +118,14 @@ def test_noise_does_not_become_ok_by_sounding_like_earlier_noise(plant):
     assert plant.points("--running")["fan/end"]["state"] == "ok"
 
 
+def test_the_word_that_it_ran_settles_no_other_doubt(plant):
+    plant.add("fan/end", [])
+    for visit in range(2):  # too narrow a band to show that there is no fault
+        noise = 0.01 * np.random.default_rng(visit).standard_normal(24_000)
+        soundfile.write(plant.record(f"fan/end/{plant.day(visit)}.wav"), noise, 8000)
+    assert plant.points("--running")["fan/end"]["state"] == "unknown"
+
+
 def test_a_new_visit_costs_only_its_own_file(plant, diagnosed):
     plant.add("fan/end", [None, None], last=4)
     first = plant.points()

@@ -36,7 +36,7 @@ from listenstick_lab.report.series import DatedBy, Visit, date_of, summarise
 CACHE_NAME = ".listenstick-cache"
 # Enough to cover where a phone is held and the weather, and too few to learn a slow decline.
 _LEARNED_VISITS = 3
-_IF_RUNNING = (Cause.NOT_HEARD_RUNNING, Cause.NO_SPEED)
+_IF_RUNNING = {Cause.NOT_HEARD_RUNNING, Cause.NO_SPEED}
 _RENAME = "put the date in its name, as 2025-03-14"
 _COPIED_WITHIN_S = 2.0  # files whose times are closer than this were copied, not recorded, then
 
@@ -267,7 +267,9 @@ class _PointAnalysis:
         return not (full or self._given or self._alarmed)
 
     def _is_sound(self, verdict: Verdict) -> bool:
-        return verdict.state is State.OK or (self._running and verdict.cause in _IF_RUNNING)
+        """The user's word that the machine ran settles no other doubt."""
+        unheard = verdict.cause in _IF_RUNNING and _IF_RUNNING.issuperset(verdict.causes)
+        return verdict.state is State.OK or (self._running and unheard)
 
     def _wants(self, verdict: Verdict) -> bool:
         """Until a sound recording comes, a doubtful one still shows what has changed since."""
