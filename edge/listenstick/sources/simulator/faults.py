@@ -35,7 +35,7 @@ def load_zone(span: Span, turns: Floats) -> Floats:
     """The load on a flaw that passes through the loaded arc once in each of `turns`."""
     clearance = span.build.uniform(-1.3, 0.8)  # negative: preloaded, so never unloaded
     lobes = cosine(turns + span.build.random())
-    if span.build.random() < 0.35:  # an oval seat or a cocked ring pinches in two places
+    if span.build.random() < 0.35:  # an oval housing or a cocked ring pinches in two places
         lobes = np.float32(span.build.uniform(0.1, 0.5)) * lobes + cosine(
             2 * turns + span.build.random()
         )
