@@ -34,6 +34,7 @@ _MISSTATED, _MISSTATED_THOUGH_HEARD, _ON_A_DEFECT = 4.0, 14.0, 6.0
 _CONFIRMING_ANOTHER = CONFIRMING + 2  # since it is one of seven times as many speeds
 _STILL_HEARD = 2.5  # at one speed that is known, noise seldom gives as much
 _NEARBY = 1 + _SAME_SPEED * np.linspace(-1, 1, 5)
+_UNLIKELIER = 2.0  # than another bearing's inside, in logarithms of the odds
 _SIDES = np.array([-3, -2, -1, 1, 2, 3])
 
 _Span = tuple[float, float]  # the speeds that were stated, in bins
@@ -77,16 +78,18 @@ def find_speeds(spectra: Spectra, bearings: Sequence[Bearing]) -> list[Speed | N
     found: dict[int, Speed] = {}
     left = search([*spans])
     while left:
-        first = max(left, key=lambda n: left[n].score)
+        first = max(left, key=lambda n: left[n].score - _cost(left[n].hypothesis))
         leader, lead = bearings[first], left.pop(first)
         found[first] = _speed(lead, lines, leader, spans[first], spectra.bin_hz)
         for n in [n for n in left if bearings[n].tied_to(leader)]:
             del left[n]
-            found[n] = _following(heard.points, bearings[n], leader, found[first], spectra.bin_hz)
+            found[n] = _following(
+                heard.points, bearings[n], leader, found[first], lead.hypothesis, spectra.bin_hz
+            )
         # Or another speed would be bent to fit this fault, or make one of this shaft's lines.
         taken = []
         if lead.hypothesis.candidate:
-            taken += [_family(lead.hypothesis), _sidebands(lead.hypothesis)]
+            taken.append(_fault_lines(lead.hypothesis))
         if found[first].measured and not any(_within(lead.speed, spans[n]) for n in left):
             taken.append(np.arange(lead.speed, heard.points.both.size, lead.speed))
         if left and taken:
@@ -168,14 +171,23 @@ def _is_overtone(lines: PlainLines, speed: float, plainer: Sequence[float]) -> b
 
 
 def _following(
-    points: LinePoints, bearing: Bearing, leader: Bearing, lead: Speed, bin_hz: float
+    points: LinePoints,
+    bearing: Bearing,
+    leader: Bearing,
+    lead: Speed,
+    led: Hypothesis,
+    bin_hz: float,
 ) -> Speed:
     ratio = bearing.ratio / leader.ratio
     tied = ratio * lead.shaft_hz / bin_hz
     if ratio != 1:  # or the belt would seem to slip until its harmonics met the leader's
         leading = lead.shaft_hz / bin_hz
         points = points.without(np.arange(leading, points.both.size, leading))
-    own = _near(points, bearing, (tied, tied), _BELT_SLIP if ratio != 1 else 1e-9)
+    deviation = _BELT_SLIP if ratio != 1 else 1e-9
+    own = _near(points, bearing, (tied, tied), deviation)
+    same = led.candidate and abs(own.family / led.family - 1) < _SAME_SPEED
+    if same and _cost(own) > _cost(led) + _UNLIKELIER:  # only an unusual make could own it too
+        own = _near(points.without(_fault_lines(led)), bearing, (tied, tied), deviation)
     return replace(
         lead,
         shaft_hz=own.shaft * bin_hz,
@@ -262,6 +274,14 @@ def _running(heard: _Heard, speed: float, orders: Orders | None) -> list[Pattern
     seen = (rate for spacing in heard.series for rate in (spacing, speed - spacing, spacing / 2))
     cage = next((rate for rate in seen if low < rate / speed < high), None)
     return [heard.lines.series(s) for s in ([speed, cage, speed - cage] if cage else [speed])]
+
+
+def _cost(found: Hypothesis) -> float:
+    return found.candidate.cost if found.candidate else 0.0
+
+
+def _fault_lines(found: Hypothesis) -> Floats:
+    return np.concatenate([_family(found), _sidebands(found)])
 
 
 def _family(found: Hypothesis) -> Floats:
