@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from listenstick.machine.bearing import Bearing
-from listenstick.results import State, Verdict
+from listenstick.results import Cause, State, Verdict
 from listenstick.system import checks
 from listenstick.system.checks import CheckResult
 
@@ -31,6 +31,16 @@ def test_only_a_microphone_beyond_the_makers_tolerance_fails(gains_db, failing):
 def test_the_speed_is_locked_when_most_windows_measure_it(speeds, outcome):
     verdicts = [Verdict("b", State.OK, "", rpm=rpm) for rpm in speeds]
     assert checks.speed_lock(Bearing("b", 1500), verdicts).outcome is outcome
+
+
+@pytest.mark.parametrize(
+    ("cause", "rpm"), [(Cause.SPEED_MISSTATED, 2960), (Cause.NOT_HEARD_RUNNING, None)]
+)
+def test_a_speed_that_is_not_borne_out_fails(cause, rpm):
+    verdicts = [Verdict("b", State.UNKNOWN, "", rpm=rpm, cause=cause)] * 3
+    check = checks.speed_lock(Bearing("b", 1500), verdicts)
+    assert check.outcome is CheckResult.FAIL
+    assert "tachometer" in check.text
 
 
 def test_a_pace_with_no_room_to_spare_fails():

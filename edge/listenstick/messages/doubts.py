@@ -12,8 +12,8 @@ from listenstick.results import Cause
 CHECK_SENSOR = "Check the sensor, its cable and its gain."
 _RETRAIN = "Check the machine and the sensor; if both are sound, train on this sound too."
 _RUNNING = (
-    "Check that it runs, and the speed given. If both are sure, give --rpm-measured, or learn a "
-    "baseline."
+    "Check that it runs, and the speed given. If both are sure, learn a baseline, or give a "
+    "recording --rpm-measured."
 )
 # The reason and the advice, with a doubt's figures in braces.
 _DOUBTS = {

@@ -28,7 +28,7 @@ from listenstick.monitor.capture import as_live, live_blocks
 from listenstick.monitor.control import ask
 from listenstick.monitor.folder import is_held, state_folder
 from listenstick.monitor.pins import exercise_pins
-from listenstick.results import Cause, State, Verdict
+from listenstick.results import Cause, Verdict
 from listenstick.stream import analyser_for
 from listenstick.system.service import STRICT_GPIO, UNIT
 
@@ -276,10 +276,12 @@ def speed_lock(bearing: Bearing, verdicts: Sequence[Verdict]) -> Check:
         return _checked("speed", f"{bearing.name}: no speed is given", remedy)
     given = " to ".join(f"{rpm:.0f}" for rpm in (bearing.rpm, bearing.top_rpm) if rpm)
     speeds = [verdict.rpm for verdict in verdicts if verdict.rpm is not None]
+    misstated = 2 * sum(v.cause is Cause.SPEED_MISSTATED for v in verdicts) > len(verdicts)
     if 2 * len(speeds) > len(verdicts):
         found = f"locked on {statistics.median(speeds):.0f} rpm ({given} given)"
-        return _checked("speed", f"{bearing.name}: {found}", None)
-    if verdicts and all(verdict.state is State.UNKNOWN for verdict in verdicts):
+        remedy = "check rpm and ratio with a tachometer" if misstated else None
+        return _checked("speed", f"{bearing.name}: {found}", remedy)
+    if verdicts and all(v.cause not in (None, Cause.NOT_HEARD_RUNNING) for v in verdicts):
         last = verdicts[-1]
         return _checked(
             "speed", f"{bearing.name}: {last.reason.rstrip('.')}", last.advice or "retry"

@@ -253,7 +253,7 @@ def record_level(draft: Draft, name: str, user: Dialogue, *, wanted: bool | None
     user.say(f"{name}: took {level} dBFS as the running machine's level")
     if varies:
         user.warn(
-            "note: a machine that is much quieter counts as stopped, and is not listened to; "
+            "note: a machine that is much quieter counts as stopped if its shaft is not heard; "
             "unless this was its slowest working speed, run `setup --listen` again at that speed"
         )
 
