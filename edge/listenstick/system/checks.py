@@ -279,8 +279,8 @@ def speed_lock(bearing: Bearing, verdicts: Sequence[Verdict]) -> Check:
     misstated = 2 * sum(v.cause is Cause.SPEED_MISSTATED for v in verdicts) > len(verdicts)
     if 2 * len(speeds) > len(verdicts):
         found = f"locked on {statistics.median(speeds):.0f} rpm ({given} given)"
-        remedy = "check rpm and ratio with a tachometer" if misstated else None
-        return _checked("speed", f"{bearing.name}: {found}", remedy)
+        remedy = "check rpm and ratio with a tachometer"
+        return _checked("speed", f"{bearing.name}: {found}", remedy if misstated else None)
     if verdicts and all(v.cause not in (None, Cause.NOT_HEARD_RUNNING) for v in verdicts):
         last = verdicts[-1]
         return _checked(
