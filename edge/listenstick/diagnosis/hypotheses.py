@@ -62,6 +62,9 @@ class LinePoints:
         free = ~kernel.covered(self.both.size, lines, harmonics.line_width(lines))
         return LinePoints(self.envelope * free, self.both * free)
 
+    def without_series(self, spacing: float) -> "LinePoints":
+        return self.without(np.arange(spacing, self.both.size, spacing))
+
 
 def best_hypothesis(
     points: LinePoints, bearing: Bearing, speeds: Floats, prior: Floats

@@ -86,14 +86,15 @@ def find_speeds(spectra: Spectra, bearings: Sequence[Bearing]) -> list[Speed | N
             found[n] = _following(
                 heard.points, bearings[n], leader, found[first], lead.hypothesis, spectra.bin_hz
             )
-        # Or another speed would be bent to fit this fault, or make one of this shaft's lines.
-        taken = []
-        if lead.hypothesis.candidate:
-            taken.append(_fault_lines(lead.hypothesis))
+        if not left:
+            break
+        points = heard.points
+        if lead.hypothesis.candidate:  # or another speed would be bent to fit this fault
+            points = points.without(_fault_lines(lead.hypothesis))
         if found[first].measured and not any(_within(lead.speed, spans[n]) for n in left):
-            taken.append(np.arange(lead.speed, heard.points.both.size, lead.speed))
-        if left and taken:
-            heard = replace(heard, points=heard.points.without(np.concatenate(taken)))
+            points = points.without_series(lead.speed)  # or would make a fault of this shaft
+        if points is not heard.points:
+            heard = replace(heard, points=points)
             left = search([*left])
     return [found.get(n) for n in range(len(bearings))]
 
@@ -181,8 +182,7 @@ def _following(
     ratio = bearing.ratio / leader.ratio
     tied = ratio * lead.shaft_hz / bin_hz
     if ratio != 1:  # or the belt would seem to slip until its harmonics met the leader's
-        leading = lead.shaft_hz / bin_hz
-        points = points.without(np.arange(leading, points.both.size, leading))
+        points = points.without_series(lead.shaft_hz / bin_hz)
     deviation = _BELT_SLIP if ratio != 1 else 1e-9
     own = _near(points, bearing, (tied, tied), deviation)
     same = led.candidate and abs(own.family / led.family - 1) < _SAME_SPEED
