@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "curves.h"
-#include "fourier_plan.h"
 #include "lines.h"
 
 /* The widest vector to use, in bytes. Tests lower it to reach the other loops; 0 is plain C. */
@@ -234,55 +233,6 @@ int ls_spline_fit(const double *x, size_t n, const int32_t *knots, size_t count,
         return LS_REFUSED;
     const uint64_t mode = flush_denormals();
     FASTEST(spline_fit_f64)(x, n, knots, count, scratch, fit);
-    set_mode(mode);
-    return 0;
-}
-
-/* A plan has under 4 n roots, and those of up to 20 butterflies. */
-size_t ls_fourier_floats(size_t n) { return fourier_fits(n) ? 4 * n + 40 * MOST_RADIX : 0; }
-
-int ls_fourier_plan(size_t n, float *plan)
-{
-    if (!fourier_fits(n))
-        return LS_REFUSED;
-    fourier_plan(n, plan);
-    return 0;
-}
-
-int ls_real_fft(const float *x, size_t rows, size_t count, size_t n, const float *plan,
-                float *scratch, size_t bins, float *out)
-{
-    if (!(fourier_fits(n) && count <= 2 * n && bins >= 1 && bins <= n + 1))
-        return LS_REFUSED;
-    const uint64_t mode = flush_denormals();
-    for (size_t row = 0; row < rows; row++)
-        FASTEST(real_fft_f32)(x + row * count, count, n, plan, scratch, bins, out + 2 * row * bins);
-    set_mode(mode);
-    return 0;
-}
-
-int ls_complex_fft(const float *x, size_t rows, size_t count, size_t n, const float *plan,
-                   float *scratch, int inverse, float *out)
-{
-    if (!(fourier_fits(n) && count <= n))
-        return LS_REFUSED;
-    const uint64_t mode = flush_denormals();
-    for (size_t row = 0; row < rows; row++)
-        FASTEST(complex_fft_f32)(x + 2 * row * count, count, n, inverse, plan + 2 * n, scratch,
-                                 out + 2 * row * n);
-    set_mode(mode);
-    return 0;
-}
-
-int ls_envelopes(const float *x, const float *gains, size_t rows, size_t count, size_t n,
-                 const float *plan, float *scratch, float *out)
-{
-    if (!(fourier_fits(n) && count <= n))
-        return LS_REFUSED;
-    const uint64_t mode = flush_denormals();
-    for (size_t row = 0; row < rows; row++)
-        FASTEST(envelope_f32)(x, gains + row * count, count, n, plan + 2 * n, scratch,
-                              out + row * n);
     set_mode(mode);
     return 0;
 }

@@ -114,35 +114,6 @@ size_t ls_spline_scratch(size_t n, size_t count);
 int ls_spline_fit(const double *x, size_t n, const int32_t *knots, size_t count, double *scratch,
                   double *fit);
 
-/* Fourier transforms, scaled as NumPy's. Complex values are pairs of floats.
- *
- * n        the complex points; half the size of a real transform. A multiple of 4 with no prime
- *          factor over 11, up to LS_MAX_SAMPLES. For any other, ls_fourier_floats(n) is 0
- * plan     ls_fourier_floats(n): out of ls_fourier_plan, and in to the others
- * scratch  scratch, ls_fourier_floats(n)
- * x        in, rows x count: real values up to 2 n, or complex ones up to n. Zeros follow them
- * out      out, complex: rows x bins, which is 1 to n + 1, or rows x n
- *
- * Returns 0.
- */
-size_t ls_fourier_floats(size_t n);
-int ls_fourier_plan(size_t n, float *plan);
-int ls_real_fft(const float *x, size_t rows, size_t count, size_t n, const float *plan,
-                float *scratch, size_t bins, float *out);
-int ls_complex_fft(const float *x, size_t rows, size_t count, size_t n, const float *plan,
-                   float *scratch, int inverse, float *out);
-
-/* The magnitudes of the inverse transforms of one spectrum, through each row of gains.
- *
- * x      in, count: complex
- * gains  in, rows x count
- * out    out, rows x n
- *
- * The rest is as above.
- */
-int ls_envelopes(const float *x, const float *gains, size_t rows, size_t count, size_t n,
-                 const float *plan, float *scratch, float *out);
-
 /* The rest work on spectra and envelopes, whose rows hold 1 to LS_MAX_BINS values. Positions are
  * in bins and may be any number. Each returns 0. */
 

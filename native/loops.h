@@ -6,7 +6,7 @@
  *   VECTOR_BYTES  the width of a vector register, or 0 for plain C
  *   TARGET        the attribute that enables the instruction set
  *   WITH_SPLINE   where this copy should have spline.h as well
- *   WITH_SPECTRA  where it should have fourier.h and spectra.h
+ *   WITH_SPECTRA  where it should have spectra.h
  */
 
 #define vec NAME(vec)
@@ -168,7 +168,6 @@ TARGET static void NAME(project)(const real *x, size_t n, size_t rows, const rea
 #endif
 
 #ifdef WITH_SPECTRA
-#include "fourier.h"
 #include "spectra.h"
 #undef WITH_SPECTRA
 #endif

@@ -66,33 +66,6 @@ class _Lib:
     def ls_spline_fit(
         self, x: _Buffer, n: int, knots: _Buffer, count: int, scratch: _Buffer, fit: _Buffer, /
     ) -> int: ...
-    def ls_fourier_floats(self, n: int, /) -> int: ...
-    def ls_fourier_plan(self, n: int, plan: _Buffer, /) -> int: ...
-    def ls_real_fft(
-        self,
-        x: _Buffer,
-        rows: int,
-        count: int,
-        n: int,
-        plan: _Buffer,
-        scratch: _Buffer,
-        bins: int,
-        out: _Buffer,
-        /,
-    ) -> int: ...
-    ls_complex_fft = ls_real_fft
-    def ls_envelopes(
-        self,
-        x: _Buffer,
-        gains: _Buffer,
-        rows: int,
-        count: int,
-        n: int,
-        plan: _Buffer,
-        scratch: _Buffer,
-        out: _Buffer,
-        /,
-    ) -> int: ...
     def ls_correlate(
         self, x: _Buffer, n: int, taps: _Buffer, n_taps: int, out: _Buffer, /
     ) -> int: ...

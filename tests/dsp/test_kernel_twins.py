@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-import scipy.fft
 
-from listenstick.dsp import fourier, kernel
+from listenstick.dsp import kernel
 from listenstick.dsp.beams import cross_spectra, loaded_inverse
 from listenstick.dsp.envelope import STEADY, over_floor
 from listenstick.dsp.levelling import fade, median, prewhitened, without_blows
@@ -38,46 +37,6 @@ def lines_near_a_series(rng, count):
     positions = 50 * rng.integers(1, 40, count) + rng.normal(0, 0.6, count)
     positions[::3] = rng.uniform(1, 2000, len(positions[::3]))
     return positions, rng.uniform(0.5, 2, count), rng.uniform(0, 1, count)
-
-
-@pytest.mark.parametrize("points", [4, 8, 12, 32, 40, 28, 44, 4 * 3 * 5 * 7 * 11, 28224, 2**17])
-@pytest.mark.parametrize("share", [0.37, 1, 1.5])
-def test_transforms_are_within_120_db_of_numpy_in_double_precision(points, share):
-    assert kernel.transforms(points)
-    x = np.random.default_rng(0).standard_normal((2, 2 * int(share * points) + 1))
-    z = x[:, 1::2] + 1j * x[:, :-1:2]
-    for ours, exact in (
-        (fourier.rfft(x.astype("f4"), 2 * points), np.fft.rfft(x, 2 * points)),
-        (fourier.rfft(x.astype("f4"), 2 * points, bins=3), np.fft.rfft(x, 2 * points)[:, :3]),
-        (fourier.fft(z.astype("c8"), points), np.fft.fft(z, points)),
-        (fourier.ifft(z.astype("c8"), points), np.fft.ifft(z, points)),
-    ):
-        assert (ours.dtype, ours.shape) == (np.complex64, exact.shape)
-        assert np.linalg.norm(ours - exact) < 1e-6 * np.linalg.norm(exact)
-
-
-@pytest.mark.parametrize(("size", "dtype"), [(45, "f4"), (8 * 13, "f4"), (20, "f4"), (64, "f8")])
-def test_other_lengths_and_precisions_are_transformed_too(size, dtype):
-    x = np.random.default_rng(0).standard_normal(size).astype(dtype)
-    tolerance = 100 * float(np.finfo(dtype).eps)
-    assert fourier.irfft(fourier.rfft(x), size).dtype == dtype
-    assert fourier.rfft(x, bins=9) == pytest.approx(np.fft.rfft(x)[:9], abs=tolerance)
-    assert fourier.ifft(fourier.fft(1j * x)) == pytest.approx(1j * x, abs=tolerance)
-
-
-@pytest.mark.parametrize("size", [360, 375])
-def test_envelopes_through_gains(rng, size):
-    spectrum = rng.standard_normal(600).astype("f4").view("c8")
-    gains = rng.random((3, 300), "f4")
-    expected = np.abs(np.fft.ifft(spectrum.astype(complex) * gains, size))
-    assert fourier.magnitudes(spectrum, size, gains=gains) == pytest.approx(expected, abs=1e-7)
-
-
-def test_fast_lengths_are_scipys():
-    for n in [*range(300), *np.random.default_rng(0).integers(300, 10**7, 100).tolist()]:
-        assert fourier.next_fast_len(n) == scipy.fft.next_fast_len(n)
-        assert fourier.next_fast_len(n, real=True) == scipy.fft.next_fast_len(n, real=True)
-        assert fourier.prev_fast_len(n) == scipy.fft.prev_fast_len(n, real=True)
 
 
 def test_correlation(rng):

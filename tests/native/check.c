@@ -222,36 +222,6 @@ static float *noise32(size_t n)
     return copy;
 }
 
-/* Against the sum that defines it. The complex signal is the real one, read in pairs. */
-static void check_fourier(size_t n, size_t count)
-{
-    float *plan = noise32(ls_fourier_floats(n)), *scratch = noise32(ls_fourier_floats(n));
-    float *x = noise32(2 * count), *real = noise32(2 * (n + 1));
-    float *forward = noise32(2 * n), *back = noise32(2 * n);
-    CHECK(ls_fourier_plan(n, plan) == 0);
-    CHECK(ls_real_fft(x, 1, 2 * count - 1, n, plan, scratch, n + 1, real) == 0);
-    CHECK(ls_complex_fft(x, 1, count, n, plan, scratch, 0, forward) == 0);
-    CHECK(ls_complex_fft(forward, 1, n, n, plan, scratch, 1, back) == 0);
-    for (size_t k = 0; k <= n; k += 1 + n / 16) {
-        double re = 0, im = 0;
-        for (size_t i = 0; i < 2 * count - 1; i++) {
-            const double angle = -acos(-1) * (double)(i * k) / (double)n;
-            re += x[i] * cos(angle), im += x[i] * sin(angle);
-        }
-        CHECK(hypot(real[2 * k] - re, real[2 * k + 1] - im) < 1e-6 * (double)n);
-    }
-    for (size_t i = 0; i < 2 * n; i++)
-        CHECK(fabsf(back[i] - (i < 2 * count ? x[i] : 0)) < 1e-5);
-    float *gains = noise32(n), *envelope = noise32(n);
-    for (size_t k = 0; k < n; k++)
-        gains[k] = 2;
-    CHECK(ls_envelopes(forward, gains, 1, n, n, plan, scratch, envelope) == 0);
-    for (size_t i = 0; i < n; i++)
-        CHECK(fabsf(envelope[i] - 2 * hypotf(back[2 * i], back[2 * i + 1])) < 1e-5);
-    free(gains), free(envelope);
-    free(plan), free(scratch), free(x), free(real), free(forward), free(back);
-}
-
 /* The vectorised passes over two rows. */
 static void check_spectra(size_t n)
 {
@@ -303,16 +273,6 @@ static void check_lines(double wild)
 
 static void check_refusals_of_spectra(void)
 {
-    const size_t points[] = {0, 2, 6, 4 * 13, 2 * LS_MAX_SAMPLES};
-    for (size_t i = 0; i < sizeof points / sizeof *points; i++) {
-        CHECK(ls_fourier_floats(points[i]) == 0 && ls_fourier_plan(points[i], 0) == LS_REFUSED);
-        CHECK(ls_real_fft(0, 1, 1, points[i], 0, 0, 1, 0) == LS_REFUSED);
-        CHECK(ls_complex_fft(0, 1, 1, points[i], 0, 0, 0, 0) == LS_REFUSED);
-    }
-    CHECK(ls_real_fft(0, 1, 9, 4, 0, 0, 1, 0) == LS_REFUSED);
-    CHECK(ls_real_fft(0, 1, 8, 4, 0, 0, 6, 0) == LS_REFUSED);
-    CHECK(ls_envelopes(0, 0, 1, 5, 4, 0, 0, 0) == LS_REFUSED);
-    CHECK(ls_complex_fft(0, 1, 5, 4, 0, 0, 0, 0) == LS_REFUSED);
     const size_t bins[] = {0, LS_MAX_BINS + 1};
     for (size_t i = 0; i < 2; i++) {
         CHECK(ls_resample(0, 1, bins[i], 0, 0, 1, bins[i], 0) == LS_REFUSED);
@@ -360,9 +320,6 @@ int main(void)
         check_pchip(count, (int)count % 3);
         check_spline(count, (int)count % 4 * 7, 1 + (int)count % 5);
     }
-    const size_t points[] = {4, 8, 16, 32, 12, 20, 28, 44, 120, 3 * 7 * 16, 5 * 11 * 32, 2048};
-    for (size_t i = 0; i < sizeof points / sizeof *points; i++)
-        check_fourier(points[i], points[i] - i % 3);
     for (size_t n = 2; n < 600; n += n < 70 ? 1 : 93)
         check_spectra(n);
     const double wild[] = {-INFINITY, -1e30, -1, 0, 1, 8.4, 8.6, 0x1p32 + 1, 1e30, INFINITY, NAN};

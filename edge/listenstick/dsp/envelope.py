@@ -34,9 +34,8 @@ def band_envelopes(spectra: Complexes, *, size: int, gains: Floats | None = None
     """
     bins = spectra.shape[-1]
     # The squared envelope is twice as wide as the band, but what folds back lands high up.
-    power = fourier.magnitudes(
-        spectra, fourier.next_fast_len(max(bins + bins // 4, size)), gains=gains
-    )
+    bands = spectra if gains is None else spectra * gains
+    power = np.abs(fourier.ifft(bands, fourier.next_fast_len(max(bins + bins // 4, size))))
     low = fourier.rfft(power, bins=size // 2 + 1)
     low *= 1 / np.maximum(low[..., :1].real / size, 1e-30)
     return fourier.irfft(low, size)

@@ -1,18 +1,17 @@
 """Fourier transforms along the last axis, in the precision that they are given.
 
-A library fills its vectors only from several transforms at once, and a window's are few and long.
-So the kernel takes those that it has a plan for, and NumPy the rest. scipy.fft would cost the
-monitor 25 MB to import.
+They are NumPy's, since scipy.fft would cost the monitor 25 MB to import.
 """
 
 import math
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 
 from listenstick.arrays import Complexes, Floats
-from listenstick.dsp import kernel
 
+_Rows = TypeVar("_Rows", Floats, Complexes)
 _REAL_RADICES, _COMPLEX_RADICES = (3, 5), (3, 5, 7, 11)  # and two
 
 
@@ -34,47 +33,42 @@ def prev_fast_len(most: int) -> int:
 
 
 def fast_size(least: int) -> int:
-    """One that the kernel runs at its best, for a transform that may be padded at will."""
+    """A fast length with many factors of two, for a transform that may be padded at will."""
     return 32 * next_fast_len(math.ceil(least / 32), real=True)
 
 
 def rfft(x: Floats, size: int | None = None, *, bins: int | None = None) -> Complexes:
     """The first `bins` of the spectrum of `x`, which is cut or padded to `size`."""
     size = size or x.shape[-1]
-    bins = size // 2 + 1 if bins is None else min(bins, size // 2 + 1)
-    if x.dtype == np.float32 and size % 2 == 0 and bins and kernel.transforms(size // 2):
-        return kernel.real_fft(x[..., :size], size, bins)
     # Unless it has to scale the result, NumPy works in double precision.
-    spectrum: Complexes = np.fft.rfft(x, size, norm="forward")[..., :bins] * float(size)
+    scaled = np.fft.rfft(_padded(x, size), size, norm="forward")
+    spectrum: Complexes = scaled[..., :bins] * float(size)
     return spectrum
 
 
 def irfft(spectrum: Complexes, size: int) -> Floats:
-    return np.fft.irfft(spectrum, size)
+    return np.fft.irfft(_padded(spectrum, size // 2 + 1), size)
 
 
 def fft(x: Complexes, size: int | None = None) -> Complexes:
     size = size or x.shape[-1]
-    if x.dtype == np.complex64 and kernel.transforms(size):
-        return kernel.complex_fft(x[..., :size], size, inverse=False)
-    spectrum: Complexes = np.fft.fft(x, size, norm="forward") * float(size)
+    spectrum: Complexes = np.fft.fft(_padded(x, size), size, norm="forward")
+    spectrum *= size
     return spectrum
 
 
 def ifft(spectrum: Complexes, size: int | None = None) -> Complexes:
     size = size or spectrum.shape[-1]
-    if spectrum.dtype == np.complex64 and kernel.transforms(size):
-        return kernel.complex_fft(spectrum[..., :size], size, inverse=True)
-    return np.fft.ifft(spectrum, size)
+    return np.fft.ifft(_padded(spectrum, size), size)
 
 
-def magnitudes(spectra: Complexes, size: int, *, gains: Floats | None = None) -> Floats:
-    """Of the inverse transforms of the rows, or of one spectrum through each row of `gains`."""
-    if gains is None:
-        return np.abs(ifft(spectra, size))
-    if spectra.dtype == np.complex64 and kernel.transforms(size):
-        return kernel.envelopes(spectra, gains, size)
-    return np.abs(ifft(spectra * gains, size))
+def _padded(x: _Rows, size: int) -> _Rows:
+    """NumPy transforms several rows at once in its vectors, but not if it has to pad them."""
+    if x.ndim == 1 or x.shape[-1] >= size:
+        return x
+    padded = np.zeros_like(x, shape=(*x.shape[:-1], size), order="C")
+    padded[..., : x.shape[-1]] = x
+    return padded
 
 
 def _products(radices: tuple[int, ...], most: int) -> list[int]:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from numbers import Integral
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from listenstick._kernel import ffi, lib
-from listenstick.arrays import Complexes, Flags, Floats
+from listenstick.arrays import Flags, Floats
 from listenstick.errors import InputError
 
 if TYPE_CHECKING:
@@ -22,10 +21,8 @@ MAX_MODES = lib.LS_MAX_MODES
 MAX_ROWS = lib.LS_MAX_ROWS
 MAX_SAMPLES = lib.LS_MAX_SAMPLES
 _CACHE_LINE_BYTES = 64
-_MOST_PLANNED = 2**17  # points; a plan takes 16 bytes for each, and is kept
 _C_TYPES = {
     np.float32: ffi.typeof("float[]"),
-    np.complex64: ffi.typeof("float[]"),
     np.float64: ffi.typeof("double[]"),
     np.int32: ffi.typeof("int32_t[]"),
     np.bool_: ffi.typeof("uint8_t[]"),
@@ -142,43 +139,6 @@ def spline_fit(x: Floats, knots: Positions) -> Floats:
     fit = np.empty(x.size)
     _check(lib.ls_spline_fit(_c(x), x.size, _c(knots), knots.size, _c(scratch), _c(fit)))
     return fit
-
-
-def transforms(points: int) -> bool:
-    """Whether it takes a Fourier transform of so many complex points."""
-    return points <= _MOST_PLANNED and lib.ls_fourier_floats(points) > 0
-
-
-def real_fft(x: Floats, size: int, bins: int) -> Complexes:
-    """The first bins of each row's spectrum, at an even `size` that is no less than the row's."""
-    out, plan = np.empty((*x.shape[:-1], bins), np.complex64), _plan(size // 2)
-    tables = _c(plan), _c(_aligned(plan.size, np.float32))
-    _check(lib.ls_real_fft(*_rows(x), size // 2, *tables, bins, _c(out)))
-    return out
-
-
-def complex_fft(x: Complexes, size: int, *, inverse: bool) -> Complexes:
-    out, plan = np.empty((*x.shape[:-1], size), np.complex64), _plan(size)
-    inputs = _c(np.ascontiguousarray(x, np.complex64)), math.prod(x.shape[:-1]), x.shape[-1]
-    tables = _c(plan), _c(_aligned(plan.size, np.float32))
-    _check(lib.ls_complex_fft(*inputs, size, *tables, inverse, _c(out)))
-    return out
-
-
-def envelopes(spectrum: Complexes, gains: Floats, size: int) -> Floats:
-    """The magnitudes of the inverse transforms of one spectrum times each row of gains."""
-    out, plan = np.empty((*gains.shape[:-1], size), np.float32), _plan(size)
-    x = np.ascontiguousarray(spectrum, np.complex64).reshape(gains.shape[-1])
-    tables = _c(plan), _c(_aligned(plan.size, np.float32))
-    _check(lib.ls_envelopes(_c(x), *_rows(gains), size, *tables, _c(out)))
-    return out
-
-
-@lru_cache(maxsize=48)
-def _plan(points: int) -> Floats:
-    plan = np.empty(lib.ls_fourier_floats(points), np.float32)
-    _check(lib.ls_fourier_plan(points, _c(plan)))
-    return plan
 
 
 def correlate(x: Floats, taps: Floats) -> Floats:
@@ -351,7 +311,7 @@ def _aligned(size: int, dtype: DTypeLike) -> Floats:
     return spare[start : start + size]
 
 
-def _c(array: Floats | Complexes | Positions | Flags) -> "_Buffer":
+def _c(array: Floats | Positions | Flags) -> "_Buffer":
     """cffi refuses an array with gaps, and one whose type is not the parameter's."""
     return ffi.from_buffer(_C_TYPES[array.dtype.type], array)
 
