@@ -91,6 +91,20 @@ def test_a_stuck_stream_is_unknown_in_a_file_and_live(length):
     assert [each.cause for each in live[1:]] == [Cause.REPEATING] * 3
 
 
+def test_a_loud_blow_does_not_hide_the_loop_that_holds_it():
+    x = sound()[:30000].copy()
+    x[2000:2400] *= 40
+    assert causes(np.resize(x, SIZE)) == [Cause.REPEATING]
+
+
+def test_a_repeat_in_the_treble_alone_is_no_stuck_stream():
+    treble = signal.butter(12, 5000, "high", fs=RATE_HZ, output="sos")
+    bass = signal.butter(12, 3000, fs=RATE_HZ, output="sos")
+    noise = np.random.default_rng(0).standard_normal(SIZE)
+    x = signal.sosfilt(treble, np.resize(noise[:4801], SIZE)) + signal.sosfilt(bass, noise)
+    assert causes(x) == [None]
+
+
 def test_a_loop_longer_than_a_window_hides_no_fault():
     assert diagnosed(np.resize(sound(0, seconds=4), 3 * SIZE)).faults == ("outer",)
 

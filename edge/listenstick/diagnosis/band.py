@@ -8,16 +8,16 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.metadata import USABLE_BAND
 from listenstick.dsp import fourier
 
-STEP_HZ = 100.0
+STEP_HZ = 100.0  # the resolution of the band, coarse so that it is steady from window to window
 
 _BINS = 12  # in a step, so that its median lies between the tones
-_MOST_FRAMES = 8
+_MOST_FRAMES = 8  # enough for a floor that is good to a few dB
 _LOWEST_HZ = 300.0  # under it, hum and rumble stand as high over the rest as any pass band
-_BASS_HZ = 800.0
+_BASS_HZ = 800.0  # under it, a machine's own spectrum falls more steeply
 # A machine's own spectrum can fall 35 dB in an octave, past a resonance. Only a filter does more.
 _CLIFF_DB = 45.0
-_BASS_CLIFF_DB = 60.0
-_EDGE_DB = 20.0  # under the pass band
+_BASS_CLIFF_DB = 60.0  # in an octave under `_BASS_HZ`
+_EDGE_DB = 20.0  # under the pass band; a filter has plainly begun to cut there
 _ROUNDING_DB = 6.0  # over the noise of rounding, which dither raises by up to 5 dB
 _OWN_ROLL_OFF = 0.9  # of the nominal band; above it lies the recorder's own anti-alias filter
 
@@ -70,12 +70,11 @@ def _taper(size: int) -> Floats:
 def _floor_db(x: Floats, size: int, steps: int) -> Floats:
     """The level between the tones in each step, as the variance of white noise that has it."""
     starts = np.linspace(0, x.size - size, min(2 * x.size // size - 1, _MOST_FRAMES))
-    frames = np.lib.stride_tricks.sliding_window_view(x, size)[starts.astype(np.intp)]
-    frames, taper = frames.astype(np.float64), _taper(size)
-    spectra = fourier.rfft((frames - frames.mean(axis=1, keepdims=True)) * taper)[
-        :, : steps * _BINS
-    ]
+    frames = np.array([x[at : at + size] for at in starts.astype(np.intp)], np.float64)
+    frames -= frames.mean(axis=1, keepdims=True)
+    taper = _taper(size)
+    spectra = fourier.rfft(frames * taper, bins=steps * _BINS)
     # The median over frames passes over the click where two recordings were joined.
-    power = np.sort(np.abs(spectra) ** 2, axis=0)[len(frames) // 2] / np.square(taper).sum()
+    power = np.sort(spectra.real**2 + spectra.imag**2, axis=0)[len(frames) // 2] / (taper @ taper)
     floor_db: Floats = 10 * np.log10(np.sort(power.reshape(steps, _BINS))[:, _BINS // 2] + 1e-300)
     return floor_db

@@ -62,7 +62,7 @@ def _tail_widths(ordered: Floats) -> Floats:
     inner, outer = (sides[:, at.astype(np.intp)] for at in (counts, _TIP_SHARE * counts))
     # Rounding can hide one step of a width, except among samples that share the extreme value.
     steps = np.diff(ordered)
-    rounding = steps.min(where=steps > 0, initial=steps.max()) * (inner > sides[:, :1])
+    rounding = np.where(steps > 0, steps, steps.max()).min() * (inner > sides[:, :1])
     widths: Floats = (inner - outer + rounding) / _NORMAL_TAILS
     return widths * np.exp(_WIDTH_ERROR / np.sqrt(counts))
 

@@ -13,13 +13,13 @@ from listenstick.results import Cause
 # Load moves a machine's level by a few decibels, and a failing bearing only adds to it.
 STOPPED_BELOW_DB = 10.0
 _LEVEL_FRAME_S = 0.1
-_FRAME = 256
-_STILL_SHARE = 0.25
+_FRAME = 256  # samples; no live input holds one value for so long
+_STILL_SHARE = 0.25  # of the frames; a silent start is less
 _FEWEST_VALUES = 8  # a dead input still flickers in its last bit or two
-_NO_TREBLE = 5e-6  # of the range
-_HUM_BINS = 40
-_HUM_SHARE = 0.9  # of the power
-_CLIPPED_SHARE = 0.03  # of the samples, at both limits together
+_NO_TREBLE = 5e-6  # of the range; what float32 rounding leaves in a fourth difference
+_HUM_BINS = 40  # bins; the main lobes of ten tones
+_HUM_SHARE = 0.9  # of the power; sound in a narrow band spreads it wider
+_CLIPPED_SHARE = 0.03  # of the samples, at both limits together; chance gives less
 # Where samples are looked at, as shares of their length: unevenly, so that no period is in step.
 _SPOTS = np.sqrt(np.arange(2000) / 2000)
 
@@ -35,13 +35,12 @@ def defect(x: Floats) -> Doubt | None:
     level = frames[frames[:, 0] == frames[:, -1]]  # few, in sound
     if (still := np.count_nonzero(np.ptp(level, axis=1) == 0)) > _STILL_SHARE * len(frames):
         return Doubt(Cause.MOSTLY_SILENT, {"share": still / len(frames)})
-    values = _distinct(x[(_SPOTS * x.size).astype(np.intp)])
-    if values <= _FEWEST_VALUES:
+    starts = (_SPOTS * (x.size - 4)).astype(np.intp)
+    if values := _few_values(x.take(starts), _FEWEST_VALUES):
         return Doubt(Cause.FEW_VALUES, {"values": values})
     # Four differences remove any hum. Of rounding alone they leave 17 values at most.
-    starts = (_SPOTS * (x.size - 4)).astype(np.intp)
     treble = np.array([1.0, -4, 6, -4, 1]) @ x.take(starts + np.arange(5)[:, None])
-    dull = np.ptp(treble) < _NO_TREBLE * (high - low) or _distinct(treble) <= 17
+    dull = np.ptp(treble) < _NO_TREBLE * (high - low) or _few_values(treble, 17)
     if dull and _is_tonal(x):  # else it is sound in a narrow band, saved at a high rate
         return Doubt(Cause.HUM_ONLY)
     if (clipped := clipped_share(x)) > _CLIPPED_SHARE:
@@ -49,9 +48,12 @@ def defect(x: Floats) -> Doubt | None:
     return None
 
 
-def _distinct(values: Floats) -> int:
-    ordered = np.sort(values)
-    return 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
+def _few_values(values: Floats, most: int) -> int:
+    """How many distinct ones there are, or 0 if over `most`. In sound, a sparse look settles it."""
+    for step in (64, 1):
+        if (count := len(set(values[::step].tolist()))) > most:
+            return 0
+    return count
 
 
 def _is_tonal(x: Floats) -> bool:

@@ -5,6 +5,7 @@ the samples are read forwards or backwards.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,36 +16,35 @@ from listenstick.dsp.levelling import fade, median
 FEWEST = 3  # glitches in a window; one or two make no pattern, and hide none
 
 _SHORTEST_GAP = 10  # samples; a shorter one is found by its edges
-_STILL = 0.04  # of the usual step from one sample to the next
+_STILL = 0.04  # of the usual step between samples; resampling leaves a gap not quite flat
 _CLIPPED = 0.75  # of the peak, which resampling makes overshoot
 _BLUR = 64  # samples over which resampling spreads the edge of a gap
-_ORDER = 16  # of the linear predictor
-_FITTED = 8192  # samples
+_ORDER = 16  # taps of the linear predictor, enough for eight resonances
+_FITTED = 8192  # samples; more make the predictor no better
 _OUTLIER = 3.8  # deviations; Gaussian noise passes it about twice a second
-_TALL = 8.0
-_REACH = 16  # samples on each side of a transient
+_TALL = 8.0  # deviations; Gaussian noise never reaches it
+_REACH = 16  # samples on each side of a transient, as far as it disturbs the predictor
 _CORE = 3  # those of them that a glitch may fill
-_MOST_MEASURED = 200
-_RINGING = 0.02  # the share of a transient's energy that comes after its core
+_MOST_MEASURED = 200  # transients, which bounds the cost
+_RINGING = 0.02  # the most of a glitch's energy that comes after its core
 _SPREAD = 0.2  # and the share on both sides; in a burst of noise it is more
-_GROWTH = 1.3  # the power after a transient, over that before
-_FEWEST_ON_GRID = 6
-_SHORTEST_PERIOD = 48  # samples
-_GUESSES = 3
+_GROWTH = 1.3  # the power after a transient, over that before; more is ringing
+_SHORTEST_PERIOD = 48  # samples; on a finer grid too many transients lie by chance
 _LATEST = 10  # samples from a join to the peak of its error
-_RISEN = 0.3  # of that peak
+_RISEN = 0.3  # of that peak; the error first passes it at the join
 _CLEAR = 4.6  # deviations; of fainter transients, the noise hides the ringing
-_MOST_SPANNED = 4  # periods
-_OFF_GRID = 2.0  # samples
-_SURPRISE = 30.0  # minus the logarithm of the chance
-_GRID_SHARE = 0.25
+_MOST_SPANNED = 4  # periods between the joins that show; faint ones are missed
+_OFF_GRID = 2.0  # samples by which noise and resampling move a join
+_SURPRISE = 30.0  # minus the log of the chance; high, since each period is fitted
+_GRID_SHARE = 0.25  # of the transients; fewer may be a bearing's that keep time for a while
 
 
 def gaps(x: Floats) -> int:
     """How often the sound breaks off into zeros or a held value."""
     # Resampling leaves a gap ringing at the top of the band.
     x = kernel.correlate(x, np.array([1.0, 4, 6, 4, 1]))
-    steps = np.abs(np.diff(x))
+    steps = np.diff(x)
+    np.abs(steps, out=steps)
     every = steps.size // 1000 | 1
     usual = median(steps[::every])
     bend = median(np.abs(x[2::every] - 2 * x[1:-1:every] + x[:-2:every])) + 1e-30
@@ -77,7 +77,7 @@ class Transients:
     errors: Floats  # their magnitudes
     at: Ints
 
-    @property
+    @cached_property
     def tall(self) -> Ints:
         tall: Ints = self.at[self.errors[self.at] >= _TALL]
         return tall
@@ -119,7 +119,8 @@ def transients(x: Floats) -> Transients:
     products[0] = products[0] * (1 + 1e-6) + 1e-30
     predictor = np.linalg.solve(products[np.abs(lags - lags[:, None])], lags == 0)
     predictor = (predictor / predictor[0]).astype(np.float32)
-    errors = np.abs(kernel.correlate(np.append(np.zeros(_ORDER, x.dtype), x), predictor[::-1]))
+    errors = kernel.correlate(np.append(np.zeros(_ORDER, x.dtype), x), predictor[::-1])
+    np.abs(errors, out=errors)
     deviation = median(errors[:: errors.size // 2000 | 1]) / 0.6745 + 1e-12
     errors /= deviation
     edge = _REACH + _ORDER
@@ -131,7 +132,7 @@ def transients(x: Floats) -> Transients:
 def has_joins(found: Transients) -> bool:
     """Whether samples are missing or spoilt at the end of every buffer."""
     at = found.at[found.at >= 2 * _REACH + _ORDER]
-    if at.size < _FEWEST_ON_GRID or found.errors[_ORDER:].max() < _CLEAR:
+    if at.size < 2 * FEWEST or found.errors[_ORDER:].max() < _CLEAR:
         return False
     at = np.sort(at[np.argsort(found.errors[at])[-_MOST_MEASURED:]])
     # In a dull sound the error peaks some samples after the join, so each is timed by its rise.
@@ -151,17 +152,14 @@ def has_joins(found: Transients) -> bool:
 
 def _on_grid(at: Ints) -> Ints:
     """Those that keep time to the sample throughout, as buffers do and bearings do not."""
-    if at.size < _FEWEST_ON_GRID:
-        return at[:0]
     periods = _likely_periods(at)[:, None]
     cycles = at / periods
     angles = (2 * np.pi * (cycles - np.rint(cycles))).astype(np.float32)
     turns = np.cos(angles) + 1j * np.sin(angles)
-    off = np.zeros(turns.shape)
-    for reach in (np.inf, periods / 8, 2 * _OFF_GRID):  # closing in on where they gather
-        mean = (turns * (np.abs(off) <= reach)).sum(axis=1, keepdims=True) + 1e-9
-        off = np.angle(turns * mean.conj()) * periods / (2 * np.pi)
-    together = np.abs(off) <= _OFF_GRID
+    together = np.ones(turns.shape, bool)
+    for reach in (periods / 8, 2 * _OFF_GRID, _OFF_GRID):  # closing in on where they gather
+        mean = np.vecdot(together, turns)[:, None] + 1e-9
+        together = (turns * mean.conj()).real >= np.abs(mean) * np.cos(2 * np.pi * reach / periods)
     by_chance = at.size * (2 * _OFF_GRID + 1) / periods[:, 0]
     # Any two lie on some grid. The rest are weighed as a Poisson count.
     counts = np.maximum(together.sum(axis=1) - 2, by_chance)
@@ -173,26 +171,27 @@ def _on_grid(at: Ints) -> Ints:
 
 
 def _likely_periods(at: Ints) -> Floats:
-    """The commonest short lags and their fractions, each refined on ever longer lags."""
+    """The three commonest short lags and their fractions, each refined on ever longer lags."""
     by_step = [at[step:] - at[:-step] for step in (1, 2, 3, 5, 8, 16, 32, 64, 128)]
     short = np.sort(np.concatenate(by_step[:4]))
     votes = np.searchsorted(short, short + 1, "right") - np.searchsorted(short, short - 1)
     votes[short < _SHORTEST_PERIOD] = 0
     commonest: list[int] = []
-    while len(commonest) < _GUESSES and votes.max() >= FEWEST:
+    while len(commonest) < 3 and votes.max() >= FEWEST:
         commonest.append(short[votes.argmax()])
         votes[np.abs(short - commonest[-1]) <= 2 * _OFF_GRID] = 0
     # Not every buffer's edge shows, so a lag may span several.
     periods: Floats = np.outer(commonest, 1 / np.arange(1, _MOST_SPANNED + 1)).ravel()
     periods = periods[periods >= _SHORTEST_PERIOD]
-    lags = np.concatenate(by_step)
+    every_lag = np.concatenate(by_step).astype(np.float64)
     for most in (_MOST_SPANNED, 4 * _MOST_SPANNED, np.inf):
-        counts = np.rint(lags / periods[:, None])
+        lags = every_lag[every_lag < (most + 1) * periods.max(initial=1)]
+        counts = np.rint(np.outer(1 / periods, lags))
         counts *= (np.abs(lags - counts * periods[:, None]) <= _OFF_GRID + 1) & (counts <= most)
-        periods = (counts @ lags + 1e-3 * periods) / (np.square(counts).sum(axis=1) + 1e-3)
+        periods = (counts @ lags + 1e-3 * periods) / (np.vecdot(counts, counts) + 1e-3)
     return periods
 
 
 def _around(x: Floats, at: Ints, reach: int) -> Floats:
-    rows: Floats = x[at[:, None] + np.arange(-reach, reach + 1)]
+    rows: Floats = x.take(at[:, None] + np.arange(-reach, reach + 1))
     return rows

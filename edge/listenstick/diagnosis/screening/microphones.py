@@ -7,21 +7,22 @@ import numpy as np
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.screening.glitches import FEWEST, Transients
 from listenstick.dsp import fourier
+from listenstick.dsp.levelling import median
 from listenstick.results import Cause
 
 _LONE = 3.0  # times as tall as in any other microphone; sound ones differ by 6 dB at most
-_HEARD = 3.0  # deviations
-_SAME_DB = 0.6
-_UNMATCHED_DB = 1.2
-_FRAME = 256
-_MOST_FRAMES = 48
-_BANDS = 8
-_HISSING_BANDS = 3
-_HISS_DB = 6.0
-_PLAIN_HISS_DB = 10.0
-_FLAT_DB = 3.0
+_HEARD = 3.0  # deviations, which noise seldom reaches at a given sample
+_SAME_DB = 0.6  # between channels, for a transient that no gain has scaled
+_UNMATCHED_DB = 1.2  # between the gains; twice that, so that the two can be told apart
+_FRAME = 256  # samples; at 16 kHz they resolve the band for matching
+_MOST_FRAMES = 48  # enough for a band's level to be good to half a dB
+_BANDS = 8  # of equal width; the lowest is left out, since hum and rumble fill it
+_HISSING_BANDS = 3  # hiss is broad, and a resonance near one microphone is not
+_HISS_DB = 6.0  # over the middle microphone, after matching the gains; sound ones stay under it
+_PLAIN_HISS_DB = 10.0  # over every other sensor, whose gains are not known
+_FLAT_DB = 3.0  # between the bands of a white noise
 _MATCHING_HZ = (100.0, 1000.0)  # where microphones so close hear nearly the same
-_COHERENT = 0.5
+_COHERENT = 0.5  # a correlation; under it, what two microphones share gives no gain
 
 
 def clicking(channels: Sequence[Transients], *, array: bool) -> list[Cause | None]:
@@ -50,12 +51,14 @@ def _past_the_gains(channels: Sequence[Transients], one: Transients) -> bool:
 
     Then they came in after the microphones, whatever their shape.
     """
-    steps = np.diff([each.x for each in channels])
-    during, before = (steps[:, one.tall[:, None] + np.arange(at, at + 6)] for at in (-3, -24))
+    during, before = (
+        np.diff([each.x[one.tall[:, None] + np.arange(at, at + 7)] for each in channels])
+        for at in (-3, -24)
+    )
     added = np.einsum("aen,ben->ab", during, during) - np.einsum("aen,ben->ab", before, before)
     if added.min() <= 0 or np.ptp(10 * np.log10(added)) > _SAME_DB:
         return False
-    levels = np.median(np.abs(steps[:, ::7]), axis=1) + 1e-30
+    levels = [median(np.abs(each.x[1::7] - each.x[:-1:7])) + 1e-30 for each in channels]
     return bool(np.ptp(20 * np.log10(levels)) > _UNMATCHED_DB)
 
 

@@ -19,8 +19,8 @@ _SHORTEST = 100  # samples; fewer would all seem clipped, and are refused as too
 _FEWEST_SAMPLES = 1024  # with fewer, no pattern can be told from chance
 _OVERSAMPLED = 0.35  # a band under this share of the rate spreads a glitch over many samples
 _COMPARED = 8  # the last eighth of a window is sought in what came before
-_FEWEST_GAPS = 2
-_REMEMBERED = 3  # windows
+_FEWEST_GAPS = 2  # in a window; one may be where two takes were joined
+_REMEMBERED = 3  # windows, which bounds the cost and the longest loop that is found
 _MINOR_SHARE = 0.25  # of the windows; a quiet start or one overload is normal
 
 
@@ -71,7 +71,8 @@ def screen(samples: Floats, rate_hz: float, *, array: bool = False) -> Screened:
 
 def _scaled(samples: Floats) -> Floats:
     centred = samples - samples.mean(axis=-1, keepdims=True)
-    scaled: Floats = (centred / max(centred.max(), -centred.min())).astype(np.float32, copy=False)
+    centred /= max(centred.max(), -centred.min())
+    scaled: Floats = centred.astype(np.float32, copy=False)
     return scaled
 
 
