@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
-from listenstick.arrays import Complexes, Floats
+from listenstick.arrays import Floats, Ints
 from listenstick.diagnosis.array.geometry import TOP_HZ, Aim
 from listenstick.diagnosis.array.sound_field import Beam, SoundField
 from listenstick.dsp import fourier
@@ -24,7 +25,7 @@ _ANY_HZ = (10.0, 400.0)
 _CELL = 0.01  # rates that differ by this share count as one from window to window
 _MEMORY = 0.75  # the weight that earlier windows keep, each window
 _NOISE = 3.0  # a line counts for what it has over this many times the floor
-_BATCHED_BINS = 200_000
+_BATCH = 4  # beams; they fill the FFT's vectors, and more would only take memory
 
 EnvelopePowers = dict[tuple[Beam, ...], Floats]
 
@@ -57,11 +58,8 @@ class Scan:
 
     def __init__(self, bearing: Bearing, aim: Aim | None) -> None:
         self.beams = tuple(_candidates(aim))
-        self._edges_hz = [
-            np.geomspace(low, high, round(np.log(high / low) / _CELL) + 1)
-            for low, high in strike_spans_hz(bearing)
-        ]
-        self._rates_hz = np.concatenate([edges[:-1] for edges in self._edges_hz])
+        self._spans_hz = strike_spans_hz(bearing)
+        self._rates_hz = np.concatenate([_edges_hz(*span)[:-1] for span in self._spans_hz])
         self.reset()
 
     def reset(self) -> None:
@@ -70,13 +68,14 @@ class Scan:
 
     def add(self, field: SoundField, powers: EnvelopePowers) -> Sweep:
         """`powers` holds what other bearings' scans have measured of this field, and gains ours."""
-        if self.beams not in powers:
-            powers[self.beams] = _envelope_powers(field, self.beams)
         top_hz = HARMONICS[-1] * self._rates_hz.max() * (1 + _CELL)
-        power = powers[self.beams][..., : max(round(top_hz / field.bin_hz) + 2, 100)]
+        bins = max(round(top_hz / field.bin_hz) + 2, 100)
+        for beams in {self.beams, ()} - powers.keys():
+            powers[beams] = _envelope_powers(field, beams)
+        power = np.concatenate([powers[self.beams][..., :bins], powers[()][..., :bins]])
         envelopes = over_floor(power, narrowest=32, widest=max(power.shape[-1] // 6, 64))
-        excess = np.maximum(envelopes - _NOISE, 0).sum(axis=0)
-        sums = np.hstack([_harmonic_sums(excess, edges / field.bin_hz) for edges in self._edges_hz])
+        excess = np.maximum(envelopes - _NOISE, 0).sum(axis=1)
+        sums = np.hstack([_harmonic_sums(excess, *span, field.bin_hz) for span in self._spans_hz])
         self._harmonic_sums = _MEMORY * self._harmonic_sums + sums
         self._weight = _MEMORY * self._weight + 1
         strengths = self._harmonic_sums.max(axis=1) / self._weight
@@ -99,41 +98,51 @@ def _candidates(aim: Aim | None) -> list[Beam]:
     ]
 
 
-def _harmonic_sums(excess: Floats, edges: Floats) -> Floats:
-    """Each row's best sum over harmonics, in each cell of rates."""
+def _edges_hz(low_hz: float, high_hz: float) -> Floats:
+    return np.geomspace(low_hz, high_hz, round(np.log(high_hz / low_hz) / _CELL) + 1)
+
+
+@lru_cache(maxsize=64)
+def _lines(low_hz: float, high_hz: float, bin_hz: float) -> Ints:
+    """The bins of harmonics × rates within a cell × cells."""
+    edges = _edges_hz(low_hz, high_hz) / bin_hz
     steps = int((edges[-1] - edges[-2]) * HARMONICS[-1]) + 1
-    rates = np.linspace(edges[:-1], edges[1:], steps, endpoint=False, axis=1)
-    lines = np.rint(np.multiply.outer(HARMONICS, rates)).astype(np.intp)
-    best: Floats = excess.take(lines, axis=1, mode="clip").sum(axis=1).max(axis=-1)
+    rates = np.linspace(edges[:-1], edges[1:], steps, endpoint=False)
+    lines: Ints = np.rint(np.multiply.outer(HARMONICS, rates)).astype(np.intp)
+    return lines
+
+
+def _harmonic_sums(excess: Floats, low_hz: float, high_hz: float, bin_hz: float) -> Floats:
+    """Each row's best sum over harmonics, in each cell of rates."""
+    lines = _lines(low_hz, high_hz, bin_hz)
+    best: Floats = excess.take(lines, axis=1, mode="clip").sum(axis=1).max(axis=1)
     # A speed on the border of two cells is heard in both.
     best[:, 1:] = np.maximum(best[:, 1:], best[:, :-1])
     return best
 
 
 def _envelope_powers(field: SoundField, beams: Sequence[Beam]) -> Floats:
-    """Ranges × (beams, then one microphone) × bins."""
-    weights = field.weights(beams)
-    plain = np.zeros_like(weights[:, :1])
-    plain[..., 0] = 1
-    weights = np.concatenate([weights, plain], axis=1)
-    power = np.einsum("bdm,bdm->bd", weights @ field.covariance, weights.conj()).real
-    weights *= np.maximum(power, 1e-20)[..., None] ** -0.5  # no loud band may rule the envelope
-
+    """Beams × ranges × bins. With no beams, the one row is a microphone's."""
     (inside,) = np.nonzero((field.hz > _LOW_HZ) & (field.hz < min(TOP_HZ, 0.47 * field.rate_hz)))
-    ranges = inside[: inside.size // _RANGES * _RANGES].reshape(_RANGES, -1)
-    size = fourier.next_fast_len(ranges.shape[1] * field.spectra.shape[-1], real=True)
-    batches = np.array_split(weights, min(size * len(beams) // _BATCHED_BINS + 1, len(beams)), 1)
-    powers = np.empty((_RANGES, weights.shape[1], size // 2), np.float32)
-    for power, bands in zip(powers, ranges, strict=True):
-        spectra = field.spectra[bands]
-        np.concatenate([_envelope_power(w[bands] @ spectra, size) for w in batches], out=power)
+    used = slice(inside[0], inside[0] + inside.size // _RANGES * _RANGES)
+    _, microphones, bins = field.spectra.shape
+    weights = field.weights(beams)[used] if beams else np.eye(1, microphones, dtype=np.complex64)
+    power = np.vecdot(weights, weights @ field.covariance[used]).real
+    weights = weights * np.maximum(power, 1e-20)[..., None] ** -0.5  # or a loud band would rule
+    weights = weights.reshape(_RANGES, -1, *weights.shape[1:])
+    spectra = field.spectra[used].reshape(_RANGES, -1, microphones, bins)
+
+    width = spectra.shape[1] * bins
+    size = fourier.next_fast_len(width, real=True)
+    powers = np.empty((weights.shape[2], _RANGES, size // 2), np.float32)
+    for start in range(0, len(powers), _BATCH):
+        batch = powers[start : start + _BATCH]
+        padded = np.zeros((len(batch), _RANGES, size), np.complex64)
+        bands = padded[..., :width].reshape(len(batch), _RANGES, -1, bins).transpose(1, 2, 0, 3)
+        np.matmul(weights[:, :, start : start + _BATCH], spectra, out=bands)
+        envelopes = np.abs(fourier.ifft(padded))
+        # The root keeps a valve or a hammer from drowning the rest.
+        lines = fourier.rfft(np.sqrt(envelopes, out=envelopes), bins=size // 2)
+        np.square(np.abs(lines, out=batch), out=batch)
+    powers[..., 0] = 0
     return powers
-
-
-def _envelope_power(bands: Complexes, size: int) -> Floats:
-    rows = bands.swapaxes(0, 1).reshape(bands.shape[1], -1)
-    # The root keeps a valve or a hammer from drowning the rest.
-    envelopes = np.sqrt(np.abs(fourier.ifft(rows, size)))
-    power: Floats = np.square(np.abs(fourier.rfft(envelopes, bins=size // 2)))
-    power[:, 0] = 0
-    return power

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import soxr
@@ -87,11 +87,11 @@ class SoundField:
 
     def weights(self, wanted: Sequence[Beam]) -> Complexes:
         """Bands × beams × microphones."""
-        towards = unit_vectors([b.azimuth_deg for b in wanted], [b.elevation_deg for b in wanted])
-        weights = beams.steering(self.microphones_m, towards, self.hz)
+        waves = _waves(self.microphones, tuple(wanted), len(self.spectra), self.band_hz)
+        weights = np.empty_like(waves)
         for broad in {beam.broad for beam in wanted}:
             rows = [beam.broad == broad for beam in wanted]
-            weights[:, rows] = beams.mvdr(self._inverses[broad], weights[:, rows])
+            weights[:, rows] = beams.mvdr(self._inverses[broad], waves[:, rows])
         return weights
 
     def steered(self, beam: Beam) -> Floats:
@@ -109,6 +109,15 @@ class SoundField:
         rows = bands.swapaxes(0, 1).reshape(bands.shape[1], -1)
         samples: Floats = fourier.irfft(rows, 2 * rows.shape[1])[:, : self.size]
         return samples
+
+
+@lru_cache(maxsize=32)
+def _waves(
+    microphones: tuple[int, ...], wanted: tuple[Beam, ...], bands: int, band_hz: float
+) -> Complexes:
+    towards = unit_vectors([b.azimuth_deg for b in wanted], [b.elevation_deg for b in wanted])
+    hz = (np.arange(bands) + 0.5) * band_hz
+    return beams.steering(MICROPHONES_M[list(microphones)], towards, hz)
 
 
 def field_of(samples: Floats, rate_hz: float) -> SoundField | None:
