@@ -53,8 +53,9 @@ def cyclic_of(field: SoundField, envelope: Floats, rate_hz: float) -> CyclicCros
     """At those bins near the rate's harmonics where the `envelope` spectrum is highest."""
     count, size, bins = field.spectra.shape
     inverse = beams.loaded_inverse(field.shape, _LOADING)
-    whitened = (inverse * field.power[:, None, None] ** -0.5) @ field.spectra
-    whitened = whitened.swapaxes(0, 1).reshape(size, -1)
+    whitened = np.empty((size, count * bins), np.complex64)
+    by_band = whitened.reshape(size, count, bins).swapaxes(0, 1)
+    np.matmul(inverse * field.power[:, None, None] ** -0.5, field.spectra, out=by_band)
 
     width = round(_BAND_HZ / field.bin_hz)
     first = round(_LOW_HZ / field.bin_hz)
@@ -188,11 +189,14 @@ class _BufferedWindow:
 
 
 class WindowBuffer:
+    """The latest windows. Machines do not move, so a fit to a full buffer stands for a while."""
+
     def __init__(self, window_s: float, *, most_sources: int) -> None:
         count = min(max(int(_SECONDS / window_s), 1), BUFFERED_WINDOWS)
         self._windows: deque[_BufferedWindow] = deque(maxlen=count)
         self._most_sources = most_sources
-        self._sources: dict[float, list[Source]] = {}
+        # By rate: the sources, and for how many more windows they stand.
+        self._sources: dict[float, tuple[list[Source], int]] = {}
         self._broken = False
 
     @property
@@ -206,17 +210,21 @@ class WindowBuffer:
     def add(self, field: SoundField, envelope: Floats) -> None:
         if self._broken or (self._windows and self._windows[-1].field.rate_hz != field.rate_hz):
             self._windows.clear()
+            self._sources.clear()
         self._windows.append(_BufferedWindow(field, envelope, {}))
-        self._sources, self._broken = {}, False
+        self._sources = {hz: (fit, left - 1) for hz, (fit, left) in self._sources.items() if left}
+        self._broken = False
 
     def sources(self, rate_hz: float) -> list[Source]:
         """Where impacts at this rate come from, the strongest first."""
 
-        def find() -> list[Source]:
+        def find() -> tuple[list[Source], int]:
             each = [window.at(rate_hz) for window in self._windows]
-            return cyclic_sources(each, most=self._most_sources)
+            found = cyclic_sources(each, most=self._most_sources)
+            settled = found and len(each) == self._windows.maxlen
+            return found, BUFFERED_WINDOWS - 1 if settled else 0
 
-        return _once(self._sources, rate_hz, find) if self._windows else []
+        return _once(self._sources, rate_hz, find)[0] if self._windows else []
 
 
 def _once(known: dict[float, _Result], rate_hz: float, work: Callable[[], _Result]) -> _Result:
