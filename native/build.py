@@ -11,7 +11,7 @@ header = Path("native/kernel.h").read_text(encoding="utf-8")
 declarations = re.sub(r"^#(?!define LS_).*$", "", header, flags=re.MULTILINE)
 
 windows = sys.platform == "win32"
-# The last two change no result. They let rounding and roots be single instructions.
+# The last two change no result. They leave the compiler free to vectorise roots and comparisons.
 flags = ["-O3", "-ffp-contract=fast", "-fno-math-errno", "-fno-trapping-math"]
 
 ffi = FFI()

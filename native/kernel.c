@@ -1,13 +1,11 @@
 /* The entry points: each checks its sizes, flushes denormals and picks an instruction set. */
 #include "kernel.h"
 
-#include <limits.h>
 #include <math.h>
 #include <stdint.h>
 #include <string.h>
 
 #include "curves.h"
-#include "lines.h"
 
 /* The widest vector to use, in bytes. Tests lower it to reach the other loops; 0 is plain C. */
 #ifndef LS_WIDEST
@@ -38,7 +36,7 @@ struct mode_sums {
 
 #define TARGET
 #define real float
-#define WITH_SPECTRA
+#define WITH_RESAMPLE
 #define NAME(f) f##_f32
 #include "loops.h"
 #define real double
@@ -52,7 +50,7 @@ struct mode_sums {
 #define VECTOR_BYTES 32
 #define TARGET __attribute__((target("avx2,fma")))
 #define real float
-#define WITH_SPECTRA
+#define WITH_RESAMPLE
 #define NAME(f) f##_f32_avx2
 #include "loops.h"
 #define real double
@@ -65,7 +63,7 @@ struct mode_sums {
 #define VECTOR_BYTES 64
 #define TARGET __attribute__((target("avx512f")))
 #define real float
-#define WITH_SPECTRA
+#define WITH_RESAMPLE
 #define NAME(f) f##_f32_avx512
 #include "loops.h"
 #define real double
@@ -122,6 +120,11 @@ static int hankel_fits(size_t n, size_t rows)
 {
     return rows >= 1 && rows <= LS_MAX_ROWS && n >= 2 * rows - 1 &&
            n <= PTRDIFF_MAX / sizeof(double);
+}
+
+static int rows_fit(size_t rows, size_t size)
+{
+    return size >= 1 && size <= LS_MAX_RESAMPLED && rows <= PTRDIFF_MAX / sizeof(double) / size;
 }
 
 const char *ls_instruction_set(void) { return CHOOSE("avx512", "avx2", BASELINE); }
@@ -237,11 +240,6 @@ int ls_spline_fit(const double *x, size_t n, const int32_t *knots, size_t count,
     return 0;
 }
 
-static int rows_fit(size_t rows, size_t bins)
-{
-    return bins >= 1 && bins <= LS_MAX_BINS && rows <= PTRDIFF_MAX / sizeof(double) / bins;
-}
-
 int ls_correlate(const float *x, size_t n, const float *taps, size_t n_taps, float *out)
 {
     if (!(n_taps >= 1 && n_taps <= n && n <= PTRDIFF_MAX / sizeof *x))
@@ -261,114 +259,5 @@ int ls_resample(const float *x, size_t rows, size_t n, const float *taper, const
     for (size_t k = 0; k < count; k++)
         FASTEST(resample_f32)(x, rows, (int32_t)n, taper, drifts[k], count * size, out + k * size);
     set_mode(mode);
-    return 0;
-}
-
-int ls_quantiles(const float *x, size_t rows, size_t bins, const int32_t *starts,
-                 const int32_t *widths, size_t count, double share, float *out)
-{
-    if (!(rows_fit(rows, bins) && share >= 0 && share < 1))
-        return LS_REFUSED;
-    for (size_t k = 0; k < count; k++)
-        if (starts[k] < 0 || widths[k] < 1 || (size_t)starts[k] + (size_t)widths[k] > bins)
-            return LS_REFUSED;
-    FASTEST(quantiles_f32)(x, rows, bins, starts, widths, count, share, out);
-    return 0;
-}
-
-int ls_over_floor(const float *power, size_t rows, size_t bins, const double *centres,
-                  const float *floors, size_t count, float *ratio)
-{
-    if (!(rows_fit(rows, bins) && rows_fit(rows, count)))
-        return LS_REFUSED;
-    const uint64_t mode = flush_denormals();
-    for (size_t row = 0; row < rows; row++)
-        over_floor(power + row * bins, bins, centres, floors + row * count, count,
-                   ratio + row * bins);
-    set_mode(mode);
-    return 0;
-}
-
-int ls_cube_roots(const float *x, size_t n, float *roots)
-{
-    const uint64_t mode = flush_denormals();
-    FASTEST(cube_roots_f32)(x, n, roots);
-    set_mode(mode);
-    return 0;
-}
-
-int ls_db_over(const float *ratio, size_t n, float gate, float *db)
-{
-    for (size_t i = 0; i < n; i++)
-        db[i] = db_over(ratio[i], gate);
-    return 0;
-}
-
-int ls_humps(const float *excess, size_t rows, size_t bins, const uint8_t *unclaimed,
-             const double *reach, const float *scale, size_t gap, float gate, float *sums,
-             float *db)
-{
-    if (!rows_fit(rows, bins))
-        return LS_REFUSED;
-    humps(excess, rows, bins, unclaimed, reach, scale, gap, gate, sums, db);
-    return 0;
-}
-
-int ls_cover(const double *lines, size_t count, size_t bins, uint8_t *covered)
-{
-    if (!rows_fit(1, bins))
-        return LS_REFUSED;
-    cover(lines, lines + count, count, bins, covered);
-    return 0;
-}
-
-int ls_line_sums(const float *spectra, size_t rows, size_t bins, const double *fundamentals,
-                 size_t n, const double *lines, size_t count, double *sums)
-{
-    if (!rows_fit(rows, bins))
-        return LS_REFUSED;
-    for (size_t row = 0; row < rows; row++)
-        line_sums(spectra + row * bins, bins, fundamentals, n, lines, count, sums + row * n);
-    return 0;
-}
-
-int ls_unshared_sums(const float *spectrum, size_t bins, const double *pairs, size_t n,
-                     const double *lines, size_t count, int clear_of, double least_width,
-                     double spread, double *sums)
-{
-    if (!rows_fit(1, bins))
-        return LS_REFUSED;
-    for (size_t i = 0; i < n; i++)
-        sums[i] = unshared_sum(spectrum, bins, pairs[i], pairs[n + i], lines, count, clear_of,
-                               least_width, spread);
-    return 0;
-}
-
-int ls_refine_speeds(const double *lines, size_t count, double highest, double slack,
-                     double *speeds, size_t n)
-{
-    for (size_t i = 0; i < n; i++)
-        speeds[i] = refined(lines, count, speeds[i], highest, slack);
-    return 0;
-}
-
-int ls_series_support(const double *lines, size_t count, const double *shares, double half_at,
-                      const int32_t *divisors, size_t n_divisors, const double *speeds, size_t n,
-                      double *supports)
-{
-    if (n_divisors < 1 || n_divisors > LS_MAX_DIVISORS)
-        return LS_REFUSED;
-    for (size_t i = 0; i < n; i++)
-        series_support(lines, count, speeds[i], shares, half_at, divisors, n_divisors,
-                       supports + i);
-    return 0;
-}
-
-int ls_mixture(const double *densities, size_t parts, size_t count, const double *weights,
-               int rounds, double least, double *likelihood)
-{
-    if (parts < 1 || parts > LS_MAX_PARTS || rounds < 0 || rounds == INT_MAX)
-        return LS_REFUSED;
-    *likelihood = mixture(densities, parts, count, weights, rounds, least);
     return 0;
 }

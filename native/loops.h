@@ -1,12 +1,12 @@
 /* The arithmetic, written once. kernel.c includes this file for each precision and instruction
  * set, having defined:
  *
- *   real          float or double
- *   NAME(f)       the name of f in this copy
- *   VECTOR_BYTES  the width of a vector register, or 0 for plain C
- *   TARGET        the attribute that enables the instruction set
- *   WITH_SPLINE   where this copy should have spline.h as well
- *   WITH_SPECTRA  where it should have spectra.h
+ *   real           float or double
+ *   NAME(f)        the name of f in this copy
+ *   VECTOR_BYTES   the width of a vector register, or 0 for plain C
+ *   TARGET         the attribute that enables the instruction set
+ *   WITH_RESAMPLE  where this copy should have resample, which is in single precision only
+ *   WITH_SPLINE    where it should have spline.h
  */
 
 #define vec NAME(vec)
@@ -162,14 +162,45 @@ TARGET static void NAME(project)(const real *x, size_t n, size_t rows, const rea
     NAME(correlate)(x, taps, n_taps, kept + edge, n - 2 * edge);
 }
 
+#ifdef WITH_RESAMPLE
+#define ANGLES 256 /* whose places are worked out at a time, for all the rows */
+
+/* Plain loops that the compiler vectorises. The shaft's angle is time + drift * time^2 / 2. */
+TARGET static void NAME(resample)(const float *x, size_t rows, int32_t n, const float *taper,
+                                  float drift, size_t stride, float *restrict out)
+{
+    const float last = (float)(n - 1);
+    for (int32_t start = 0; start < n; start += ANGLES) {
+        const int32_t count = n - start < ANGLES ? n - start : ANGLES;
+        int32_t before[ANGLES];
+        float part[ANGLES];
+        for (int32_t i = 0; i < count; i++) {
+            const float angle = (float)(start + i) / last - 0.5f;
+            const float time = 2 * angle / (1 + sqrtf(1 + 2 * drift * angle));
+            float at = (time + 0.5f) * last;
+            at = at > 0 ? at : 0; /* also if it is no number */
+            at = at < last - 1 ? at : last - 1;
+            before[i] = (int32_t)at;
+            part[i] = at - (float)before[i];
+        }
+        for (size_t row = 0; row < rows; row++) {
+            const float *in = x + row * (size_t)n;
+            float *to = out + row * stride + start;
+            for (int32_t i = 0; i < count; i++) {
+                const float first = in[before[i]], second = in[before[i] + 1];
+                to[i] = (first + (second - first) * part[i]) * taper[start + i];
+            }
+        }
+    }
+}
+
+#undef ANGLES
+#undef WITH_RESAMPLE
+#endif
+
 #ifdef WITH_SPLINE
 #include "spline.h"
 #undef WITH_SPLINE
-#endif
-
-#ifdef WITH_SPECTRA
-#include "spectra.h"
-#undef WITH_SPECTRA
 #endif
 
 #undef BLOCK

@@ -39,8 +39,8 @@ class _Together:
         for each in self._each:
             each.reset()
 
-    def examine(self, samples, rate_hz):
-        return [each.examine(samples, rate_hz) for each in self._each]
+    def examine(self, heard):
+        return [each.examine(heard.screened.samples) for each in self._each]
 
 
 def with_stand_ins(stand_ins, *, screened=False, **options):

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from analysers import Unscreened
 from listenstick.config import parse_config
+from listenstick.diagnosis.measure import Measurement, Setup
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command
 from listenstick.monitor.core import Monitor
@@ -39,6 +41,10 @@ _VERDICTS = {
 }
 
 
+def _measured(window):
+    return Measurement(Unscreened().check(window.samples, window.rate_hz), window.rate_hz, Setup())
+
+
 class FedMonitor:
     """A monitor with a clock of the test's, and a history if it is given a folder.
 
@@ -65,12 +71,11 @@ class FedMonitor:
     ):
         """A window for each letter. Returns the first letter of each state shown."""
         shown = ""
+        heard = {} if lost else {"window": window, "measurement": _measured(window)}
         for letter in script:
             self.steady += seconds
             verdict = Verdict(bearing, *_VERDICTS[letter], spectrum=_SPECTRUM, **details)
-            self.monitor.take(
-                WindowVerdict(array, verdict, seconds, window=None if lost else window)
-            )
+            self.monitor.take(WindowVerdict(array, verdict, seconds, **heard))
             self.events += self.monitor.post()
             shown += self.view(bearing).status.shown.state[0]
         return shown

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from listenstick.diagnosis.spectra import PADDING, Spectra
+from listenstick.diagnosis.measure.peaks import PADDING
+from listenstick.diagnosis.measure.spectra import Spectra
 
 BIN_HZ = 0.15
 BINS = 5600
@@ -23,14 +24,13 @@ def with_lines(envelope=None, tones=None, *, seed=0, **fields):
     rng = np.random.default_rng(seed)
 
     def rows(count, lines):
-        ratio = rng.exponential(1, (count, BINS // PADDING)).repeat(PADDING, axis=1)
+        noise = rng.standard_normal((count, BINS)) * np.hanning(BINS) * (3 * BINS / 8) ** -0.5
+        ratio = np.abs(np.fft.rfft(noise, PADDING * BINS)[:, :BINS]) ** 2
         for hz, db in (lines or {}).items():
             cells = (np.arange(BINS) - hz / BIN_HZ) / PADDING
             lobe = np.sinc(cells) + (np.sinc(cells - 1) + np.sinc(cells + 1)) / 2
             ratio += 10 ** (db / 10) * lobe**2
         return ratio.astype(np.float32)
 
-    entropies = np.array([0.9, 0.95, 0.9])
-    return Spectra(
-        rows(5, envelope), rows(5, envelope), rows(1, tones)[0], BIN_HZ, entropies, **fields
-    )
+    roots = np.cbrt(np.vstack([rows(5, envelope), rows(1, tones)]))
+    return Spectra(roots, BIN_HZ, np.array([0.9, 0.95, 0.9]), **fields)

@@ -11,9 +11,7 @@ _Text = NewType("_Text", object)
 
 class _Ffi:
     def typeof(self, ctype: str, /) -> _Type: ...
-    def from_buffer(
-        self, ctype: _Type, array: NDArray[np.number[Any] | np.bool_], /
-    ) -> _Buffer: ...
+    def from_buffer(self, ctype: _Type, array: NDArray[np.number[Any]], /) -> _Buffer: ...
     def string(self, text: _Text, /) -> bytes: ...
 
 class _Lib:
@@ -22,9 +20,6 @@ class _Lib:
     LS_MAX_ROWS: int
     LS_BIN_MULTIPLE: int
     LS_MAX_SAMPLES: int
-    LS_SHARES: int
-    LS_FAMILY: int
-    LS_SHAFT: int
     def ls_instruction_set(self) -> _Text: ...
     def ls_vmd_f32(
         self,
@@ -79,99 +74,6 @@ class _Lib:
         count: int,
         size: int,
         out: _Buffer,
-        /,
-    ) -> int: ...
-    def ls_quantiles(
-        self,
-        x: _Buffer,
-        rows: int,
-        bins: int,
-        starts: _Buffer,
-        widths: _Buffer,
-        count: int,
-        share: float,
-        out: _Buffer,
-        /,
-    ) -> int: ...
-    def ls_over_floor(
-        self,
-        power: _Buffer,
-        rows: int,
-        bins: int,
-        centres: _Buffer,
-        floors: _Buffer,
-        count: int,
-        ratio: _Buffer,
-        /,
-    ) -> int: ...
-    def ls_cube_roots(self, x: _Buffer, n: int, roots: _Buffer, /) -> int: ...
-    def ls_db_over(self, ratio: _Buffer, n: int, gate: float, db: _Buffer, /) -> int: ...
-    def ls_humps(
-        self,
-        excess: _Buffer,
-        rows: int,
-        bins: int,
-        unclaimed: _Buffer,
-        reach: _Buffer,
-        scale: _Buffer,
-        gap: int,
-        gate: float,
-        sums: _Buffer,
-        db: _Buffer,
-        /,
-    ) -> int: ...
-    def ls_cover(self, lines: _Buffer, count: int, bins: int, covered: _Buffer, /) -> int: ...
-    def ls_line_sums(
-        self,
-        spectra: _Buffer,
-        rows: int,
-        bins: int,
-        fundamentals: _Buffer,
-        n: int,
-        lines: _Buffer,
-        count: int,
-        sums: _Buffer,
-        /,
-    ) -> int: ...
-    def ls_unshared_sums(
-        self,
-        spectrum: _Buffer,
-        bins: int,
-        pairs: _Buffer,
-        n: int,
-        lines: _Buffer,
-        count: int,
-        clear_of: int,
-        least_width: float,
-        spread: float,
-        sums: _Buffer,
-        /,
-    ) -> int: ...
-    def ls_refine_speeds(
-        self, lines: _Buffer, count: int, highest: float, slack: float, speeds: _Buffer, n: int, /
-    ) -> int: ...
-    def ls_series_support(
-        self,
-        lines: _Buffer,
-        count: int,
-        shares: _Buffer,
-        half_at: float,
-        divisors: _Buffer,
-        n_divisors: int,
-        speeds: _Buffer,
-        n: int,
-        supports: _Buffer,
-        /,
-    ) -> int: ...
-    def ls_mixture(
-        self,
-        densities: _Buffer,
-        parts: int,
-        count: int,
-        weights: _Buffer,
-        rounds: int,
-        least: float,
-        likelihood: _Buffer,
         /,
     ) -> int: ...
 

@@ -213,10 +213,10 @@ def learn_blocks(
     analyser = analyser_for(config, msgspec.structs.replace(array, baseline=None), model)
     pipeline = analyser.pipeline
     first = next(iter(pipeline.bearings))
-    windows = (m.window for m in analyser.run(blocks) if m.verdict.bearing == first)
+    windows = (m.measurement for m in analyser.run(blocks) if m.verdict.bearing == first)
     take = learner.hear(
         name,
-        ((window.samples, window.rate_hz) for window in windows if window),
+        filter(None, windows),
         array=array.type,
         channel=array.channel,
     )

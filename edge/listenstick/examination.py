@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum, auto
 
-from listenstick.machine.bearing import Bearing, Orders
+from listenstick.machine.bearing import FAULTS, Bearing, Orders
 from listenstick.machine.severity import MachineClass
-from listenstick.results import Cause, Finding, MachineCondition, Spectrum, State
+from listenstick.results import Cause, Finding, MachineCondition, RunnerUp, Spectrum, State
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,8 @@ class BadChannel:
 class Speed:
     shaft_hz: float
     measured: bool
-    margin: float  # points by which the best hypothesis with a fault beats the best without
     orders: Orders | None  # the bearing's own; of estimated ones, those that fit
-    support: float = 0.0  # by its own lines, as the logarithm of the odds
     misstated: bool = False  # it is not within reach of the speed that was given
-    unfitted: Orders | None = None  # where `orders` were fitted to the sound, the estimate before
 
 
 @dataclass(frozen=True)
@@ -129,6 +126,10 @@ class Examination:
     speed: Speed | None = None
     scores: dict[str, float] = field(default_factory=dict)
     spectrum: Spectrum | None = None
+    runner_up: RunnerUp | None = None
+    hidden: tuple[
+        tuple[str, str], ...
+    ] = ()  # each part, and the component whose lines cover its own
     votes: Votes | None = None
     left_out: Doubt | None = None  # of windows too few to matter
     bad_channels: tuple[BadChannel, ...] = ()
@@ -146,6 +147,13 @@ class Examination:
     def rpm(self) -> float | None:
         """As measured."""
         return round(60 * self.speed.shaft_hz, 1) if self.speed and self.speed.measured else None
+
+    @property
+    def unchecked(self) -> tuple[str, ...]:
+        """The parts whose own rates could not be examined."""
+        if self.spectrum and self.speed and self.bearing.orders:
+            return tuple(part for part, _ in self.hidden)
+        return FAULTS
 
     @property
     def turning(self) -> bool:

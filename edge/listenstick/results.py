@@ -9,6 +9,7 @@ from listenstick.arrays import Floats
 
 # What the microphones' placing and a room's early echoes do to a direction's x and y.
 LEAST_DIRECTION_ERROR = 0.06
+UNIDENTIFIED = "unidentified"  # labels a harmonic family that nothing of the machine explains
 SLOWER = "slower"  # labels a knock of which a harmonic family would be the overtones
 
 
@@ -156,9 +157,18 @@ class Attribution:
 class Rival:
     """Another part of the machine that could own a finding's harmonic family."""
 
-    label: str  # as in its row, or SLOWER
+    label: str  # as in its row, or SLOWER or UNIDENTIFIED
     harmonic: int = 1
     bearing: str | None = None  # if it is a defect of another bearing
+
+
+@dataclass(frozen=True)
+class RunnerUp:
+    """The next best explanation of the first fault's harmonic family."""
+
+    owner: Rival
+    rpm: float  # at which it explains most
+    log_odds: float  # by which it falls short; under zero, the likelihood prefers it
 
 
 @dataclass(frozen=True)
@@ -229,6 +239,8 @@ class Verdict:
     condition_details: tuple[ConditionReport, ...] = ()
     velocity_mm_s: float | None = None  # RMS in the band of ISO 20816-3; only an accelerometer's
     iso_zone: str | None = None  # "A" to "D"
+    runner_up: RunnerUp | None = None
+    unchecked: tuple[str, ...] = ()  # the parts whose own rates could not be examined
     findings: tuple[Finding, ...] = field(default=(), repr=False)  # also those set aside
     causes: tuple[Cause, ...] = field(default=(), compare=False, repr=False)  # of all its doubts
     spectrum: Spectrum | None = field(default=None, compare=False, repr=False)
@@ -266,6 +278,8 @@ class Verdict:
             "condition_details": [asdict(report) for report in self.condition_details],
             "velocity_mm_s": _number(self.velocity_mm_s),
             "iso_zone": self.iso_zone,
+            "runner_up": self.runner_up and asdict(self.runner_up),
+            "unchecked": list(self.unchecked),
         }
         if (origin := self.origin) is None:
             return record

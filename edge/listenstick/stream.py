@@ -10,6 +10,7 @@ from listenstick.diagnosis.array.geometry import MICROPHONES_M
 from listenstick.diagnosis.array.sound_field import RATE_HZ
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.pipeline import Pipeline
 from listenstick.diagnosis.velocity import Calibration
@@ -32,6 +33,7 @@ class WindowVerdict:
     seconds: float  # of new sound, or without any
     time_s: float = 0.0  # at the window's end, counted in this sensor's sound
     window: Block | None = None  # None where there was nothing to examine
+    measurement: Measurement | None = None  # of that window
 
 
 class SensorAnalyser:
@@ -96,15 +98,14 @@ class SensorAnalyser:
         new_s = min(window.samples.shape[-1] / window.rate_hz, self.time_s - self._until_s)
         self._until_s += new_s
         self._breaks = 0
-        verdicts = self.pipeline.verdicts(
-            window.samples,
-            window.rate_hz,
-            gap=window.gap,
-            lossy=window.lossy,
-            unit=window.unit,
-            new_s=new_s,
-        )
-        return [WindowVerdict(self.array, each, new_s, self._until_s, window) for each in verdicts]
+        if not self.pipeline.bearings:
+            return []
+        samples, pipeline = window.samples, self.pipeline
+        heard = pipeline.measure(samples, window.rate_hz, gap=window.gap, lossy=window.lossy)
+        return [
+            WindowVerdict(self.array, each, new_s, self._until_s, window, heard)
+            for each in pipeline.verdicts(heard, samples, new_s=new_s, unit=window.unit)
+        ]
 
 
 def _as_snapshot(heard: WindowVerdict) -> WindowVerdict:

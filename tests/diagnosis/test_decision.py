@@ -1,12 +1,10 @@
-"""The table that turns an examination into a state, and the impulsiveness that feeds it."""
+"""The table that turns an examination into a state."""
 
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from listenstick.diagnosis.decision import SETTLED_BY_BASELINE, decide
-from listenstick.diagnosis.impacts import impulsiveness
 from listenstick.examination import Departure, Doubt, Examination, Extent
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Attribution, Cause, Finding, Rival, State
@@ -53,18 +51,3 @@ def test_what_was_always_there_hides_no_new_fault_that_no_bearing_claims():
 def test_no_doubt_is_green_unless_a_matching_baseline_settles_it(cause, extent):
     settled = extent is Extent.WITHIN and cause in SETTLED_BY_BASELINE
     assert (state(doubts=(Doubt(cause),), extent=extent) is State.OK) == settled
-
-
-@pytest.mark.parametrize("duty", [1, 1 / 2, 1 / 4, 1 / 8])
-def test_noise_that_sounds_for_a_share_of_the_time_has_its_kurtosis_divided_by_that(duty):
-    gate = np.arange(48000) % 640 < 640 * duty
-    x = np.random.default_rng(0).standard_normal(48000) * gate
-    found = impulsiveness(x, rate_hz=16000, band_hz=7500, shaft_hz=25)
-    assert found.lasting_db == pytest.approx(-10 * np.log10(duty), abs=0.6)
-    assert (found.plain, found.even) == (duty < 1 / 3, True)
-
-
-def test_one_blow_is_not_lasting():
-    x = np.random.default_rng(0).standard_normal(48000)
-    x[20000:20100] *= 50
-    assert not impulsiveness(x, rate_hz=16000, band_hz=7500, shaft_hz=25).plain

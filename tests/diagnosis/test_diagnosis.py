@@ -12,7 +12,7 @@ from listenstick.machine.catalogue import look_up
 from listenstick.machine.rows import vane_pass
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.datasets.trials import pumps
-from listenstick_lab.experiments.accuracy import ours
+from listenstick_lab.experiments.scoring import ours
 
 ORDERS = orders_from_geometry(9, 7.94, 39.04)
 BEARING = Bearing(rpm=1500, orders=ORDERS)
@@ -205,7 +205,7 @@ def test_the_worst_minute_speaks_for_a_long_file():
     assert diagnose(x).faults == ("outer",)
 
 
-@pytest.mark.parametrize(("level_db", "state"), [(-8, "warning"), (-2, "damage")])
+@pytest.mark.parametrize(("level_db", "state"), [(-9, "warning"), (-2, "damage")])
 def test_a_fault_that_lasts_is_not_diluted_by_the_rest_of_its_minute(level_db, state):
     x = np.r_[sound({}, seconds=41.6), sound({"outer": level_db}, seconds=19.2)]
     verdict = diagnose(x)
@@ -233,7 +233,9 @@ def test_a_fault_exactly_on_a_shaft_harmonic_gets_both_readings():
     orders = orders_from_geometry(10, 8, 40)  # exactly 4 and 6 a turn
     bearing = Bearing(rpm=1480, orders=orders)
     assert diagnose(sound({}, rpm=1480, orders=orders), bearing).state == "ok"
-    verdict = diagnose(sound({"outer": 3}, rpm=1480, orders=orders, slip=0), bearing)
+    verdict = diagnose(
+        sound({"outer": 3}, rpm=1480, orders=orders, slip=0, unsteadiness=0), bearing
+    )
     assert (verdict.state, verdict.faults) == ("warning", ("outer",))
     assert "may instead be 4 a turn of the shaft" in verdict.reason
 

@@ -1,11 +1,18 @@
 import json
 from importlib import resources
+from pathlib import Path
 
+import msgspec
 import onnx
 import pytest
 
 from listenstick.diagnosis.model import load_model
+from listenstick.diagnosis.score.features import FEATURES
 from listenstick.errors import InputError
+from listenstick_lab.datasets.scenes import write_recording
+from listenstick_lab.plan import read_plan
+from listenstick_lab.training.checks import agrees
+from listenstick_lab.training.record import Training
 
 STARTER = (resources.files("listenstick") / "models/starter.onnx").read_bytes()
 
@@ -59,3 +66,22 @@ def test_a_missing_model_is_named(tmp_path):
 
 def test_the_starter_has_heard_only_simulations():
     assert load_model().metadata.training["rigs"] == ["simulated"]
+
+
+def test_the_starter_is_not_stale(tmp_path):
+    """It fails once the simulator, the measurement or the evidence changes. Run `make starter`."""
+    metadata = load_model().metadata
+    training = msgspec.convert(metadata.training, Training)
+    plan = msgspec.structs.replace(
+        read_plan(Path(__file__).parents[2] / "models/starter.toml"), geometry=True
+    )
+    assert training.plan == json.loads(msgspec.json.encode(plan))
+    assert metadata.features == list(FEATURES)
+    assert sum(bool(answer.scores) for _, answer in training.answers) >= 10
+    stale = [
+        number
+        for number, answer in training.answers
+        if not agrees(STARTER, write_recording(tmp_path, plan.seed, number), answer)
+    ]
+    # Another processor's rounding may tip one close choice of peaks.
+    assert len(stale) <= 2

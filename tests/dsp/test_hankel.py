@@ -6,7 +6,7 @@ import scipy.io
 
 import reference
 from listenstick.dsp import ssvd
-from listenstick.dsp.hankel import RANK_RULES
+from listenstick.dsp.hankel import RANK_RULES, rest_gains
 from listenstick.errors import InputError
 
 TONES_HZ, AMPLITUDES = np.array([64, 43, 110]), np.array([1, 0.5, 0.3])
@@ -114,3 +114,13 @@ def test_refuses_a_bad_setting(name, value):
 def test_refuses_an_eigenproblem_that_would_take_minutes():
     with pytest.raises(InputError, match="from 1 to 4096"):
         ssvd(np.ones(100_000), rows=50_000)
+
+
+def test_the_gains_are_those_of_the_rest_away_from_its_ends():
+    t = np.arange(16384)
+    x = np.random.default_rng(0).standard_normal(t.size) + 30 * np.sin(0.4 * t)
+    taper = np.hanning(t.size)
+    gains = rest_gains(x, rows=64, rank=2, size=t.size)
+    expected = np.fft.rfft(taper * ssvd(x, rows=64, rank=2).rest)
+    np.testing.assert_allclose(gains * np.fft.rfft(taper * x), expected, atol=4)  # the noise is at 78
+    assert abs(gains[round(0.4 * t.size / (2 * np.pi))]) < 1e-3

@@ -176,6 +176,13 @@ def test_the_second_format_of_baseline_opens_as_self_learned():
     assert blind["state"] == "unknown"
 
 
+def test_the_third_format_of_baseline_knows_its_lines_and_names_a_new_faint_fault():
+    files = ("rolling.flac", "faint.flac")
+    same, changed = run("diagnose", *files, *MACHINE, "--baseline", "baseline-3.json")
+    assert verdicts([same, changed]) == [OK, ("warning", ["inner"])]
+    assert (same["health_db"], same["changes"]) == (pytest.approx(0, abs=1.5), [])
+
+
 def test_the_config_gives_its_bearings_and_baseline():
     records = run("diagnose", "healthy.flac", "--config", "config.toml", "--array", "housing")
     assert [record["bearing"] for record in records] == ["drive end", "fan end", "idler"]

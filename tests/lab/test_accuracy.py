@@ -11,16 +11,16 @@ from typer.testing import CliRunner
 from listenstick.results import State, Verdict
 from listenstick_lab.cli import app
 from listenstick_lab.datasets import trials
-from listenstick_lab.experiments import ACCURACY, accuracy
+from listenstick_lab.experiments import ACCURACY, scoring, stages
 from listenstick_lab.experiments.study import Study, marked_tables
 
 
-@pytest.mark.parametrize("stage", [stage for stage in accuracy.WITHOUT if stage != "nothing"])
+@pytest.mark.parametrize("stage", [stage for stage in scoring.WITHOUT if stage != "nothing"])
 def test_each_switch_really_changes_the_diagnosis(stage):
     (trial,) = trials.shafts(1, rpms=(1500, 1501), seconds=3.2, drift_per_s=0.02)
-    whole, without = (accuracy.ours(None, each, trial) for each in ("nothing", stage))
+    whole, without = (scoring.ours(None, each, trial) for each in ("nothing", stage))
     assert whole.scores != without.scores
-    assert accuracy.ours(None, "nothing", trial) == whole
+    assert scoring.ours(None, "nothing", trial) == whole
 
 
 def test_noise_is_mixed_in_at_its_level():
@@ -36,7 +36,7 @@ def test_the_counts_follow_the_scoring_rules():
     (healthy,) = trials.shafts(1, rpms=(900, 901), seconds=1, faulty=False)
     said = [("inner", "ball"), ("inner",), ("cage",), ()]
     verdicts = [Verdict("", State.WARNING, "", faults) for faults in said]
-    results = accuracy.Results(list(zip([inner, outer, ball, healthy], verdicts, strict=True)))
+    results = scoring.Results(list(zip([inner, outer, ball, healthy], verdicts, strict=True)))
     columns = ("Clear faults right", "Right", "Wrong", "Extra", "Flagged", "False alarms")
     assert results.cells(*columns) == ["", "1 of 3", "1 of 3", "1 of 3", "3 of 3", "1 of 1"]
 
@@ -55,7 +55,7 @@ def refill(tmp_path):
 
 
 def test_only_what_is_marked_is_refilled_and_a_missing_peer_stops_nothing(refill, monkeypatch):
-    monkeypatch.setattr(accuracy, "stages", lambda _: "new")
+    monkeypatch.setattr(stages, "stages", lambda _: "new")
     monkeypatch.setitem(sys.modules, "predictive_maintenance_mcp", None)
     result, page = refill()
     assert (result.exit_code, page) == (0, PAGE.replace("old", "new", 1))
@@ -81,7 +81,7 @@ def test_a_sound_is_made_once_and_a_trial_runs_once():
     (trial,), made = trials.shafts(1, rpms=(1500, 1501), seconds=3.2), []
     counted = replace(trial, made=lambda: made.append(1) or trial.made())
     study, groups = Study(jobs=1), ([counted], [counted.telling(orders=None)])
-    told, alone = accuracy._ours(study, *groups)
+    told, alone = scoring.results_of(study, *groups)
     assert (told.cells("Right"), alone.cells("Right")) == (["1 of 1"], ["0 of 1"])
-    assert accuracy._ours(study, [counted])[0].pairs[0][1] is told.pairs[0][1]
+    assert scoring.results_of(study, [counted])[0].pairs[0][1] is told.pairs[0][1]
     assert made == [1]

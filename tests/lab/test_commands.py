@@ -28,11 +28,10 @@ def run(*arguments):
 def test_the_starters_plan_trains_on_a_simulation(tmp_path):
     starter = (Path(__file__).parents[2] / "models/starter.toml").read_text()
     plan = tmp_path / "plan.toml"
-    quick = starter.replace("k = [3, 6]", "k = 4").replace("alpha = [100, 800]", "alpha = 200")
-    plan.write_text("folds = 2\n" + quick)
+    plan.write_text("folds = 2\n" + starter)
     flags = ["--config", plan, "--jobs", 1]
-    assert run("simulate", tmp_path / "a", "--count", 18, *flags).exit_code == 0
-    assert len(read_manifest(tmp_path / "a/manifest.csv")) == 18
+    assert run("simulate", tmp_path / "a", "--count", 60, *flags).exit_code == 0
+    assert len(read_manifest(tmp_path / "a/manifest.csv")) == 60
     assert (
         run("train", tmp_path / "a/manifest.csv", "-o", tmp_path / "m.onnx", *flags).exit_code == 0
     )

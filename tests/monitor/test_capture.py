@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from analysers import with_stand_ins
-from listenstick.diagnosis.quality import level_dbfs
+from listenstick.diagnosis.measure.levels import level_dbfs
 from listenstick.examination import Doubt, Examination
 from listenstick.machine.bearing import Bearing
 from listenstick.monitor.capture import Backlog, Soundness
@@ -23,7 +23,7 @@ class StandIn:
     def reset(self):
         self.resets += 1
 
-    def examine(self, samples, rate_hz):
+    def examine(self, samples):
         self.windows.append(samples)
         return Examination(Bearing("de"), doubts=() if samples.any() else (Doubt(Cause.SILENCE),))
 
@@ -32,8 +32,8 @@ class NoDeparture:
     def follow(self, followed):
         pass
 
-    def compare(self, examination, samples, rate_hz):
-        return examination
+    def compare(self, examinations, window):
+        return examinations
 
 
 def noise(seconds, dbfs=-30, gap=False, seed=0):

@@ -49,6 +49,13 @@ def test_noise_that_rises_slowly_until_it_masks_the_fault_ends_nothing():
     assert fed.hear("o" * 30, window=louder(12)) == "d" * 30
 
 
+@pytest.mark.parametrize(("strong", "shown"), [(True, "d"), (False, "w")])
+def test_damage_stands_while_its_lines_are_as_tall_whoever_else_could_own_them(strong, shown):
+    fed = FedMonitor()
+    fed.hear(DAMAGE)
+    assert fed.hear("w" * 30, findings=(replace(outer(25)[0], strong=strong),))[-1] == shown
+
+
 def test_a_loud_neighbours_warning_ends_when_the_machine_is_heard_as_before():
     fed = FedMonitor()
     fed.hear("o")

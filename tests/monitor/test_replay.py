@@ -25,7 +25,7 @@ class StandIn:
     def reset(self):
         self.calls.append("reset")
 
-    def examine(self, samples, rate_hz):
+    def examine(self, samples):
         self.calls.append(set(samples.ravel().tolist()))
         if samples.mean() > self.level:
             return Examination(Bearing(self.name), (Finding("outer", strong=True),))

@@ -13,7 +13,7 @@ import listenstick
 from analysers import block_of, starter
 from listenstick.cli import app
 from listenstick.config import parse_config
-from listenstick.diagnosis.quality import level_dbfs
+from listenstick.diagnosis.measure.levels import level_dbfs
 from listenstick.machine.catalogue import look_up
 from listenstick.monitor import replay as replay_module
 from listenstick.monitor.commands import Command

@@ -28,6 +28,14 @@ static float *as_floats(const double *x, size_t n)
     return copy;
 }
 
+static float *noise32(size_t n)
+{
+    double *x = noise(n);
+    float *copy = as_floats(x, n);
+    free(x);
+    return copy;
+}
+
 static void check_vmd(size_t bins, size_t modes)
 {
     const int iterations = 6;
@@ -179,6 +187,32 @@ static void check_spline(size_t count, int margin, int widest)
     free(knots), free(x), free(fit), free(again), free(scratch);
 }
 
+static void check_correlate(size_t n, size_t n_taps)
+{
+    const size_t n_out = n - n_taps + 1;
+    float *x = noise32(n), *taps = noise32(n_taps), *out = noise32(n_out);
+    CHECK(ls_correlate(x, n, taps, n_taps, out) == 0);
+    for (size_t i = 0; i < n_out; i++) {
+        double sum = 0;
+        for (size_t t = 0; t < n_taps; t++)
+            sum += (double)taps[t] * x[i + t];
+        CHECK(fabs(out[i] - sum) < 1e-4);
+    }
+    free(x), free(taps), free(out);
+}
+
+/* No drift, however wild, reads outside a row. The NumPy twin checks the values under drift. */
+static void check_resample(size_t n)
+{
+    float *x = noise32(2 * n), *out = noise32(2 * n), *taper = noise32(n);
+    const float drifts[] = {-9, NAN, 0.3f, 0};
+    for (size_t k = 0; k < 4; k++)
+        CHECK(ls_resample(x, 2, n, taper, drifts + k, 1, n, out) == 0);
+    for (size_t i = 0; i + 1 < n; i++)
+        CHECK(fabsf(out[n + i] - x[n + i] * taper[i]) < 1e-3);
+    free(x), free(out), free(taper);
+}
+
 /* With null buffers, any access would crash. */
 static void check_refusals(void)
 {
@@ -212,80 +246,11 @@ static void check_refusals(void)
         CHECK(ls_spline_scratch(curves[i][0], curves[i][1]) == 0);
     }
     CHECK(ls_extrema(0, LS_MAX_SAMPLES + 1, 0) == LS_REFUSED && ls_extrema(0, 0, 0) == 0);
-}
 
-static float *noise32(size_t n)
-{
-    double *x = noise(n);
-    float *copy = as_floats(x, n);
-    free(x);
-    return copy;
-}
-
-/* The vectorised passes over two rows. */
-static void check_spectra(size_t n)
-{
-    float *x = noise32(2 * n), *out = noise32(2 * n), *taper = noise32(n), found[2];
-    CHECK(ls_cube_roots(x, 2 * n, out) == 0);
-    for (size_t i = 0; i < 2 * n; i++)
-        CHECK(fabsf(out[i] - cbrtf(x[i])) < 1e-6);
-
-    const int32_t start = 1, width = (int32_t)n - 1;
-    CHECK(ls_quantiles(x, 2, n, &start, &width, 1, 0.4, found) == 0);
-    int below = 0, up_to = 0;
-    for (size_t i = 1; i < n; i++)
-        below += x[n + i] < found[1], up_to += x[n + i] <= found[1];
-    CHECK(below <= (int)(0.4 * width) && (int)(0.4 * width) < up_to);
-
-    const float drifts[] = {-9, NAN, 0.3f, 0};
-    for (size_t k = 0; k < 4; k++)
-        CHECK(ls_resample(x, 2, n, taper, drifts + k, 1, n, out) == 0);
-    for (size_t i = 0; i + 1 < n; i++)
-        CHECK(fabsf(out[n + i] - x[n + i] * taper[i]) < 1e-3);
-
-    CHECK(ls_correlate(x, 2 * n, taper, 1, out) == 0 && out[2 * n - 1] == x[2 * n - 1] * *taper);
-    free(x), free(out), free(taper);
-}
-
-/* No position, however wild, reads or writes outside a row. The NumPy twins check the values. */
-static void check_lines(double wild)
-{
-    enum { BINS = 9 };
-    float x[BINS], out[BINS], sums[BINS], floors[] = {1, 2};
-    double positions[BINS], result;
-    uint8_t flags[BINS];
-    for (size_t i = 0; i < BINS; i++)
-        x[i] = 1, positions[i] = wild;
-    const double lines[] = {wild, 1, 1, 1}, pair[] = {1, wild}, shares[LS_SHARES] = {0.5};
-    const int32_t divisor = 2;
-    const double inside = wild > 0.5 && wild <= BINS - 0.5;
-    CHECK(ls_line_sums(x, 1, BINS, &wild, 1, (double[]){1, 0, 1}, 1, &result) == 0);
-    CHECK(result == inside);
-    CHECK(ls_unshared_sums(x, BINS, pair, 1, (double[]){0, 1, 1}, 1, 0, 1, 0, &result) == 0);
-    CHECK(result == inside);
-    CHECK(ls_cover(lines, 1, BINS, flags) == 0 && ls_cover(pair, 1, BINS, flags) == 0);
-    CHECK(ls_humps(x, 1, BINS, flags, positions, x, 2, 1, sums, out) == 0);
-    CHECK(ls_over_floor(x, 1, BINS, pair, floors, 2, out) == 0 && ls_db_over(x, BINS, 1, out) == 0);
-    CHECK(ls_refine_speeds(lines, 1, 8, 0, positions, BINS) == 0);
-    CHECK(ls_series_support(lines, 1, shares, 25, &divisor, 1, &wild, 1, &result) == 0);
-    CHECK(ls_mixture(lines, 2, 2, pair, 3, 0.1, &result) == 0);
-}
-
-static void check_refusals_of_spectra(void)
-{
-    const size_t bins[] = {0, LS_MAX_BINS + 1};
-    for (size_t i = 0; i < 2; i++) {
-        CHECK(ls_resample(0, 1, bins[i], 0, 0, 1, bins[i], 0) == LS_REFUSED);
-        CHECK(ls_quantiles(0, 1, bins[i], 0, 0, 1, 0.5, 0) == LS_REFUSED);
-        CHECK(ls_over_floor(0, 1, bins[i], 0, 0, 1, 0) == LS_REFUSED);
-        CHECK(ls_humps(0, 1, bins[i], 0, 0, 0, 1, 1, 0, 0) == LS_REFUSED);
-        CHECK(ls_cover(0, 1, bins[i], 0) == LS_REFUSED);
-        CHECK(ls_line_sums(0, 1, bins[i], 0, 1, 0, 1, 0) == LS_REFUSED);
-        CHECK(ls_unshared_sums(0, bins[i], 0, 1, 0, 1, 0, 1, 0, 0) == LS_REFUSED);
-    }
-    CHECK(ls_correlate(0, 3, 0, 4, 0) == LS_REFUSED);
-    CHECK(ls_series_support(0, 1, 0, 1, 0, LS_MAX_DIVISORS + 1, 0, 1, 0) == LS_REFUSED);
-    CHECK(ls_mixture(0, LS_MAX_PARTS + 1, 1, 0, 1, 0, 0) == LS_REFUSED);
+    CHECK(ls_correlate(0, 3, 0, 0, 0) == LS_REFUSED && ls_correlate(0, 3, 0, 4, 0) == LS_REFUSED);
+    const size_t resampled[][2] = {{0, 0}, {1, 9}, {9, 8}, {9, LS_MAX_RESAMPLED + 1}};
+    for (size_t i = 0; i < sizeof resampled / sizeof *resampled; i++)
+        CHECK(ls_resample(0, 1, resampled[i][0], 0, 0, 1, resampled[i][1], 0) == LS_REFUSED);
 }
 
 /* Each call is given work whose exact answer, or whose only weight, is a denormal. */
@@ -320,13 +285,11 @@ int main(void)
         check_pchip(count, (int)count % 3);
         check_spline(count, (int)count % 4 * 7, 1 + (int)count % 5);
     }
-    for (size_t n = 2; n < 600; n += n < 70 ? 1 : 93)
-        check_spectra(n);
-    const double wild[] = {-INFINITY, -1e30, -1, 0, 1, 8.4, 8.6, 0x1p32 + 1, 1e30, INFINITY, NAN};
-    for (size_t i = 0; i < sizeof wild / sizeof *wild; i++)
-        check_lines(wild[i]);
+    for (size_t n = 2; n < 600; n += n < 70 ? 1 : 93) {
+        check_correlate(n, 1 + n / 2 % 23);
+        check_resample(n);
+    }
     check_refusals();
-    check_refusals_of_spectra();
     check_denormals_are_flushed();
     puts(ls_instruction_set());
     return 0;

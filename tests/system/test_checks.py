@@ -8,7 +8,9 @@ from listenstick.system.checks import CheckResult
 
 
 def test_level_and_headroom_of_a_sine_with_one_knock():
-    x = 0.1 * np.sin(0.3217 * np.arange(160_000))
+    x = 0.1 * np.sin(0.3217 * np.arange(160_000)) + np.random.default_rng(0).normal(
+        0, 1e-5, 160_000
+    )
     x[5000:5005] = 1
     (check,) = checks.microphones(x[np.newaxis], 16000)
     assert (check.outcome, check.text) == (CheckResult.PASS, "-23 dBFS, 20 dB of headroom")

@@ -74,6 +74,7 @@ def _print(verdict: "Verdict", bearing: "BearingConfig") -> None:
         "Finding": [verdict.reason],
         "Advice": [verdict.advice],
         "Evidence": wording.evidence_table(verdict),
+        "Runner-up": [wording.describe_runner_up(verdict)],
         "Health": wording.describe_health(verdict),
         "Velocity": [wording.describe_velocity(verdict.velocity_mm_s, verdict.iso_zone)],
         "Speed": [wording.describe_speed(verdict, bearing)],

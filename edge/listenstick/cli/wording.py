@@ -6,6 +6,7 @@ from typing import Any
 from listenstick.descriptions import describe_bearing as describe_bearing
 from listenstick.descriptions import describe_speed as describe_speed
 from listenstick.descriptions import subject as subject
+from listenstick.messages import runner_up_text
 from listenstick.results import State, Verdict
 
 STYLES = {
@@ -46,3 +47,7 @@ def evidence_table(verdict: Verdict) -> list[str]:
         f"{line.found_hz:8.1f}  {line.db:13.1f}"
         for line in verdict.lines
     ]
+
+
+def describe_runner_up(verdict: Verdict) -> str:
+    return runner_up_text(verdict.runner_up) if verdict.runner_up else ""

@@ -5,19 +5,12 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 
-from listenstick.arrays import Floats
 from listenstick.diagnosis.decision import decide, rank
+from listenstick.diagnosis.measure import Measurement
+from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
+from listenstick.diagnosis.measure.windows import misfit, window_seconds, with_band
 from listenstick.diagnosis.model import Model
-from listenstick.diagnosis.preparing import (
-    UnusableError,
-    misfit,
-    prepare,
-    prepare_frames,
-    window_seconds,
-    with_band,
-)
 from listenstick.diagnosis.recipes import Recipe, recipe_for
-from listenstick.diagnosis.spectra import MOST_WINDOWS
 from listenstick.examination import Doubt, Examination
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Cause
@@ -45,14 +38,13 @@ class ChannelAnalyser:
         others: Sequence[Bearing] = (),
         live: bool = False,
     ) -> None:
-        self._heard = [*bearings, *others]
         self._settings, self._votes = model.metadata.settings, model.metadata.votes
         self._live = live
-        self.window_s = window_seconds(self._heard, self._settings)
+        self.window_s = window_seconds([*bearings, *others], self._settings)
         if self._votes:
             self.window_s = self._settings.shortest_window_s
         self._averaged = averaged_windows(self.window_s)
-        self._recipe: Recipe = recipe_for(self._heard, model, live=live, kept=self._averaged)
+        self._recipe: Recipe = recipe_for(bearings, others, model, live=live, kept=self._averaged)
         self._summaries = [_Summary(bearing, self.window_s) for bearing in bearings]
         self._unaveraged = 0  # windows
         self._seconds = self._band_hz = math.inf  # of the latest window
@@ -64,29 +56,24 @@ class ChannelAnalyser:
         for summary in self._summaries:
             summary.run.clear()
 
-    def examine(self, samples: Floats, rate_hz: float) -> list[Examination]:
-        """Take in a window of channels × samples."""
-        found = self.add(samples, rate_hz)
+    def examine(self, heard: Measurement) -> list[Examination]:
+        """Take in a window."""
+        found = self.add(heard)
         if self._live and any(map(_may_hide_more, found)):
             # Were the flagged windows averaged too, one odd window would echo for a minute.
             averages = self._fitting(self._recipe.average(self._averaged, quiet_only=True))
             found = [_plainer(*pair) for pair in zip(found, averages, strict=True)]
         return [self._with_band(each) for each in found]
 
-    def add(self, samples: Floats, rate_hz: float) -> list[Examination]:
+    def add(self, heard: Measurement) -> list[Examination]:
         """Take in a window, and examine it by itself."""
-        try:
-            if self._votes:
-                channels, band_hz = prepare_frames(samples, rate_hz, self._settings)
-            else:
-                channels, band_hz = prepare(samples, rate_hz, self._heard, self._settings)
-        except UnusableError as error:
-            return [summary.lose(error.doubt) for summary in self._summaries]
+        if doubt := heard.unfit(votes=self._votes):
+            return [summary.lose(doubt) for summary in self._summaries]
         if self._unaveraged == self._averaged:
             self._close_stretch()
-        self._seconds, self._band_hz = samples.shape[-1] / rate_hz, band_hz
+        self._seconds, self._band_hz = heard.seconds, heard.band_hz
         self._unaveraged += 1
-        found = self._fitting(self._recipe.window(channels, band_hz=band_hz))
+        found = self._fitting(self._recipe.window(heard))
         for summary, each in zip(self._summaries, found, strict=True):
             summary.add(each)
         return found
@@ -98,7 +85,7 @@ class ChannelAnalyser:
 
     def _fitting(self, found: Sequence[Examination]) -> list[Examination]:
         """Those to report. A window that will do for one bearing may not for another."""
-        reported = list(found[: len(self._summaries)])
+        reported = list(found)
         for n, each in enumerate([] if self._votes else reported):
             if doubt := misfit(each.bearing, self._seconds, self._band_hz, self._settings):
                 reported[n] = Examination(each.bearing, doubts=(doubt,))

@@ -150,6 +150,8 @@ def verdict_on(examination: Examination) -> Verdict:
         condition_details=messages.condition_reports(examination, decision),
         velocity_mm_s=examination.velocity.mm_s if examination.velocity else None,
         iso_zone=examination.velocity.zone if examination.velocity else None,
+        runner_up=examination.runner_up if decision.faults else None,
+        unchecked=examination.unchecked if decision.state is State.OK else (),
         findings=examination.findings,
         causes=tuple(doubt.cause for doubt in examination.doubts),
         spectrum=examination.spectrum,

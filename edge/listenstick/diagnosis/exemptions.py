@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from listenstick.diagnosis.levels import Octaves, finding_level_db, rises_db
+from listenstick.diagnosis.measure.levels import Octaves, finding_level_db, rises_db
 from listenstick.examination import Examination
 from listenstick.progress import GROWTH_DB
 from listenstick.results import Finding

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from listenstick.diagnosis.analyser import averaged_windows
+from listenstick.diagnosis.measure.peaks import PADDING
+from listenstick.diagnosis.measure.windows import top_hz_of
 from listenstick.diagnosis.metadata import USABLE_BAND, Metadata
-from listenstick.diagnosis.recipes.default import top_hz_of
-from listenstick.diagnosis.spectra import PADDING
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing
 

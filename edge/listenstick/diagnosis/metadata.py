@@ -23,8 +23,8 @@ class Settings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=
     longest_window_s: Annotated[float, Meta(ge=0.5, le=60)] = 20.0
     ssvd_rows: Annotated[int, Meta(ge=2, le=1024)] = 64
     ssvd_rank: RankRule | Annotated[int, Meta(ge=1)] = "cumulative"
-    k: Annotated[int, Meta(ge=2, le=16)] = 4
-    alpha: Annotated[float, Meta(gt=0, le=1e6)] = 200.0
+    k: Annotated[int, Meta(ge=2, le=16)] = 6
+    alpha: Annotated[float, Meta(gt=0, le=1e6)] = 800.0
     # The FRFT's setting, as the share by which the speed changes each second. The device
     # searches around it. An order alone would mean nothing without its window, rate and line.
     drift_per_s: Annotated[float, Meta(ge=-0.03, le=0.03)] = 0.0

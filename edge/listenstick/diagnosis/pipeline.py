@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis import quality
 from listenstick.diagnosis.analyser import ChannelAnalyser
 from listenstick.diagnosis.array.analyser import ArrayAnalysers
 from listenstick.diagnosis.array.attribution import BearingPosition
@@ -12,7 +11,8 @@ from listenstick.diagnosis.baseline.self_learning import SelfLearner
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.exemptions import Exemption, exempted
-from listenstick.diagnosis.levels import octave_levels_db
+from listenstick.diagnosis.measure import Measurement, Setup
+from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB
 from listenstick.diagnosis.memory import Workload
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.screening import Screening
@@ -55,6 +55,7 @@ class Pipeline:
         self._broken = False  # by a stop or a gap, since a window was last examined
         self._quiet = False  # the last window was under the running level
         self._screening = Screening(array=array is not None)
+        self._setup = Setup([*self.bearings.values()], model.metadata.settings, model.skipped)
         self._analyser: ChannelAnalyser | ArrayAnalysers
         # A model that votes has learned the raw channels, and a beam would be strange to it.
         if array is None or model.metadata.votes or not positions:
@@ -78,42 +79,35 @@ class Pipeline:
         if baseline:
             baseline.follow(self._followed)
 
-    def verdicts(
-        self,
-        samples: Floats,
-        rate_hz: float,
-        *,
-        gap: bool,
-        lossy: str | None = None,
-        new_s: float | None = None,
-        unit: str | None = None,
-    ) -> list[Verdict]:
-        """On each bearing, in a window of channels × samples that follows a `gap` or not.
-
-        `new_s` is how much of it the last window did not hold, if they overlap.
-        """
-        if not self.bearings:
-            return []
+    def measure(
+        self, samples: Floats, rate_hz: float, *, gap: bool = False, lossy: str | None = None
+    ) -> Measurement:
+        """The next window of channels × samples, which follows a `gap` or not."""
         self._broken |= gap
         screened = self._screening.check(samples, rate_hz, gap=gap, lossy=lossy)
+        return Measurement(screened, rate_hz, self._setup)
+
+    def verdicts(
+        self, heard: Measurement, samples: Floats, *, new_s: float, unit: str | None = None
+    ) -> list[Verdict]:
+        """On each bearing. `new_s` is how much of the window the last did not hold.
+
+        The velocity needs the `samples` as they came, since some faults of the signal spare it.
+        """
+        screened = heard.screened
         velocity = None
         if not self._of_microphones:
-            velocity = self._velocity.measure(samples, rate_hz, screened, unit)
+            velocity = self._velocity.measure(samples, heard.rate_hz, screened, unit)
         if fault := screened.fault:
             bearings = self.bearings.values()
             examinations = [Examination(b, doubts=(fault,), velocity=velocity) for b in bearings]
         else:
             learner = self.learner  # another thread may replace it
-            examined = self._examine(screened.samples, rate_hz, learner)
+            examined = self._examine(heard, learner)
             examinations = [replace(screened.noted(each), velocity=velocity) for each in examined]
             if learner:
-                learner.learn(
-                    examinations,
-                    screened.samples,
-                    rate_hz,
-                    seconds=samples.shape[-1] / rate_hz if new_s is None else new_s,
-                    said_to_run=self._said_to_run(screened.samples, rate_hz),
-                )
+                said = self._said_to_run(heard)
+                learner.learn(examinations, heard, seconds=new_s, said_to_run=said)
         verdicts = [verdict_on(examination) for examination in examinations]
         self._broken |= all(verdict.state is State.STOPPED for verdict in verdicts)
         return verdicts
@@ -127,37 +121,32 @@ class Pipeline:
         examinations = [replace(each, velocity=velocity) for each in examinations]
         return [with_no_history(verdict_on(examination)) for examination in examinations]
 
-    def _said_to_run(self, samples: Floats, rate_hz: float) -> bool:
+    def _said_to_run(self, heard: Measurement) -> bool:
         if self.running_contact or self._running_dbfs is None:
             return self.running_contact
-        level_dbfs = quality.level_dbfs(samples[samples.any(axis=-1)], rate_hz)
-        return abs(level_dbfs - self._running_dbfs) <= _AS_RECORDED_DB
+        return abs(heard.level_dbfs - self._running_dbfs) <= _AS_RECORDED_DB
 
-    def _examine(
-        self, samples: Floats, rate_hz: float, learner: SelfLearner | None
-    ) -> list[Examination]:
-        under_db = None
-        if self._running_dbfs is not None:
-            under_db = quality.under_running_db(samples, rate_hz, self._running_dbfs)
+    def _examine(self, heard: Measurement, learner: SelfLearner | None) -> list[Examination]:
+        under_db = 0.0 if self._running_dbfs is None else self._running_dbfs - heard.level_dbfs
+        under_db *= under_db > STOPPED_BELOW_DB
         if self._live and (self._broken or self._quiet != bool(under_db)):
             self._analyser.reset()
         self._broken, self._quiet = False, bool(under_db)
-        examinations = self._analyser.examine(samples, rate_hz)
+        examinations = self._analyser.examine(heard)
         if under_db and not any(each.turning for each in examinations):
             return [Examination(b, under_running_db=under_db) for b in self.bearings.values()]
-        if under_db and under_db > _FAINTEST_DB:
+        if under_db > _FAINTEST_DB:
             faint = Doubt(Cause.TOO_FAINT, {"under_db": under_db})
             examinations = [replace(each, doubts=(faint, *each.doubts)) for each in examinations]
         if self.running_contact:
             examinations = [each.without(Cause.NOT_HEARD_RUNNING) for each in examinations]
         if self.baseline:
-            examinations = self.baseline.compare(examinations, samples, rate_hz)
+            examinations = self.baseline.compare(examinations, heard)
         elif learner:
-            examinations = learner.compare(examinations, samples, rate_hz, self._followed)
+            examinations = learner.compare(examinations, heard, self._followed)
         if any(self.exemptions.values()):
-            octaves = octave_levels_db(samples, rate_hz)
             examinations = [
-                exempted(each, self.exemptions.get(each.bearing.name, ()), octaves)
+                exempted(each, self.exemptions.get(each.bearing.name, ()), heard.octaves_db)
                 for each in examinations
             ]
         return examinations

@@ -1,4 +1,4 @@
-"""Whether samples can be examined at all, and how loud they are."""
+"""Whether samples can be examined at all."""
 
 import math
 
@@ -10,9 +10,6 @@ from listenstick.dsp import fourier
 from listenstick.examination import Doubt
 from listenstick.results import Cause
 
-# Load moves a machine's level by a few decibels, and a failing bearing only adds to it.
-STOPPED_BELOW_DB = 10.0
-_LEVEL_FRAME_S = 0.1
 _FRAME = 256  # samples; no live input holds one value for so long
 _STILL_SHARE = 0.25  # of the frames; a silent start is less
 _FEWEST_VALUES = 8  # a dead input still flickers in its last bit or two
@@ -60,24 +57,3 @@ def _is_tonal(x: Floats) -> bool:
     scaled = (x - x.mean()) / np.ptp(x)
     power = np.sort(np.abs(fourier.rfft(scaled * np.hanning(x.size))) ** 2)
     return bool(power[-_HUM_BINS:].sum() >= _HUM_SHARE * power.sum())
-
-
-def level_dbfs(samples: Floats, rate_hz: float) -> float:
-    """The steady RMS level of channels × samples, where a full-scale square wave is 0 dB.
-
-    It is a median over time and microphones, so a shout or a dead microphone does not move it.
-    """
-    size = min(round(_LEVEL_FRAME_S * rate_hz), samples.shape[-1])
-    frames = samples[:, : samples.shape[-1] // size * size].reshape(len(samples), -1, size)
-    powers = np.sort(np.median(frames.var(axis=-1), axis=-1))
-    return float(10 * np.log10(max(powers[len(powers) // 2], 1e-20)))
-
-
-def under_running_db(samples: Floats, rate_hz: float, running_dbfs: float) -> float | None:
-    """How far the sound is under the machine's running level, if far enough to mean a stop.
-
-    The samples must have been screened: a dead microphone is quiet too, and is set to zero there.
-    """
-    heard = samples[samples.any(axis=-1)]
-    under_db = running_dbfs - level_dbfs(heard, rate_hz) if heard.size else 0.0
-    return under_db if under_db > STOPPED_BELOW_DB else None

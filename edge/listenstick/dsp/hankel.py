@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from listenstick.arrays import Floats
-from listenstick.dsp import kernel
+from listenstick.arrays import Floats, Ints
+from listenstick.dsp import fourier, kernel
 from listenstick.errors import InputError
 
 # The eigenproblem grows with the cube of the rows.
@@ -104,6 +105,36 @@ def ssvd(x: ArrayLike, *, rows: int | None = None, rank: str | int = "cumulative
     float32; any other real type becomes float64.
     """
     scaled, exponent = kernel.normalise("x", x)
+    values, basis = _leading(scaled, rows, rank)
+    kept = kernel.hankel_project(scaled, basis)
+    scaled -= kept
+    return Split(
+        kept=kernel.rescale(kept, exponent, out=kept),
+        rest=kernel.rescale(scaled, exponent, out=scaled),
+        rank=basis.shape[1],
+        singular_values=kernel.rescale(values, exponent),
+    )
+
+
+def rest_gains(x: Floats, *, rows: int, rank: str | int, size: int) -> Floats:
+    """What `ssvd` leaves of each frequency, in the bins of a real transform of `size` points.
+
+    Away from the ends it is a filter, so a caller that has the spectrum is spared a second one.
+    """
+    _, basis = _leading(kernel.normalise("x", x)[0], rows, rank)
+    taps = np.bincount(_lags(len(basis)), (basis @ basis.T).ravel()) / len(basis)
+    return 1 - fourier.rfft(taps.astype(np.float32), size).real
+
+
+@lru_cache(maxsize=2)
+def _lags(rows: int) -> Ints:
+    """How far each entry of a square matrix lies from its diagonal."""
+    lags: Ints = np.abs(np.arange(rows) - np.arange(rows)[:, None]).ravel()
+    return lags
+
+
+def _leading(scaled: Floats, rows: int | None, rank: str | int) -> tuple[Floats, Floats]:
+    """All singular values, and the left vectors of those that are kept."""
     if rows is None:
         rows = min(max(scaled.size // 2, 1), DEFAULT_ROWS)
     rows = kernel.whole_number("rows", rows, min(scaled.size, kernel.MAX_ROWS))
@@ -119,12 +150,4 @@ def ssvd(x: ArrayLike, *, rows: int | None = None, rank: str | int = "cumulative
     values = np.sqrt(energies[::-1])
     if isinstance(rank, str):
         rank = RANK_RULES[rank](values) if rows > 1 and values[0] > 0 else 1
-
-    kept = kernel.hankel_project(scaled, leading_vectors(rank))
-    scaled -= kept
-    return Split(
-        kept=kernel.rescale(kept, exponent, out=kept),
-        rest=kernel.rescale(scaled, exponent, out=scaled),
-        rank=rank,
-        singular_values=kernel.rescale(values, exponent),
-    )
+    return values, leading_vectors(rank)

@@ -1,7 +1,6 @@
 """The only module that hands arrays to C. Every size it passes is read from the array itself."""
 
 import math
-from collections.abc import Sequence
 from numbers import Integral
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from listenstick._kernel import ffi, lib
-from listenstick.arrays import Flags, Floats
+from listenstick.arrays import Floats
 from listenstick.errors import InputError
 
 if TYPE_CHECKING:
@@ -25,7 +24,6 @@ _C_TYPES = {
     np.float32: ffi.typeof("float[]"),
     np.float64: ffi.typeof("double[]"),
     np.int32: ffi.typeof("int32_t[]"),
-    np.bool_: ffi.typeof("uint8_t[]"),
 }
 
 
@@ -151,157 +149,14 @@ def correlate(x: Floats, taps: Floats) -> Floats:
 def resampled(x: Floats, drifts: Floats, *, taper: Floats, size: int) -> Floats:
     """Rows × drifts × `size`: `x` read evenly in shaft angle, tapered, and padded with zeros."""
     out = np.zeros((*x.shape[:-1], *drifts.shape, size), np.float32)
-    inputs = *_rows(x), _single(taper.reshape(x.shape[-1])), _single(drifts), drifts.size
+    rows, n = math.prod(x.shape[:-1]), x.shape[-1]
+    inputs = _single(x), rows, n, _single(taper.reshape(n)), _single(drifts), drifts.size
     _check(lib.ls_resample(*inputs, size, _c(out)))
     return out
 
 
-def quantiles(x: Floats, stretches: Positions, share: float) -> Floats:
-    """In each row's stretches, which are starts over widths, the value with that share below it."""
-    starts, widths = stretches
-    out = np.empty((*x.shape[:-1], starts.size), np.float32)
-    _check(lib.ls_quantiles(*_rows(x), _c(starts), _c(widths), starts.size, share, _c(out)))
-    return out
-
-
-def over_floors(power: Floats, centres: Floats, floors: Floats) -> Floats:
-    """Each row over its `floors`, which lie at the `centres` and are joined geometrically."""
-    ratio, floors = (
-        np.empty(power.shape, np.float32),
-        floors.reshape(*power.shape[:-1], centres.size),
-    )
-    _check(
-        lib.ls_over_floor(*_rows(power), _double(centres), _single(floors), centres.size, _c(ratio))
-    )
-    return ratio
-
-
-def cube_roots(x: Floats) -> Floats:
-    roots = np.empty(x.shape, np.float32)
-    _check(lib.ls_cube_roots(_single(x), x.size, _c(roots)))
-    return roots
-
-
-def db_over(ratio: Floats, gate: float) -> Floats:
-    """By how many decibels each ratio passes the gate, or zero."""
-    db = np.empty(ratio.shape, np.float32)
-    _check(lib.ls_db_over(_single(ratio), ratio.size, gate, _c(db)))
-    return db
-
-
-def humps_db(
-    excess: Floats, free: Flags, *, gap: int, reach: Floats, scale: Floats, gate: float
-) -> Floats:
-    """`db_over` of (1 + scale · shoulder)³ in each `free` bin, and zero in the others.
-
-    The shoulder is the lesser sum of the free `excess` from `gap` to `reach` bins on either side.
-    """
-    bins = excess.shape[-1]
-    free, reach, scale = free.reshape(bins), reach.reshape(bins), scale.reshape(bins)
-    sums, db = np.empty(excess.size, np.float32), np.empty(excess.shape, np.float32)
-    inputs = *_rows(excess), _c(free), _double(reach), _single(scale)
-    _check(lib.ls_humps(*inputs, gap, gate, _c(sums), _c(db)))
-    return db
-
-
-def covered(size: int, lines: Floats, widths: Floats) -> Flags:
-    """Of so many bins, those within each line's width of it."""
-    flags = np.empty(size, bool)
-    _check(lib.ls_cover(*_table(lines, widths), size, _c(flags)))
-    return flags
-
-
-def line_sums(
-    spectra: Floats, fundamentals: Floats, multiples: Floats, offsets: Floats, weights: Floats
-) -> Floats:
-    """Rows × fundamentals: the weighted sum of the bins at fundamental · multiples + offsets."""
-    sums = np.empty(spectra.shape[:-1] + fundamentals.shape)
-    lines = _table(multiples, offsets, weights)
-    _check(
-        lib.ls_line_sums(
-            *_rows(spectra), _double(fundamentals), fundamentals.size, *lines, _c(sums)
-        )
-    )
-    return sums
-
-
-def unshared_sums(
-    spectrum: Floats,
-    families: Floats,
-    shafts: Floats,
-    lines: tuple[Floats, Floats, Floats],
-    *,
-    clear_of: tuple[bool, bool],
-    width: tuple[float, float],
-) -> Floats:
-    """For each pair of fundamentals, the weighted sum of the bins at a · family + b · shaft.
-
-    `lines` holds a, b and the weights. A line counts only if it is `clear_of` the family's
-    harmonics and the shaft's, as far as asked, by width[0] + width[1] · its position.
-    """
-    sums = np.empty(families.shape)
-    named = clear_of[0] * lib.LS_FAMILY + clear_of[1] * lib.LS_SHAFT
-    inputs = _single(spectrum), spectrum.size, *_table(families, shafts), *_table(*lines)
-    _check(lib.ls_unshared_sums(*inputs, named, *width, _c(sums)))
-    return sums
-
-
-def refined_speeds(
-    speeds: Floats, lines: tuple[Floats, Floats, Floats], *, highest: int, slack: float
-) -> Floats:
-    """Each speed, fitted to the lines within 2 · deviation + slack · harmonic of its harmonics.
-
-    `lines` holds their positions, deviations and weights.
-    """
-    refined = np.array(speeds, np.float64, order="C")
-    _check(lib.ls_refine_speeds(*_table(*lines), highest, slack, _c(refined), refined.size))
-    return refined
-
-
-def series_support(
-    speeds: Floats,
-    lines: tuple[Floats, Floats, Floats, Floats],
-    *,
-    shares: tuple[float, float, float],
-    half_at: float,
-    divisors: Sequence[int],
-) -> Floats:
-    """The log odds that each speed's harmonics own one of these `shares` of the lines.
-
-    `lines` holds their positions, deviations, chances of being real, and points as a fundamental.
-    The multiples of whichever divisor costs most are left out; a divisor of zero has none.
-    """
-    supports, leaving = np.empty(speeds.shape), np.array(divisors, np.int32)
-    model = _double(np.array(shares).reshape(lib.LS_SHARES)), half_at, _c(leaving), leaving.size
-    inputs = *_table(*lines), *model, _double(speeds), speeds.size
-    _check(lib.ls_series_support(*inputs, _c(supports)))
-    return supports
-
-
-def mixture_likelihood(densities: Floats, weights: Floats, *, rounds: int, least: float) -> float:
-    """The weighted log-likelihood of the rows' best mixture, each having `least` to spare."""
-    likelihood, (parts, count) = np.empty(1), densities.shape
-    inputs = _double(densities), parts, count, _double(weights.reshape(count))
-    _check(lib.ls_mixture(*inputs, rounds, least, _c(likelihood)))
-    return float(likelihood[0])
-
-
 def _single(array: Floats) -> "_Buffer":
     return _c(np.ascontiguousarray(array, np.float32))
-
-
-def _double(array: Floats) -> "_Buffer":
-    return _c(np.ascontiguousarray(array, np.float64))
-
-
-def _rows(array: Floats) -> tuple["_Buffer", int, int]:
-    """In float32, with the number of rows and their length."""
-    return _single(array), math.prod(array.shape[:-1]), array.shape[-1]
-
-
-def _table(*rows: Floats) -> tuple["_Buffer", int]:
-    """In float64, with their length. NumPy refuses rows that differ in it."""
-    return _c(np.array(rows, np.float64, order="C")), rows[0].size
 
 
 def _aligned(size: int, dtype: DTypeLike) -> Floats:
@@ -311,7 +166,7 @@ def _aligned(size: int, dtype: DTypeLike) -> Floats:
     return spare[start : start + size]
 
 
-def _c(array: Floats | Positions | Flags) -> "_Buffer":
+def _c(array: Floats | Positions) -> "_Buffer":
     """cffi refuses an array with gaps, and one whose type is not the parameter's."""
     return ffi.from_buffer(_C_TYPES[array.dtype.type], array)
 

@@ -14,6 +14,8 @@ HEALTHY = "healthy"  # the label of a recording with no fault
 SLIP = {"inner": 0.006, "outer": 0.008, "ball": 0.009, "cage": 0.009}
 CAGE_ORDERS = (0.33, 0.47)  # of any usual bearing whose inner ring turns
 MAX_ELEMENTS = 1000  # a large slewing ring has a few hundred
+SLOWEST, FASTEST = 0.87, 1.14  # of the stated speed: beyond these it was misstated
+TYPICAL_RPM = 1500.0  # stands in where no speed is given
 MIN_RPM, MAX_RPM = 1.0, 100_000.0
 
 # Element over pitch diameter. The heaviest ball bearings reach about 0.35.

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from listenstick.machine.bearing import FAULTS, SLIP, Bearing, Inside, Orders
-from listenstick.machine.rows import FrequencyRow
 
 _RANGE_PROBABILITY = 0.95
 _RANGE_DEVIATIONS = 2.0
@@ -55,13 +54,6 @@ def candidates_of(bearing: Bearing) -> Sequence[Candidate]:
         pairs += [(fault, _pooled(estimated)) for fault in pooled]
         pairs += [(fault, inside) for inside in estimated for fault in ("inner", "outer")]
     return [_candidate(fault, inside, insides[0].probability) for fault, inside in pairs]
-
-
-def defect_rows(bearing: Bearing, orders: Orders) -> list[FrequencyRow]:
-    """At the orders that fitted. A cage may be heard where none did, so its row stays as wide."""
-    cage = next(each for each in candidates_of(bearing) if each.fault == "cage")
-    rows = [orders.row(fault) for fault in FAULTS]
-    return [replace(row, tolerance=cage.deviation) if row.label == "cage" else row for row in rows]
 
 
 def element_range(bearing: Bearing) -> tuple[int, int]:

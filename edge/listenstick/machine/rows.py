@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from listenstick.arrays import Flags, Floats
 from listenstick.errors import InputError
 
 MOST_VANES = 200
 FEWEST_TEETH, MOST_TEETH = 5, 1000
 MOST_POLES = 48
 SUPPLIES_HZ = (50.0, 60.0)
+MAINS_ERROR = 0.001  # the share by which a grid's frequency strays
 MESH, BELT, OTHER_SHAFT, HUM = "gear mesh", "belt", "other shaft", "mains"  # labels
 
 _MOTOR_SLIP = 0.054  # the most by which an induction motor's field runs ahead of its shaft
@@ -19,38 +23,33 @@ class FrequencyRow:
 
     label: str
     order: float = 0.0  # of its shaft's speed
-    hz: float = 0.0  # in place of an order, for what no shaft drives
     tolerance: float = 0.0  # the usual deviation from theory, as a share
     sidebands: tuple[float, ...] = ()  # the spacings that they may have, as orders
     # For a defect, the part whose flaw sounds so where the inner ring turns. None for the
-    # machine's normal voice.
+    # machine's normal sound.
     pattern: str | None = None
-    declared: bool = True  # known to be in this machine, as against in any machine
     geared: bool = False  # of another shaft, that it carries a gear
 
-    @property
-    def apart(self) -> bool:
-        """Whether its lines lie apart from its shaft's own, and so must be sought."""
-        return bool(self.tolerance) or self.label == OTHER_SHAFT
+
+SHAFT = FrequencyRow("shaft", order=1.0)
 
 
-SHAFT = FrequencyRow("shaft", order=1.0, declared=False)
-
-
-def mains(supply_hz: float) -> FrequencyRow:
-    """Iron hums at twice the supply's frequency. To name the supply is not to say that it does."""
-    return FrequencyRow(HUM, hz=2 * supply_hz, declared=False)
+def on_mains(hz: Floats, *, multiple: int = 1, error_hz: float = 0.0) -> Flags:
+    """Whether each frequency is a harmonic of a multiple of either supply's."""
+    steps = multiple * np.array(SUPPLIES_HZ)[:, None]
+    off_hz = np.abs(hz - steps * np.rint(hz / steps)).min(axis=0)
+    return np.asarray(off_hz < error_hz + 1.5 * MAINS_ERROR * hz)
 
 
 def pole_buzz(poles: int, ratio: float = 1.0) -> FrequencyRow:
-    """The same hum, of whatever an inverter supplies; for a shaft at `ratio` times the motor's."""
+    """Iron hums at twice the frequency supplied. For a shaft at `ratio` times the motor's."""
     if not (2 <= poles <= MOST_POLES and poles % 2 == 0):
         raise InputError(
             f"a motor cannot have {poles} poles; give an even number from 2 to {MOST_POLES}, "
             "as 4 for about 1480 rpm at 50 Hz"
         )
     order = poles * (1 + _MOTOR_SLIP / 2) / ratio
-    return FrequencyRow(HUM, order=order, tolerance=_MOTOR_SLIP / 6, declared=False)
+    return FrequencyRow(HUM, order=order, tolerance=_MOTOR_SLIP / 6)
 
 
 def gear_mesh(teeth: float) -> FrequencyRow:

@@ -11,6 +11,7 @@ from listenstick.results import Cause
 
 CHECK_SENSOR = "Check the sensor, its cable and its gain."
 _RETRAIN = "Check the machine and the sensor; if both are sound, train on this sound too."
+_HUMMING = " The mains hums loudly, and may hide them."
 _RUNNING = (
     "Check that it runs, and the speed given. If both are sure, learn a baseline, or give a "
     "recording --rpm-measured."
@@ -130,7 +131,7 @@ _DOUBTS = {
     Cause.INTERMITTENT_IMPACTS: (
         "Impacts come and go, and nothing shows whether they are the bearing's.",
         "Find what knocks, and listen again without it. If it is part of the machine's work, "
-        "learn a baseline.",
+        "give its --vanes or learn a baseline.",
     ),
     Cause.FAINT_FAMILY: (
         "Faint impacts repeat at the rate of the {part} ({rate_hz:.1f} Hz): too faint to call a "
@@ -188,4 +189,6 @@ def doubt_reason(doubt: Doubt) -> str:
 def doubt_text(doubt: Doubt) -> tuple[str, str]:
     """The reason and the advice."""
     share = "In {} of {} windows: ".format(*doubt.windows) if doubt.windows else ""
+    if doubt.cause is Cause.NOT_HEARD_RUNNING and doubt.subject:
+        return share + doubt_reason(doubt) + _HUMMING, _RUNNING
     return share + doubt_reason(doubt), _DOUBTS[doubt.cause][1].format(**doubt.figures)

@@ -1,6 +1,6 @@
 """What was heard at a bearing, or that nothing was."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from listenstick.examination import (
     Decision,
@@ -9,7 +9,7 @@ from listenstick.examination import (
 )
 from listenstick.machine.rows import SHAFT
 from listenstick.messages.words import PARTS, direction_text, joined, missing_facts, speed_text
-from listenstick.results import SLOWER, Finding, Rival, State
+from listenstick.results import SLOWER, UNIDENTIFIED, Finding, Rival, RunnerUp, State
 
 _SAME_RATE = 0.015  # two rates this close, as a share, are within slip of each other
 _NEARLY_ALL = 0.95
@@ -89,26 +89,37 @@ def _is_estimated(examination: Examination) -> bool:
     return bool(estimate and speed and speed.orders and not estimate.is_published(speed.orders))
 
 
+def runner_up_text(runner_up: RunnerUp) -> str:
+    """The next best explanation of a fault's lines, and how far behind it is."""
+    how = "less" if runner_up.log_odds >= 0 else "more"
+    return (
+        f"The lines as {_reading(runner_up.owner)}, at {runner_up.rpm:.0f} rpm: "
+        f"{how} likely by {abs(runner_up.log_odds):.1f} in log odds."
+    )
+
+
+def _reading(rival: Rival) -> str:
+    if rival.bearing is not None:
+        return f"those of the {PARTS[rival.label]} of {rival.bearing}"
+    return {
+        SHAFT.label: f"{rival.harmonic} a turn of the shaft, as of vanes, blades or a coupling",
+        SLOWER: "the overtones of a slower knock, such as a valve's",
+        UNIDENTIFIED: "those of something that is no part of this machine",
+    }.get(rival.label, f"the machine's {rival.label}")
+
+
 def _other_readings(rivals: Sequence[Rival]) -> tuple[str, str]:
     """What else a family may be, and how to tell."""
-    readings, advice = [], "Have the bearing checked."
+    advice = "Have the bearing checked."
     for rival in rivals:
         if rival.bearing is not None:
-            readings.append(f"those of the {PARTS[rival.label]} of {rival.bearing}")
             advice = "Check each bearing that is named, or listen nearer to each."
         elif rival.label == SHAFT.label:
-            readings.append(
-                f"{rival.harmonic} a turn of the shaft, as of vanes, blades or a coupling"
-            )
             advice = (
                 f"If the shaft has {rival.harmonic} vanes or blades, say so with --vanes. If not, "
                 "have the bearing checked, or measure the speed and give --rpm-measured."
             )
-        elif rival.label == SLOWER:
-            readings.append("the overtones of a slower knock, such as a valve's")
-        else:
-            readings.append(f"the machine's {rival.label}")
-    return ", or ".join(readings), advice
+    return ", or ".join(map(_reading, rivals)), advice
 
 
 def _impacts(impacts: Finding, examination: Examination) -> tuple[str, str]:
@@ -174,12 +185,25 @@ def nothing_found(examination: Examination) -> tuple[str, str]:
     if examination.speed is None:
         reason = "No part's own rate could be checked, and the speed was not measured."
         return reason, missing_facts(bearing)
-    if bearing.orders:
-        rates = "estimated rates" if _is_estimated(examination) else "rates"
-        checked = f"No fault heard at the inner race, outer race, rolling element or cage {rates}"
-    else:
-        checked = "No strong regular impacts heard, but no part's own rate could be checked"
-    return f"{checked}; {speed}.", missing_facts(bearing)
+    checked = [part for part in PARTS if part not in examination.unchecked]
+    if not checked:
+        return (
+            f"No strong regular impacts heard; {speed}. The {_listed(PARTS)} were not checked at "
+            "their own rates, so a faint fault in any of them is not ruled out.",
+            missing_facts(bearing),
+        )
+    rates = "estimated rates" if _is_estimated(examination) else "rates"
+    covered = [
+        f"The {PARTS[part]} was not checked, since the machine's {label} lies on its rate."
+        for part, label in examination.hidden
+    ]
+    reason = f"No fault heard at the {_listed(checked, 'or')} {rates}; {speed}."
+    return joined([reason, *covered]), missing_facts(bearing)
+
+
+def _listed(parts: Iterable[str], last: str = "and") -> str:
+    *others, final = (PARTS[part] for part in parts)
+    return f"{', '.join(others)} {last} {final}" if others else final
 
 
 def elsewhere(examination: Examination, decision: Decision) -> list[str]:

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from listenstick.config import AlarmConfig
 from listenstick.diagnosis.exemptions import Exemption
-from listenstick.diagnosis.levels import Octaves
+from listenstick.diagnosis.measure.levels import Octaves
 from listenstick.monitor import messages
 from listenstick.monitor.hearing import (
     AlarmConditions,
@@ -89,7 +89,7 @@ class _Level:
             self._recent.append((heard, [h for h in hearings if self.reached_by(h.verdict)]))
             if not self.raised and self._settling():
                 return
-        elif self.raised and self.could_miss(hearings):
+        elif self.raised and (self.could_miss(hearings) or any(h.strong for h in hearings)):
             return
         if reached and not self.raised and heard.smooth_departure:
             self._add(seconds / self._smooth_s, min(seconds / self._smooth_s, 1 / MIN_WINDOWS))

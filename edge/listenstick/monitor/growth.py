@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from statistics import median
 
-from listenstick.diagnosis.levels import finding_level_db
+from listenstick.diagnosis.measure.levels import finding_level_db
 from listenstick.monitor.hearing import Hearing
 from listenstick.progress import DAY_S, Course, Progress, progress_of
 

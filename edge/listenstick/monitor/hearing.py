@@ -8,7 +8,7 @@ from statistics import median
 import numpy as np
 
 from listenstick.diagnosis.exemptions import Exemption
-from listenstick.diagnosis.levels import BASS, TREBLE, Octaves, finding_level_db, rises_db
+from listenstick.diagnosis.measure.levels import BASS, TREBLE, Octaves, finding_level_db, rises_db
 from listenstick.results import Finding, Verdict
 
 # Over the sound at the time of the alarm, which included the fault's own.
@@ -36,6 +36,11 @@ class Hearing:
             for finding in self.verdict.findings
             if not finding.exempt and not (finding.attribution and finding.attribution.owner)
         ]
+
+    @property
+    def strong(self) -> bool:
+        """Whether it is flagged for lines as tall as damage, even if a rival could own them."""
+        return self.verdict.state.flagged and any(finding.strong for finding in self.findings)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from listenstick.api import combined
 from listenstick.config import Config
 from listenstick.diagnosis.exemptions import Exemption
-from listenstick.diagnosis.levels import octave_levels_db
 from listenstick.monitor import messages
 from listenstick.monitor.alarms import AlarmStatus, StateMachine, is_worse
 from listenstick.monitor.clock import MonitorClock
@@ -266,8 +265,8 @@ class MeasurementPoint:
     def _as_latest(self, heard: WindowVerdict) -> _Latest:
         if not (window := heard.window):
             return _Latest(Hearing(heard.array, heard.verdict), None, math.inf)
-        measured = heard.verdict.state.measured
-        octaves = octave_levels_db(window.samples, window.rate_hz) if measured else ()
+        measured = heard.measurement if heard.verdict.state.measured else None
+        octaves = measured.octaves_db if measured else ()
         length_s = max(window.samples.shape[-1] / window.rate_hz, heard.seconds)
         stale_at_s = self._clock.uptime_s() + 2 * length_s + _LATE_S
         return _Latest(Hearing(heard.array, heard.verdict, octaves), window, stale_at_s)

@@ -15,8 +15,8 @@ from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, Config
 from listenstick.config.outputs import INPUTS, OUTPUTS
 from listenstick.config.schema import speed_varies
+from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB, level_dbfs
 from listenstick.diagnosis.model import Model, load_model
-from listenstick.diagnosis.quality import STOPPED_BELOW_DB, level_dbfs
 from listenstick.diagnosis.screening import screen
 from listenstick.errors import ListenstickError
 from listenstick.hardware import errors, respeaker

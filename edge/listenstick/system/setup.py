@@ -15,8 +15,8 @@ from listenstick.config.outputs import OUTPUTS
 from listenstick.config.schema import speed_varies
 from listenstick.descriptions import describe_bearing, subject
 from listenstick.diagnosis import quality
+from listenstick.diagnosis.measure.levels import level_dbfs
 from listenstick.diagnosis.model import Model, load_model
-from listenstick.diagnosis.quality import level_dbfs
 from listenstick.errors import InputError
 from listenstick.hardware import respeaker
 from listenstick.hardware.errors import DeviceError

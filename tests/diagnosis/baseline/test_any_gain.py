@@ -3,7 +3,7 @@ import pytest
 
 from listenstick.diagnosis.baseline.comparison import compare_shape
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.signature import SHIFTS, Signature
+from listenstick.diagnosis.measure.signature import SHIFTS, Signature
 from listenstick.examination import Extent
 
 USUAL_DB = np.linspace(-30, -50, 19)

@@ -9,6 +9,8 @@ import pytest
 import soxr
 
 from listenstick.diagnosis.baseline import file
+from listenstick.diagnosis.baseline.learning import Learner
+from listenstick.diagnosis.measure import measure
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 
@@ -77,7 +79,8 @@ def test_stray_noises_and_a_stop_are_not_learned(desk):
     (noisy,) = conditions()
     assert noisy.levels_db == pytest.approx(clean.levels_db, abs=1)
     assert noisy.impulsiveness_db == pytest.approx(clean.impulsiveness_db, abs=0.3)
-    assert max(max(line.db) for line in noisy.lines) < max(max(x.db) for x in clean.lines) + 3
+    tallest, usual = (max(strength for _, strength in c.envelope.lines) for c in (noisy, clean))
+    assert tallest < 2 * usual
 
 
 def test_the_spread_widens_the_tolerance(desk):
@@ -164,6 +167,29 @@ def test_format_1_opens_however_an_editor_saved_it(desk):
     ]
 
 
+def test_an_old_baseline_that_states_twice_the_speed_still_knows_its_machine(desk):
+    x = desk.write("x.wav", sound(seed=1, blades=5, blades_db=5))
+    desk.learn(desk.write("healthy.wav", sound(blades=5, blades_db=5)), "--force")
+    stored = json.loads(Path("B.json").read_text())
+    (condition,) = stored["conditions"]
+    lines = [line for line in condition.pop("envelope")["lines"] if line[1] > 10]
+    condition["lines"] = [
+        {"hz": round(2 * hz) / 2, "db": [10 * np.log10(s)] * 3} for hz, s in lines
+    ]
+    condition["rpm"] = [2 * SCENE.rpm]
+    Path("B.json").write_text(json.dumps(stored | {"format_version": 2}))
+    others = desk.write("slow.wav", sound(rpm=1400)), desk.write("loud.wav", 3 * sound(blades=5))
+    records = desk.records("diagnose", x, *others, *MACHINE)
+    assert [each["health_db"] for each in records] == [pytest.approx(0, abs=1), None, None]
+
+
+def test_many_recordings_are_learned_in_bounded_memory():
+    learner, window = Learner(None), measure(sound(3)[None], 16000)
+    takes = [learner.hear(str(n), [window] * 300, array=None, channel=None) for n in range(20)]
+    assert 256 < sum(len(take.pieces) for take in takes) <= 512
+    assert {take.seconds for take in takes} == {900}
+
+
 def spoilt(**changes):
     return json.dumps(FORMAT_1 | {"conditions": [FORMAT_1["conditions"][0] | changes]}).encode()
 
@@ -175,7 +201,7 @@ def spoilt(**changes):
         (json.dumps(FORMAT_1).encode()[:200], "damaged"),
         (json.dumps(FORMAT_1).encode("utf-16"), "not UTF-8"),
         (b'{"name": "something else"}', "no baseline"),
-        (b'{"format_version": 3, "new": true}', "upgrade listenstick"),
+        (b'{"format_version": 4, "new": true}', "upgrade listenstick"),
         (spoilt(levels_db=[-40.0] * 7), "incomplete"),
         (spoilt(levels_db=[1e300] * 19), "levels_db"),
         (spoilt(lines=[{"hz": 20, "db": []}]), "do not fit"),

@@ -1,21 +1,31 @@
 """New harmonic families, and the direction of a new sound, on signals whose answer is known."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
 import listenstick
+from analysers import Unscreened
+from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.array.direct import source_of_blows
 from listenstick.diagnosis.array.geometry import Aim
 from listenstick.diagnosis.array.sound_field import field_of
-from listenstick.diagnosis.baseline import families
 from listenstick.diagnosis.baseline.direction import comes_from_elsewhere, has_fallen_silent
-from listenstick.diagnosis.baseline.signature import measure
+from listenstick.diagnosis.baseline.file import Baseline, Layout
+from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of
+from listenstick.diagnosis.baseline.lines import POOLED
+from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
+from listenstick.diagnosis.measure import Measurement, Setup, measure
+from listenstick.examination import Examination, Speed
+from listenstick.machine.bearing import Bearing
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.room import Placed, Room, render_array
 
 ORDERS = look_up("6205").orders
 OUTER_HZ = 30 * ORDERS.bpfo
+BEARING = Bearing("b", 1800, ORDERS)
 
 
 def struck(seed, rate_hz=1.0, height=0.0, sample_hz=16000):
@@ -24,42 +34,71 @@ def struck(seed, rate_hz=1.0, height=0.0, sample_hz=16000):
     x = rng.standard_normal(3 * sample_hz)
     at = (np.arange(0, 2.99, 1 / rate_hz) * sample_hz).astype(int)
     x[at] += height * rng.choice([-1, 1], at.size)  # a bearing's blows are not in phase
-    return families.cyclic_spectrum(x.astype(np.float32), sample_hz)
+    # The screening would take the taller clicks for glitches.
+    return Measurement(Unscreened().check(x[None], sample_hz), sample_hz, Setup([BEARING]))
 
 
-def named(heard, known=()):
-    heights = families.unknown_part(heard, known, speed_ratio=1)
-    family = families.new_family(heights, ORDERS, [30], tolerance=0.015)
-    return family and family.fault
+def learned(windows):
+    take = HealthyTake("take")
+    for window in windows:
+        take.add(window)
+    return conditions_of([take])[0][0]
+
+
+@cache
+def noise(sample_hz=16000):
+    return learned(struck(100 + seed, sample_hz=sample_hz) for seed in range(8))
+
+
+def named(*windows, usual=None):
+    """The part that is new in each window, where the diagnosis itself has found nothing."""
+    baseline = Baseline(layout=Layout(), conditions=(usual or noise(windows[0].rate_hz),))
+    stage = BaselineStage(baseline, array=None, channel=None)
+    stage.follow(Followed([BearingPosition(BEARING)], 3.0))
+    unheard = [Examination(BEARING, speed=Speed(30, False, ORDERS))]
+    return [next((f.fault for f in stage.compare(unheard, w)[0].findings), None) for w in windows]
 
 
 def test_noise_has_no_family():
-    assert [named(struck(seed)) for seed in range(40)] == [None] * 40
+    assert [named(struck(seed))[0] for seed in range(40)] == [None] * 40
+    assert named(*map(struck, range(40))) == [None] * 40
 
 
 @pytest.mark.parametrize("sample_hz", [12000, 16000, 44100])
 @pytest.mark.parametrize("fault", ["inner", "outer", "ball"])
 def test_clicks_at_a_parts_rate_name_it(fault, sample_hz):
     height = 3.2 * np.sqrt(sample_hz / 16000)
-    assert named(struck(0, 30.2 * ORDERS.strike_order(fault), height, sample_hz)) == fault
+    assert named(struck(0, 30.2 * ORDERS.strike_order(fault), height, sample_hz)) == [fault]
 
 
 def test_a_line_that_was_learned_counts_only_when_it_has_grown():
-    known = families.known_lines([struck(seed, OUTER_HZ, 2.6) for seed in range(6)])
-    assert named(struck(9, OUTER_HZ, 2.8)) == "outer"
-    assert named(struck(9, OUTER_HZ, 2.8), known) is None
-    assert named(struck(9, OUTER_HZ, 6), known) == "outer"
+    usual = learned(struck(seed, OUTER_HZ, 3.2) for seed in range(6))
+    assert named(struck(9, OUTER_HZ, 3.4)) == ["outer"]
+    assert named(struck(9, OUTER_HZ, 3.4), usual=usual) == [None]
+    assert named(struck(9, OUTER_HZ, 6), usual=usual) == ["outer"]
+
+
+def test_a_family_that_wanders_over_the_minutes_is_learned():
+    rates_hz = OUTER_HZ * np.linspace(0.994, 1.006, 12).repeat(4)
+    usual = learned(struck(seed, hz, 2.6) for seed, hz in enumerate(rates_hz))
+    later = [struck(seed, OUTER_HZ, 2.6) for seed in range(60, 64)]
+    assert named(*later)[-1] == "outer"
+    assert named(*later, usual=usual) == [None] * 4
 
 
 @pytest.mark.parametrize("rate_hz", [OUTER_HZ / 3, OUTER_HZ / 7, OUTER_HZ / 20, 30, 100, 120])
 def test_a_slower_knock_the_shaft_and_the_mains_name_no_part(rate_hz):
-    assert named(struck(1, rate_hz, 5 * np.sqrt(OUTER_HZ / rate_hz))) is None
+    assert named(struck(1, rate_hz, 5 * np.sqrt(OUTER_HZ / rate_hz))) == [None]
 
 
 def test_one_odd_window_does_not_echo():
-    windows = [struck(0, OUTER_HZ, 20), *map(struck, (1, 2, 3))]
-    heights = families.pooled([each.heights for each in windows])
-    assert families.new_family(heights, ORDERS, [30], tolerance=0.015) is None
+    assert named(struck(0, OUTER_HZ, 20), *map(struck, (1, 2, 3)))[2:] == [None, None]
+
+
+@pytest.mark.parametrize("quiet", range(4, 8))
+def test_a_fault_that_begins_late_is_named_within_two_pools_and_then_in_each_window(quiet):
+    windows = [struck(seed, OUTER_HZ, 3.2 * (seed >= quiet)) for seed in range(quiet + 10)]
+    assert named(*windows)[quiet + 2 * POOLED - 2 :] == ["outer"] * 4
 
 
 def test_a_baseline_names_a_fault_that_is_too_faint_without_one(tmp_path):
@@ -87,7 +126,8 @@ def field(*sources, seed):
         Placed(10 ** (db / 20) * rng.standard_normal(24000), azimuth_deg, distance_m=distance_m)
         for db, azimuth_deg, distance_m in sources
     ]
-    return measure(render_array(placed, Room(), seed=seed), 16000, array=True).cross_spectra
+    heard = measure(render_array(placed, Room(), seed=seed), 16000, array=True)
+    return heard.signature.cross_spectra
 
 
 MACHINE = (0, 90, 0.5)

@@ -8,7 +8,7 @@ import pytest
 
 from listenstick.diagnosis.baseline.comparison import compare
 from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of
-from listenstick.diagnosis.baseline.signature import measure
+from listenstick.diagnosis.measure import measure
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, parts, plant, render
 
@@ -37,9 +37,14 @@ def machines():
         )
         x = render(scene, seconds=18)
         take = HealthyTake("take")
-        take.add(x[None, :-48000], 16000)
+        for window in np.split(x[None, :-48000], 5, axis=1):
+            take.add(measure(window, 16000))
         made.append((scene, conditions_of([take])[0], x[-48000:]))
     return made
+
+
+def departure(x, conditions):
+    return compare(measure(x[None], 16000).signature, conditions).departure
 
 
 def like(y, x, db=0):
@@ -92,8 +97,7 @@ CASES = {
 def test_states(machines, name):
     sound, state, least = CASES[name]
     states = Counter(
-        compare(measure(sound(scene, x)[None], 16000), conditions).departure.extent.name
-        for scene, conditions, x in machines
+        departure(sound(scene, x), conditions).extent.name for scene, conditions, x in machines
     )
     print(f"\n{name}: {dict(states)}")
     assert states[state] >= least
@@ -101,9 +105,6 @@ def test_states(machines, name):
 
 @pytest.mark.parametrize("db", [3, 10, 25])
 def test_the_health_index_of_a_plain_gain_is_that_gain(machines, db):
-    health_db = [
-        compare(measure(like(x, x, db)[None], 16000), conditions).departure.health_db
-        for _, conditions, x in machines
-    ]
+    health_db = [departure(like(x, x, db), conditions).health_db for _, conditions, x in machines]
     assert np.median(health_db) == pytest.approx(db, abs=0.7)
     assert np.abs(np.subtract(health_db, db)).max() < 2

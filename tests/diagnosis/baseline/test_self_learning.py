@@ -12,6 +12,7 @@ from listenstick.diagnosis.baseline.file import Layout
 from listenstick.diagnosis.baseline.self_learning import FROZEN_S, SelfLearner
 from listenstick.diagnosis.baseline.tracking import Followed
 from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.measure import measure
 from listenstick.examination import Doubt, Examination, Speed
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.catalogue import look_up
@@ -21,7 +22,7 @@ from listenstick.sources.simulator import Scene, render
 ORDERS = look_up("6205").orders
 BEARING = Bearing("b", 600, ORDERS, top_rpm=2400)
 FIXED = Bearing("b", 1800, ORDERS)
-UNHEARD = {"speed": Speed(30, False, 0, ORDERS), "doubts": (Doubt(Cause.NOT_HEARD_RUNNING),)}
+UNHEARD = {"speed": Speed(30, False, ORDERS), "doubts": (Doubt(Cause.NOT_HEARD_RUNNING),)}
 HISS = np.random.default_rng(0).normal(0, 0.02, (1, 24000))
 
 
@@ -38,12 +39,12 @@ class Machine:
 
     def hear(self, seconds=0, *, db=0, rpm=1800, said=False, added=0, windows=5, **facts):
         """The last verdict on a few windows, which stand for so many seconds."""
-        facts.setdefault("speed", Speed(rpm / 60, True, 0, ORDERS))
+        facts.setdefault("speed", Speed(rpm / 60, True, ORDERS))
         for _ in range(windows if seconds else 1):
-            x = next(self._takes) * 10 ** (db / 20) + added
+            heard = measure(next(self._takes) * 10 ** (db / 20) + added, 16000)
             examined = [Examination(self._bearing, **facts)]
-            examined = self.learner.compare(examined, x, 16000, self._followed)
-            self.learner.learn(examined, x, 16000, seconds=seconds / windows, said_to_run=said)
+            examined = self.learner.compare(examined, heard, self._followed)
+            self.learner.learn(examined, heard, seconds=seconds / windows, said_to_run=said)
         return verdict_on(examined[0])
 
 

@@ -10,6 +10,7 @@ from scipy import signal
 from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.measure import measure
 from listenstick.examination import Doubt, Examination, Speed
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.machine.catalogue import look_up
@@ -125,12 +126,12 @@ def swelling(depth, hz=105.8, seed=0):
 def heard(examination, x):
     stage = BaselineStage(Path("B.json"), array=None, channel=None)
     stage.follow(Followed([BearingPosition(examination.bearing)], 3.0))
-    return verdict_on(stage.compare([examination], x[None, :48000], 16000)[0])
+    return verdict_on(stage.compare([examination], measure(x[None, :48000], 16000))[0])
 
 
 def weak(hz):
     finding = Finding("outer", hz, lines=(Line("outer", 1, hz, hz, 12),))
-    return Examination(BEARING, (finding,), speed=Speed(29.5, False, 0, SCENE.orders))
+    return Examination(BEARING, (finding,), speed=Speed(29.5, False, SCENE.orders))
 
 
 def test_a_weak_fault_is_excused_only_by_its_own_line(desk):

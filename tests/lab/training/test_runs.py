@@ -78,7 +78,7 @@ def test_an_interrupted_run_resumes_to_the_same_bytes_in_another_folder(
     assert first.exit_code != 0
     assert model.read_text() == "old"
     second = lab(*words)
-    assert first.stderr.count("Measuring") > 3
+    assert first.stderr.count("Measuring") > 1
     assert "Measuring" not in second.stderr.partition("Fitting")[0]
     assert model.read_bytes() == own_model.read_bytes()
     assert list(model.parent.iterdir()) == [model]

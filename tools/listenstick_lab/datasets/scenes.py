@@ -1,5 +1,6 @@
 """Random machines for training and testing, with the facts that their owners would give."""
 
+import itertools
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,8 +9,11 @@ import numpy as np
 import soundfile
 
 from listenstick.arrays import Floats
+from listenstick.diagnosis.measure.windows import window_seconds
+from listenstick.diagnosis.metadata import Settings
+from listenstick.diagnosis.screening import screen
 from listenstick.errors import InputError
-from listenstick.machine.bearing import FAULTS, HEALTHY, Orders, orders_from_geometry
+from listenstick.machine.bearing import FAULTS, HEALTHY, Bearing, Orders, orders_from_geometry
 from listenstick.sources.manifest import Row, write_manifest
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.parts import log_uniform
@@ -141,19 +145,27 @@ def write_recordings(folder: Path, *, count: int, seed: int, jobs: int | None) -
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InputError(f"{folder} is not empty; give a new folder, so that nothing is lost")
-        rows = each(partial(_write, folder, seed), range(count), doing="Simulating", jobs=jobs)
+        rows = each(
+            partial(write_recording, folder, seed), range(count), doing="Simulating", jobs=jobs
+        )
     except (OSError, soundfile.LibsndfileError) as error:
         raise InputError(f"{folder}: cannot be written ({error}); give another folder") from error
     write_manifest(folder / "manifest.csv", rows)
     return folder / "manifest.csv"
 
 
-def _write(folder: Path, seed: int, number: int) -> Row:
-    case = random_case(seed, number)
+def write_recording(folder: Path, seed: int, number: int) -> Row:
+    """One machine in a thousand buzzes as dropped buffers do. `train` would refuse it."""
+    for attempt in itertools.count():
+        case = random_case(seed, number + (attempt << 32))
+        samples, bearing = case.samples(), Bearing(rpm=case.stated_rpm, orders=case.scene.orders)
+        first = samples[None, : round(window_seconds([bearing], Settings()) * case.rate_hz)]
+        if not screen(first, case.rate_hz).fault:
+            break
     label = "+".join(case.faults) or HEALTHY
     file = folder / f"{number:05}-{label}.wav"
     # Under a screen's exciter, 16 bits would lose the fault.
-    soundfile.write(file, case.samples(), case.rate_hz, "PCM_24")
+    soundfile.write(file, samples, case.rate_hz, "PCM_24")
     return Row(
         file=file,
         label=label,

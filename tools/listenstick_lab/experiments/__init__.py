@@ -46,12 +46,14 @@ _LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor
 _SUITES = (*QUICK_SUITES, *_LONG_SUITES)
 BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in _SUITES})
 
-_RECORDED = ("by_rig", "more_rigs", "no_fault", "wrong_speeds", "misstated", "fewer_facts", "hints")
-_TABLES = (*_RECORDED, "in_noise", "motor_bearings", "pumps", "simulated", "stages", "peer")
+_RECORDED = ("by_rig", "more_rigs", "on_the_mains", "no_fault", "in_noise", "fewer_facts", "hints")
+_SPEEDS = ("wrong_speeds", "misstated", "unmeasured")
+_TABLES = (*_RECORDED, *_SPEEDS, "motor_bearings", "pumps", "simulated", "peer")
 ACCURACY = Series(
     "table",
     "lab",
     _within("accuracy", *_TABLES)
+    | _within("stages", "stages")
     | _within("lives", "lives")
     | _within("route", "route")
     | _within("baselines", "self_learned", "baseline_in_noise", "neighbours")

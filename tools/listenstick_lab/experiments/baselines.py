@@ -16,6 +16,7 @@ from listenstick.config.flags import Flags
 from listenstick.diagnosis.baseline.file import Baseline, Layout
 from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of
 from listenstick.diagnosis.baseline.tracking import BaselineStage
+from listenstick.diagnosis.measure import Setup, measure
 from listenstick.diagnosis.model import load_model
 from listenstick.machine.bearing import HEALTHY
 from listenstick.monitor.replay import Replay
@@ -135,11 +136,13 @@ def _beside(build: int) -> list[list[State]]:
     """For each change and sensor, the state of one window."""
     scene, seeds, model = plant.machine(build), count(), load_model(None)
     azimuth_deg = plant.AZIMUTH_DEG + np.random.default_rng([6, build]).uniform(70, 290)
-    stages = {}
+    told = partial(BearingConfig, rpm=scene.rpm, rpm_measured=True, designation=plant.DESIGNATION)
+    stages, setup = {}, Setup([told().resolve()], model.metadata.settings)
     healthy = plant.heard(scene, [], seconds=15, seed=next(seeds))
     for kind, channels in ((None, 1), ("respeaker", 4)):
-        take = HealthyTake("healthy", array=bool(kind))
-        take.add(healthy[:channels], plant.RATE_HZ)
+        take = HealthyTake("healthy")
+        for x in np.split(healthy[:channels], 5, axis=1):
+            take.add(measure(x, plant.RATE_HZ, setup, array=bool(kind)))
         layout, conditions = Layout(array=kind, channels=channels), conditions_of([take])[0]
         stages[kind] = Baseline(layout=layout, conditions=tuple(conditions))
     changes: tuple[tuple[Scene, list[plant.Neighbour], float], ...] = (
@@ -148,7 +151,6 @@ def _beside(build: int) -> list[list[State]]:
         (replace(scene, tilt_db=scene.tilt_db + 4), [], 5),
         (replace(scene, faults={"inner": 5}), [], 0),
     )
-    told = partial(BearingConfig, rpm=scene.rpm, rpm_measured=True, designation=plant.DESIGNATION)
     array = ArrayConfig(type="respeaker")
     sensors = (ArrayConfig(), told()), (array, told()), (array, told(direction=plant.AZIMUTH_DEG))
     states = []

@@ -14,7 +14,7 @@ from listenstick_lab import bearing_rules
 from listenstick_lab.bearing_rules import Published
 from listenstick_lab.datasets import trials
 from listenstick_lab.datasets.trials import Trial
-from listenstick_lab.experiments.accuracy import scored
+from listenstick_lab.experiments.scoring import scored
 from listenstick_lab.experiments.study import ResultTable, Study
 
 _FAULTS = [*FAULTS * 20, *[None] * 50]  # of the machines with balls, and again with rollers

@@ -69,7 +69,7 @@ def _hurried(plan: Plan) -> Plan:
     search = Search(k=usual.k, alpha=usual.alpha, drift_per_s=0, population=4, iterations=2)
     settings = replace(usual, frame=1000, most_frames=2)
     return replace(
-        plan, folds=2, seconds=1, mixtures=12, simulated=0, settings=settings, search=search
+        plan, folds=2, seconds=1, mixtures=40, simulated=0, settings=settings, search=search
     )
 
 

@@ -28,6 +28,8 @@ SECONDS = 4.0
 SETTINGS: dict[str, Any] = {
     "frame": 1000,
     "ssvd_rows": 128,
+    "k": 4,
+    "alpha": 200.0,
     "shortest_window_s": 2.0,
     "lowest_mode_hz": 100.0,
 }

@@ -5,10 +5,10 @@ from matplotlib.projections.polar import PolarAxes
 from scipy import fft
 
 from listenstick.arrays import Floats
+from listenstick.diagnosis.measure.spectra import modes_of, passed
 from listenstick.diagnosis.metadata import Metadata
-from listenstick.diagnosis.recipes.default import TYPICAL_RPM
-from listenstick.diagnosis.spectra import mode_gains
 from listenstick.dsp import ssvd, vmd
+from listenstick.machine.bearing import TYPICAL_RPM
 from listenstick.messages import direction_text
 from listenstick.results import Verdict
 from listenstick_lab.report import charts
@@ -33,8 +33,10 @@ def anatomy_charts(
     elif metadata.recipe == "default":
         split = ssvd(x, rows=settings.ssvd_rows, rank=settings.ssvd_rank)
         rest = fft.rfft(split.rest)[: round(band_hz * x.size / settings.rate_hz)]
-        modes = fft.irfft(mode_gains(rest, settings) * rest, x.size)
-        part, use = "The remainder", "Both parts are searched, so that it cannot drown a fault."
+        gains = modes_of(x, rest, settings)[0]
+        gains = gains[:, np.arange(rest.size) * gains.shape[1] // rest.size] * passed(rest.size)
+        modes = fft.irfft(gains * rest, x.size)
+        part, use = "The remainder", "The bands are placed on the remainder."
     else:
         return []
     return [

@@ -10,8 +10,8 @@ from listenstick import descriptions
 from listenstick.api import diagnose_source
 from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, Config
+from listenstick.diagnosis.measure import Setup, measure
 from listenstick.diagnosis.model import Model, load_model
-from listenstick.diagnosis.preparing import UnusableError, prepare
 from listenstick.errors import ListenstickError
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Verdict
@@ -173,14 +173,11 @@ def _anatomy(
 ) -> list[Chart]:
     if window is None:
         return []
-    try:
-        channels, band_hz = prepare(
-            window.samples, window.rate_hz, [bearing], model.metadata.settings
-        )
-    except UnusableError:
+    heard = measure(window.samples, window.rate_hz, Setup([bearing], model.metadata.settings))
+    if heard.unfit(votes=False):
         return []
     rpm = shaft_rpm(verdict, bearing)
-    return anatomy_charts(channels[0], model.metadata, band_hz=band_hz, rpm=rpm)
+    return anatomy_charts(heard.at_model_rate()[0], model.metadata, band_hz=heard.band_hz, rpm=rpm)
 
 
 def _clip(window: _ClearestWindow) -> AudioClip | None:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from listenstick.diagnosis.harmonics import HARMONICS, noise_gate
+from listenstick.diagnosis.score.features import HARMONICS, gate_db
 from listenstick.machine.bearing import FAULTS, Bearing, Orders
 from listenstick.results import Spectrum, Verdict
 from listenstick_lab.report import charts
@@ -169,6 +169,6 @@ def _peak(spectrum: Spectrum, hz: float) -> Peak | None:
     near = spectrum.db[low : low + 2 * _REACH_BINS + 1]
     if low < 1 or not near.size:
         return None
-    if near.max() < 10 * np.log10(noise_gate(spectrum.windows)) + _CLEAR_DB:
+    if near.max() < gate_db(spectrum.windows**-0.5) + _CLEAR_DB:
         return None
     return Peak((low + int(near.argmax())) * spectrum.bin_hz, float(near.max()))

@@ -213,9 +213,9 @@ class _PointAnalysis:
         take, array = HealthyTake(name), self._array
 
         def hear(made: WindowVerdict) -> None:
-            if made.window and self._has_room(made.verdict):
+            if made.measurement and self._has_room(made.verdict):
                 with suppress(InputError):  # at too low a rate, it can still be diagnosed
-                    take.add(made.window.samples, made.window.rate_hz)
+                    take.add(made.measurement)
 
         stage = None
         if baseline:

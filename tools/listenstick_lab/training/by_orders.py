@@ -14,12 +14,11 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from listenstick.arrays import Flags, Floats
-from listenstick.diagnosis.features import FEATURES, feature_row
-from listenstick.diagnosis.metadata import Settings
-from listenstick.diagnosis.naming import best_scores, measured
-from listenstick.diagnosis.preparing import UnusableError, prepare
-from listenstick.diagnosis.recipes import default
-from listenstick.diagnosis.spectra import MOST_WINDOWS, averaged_spectra, same_axis
+from listenstick.diagnosis.measure import Setup, measure
+from listenstick.diagnosis.measure.averaging import MOST_WINDOWS, averaged_spectra, same_axis
+from listenstick.diagnosis.metadata import Settings, Stage
+from listenstick.diagnosis.score.features import FEATURES, feature_row
+from listenstick.diagnosis.score.findings import evidence_in, is_candidate
 from listenstick.errors import InputError
 from listenstick.machine.bearing import FAULTS
 from listenstick.sources.manifest import Row
@@ -129,6 +128,13 @@ def build(jobs: Sequence[Job], every: Sequence[Row], plan: Plan, work: Work) -> 
     return work.each(_fit, calls, doing="Fitting the SVM")
 
 
+def without(skipped: tuple[Stage, ...], plan: Plan, work: Work) -> bytes:
+    """A model of the plan's simulated machines alone, heard without some of the stages."""
+    chosen = examples.machines(plan.simulated, plan.seed)
+    looks = _measured(chosen, plan.settings, _most_windows(plan), work, skipped)
+    return _fit([], chosen, looks, plan, []).content
+
+
 def _most_windows(plan: Plan) -> int:
     if plan.seconds is None:
         return MOST_WINDOWS
@@ -149,37 +155,41 @@ def _sample(chosen: list[Example], plan: Plan) -> list[Example]:
 
 
 def _measured(
-    chosen: Sequence[Example], settings: Settings, most: int, work: Work
+    chosen: Sequence[Example],
+    settings: Settings,
+    most: int,
+    work: Work,
+    skipped: tuple[Stage, ...] = (),
 ) -> list[list[Look]]:
     doing = f"Measuring with K = {settings.k}, alpha = {settings.alpha:g}"
-    return work.each(_looks, [(example, settings, most) for example in chosen], doing=doing)
+    calls = [(example, settings, most, skipped) for example in chosen]
+    return work.each(_looks, calls, doing=doing)
 
 
-def _looks(example: Example, settings: Settings, most: int) -> list[Look]:
+def _looks(
+    example: Example, settings: Settings, most: int, skipped: tuple[Stage, ...]
+) -> list[Look]:
     """The example as the device may meet it: its first window alone, then all averaged."""
     bearing = example.bearing()
     spectra = {}
     for number, window in enumerate(example.windows(settings, most)):
-        try:
-            channels, band_hz = prepare(window.samples, window.rate_hz, [bearing], settings)
-        except UnusableError:
-            continue
-        one = default.window_spectra(channels, [bearing], settings, band_hz=band_hz)
-        if not one.fast_drift_per_s:  # which the device does not examine
-            spectra[number] = one
+        heard = measure(window.samples, window.rate_hz, Setup([bearing], settings, skipped))
+        if not (heard.unfit(votes=False) or heard.spectra.fast_drift_per_s):  # as on the device
+            spectra[number] = heard.spectra
     if not spectra:
         return []
     first = min(spectra)
     alike = [one for one in spectra.values() if same_axis(one, spectra[first])]
     looks = []
     for one in [alike[0], averaged_spectra(alike)] if len(alike) > 1 else alike:
-        found = measured(one, [bearing])
-        (speed,) = found.speeds
+        (shaft,), evidence = evidence_in(one, [bearing])
+        candidates = list(filter(is_candidate, evidence))
         # Chance families teach what is no fault, and a small site has few other examples of that.
-        shown = found.candidates + [c for c in found.traces if not c.bears_out(example.faults)]
+        traces = [e for e in evidence if not (e.beyond_chance or e.bears_out(example.faults))]
+        shown = candidates + traces
         rows = np.array([feature_row(c) for c in shown], np.float32)
-        rpm = 60 * speed.shaft_hz if speed and speed.measured else None
-        faults = [candidate.fault for candidate in found.candidates]
+        rpm = 60 * one.bin_hz * shaft.best().speed if shaft.measured(shaft.best()) else None
+        faults = [candidate.fault for candidate in candidates]
         truth = [candidate.bears_out(example.faults) for candidate in shown]
         looks.append(Look(first, faults, truth, rows.reshape(-1, len(FEATURES)), rpm))
     return looks
@@ -240,7 +250,9 @@ def _fit(
         if look := firsts.get(rows[at]):
             scored = look.features[: len(look.faults)]
             scores = classifier.predict_proba(scored)[:, 1] if look.faults else []
-            answers[at] = Answer(look.window, best_scores(look.faults, np.array(scores)))
+            answers[at] = Answer(
+                look.window, dict(zip(look.faults, map(float, scores), strict=True))
+            )
     content = export(
         classifier,
         table.features,

@@ -13,9 +13,9 @@ from msgspec.structs import replace
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.measure import Setup, measure
 from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Settings
 from listenstick.diagnosis.model import Model
-from listenstick.diagnosis.preparing import UnusableError, prepare_frames
 from listenstick.diagnosis.recipes import voting
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing
@@ -109,10 +109,9 @@ def verdicts(rows: Sequence[Row], model: Model, plan: Plan, work: Work) -> list[
 
 def usable_windows(row: Row, settings: Settings) -> Iterator[tuple[int, Floats]]:
     for number, window in enumerate(row_windows(row, settings.shortest_window_s)):
-        try:
-            yield number, prepare_frames(window.samples, window.rate_hz, settings)[0]
-        except UnusableError:
-            continue
+        heard = measure(window.samples, window.rate_hz, Setup(settings=settings))
+        if not heard.unfit(votes=True):
+            yield number, heard.at_model_rate(levelled=False)
 
 
 def _learner(recipe: RecipeName) -> RecipeTrainer:

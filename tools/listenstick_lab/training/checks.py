@@ -7,14 +7,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from listenstick.diagnosis.analyser import ChannelAnalyser
+from listenstick.diagnosis.measure import Setup, measure
+from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
+from listenstick.diagnosis.measure.windows import window_seconds
 from listenstick.diagnosis.model import SCORE_TOLERANCE, parse_model
-from listenstick.diagnosis.preparing import (
-    UnusableError,
-    prepare,
-    prepare_frames,
-    window_seconds,
-)
-from listenstick.diagnosis.spectra import MOST_WINDOWS
 from listenstick.errors import ListenstickError
 from listenstick.machine.bearing import FAULTS, HEALTHY, Bearing
 from listenstick.messages import doubt_text
@@ -88,22 +84,18 @@ def _objection(plan: Plan, votes: bool, row: Row) -> str | None:
     window_s = window_seconds([bearing], settings) if plan.geometry else settings.shortest_window_s
     cause = None
     for window, _ in zip(row_windows(row, window_s), range(MOST_WINDOWS), strict=False):
-        try:
-            if plan.geometry:
-                prepare(window.samples, window.rate_hz, [bearing], settings)
-            if votes:
-                prepare_frames(window.samples, window.rate_hz, settings)
-        except UnusableError as error:
-            cause = cause or "cannot be used. {} {}".format(*doubt_text(error.doubt))
-        else:
+        heard = measure(window.samples, window.rate_hz, Setup([bearing], settings))
+        doubt = (plan.geometry and heard.unfit(votes=False)) or (votes and heard.unfit(votes=True))
+        if not doubt:
             return None
+        cause = cause or "cannot be used. {} {}".format(*doubt_text(doubt))
     return cause
 
 
 def confirm(built: Built, rows: Sequence[Row], work: Work) -> None:
     """Refuse a model unless the device, from the samples on, answers as the workstation did."""
     calls = [(built.content, rows[at], answer) for at, answer in built.answers.items()]
-    agreed = work.each(_agrees, calls, doing="Confirming with the device's code")
+    agreed = work.each(agrees, calls, doing="Confirming with the device's code")
     if lines := [str(call[1].line) for call, same in zip(calls, agreed, strict=True) if not same]:
         raise ListenstickError(
             f"the device's code does not reproduce the labels of lines {', '.join(lines)}, so no "
@@ -111,12 +103,13 @@ def confirm(built: Built, rows: Sequence[Row], work: Work) -> None:
         )
 
 
-def _agrees(content: bytes, row: Row, answer: Answer) -> bool:
+def agrees(content: bytes, row: Row, answer: Answer) -> bool:
     model = parse_model(content, "the new model")
-    analyser = ChannelAnalyser([Bearing() if model.metadata.votes else row_bearing(row)], model)
+    bearings = [Bearing() if model.metadata.votes else row_bearing(row)]
+    analyser, setup = ChannelAnalyser(bearings, model), Setup(bearings, model.metadata.settings)
     for number, window in enumerate(row_windows(row, analyser.window_s)):
         if number == answer.window:
-            scores = analyser.add(window.samples, window.rate_hz)[0].scores
+            scores = analyser.add(measure(window.samples, window.rate_hz, setup))[0].scores
             return scores.keys() == answer.scores.keys() and all(
                 abs(score - answer.scores[label]) <= SCORE_TOLERANCE + _ROUNDING + answer.slack
                 for label, score in scores.items()

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import fft
 
 from listenstick.arrays import Floats
+from listenstick.diagnosis.measure.windows import window_seconds
 from listenstick.diagnosis.metadata import Settings
-from listenstick.diagnosis.preparing import window_seconds
 from listenstick.machine.bearing import FAULTS, Bearing
 from listenstick.sources.blocks import Block, windows
 from listenstick.sources.manifest import Row

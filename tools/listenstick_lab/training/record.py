@@ -22,6 +22,14 @@ class Searched(msgspec.Struct, frozen=True, kw_only=True):
     history: list[float]  # the best value so far, generation by generation
 
 
+class Answer(msgspec.Struct, frozen=True):
+    """What the workstation's classifier made of one window of a recording."""
+
+    window: int
+    scores: dict[str, float]
+    slack: float = 0.0  # by which rounding could change them
+
+
 class Training(msgspec.Struct, frozen=True, kw_only=True):
     recordings: int
     labels: dict[str, int]  # recordings of each
@@ -32,6 +40,8 @@ class Training(msgspec.Struct, frozen=True, kw_only=True):
     chosen: dict[str, Any]  # the classifier's settings
     assessment: Assessment | None  # None if there were too few recordings to leave any out
     starter: Counts | None = None  # its outcomes on the recordings of the assessment
+    # By the row's place in the manifest. Code that answers otherwise measures otherwise.
+    answers: list[tuple[int, Answer]] = []
 
 
 @dataclass(frozen=True)
@@ -71,14 +81,6 @@ def announced(jobs: Sequence[Job]) -> Iterator[Job]:
     for number, job in enumerate(jobs, start=1):
         progress(f"Searching for model {number} of {len(jobs)}, on {len(job.rows)} recordings")
         yield job
-
-
-class Answer(msgspec.Struct, frozen=True):
-    """What the workstation's classifier made of one window of a recording."""
-
-    window: int
-    scores: dict[str, float]
-    slack: float = 0.0  # by which rounding could change them
 
 
 class Built(msgspec.Struct, frozen=True, kw_only=True):

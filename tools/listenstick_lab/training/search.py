@@ -13,9 +13,9 @@ from sklearn.preprocessing import minmax_scale
 from sklearn.svm import SVC
 
 from listenstick.arrays import Floats
+from listenstick.diagnosis.measure import Setup, measure
+from listenstick.diagnosis.measure.windows import window_seconds
 from listenstick.diagnosis.metadata import Settings
-from listenstick.diagnosis.preparing import UnusableError, prepare, window_seconds
-from listenstick.diagnosis.recipes import default
 from listenstick.sources.manifest import Row
 from listenstick_lab.datasets.recordings import row_bearing, row_windows
 from listenstick_lab.optimisers import Point, Range, minimise
@@ -32,7 +32,7 @@ _UNITS = 20
 _STEP = 4  # a factor of 1.6: finer steps change no label
 _TIE = 0.02  # of the loss: what a rougher model must gain for each decade of C or g
 
-_K, _ALPHA, _DRIFT_PER_S = (3, 6), (100.0, 800.0), (-0.03, 0.03)
+_K, _ALPHA, _DRIFT_PER_S = (4, 8), (200.0, 3200.0), (-0.03, 0.03)
 _DRIFT_STEP = 0.002  # the device refines it for each window
 # A loss from n recordings is uncertain by about this over the root of n. Each step of K, and each
 # octave of α, away from the usual values must gain more.
@@ -174,9 +174,5 @@ def _drift(row: Row, settings: Settings) -> float:
     """The drift at which the FRFT focuses this recording's first window best."""
     bearing = row_bearing(row)
     window = next(row_windows(row, window_seconds([bearing], settings)))
-    try:
-        channels, band_hz = prepare(window.samples, window.rate_hz, [bearing], settings)
-    except UnusableError:
-        return 0.0
-    spectra = default.window_spectra(channels[:1], [bearing], settings, band_hz=band_hz)
-    return float(spectra.drift * settings.rate_hz / channels.shape[-1])
+    heard = measure(window.samples, window.rate_hz, Setup([bearing], settings))
+    return 0.0 if heard.unfit(votes=False) else heard.spectra.drift / heard.seconds

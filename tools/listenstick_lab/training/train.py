@@ -128,6 +128,7 @@ def train(
             chosen=final.chosen,
             assessment=scored.assessment if scored else None,
             starter=_starter(scored.rows, work) if scored and plan.against_starter else None,
+            answers=[*final.answers.items()],
         )
         heard = remembered(rows, [recording.marks for recording in recordings])
         write_whole(

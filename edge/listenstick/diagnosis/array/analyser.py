@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
 
-from listenstick.arrays import Floats
 from listenstick.diagnosis.analyser import ChannelAnalyser
 from listenstick.diagnosis.array.attribution import BearingPosition, attribute
 from listenstick.diagnosis.array.cyclic import BUFFERED_WINDOWS, WindowBuffer
@@ -14,6 +13,7 @@ from listenstick.diagnosis.array.geometry import MICROPHONES_M
 from listenstick.diagnosis.array.scan import PLAIN, PLAIN_FAMILY, EnvelopePowers, Scan, Sweep
 from listenstick.diagnosis.array.sound_field import SoundField, field_of
 from listenstick.diagnosis.decision import decide
+from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.model import Model
 from listenstick.examination import Examination
 from listenstick.results import Attribution, Cause, Finding
@@ -79,8 +79,7 @@ class ArrayAnalyser:
 
     def examine(
         self,
-        samples: Floats,
-        rate_hz: float,
+        heard: Measurement,
         field: SoundField | None,
         *,
         plain: Examination | None,
@@ -88,7 +87,7 @@ class ArrayAnalyser:
     ) -> Examination:
         """Take in a window of the four microphones, and its field if that can be steered."""
         if field is None:
-            return plain or self._first.examine(samples, rate_hz)[0]
+            return plain or self._first.examine(heard)[0]
         self._dead = tuple(n for n in range(len(MICROPHONES_M)) if n not in field.microphones)
         sweep = self._scan.add(field, powers)
         beam = int(sweep.strengths[:PLAIN].argmax())
@@ -98,17 +97,17 @@ class ArrayAnalyser:
         first, second = (0 if drowned else beam, PLAIN) if self._position.aim else (PLAIN, beam)
         better = sweep.strengths[second] > max(PLAIN_FAMILY, _BETTER * sweep.strengths[first])
         if better and not drowned:
-            self._wake(second, float(sweep.rates_hz[second]))
+            self._wake(heard, second, float(sweep.rates_hz[second]))
 
         each = []
         if self._awake > 0:
-            found = self._second.examine(self._sound(field, second), field.rate_hz)[0]
+            found = self._second.examine(self._signal(heard, field, second))[0]
             if self._counts_from_second(found):
                 each.append(self._attributed(found))
         named = bool(each and decide(each[0]).faults)
         self._count_down(named=named and better)
         if not (named and better):  # else the first signal could add nothing
-            found = plain or self._first.examine(self._sound(field, first), field.rate_hz)[0]
+            found = plain or self._first.examine(self._signal(heard, field, first))[0]
             each.insert(0, self._attributed(found))
         worst = self._worst(each)
         for finding in worst.findings:
@@ -117,10 +116,12 @@ class ArrayAnalyser:
                 self._counts[finding.fault, whose.own] += 1
         return worst
 
-    def _sound(self, field: SoundField, row: int) -> Floats:
-        return field.plain() if row == PLAIN else field.steered(self._scan.beams[row])
+    def _signal(self, heard: Measurement, field: SoundField, row: int) -> Measurement:
+        if row == PLAIN:
+            return _one_microphone(heard, field)
+        return heard.of_beam(field.steered(self._scan.beams[row]), field.rate_hz)
 
-    def _wake(self, row: int, family_hz: float) -> None:
+    def _wake(self, heard: Measurement, row: int, family_hz: float) -> None:
         if self._awake > 0 or (
             self._awake < 0 and abs(family_hz / self._woken_hz - 1) < _NEW_FAMILY
         ):
@@ -128,7 +129,8 @@ class ArrayAnalyser:
         self._awake, self._woken_hz = _PATIENCE, family_hz
         self._second.reset()
         for past in self._recent.fields[:-1]:
-            self._second.add(self._sound(past, row), past.rate_hz)
+            x = past.plain() if row == PLAIN else past.steered(self._scan.beams[row])
+            self._second.add(heard.of_beam(x, past.rate_hz))
 
     def _count_down(self, *, named: bool) -> None:
         if named:
@@ -190,9 +192,25 @@ class ArrayAnalyser:
         return replace(max(each, key=_weight), dead_microphones=self._dead)
 
 
+def _one_microphone(heard: Measurement, field: SoundField | None) -> Measurement:
+    """The window's own measurement, which all bearings share, unless that microphone is broken."""
+    if field is None or field.microphones[0] == heard.screened.faults.index(None):
+        return heard
+    return heard.of_beam(field.plain(), field.rate_hz)
+
+
 def _plainest_rate_hz(finding: Finding) -> float | None:
     tallest = max(finding.lines, key=lambda line: line.db, default=None)
     return tallest.found_hz / tallest.harmonic if tallest else finding.rate_hz
+
+
+def _together(found: list[Examination]) -> list[Examination]:
+    """A shaft that is heard in one bearing's beam turns in its other bearings too."""
+    heard = {each.bearing.rpm for each in found if each.rpm}
+    return [
+        each.without(Cause.NOT_HEARD_RUNNING) if each.bearing.rpm in heard else each
+        for each in found
+    ]
 
 
 def _weight(found: Examination) -> tuple[int, bool, float]:
@@ -226,19 +244,16 @@ class ArrayAnalysers:
         if self._plain:
             self._plain.reset()
 
-    def examine(self, samples: Floats, rate_hz: float) -> list[Examination]:
-        field = field_of(samples, rate_hz)
-        sound = (field.plain(), field.rate_hz) if field and self._plain else (samples, rate_hz)
-        plains = self._plain.examine(*sound) if self._plain else []
+    def examine(self, heard: Measurement) -> list[Examination]:
+        field = field_of(heard.screened.samples, heard.rate_hz)
+        plains = self._plain.examine(_one_microphone(heard, field)) if self._plain else []
         powers: EnvelopePowers = {}
-        return [
-            each.examine(samples, rate_hz, field, plain=plain, powers=powers)
-            for each, plain in zip_longest(self._each, plains)
-        ]
+        pairs = zip_longest(self._each, plains)
+        return _together([each.examine(heard, field, plain=p, powers=powers) for each, p in pairs])
 
     def summary(self) -> list[Examination]:
         plains = self._plain.summary() if self._plain else []
-        return [each.summary(plain) for each, plain in zip_longest(self._each, plains)]
+        return _together([each.summary(plain) for each, plain in zip_longest(self._each, plains)])
 
     def whose(self, bearing: str, rate_hz: float | None, named: bool) -> Attribution:
         """Where impacts come from, at a rate or at none, in the latest windows."""

@@ -7,8 +7,9 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
-from listenstick.diagnosis.baseline.signature import EDGES_HZ, RINGING_EDGES_HZ, Signature
+from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, envelope_of, line_changes
+from listenstick.diagnosis.measure.levels import rises_db
+from listenstick.diagnosis.measure.signature import EDGES_HZ, RINGING_EDGES_HZ, Signature
 from listenstick.examination import Change, Departure, Extent, Quantity
 from listenstick.machine.bearing import Bearing
 
@@ -28,6 +29,7 @@ _STOP_DB = {True: 20.0, False: 5.0, None: 10.0}
 # The deviation of the bands' changes: under the first it is the same sound, over the second not.
 _SAME_SHAPE_DB, _OTHER_SHAPE_DB = 1.5, 3.0
 _DULL_DB = 8.0
+_SAME_DB = 3.0  # in most bands; twice or half the speed moves them by more
 SAME_SPEED = 1.1  # flow noise grows by 2 dB over this ratio
 _SAME_FIXED_SPEED = 1.3  # two estimates of a speed that is said to be fixed differ by less
 
@@ -65,6 +67,21 @@ def at_speed(
     ]
 
 
+def sounding_alike(conditions: Sequence[Condition], heard: Signature) -> list[Condition]:
+    """Those of formats 1 and 2 whose lines and levels are heard, whatever speed they state.
+
+    The releases that wrote them sometimes took a harmonic or a fraction of the speed for it.
+    """
+    return [
+        condition
+        for condition in conditions
+        if heard.spectra
+        and not condition.envelope
+        and abs(np.median(rises_db(heard.levels_db[0].tolist(), condition.levels_db))) < _SAME_DB
+        and line_changes(envelope_of(condition), heard.spectra.peaks).still_there
+    ]
+
+
 def distance_db(levels_db: Floats, other_db: Floats | Sequence[float]) -> float:
     """The root mean square of the differences, over the bands that both have."""
     bands = min(len(levels_db), len(other_db))
@@ -92,11 +109,11 @@ def compare(
     changes = _level_changes(now_db, usual_db, loudness_db)
 
     lines, struck = None, False
-    if heard.impacts and usual.impulsiveness_db:
-        count = min(heard.impacts.impulsiveness_db.size, len(usual.impulsiveness_db))
-        sharper_db = heard.impacts.impulsiveness_db[:count] - usual.impulsiveness_db[:count]
+    if heard.spectra and heard.impulsiveness_db is not None and usual.impulsiveness_db:
+        count = min(heard.impulsiveness_db.size, len(usual.impulsiveness_db))
+        sharper_db = heard.impulsiveness_db[:count] - usual.impulsiveness_db[:count]
         allowed_db = _beyond(np.array(usual.impulsiveness_spread_db[:count]), IMPULSIVE_DB)
-        lines = line_changes(usual.lines, heard.impacts)
+        lines = line_changes(envelope_of(usual), heard.spectra.peaks)
         beyond_db = (sharper_db - allowed_db).max()
         # A faint neighbour puts tall lines in a quiet band. Those of a fault bring more with them.
         lines_db = lines.rise_db if beyond_db >= IMPULSIVE_DB / 2 or rise_db >= RISE_DB / 2 else 0
@@ -181,8 +198,8 @@ def _octave_rises_db(now_db: Floats, usual_db: Floats) -> Floats:
     """The rise of every three neighbouring bands together, at whichever shift makes it least."""
     now, usual = 10 ** (now_db / 10), 10 ** (usual_db / 10)
     now, usual = (p[..., :-2] + p[..., 1:-1] + p[..., 2:] for p in (now, usual))
-    rises_db: Floats = 10 * np.log10(now.min(axis=0) / usual)
-    return rises_db
+    octaves_db: Floats = 10 * np.log10(now.min(axis=0) / usual)
+    return octaves_db
 
 
 def _rise_db(now_db: Floats, usual_db: Floats) -> float:
@@ -215,13 +232,13 @@ def _level_changes(now_db: Floats, usual_db: Floats, loudness_db: float) -> list
     changes = []
     if abs(loudness_db) >= 3:
         changes.append(Change(Quantity.LOUDNESS, loudness_db))
-    rises_db = _octave_rises_db(now_db, usual_db)
+    octaves_db = _octave_rises_db(now_db, usual_db)
     for _ in range(2):
-        at = int(rises_db.argmax())
-        if rises_db[at] >= max(loudness_db, 0) + 3:
+        at = int(octaves_db.argmax())
+        if octaves_db[at] >= max(loudness_db, 0) + 3:
             edges_hz = float(EDGES_HZ[at]), float(EDGES_HZ[at + 3])
-            changes.append(Change(Quantity.OCTAVE, float(rises_db[at]), edges_hz))
-        rises_db[max(at - 2, 0) : at + 3] = 0
+            changes.append(Change(Quantity.OCTAVE, float(octaves_db[at]), edges_hz))
+        octaves_db[max(at - 2, 0) : at + 3] = 0
     return changes
 
 

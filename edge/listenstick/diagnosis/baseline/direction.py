@@ -13,7 +13,6 @@ from listenstick.diagnosis.array import geometry
 from listenstick.diagnosis.array.attribution import REACH_DEG
 from listenstick.diagnosis.array.direct import EDGES_HZ, band_power, direct_shares
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, Aim, unit_vectors
-from listenstick.dsp import beams
 from listenstick.results import Direction
 
 BANDS, ENTRIES = EDGES_HZ.size - 1, len(MICROPHONES_M) ** 2
@@ -25,20 +24,6 @@ _LEAST_DIRECT = 0.15  # of a sound, or it comes from all sides
 _SILENT = 0.25  # of a band's learned power
 _OWN_SHARE = 0.6  # of the best direction's direct share
 _FAR_SHARE = 0.3  # of the machine's own direct share; a new sound with less comes from far off
-
-
-def cross_spectra(spectra: Complexes, bin_hz: float) -> Floats | None:
-    """Bands × ENTRIES, from microphones × frames × bins; None unless all four reach all bands.
-
-    A matrix's real part is symmetric and its imaginary part is not, so their sum holds both.
-    """
-    edges = np.rint(EDGES_HZ / bin_hz).astype(np.intp)
-    if len(spectra) != len(MICROPHONES_M) or edges[-1] > spectra.shape[-1]:
-        return None
-    cells = spectra[..., edges[0] : edges[-1]].transpose(2, 0, 1)
-    matrices = np.add.reduceat(beams.cross_spectra(cells, cells), edges[:-1] - edges[0])
-    packed: Floats = (matrices.real + matrices.imag).reshape(-1, ENTRIES).astype(np.float64)
-    return packed
 
 
 def comes_from_elsewhere(now: Floats, learned: Floats, aims: Sequence[Aim]) -> bool:

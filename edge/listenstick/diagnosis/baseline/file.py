@@ -9,18 +9,13 @@ import msgspec
 from msgspec import Meta
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline import direction, families
-from listenstick.diagnosis.baseline.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ
-from listenstick.diagnosis.baseline.signature import (
-    EDGES_HZ,
-    HIGHEST_LINE_HZ,
-    RINGING_EDGES_HZ,
-    bands_at,
-)
+from listenstick.diagnosis.baseline import direction
+from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ
+from listenstick.diagnosis.measure.signature import EDGES_HZ, RINGING_EDGES_HZ, bands_at
 from listenstick.errors import InputError
 from listenstick.storing import format_version_of, read_whole, write_whole
 
-FORMAT_VERSION = 2  # format 1 lacks some optional fields, and opens as it is
+FORMAT_VERSION = 3  # the earlier ones lack some optional fields, and open as they are
 MAX_BYTES = 5_000_000
 MOST_CONDITIONS = 32
 FEWEST_BANDS = 6
@@ -32,7 +27,8 @@ _REMEDY = "copy it again, or make one with `listenstick learn`"
 _Decibels = Annotated[float, Meta(ge=-1000, le=1000)]
 _Spread = Annotated[float, Meta(ge=0, le=200)]
 _Positive = Annotated[float, Meta(gt=0, le=1e9)]
-_CyclicLine = tuple[Annotated[float, Meta(gt=0, lt=families.HIGHEST_HZ)], _Spread]
+_Strength = Annotated[float, Meta(ge=0, le=1e15)]
+_Lines = Annotated[tuple[tuple[_Positive, _Strength], ...], Meta(max_length=1000)]
 _Power = Annotated[float, Meta(ge=-1e100, le=1e100)]
 
 
@@ -60,8 +56,19 @@ class Layout(_Stored, frozen=True, kw_only=True):
 
 
 class KnownLine(_Stored, frozen=True, kw_only=True):
-    hz: Annotated[float, Meta(gt=0, lt=HIGHEST_LINE_HZ)]
+    """As formats 1 and 2 hold it, in segments of 1 s."""
+
+    hz: _Positive
     db: tuple[Annotated[float, Meta(ge=-200, le=200)], ...]  # over the floor, by ringing band
+
+
+class Envelope(_Stored, frozen=True, kw_only=True):
+    """The envelope spectrum's lines. A strength is a power above the floor, over that, a second."""
+
+    lines: _Lines  # each one's Hz and strength
+    faintest: _Strength | None  # that would have been found; None where format 1 cannot say
+    resolution_hz: _Positive
+    top_hz: _Positive
 
 
 class Condition(_Stored, frozen=True, kw_only=True):
@@ -75,10 +82,11 @@ class Condition(_Stored, frozen=True, kw_only=True):
     # The rest are empty where it was learned from snapshots.
     impulsiveness_db: tuple[_Decibels, ...] = ()
     impulsiveness_spread_db: tuple[_Spread, ...] = ()
+    envelope: Envelope | None = None
+    # Formats 1 and 2 hold these in its place. The second has each line's Hz, and its deviations.
     lines: Annotated[tuple[KnownLine, ...], Meta(max_length=1000)] = ()
-    # Format 1 holds neither of these. None says that they were not measured.
-    cyclic_lines: Annotated[tuple[_CyclicLine, ...], Meta(max_length=1000)] | None = None
-    cross_spectra: tuple[_Power, ...] | None = None  # of an array: bands × entries
+    cyclic_lines: _Lines | None = None
+    cross_spectra: tuple[_Power, ...] | None = None  # of an array, from format 2: bands × entries
     # In the bands of `ends`. Format 1 has none of them.
     tones_db: tuple[_Decibels, ...] = ()
     tones_spread_db: tuple[_Spread, ...] = ()

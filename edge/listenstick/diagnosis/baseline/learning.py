@@ -10,7 +10,6 @@ import numpy as np
 
 from listenstick import messages
 from listenstick.arrays import Floats
-from listenstick.diagnosis import quality
 from listenstick.diagnosis.baseline.comparison import (
     IMPULSIVE_DB,
     SAME_SPEED,
@@ -18,19 +17,17 @@ from listenstick.diagnosis.baseline.comparison import (
     distance_db,
     speed_of,
 )
-from listenstick.diagnosis.baseline.families import known_lines
 from listenstick.diagnosis.baseline.file import (
     FEWEST_BANDS,
     MOST_CONDITIONS,
     Baseline,
     Condition,
-    KnownLine,
     layout_of,
     save,
 )
 from listenstick.diagnosis.baseline.lines import lasting_lines, lines_hz
-from listenstick.diagnosis.baseline.signature import Signature, bands_at, measure
-from listenstick.diagnosis.screening import Screening
+from listenstick.diagnosis.measure import Measurement
+from listenstick.diagnosis.measure.signature import Signature, bands_at
 from listenstick.errors import InputError
 from listenstick.examination import Extent
 from listenstick.machine.bearing import Bearing
@@ -41,51 +38,49 @@ FEWEST_SNAPSHOTS = 6
 ENOUGH_S = 60.0  # with less, the user is cautioned
 
 _TOO_SHORT = "It is too short to measure."
-_PIECE_S = 3.0
-_MOST_PIECES = 400  # kept of one take or condition, evenly spread
+_MOST_PIECES = 128  # windows kept of one take or condition; their spectra take 0.2 MB each
+_MOST_IN_ALL = 512  # of all takes together, unless there are more takes than that
 _FEWEST_FOR_SPREAD = 5
 _MAD_TO_DEVIATION = 1.4826
 _SAME_CONDITION_DB = 3.0
 _MINOR_SHARE = 0.25  # of the longest condition; a sound heard for less is a stray
-_STRONG_LINE = 100.0  # 20 dB over the floor
+_STRONG_DB = 27.0  # of a line over the floor in one window; 1 smooth, sound machine in 25 has one
 _UNSTEADY_DB = 5.0  # with this spread in most bands, no fault would stand out
 
 
 class HealthyTake:
     """One recording, or one live stretch, in bounded memory."""
 
-    def __init__(self, name: str, *, array: bool = False) -> None:
+    def __init__(self, name: str) -> None:
         self.name = name
         self.remarks: dict[str, None] = {}  # on the signal, in order and once each
-        self._screening, self._array = Screening(array=array), array
         self.pieces: list[Signature] = []
         self.seconds = 0.0  # of usable sound
         self.verdicts: list[tuple[Bearing, Verdict]] = []  # on the whole take, without a baseline
         self.defects: Counter[str] = Counter()
         self._count, self._every = 0, 1
 
-    def add(self, samples: Floats, rate_hz: float) -> None:
+    def add(self, heard: Measurement) -> None:
+        screened, rate_hz = heard.screened, heard.rate_hz
         if bands_at(rate_hz) < FEWEST_BANDS:
             raise InputError(f"{self.name}: {rate_hz:g} Hz is too slow; record at 1 kHz or more")
-        count = max(round(samples.shape[-1] / rate_hz / _PIECE_S), 1)
-        screened = self._screening.check(samples, rate_hz)
-        if screened.fault:
-            self.defects[" ".join(messages.doubt_text(screened.fault))] += count
+        if heard.signature is None:
+            fault = screened.fault
+            self.defects[" ".join(messages.doubt_text(fault)) if fault else _TOO_SHORT] += 1
             return
         self.remarks |= dict.fromkeys(
             messages.signal_remarks(screened.doubts, screened.bad_channels)
         )
-        for piece in np.array_split(screened.samples, count, axis=-1):
-            if (heard := measure(piece, rate_hz, array=self._array)) is None:
-                defect = quality.defect(piece[0])
-                self.defects[messages.doubt_reason(defect) if defect else _TOO_SHORT] += 1
-                continue
-            self.seconds += heard.seconds
-            if self._count % self._every == 0:
-                self.pieces.append(heard)
-            self._count += 1
-            if len(self.pieces) > _MOST_PIECES:
-                self.pieces, self._every = self.pieces[::2], 2 * self._every
+        self.seconds += heard.seconds
+        if self._count % self._every == 0:
+            self.pieces.append(heard.signature)
+        self._count += 1
+        if len(self.pieces) > _MOST_PIECES:
+            self.thin()
+
+    def thin(self) -> None:
+        """Keep every other piece, of those so far and those to come."""
+        self.pieces, self._every = self.pieces[::2], 2 * self._every
 
     @property
     def rpm(self) -> float | None:
@@ -115,23 +110,25 @@ class Learner:
     def hear(
         self,
         name: str,
-        windows: Iterable[tuple[Floats, float]],
+        windows: Iterable[Measurement],
         *,
         array: str | None,
         channel: int | str | None,
     ) -> HealthyTake:
-        """One recording, as windows of channels × samples with their rate."""
-        take = HealthyTake(name, array=array is not None)
-        for samples, rate_hz in windows:
-            layout = layout_of(samples, array=array, channel=channel)
+        """One recording."""
+        take = HealthyTake(name)
+        for heard in windows:
+            layout = layout_of(heard.screened.samples, array=array, channel=channel)
             self._layout = self._layout or layout
             if layout and self._layout and not layout.fits(self._layout):
                 raise InputError(
                     f"{name} is {layout}, and the rest of the baseline {self._layout}; "
                     "learn a baseline for each"
                 )
-            take.add(samples, rate_hz)
+            take.add(heard)
         self._takes.append(take)
+        while sum(len(each.pieces) for each in self._takes) > max(_MOST_IN_ALL, len(self._takes)):
+            max(self._takes, key=lambda each: len(each.pieces)).thin()
         return take
 
     def save(self, path: Path, *, force: bool = False) -> Lesson:
@@ -258,9 +255,10 @@ def _smooth_and_shared(finding: Finding) -> bool:
 
 def _marked(take: HealthyTake) -> bool:
     each = [
-        impacts.impulsiveness_db.max() >= IMPULSIVE_DB / 2 or impacts.envelope.max() >= _STRONG_LINE
+        piece.impulsiveness_db.max() >= IMPULSIVE_DB / 2
+        or piece.spectra.peaks.envelope_db.max() >= _STRONG_DB
         for piece in take.pieces
-        if (impacts := piece.impacts)
+        if piece.spectra and piece.impulsiveness_db is not None
     ]
     return 2 * sum(each) > len(each)
 
@@ -284,17 +282,9 @@ def _fit(
     pieces: Sequence[Signature], seconds: float, rpm: Sequence[float], found_hz: Sequence[float]
 ) -> Condition:
     levels_db = _levels_db(pieces)
-    impacts = [piece.impacts for piece in pieces if piece.impacts]
-    impulsiveness_db: Floats = np.zeros((1, 0))
-    lines: tuple[KnownLine, ...] = ()
-    if impacts:
-        impulsiveness_db = _common([each.impulsiveness_db for each in impacts])
-        lines = lasting_lines(
-            _common([each.envelope for each in impacts]),
-            segments=float(np.median([each.segments for each in impacts])),
-            found_hz=found_hz,
-        )
-    cyclic = [each.cyclic for each in impacts if each.cyclic]
+    struck = [piece.impulsiveness_db for piece in pieces if piece.impulsiveness_db is not None]
+    impulsiveness_db = _common(struck or [np.zeros(0)])
+    spectra = [piece.spectra for piece in pieces if piece.spectra]
     spatial = [piece.cross_spectra for piece in pieces if piece.cross_spectra is not None]
     ends = [piece.ends for piece in pieces if piece.ends]
     tones_db = _common([each.tones_db for each in ends] or [np.zeros(0)])
@@ -307,8 +297,7 @@ def _fit(
         levels_spread_db=_rounded(_spread(levels_db)),
         impulsiveness_db=_rounded(_typical(impulsiveness_db)),
         impulsiveness_spread_db=_rounded(_spread(impulsiveness_db)),
-        lines=lines,
-        cyclic_lines=known_lines(cyclic) if cyclic else None,
+        envelope=lasting_lines(spectra, found_hz) if spectra else None,
         cross_spectra=_significant(np.median(spatial, axis=0)) if spatial else None,
         tones_db=_rounded(_typical(tones_db)),
         tones_spread_db=_rounded(_spread(tones_db)),

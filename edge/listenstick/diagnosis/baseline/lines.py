@@ -1,40 +1,59 @@
-"""The envelope lines that were always there, and those that are new or have grown."""
+"""The envelope lines that were always there, and those that are new or have grown.
 
+A line's power grows with the window's length, and the floor's does not. So a line is known by its
+strength: its power above the floor, over the floor's, for each second of the window.
+"""
+
+import math
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from listenstick.arrays import Flags, Floats
-from listenstick.diagnosis.baseline.file import KnownLine
-from listenstick.diagnosis.baseline.signature import (
-    LINE_BIN_HZ,
-    LINE_BINS,
-    Impacts,
-    averaged,
-)
-from listenstick.diagnosis.harmonics import highest_peaks, mains_bins
+from listenstick.diagnosis.baseline.file import Condition, Envelope
+from listenstick.diagnosis.measure.averaging import LARGEST_SHIFT, averaged_spectra
+from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING, Peaks, speed_ratio
+from listenstick.diagnosis.measure.spectra import Spectra
+from listenstick.machine.rows import on_mains
 from listenstick.results import Finding
 
-GROWN_DB = 5.0
+GROWN_DB = 5.0  # a sound bearing's lines vary by less, from one minute to the next
+POOLED = 4  # windows in which a faint line is sought; more would delay it, and let it linger
 
-_LOWEST_BIN = round(3 / LINE_BIN_HZ)  # under it are gusts and syllables
-_MOST_LINES = 200
-_FAINTEST_DB = 3.0  # the floor itself ripples by less
-_SAME_LINE = 0.01  # of its frequency, once the speed is allowed for: a bearing's slip
-_WANDER = 0.025  # a line may stray so far before it counts as a new one
-_SPEEDS = np.geomspace(1 / 1.1, 1.1, 201)
-_SPEEDS = _SPEEDS[np.argsort(np.abs(_SPEEDS - 1))]  # of equals, the first is the least change
+_LOWEST_HZ = 3.0  # under it are gusts and syllables
+_SLIP = 0.01  # the share by which the same line may move, once the speed is allowed for
+_WANDER = 0.02  # the share by which it must have moved to count as a new one
+_SURE = 4.0  # deviations; noise passes it a few times in a whole spectrum
+# Deviations: the median that makes a line in many spectra, and what one alone must add to that.
+# A peak of noise that is learned hides little, and a sound bearing's family that is not can alarm.
+_RECURRENT, _CHANCE = 3.3, 0.5
+# Of the faintest strength that the baseline would have found: a peak under it may always have been
+# there. At one, a baseline of a few seconds would hide most of the faults that it can show.
+_MISSED = 0.5
+_CROWD = 50  # peaks; a spectrum lists few more, so a line under so many may be left out
+_SEEDS = 8  # spectra whose peaks are tried; they miss one in 250 of the lines that half have
+_MOST_LINES = 200  # of one condition; the strongest are kept
+
+# Formats 1 and 2 measured lines in two other ways. These are from 400 baselines of real and
+# simulated machines, each learned in formats 2 and 3. Single lines scatter about them by 3 dB, so
+# the first two are upper quartiles: at the medians, unchanged machines' lines pass for grown.
+_PER_POWER = 2.0  # a strength, over the power above the floor in `lines`
+_PER_DEVIATION = 1.4  # a strength, over the deviations of a line that only `cyclic_lines` has
+_OLD_FAINTEST = 13.0  # over the root of the seconds learned; 9 in 10 lines that both lack are under
+_OLD_LONGEST_S = 12.0  # beyond these, that strength falls no further
+_OLD_TOP_HZ, _OLD_RESOLUTION_HZ = 800.0, 0.5
 
 
 @dataclass(frozen=True)
 class LineChanges:
-    """One envelope spectrum against the known lines."""
+    """One window's peaks against the known lines."""
 
-    known: Flags  # by bin
-    grown: Flags
-    fresh: Flags  # over the noise, however little, and not known
+    known_hz: Floats  # at the present speed
+    learned_hz: Floats  # where the mains' and a neighbour's stay
+    grown_hz: Floats
+    resolution_hz: float
     risen: tuple[tuple[float, float], ...]  # Hz and dB of each line that stands out, tallest first
     still_there: bool | None  # the known lines can be heard; None if they are too faint to tell
 
@@ -43,105 +62,185 @@ class LineChanges:
         """That of the second line, since impacts make several and chance makes one."""
         return self.risen[1][1] if len(self.risen) > 1 else 0.0
 
-
-def noise_db(segments: float) -> float:
-    """The height over the floor that noise reaches about once in a whole envelope spectrum."""
-    return float(30 * np.log10(1 + 1.35 / np.sqrt(segments)))
+    def was_there(self, finding: Finding) -> bool:
+        """Whether it was heard while learning, and is no taller now."""
+        hz = np.array(lines_hz(finding))
+        known_hz = self.known_hz if finding.fault else np.append(self.known_hz, self.learned_hz)
+        there, grown = (
+            np.asarray(_near(hz, others_hz, _SLIP, self.resolution_hz).any(axis=1))
+            for others_hz in (known_hz, self.grown_hz)
+        )
+        # Which line of a family that nothing owns passes for its first is partly chance.
+        enough = there[0] and there.mean() >= 0.5 if finding.fault and hz.size else there[:2].any()
+        return bool(enough and not grown.any())
 
 
 def lines_hz(finding: Finding) -> list[float]:
-    """The lines on which a finding rests."""
+    """The lines on which a finding rests, the weightiest first."""
     if finding.rate_hz and not finding.fault:
         return [harmonic * finding.rate_hz for harmonic in (1, 2, 3)]
-    return [line.found_hz for line in finding.lines]
+    return [line.found_hz for line in sorted(finding.lines, key=lambda line: -line.db)]
 
 
-def was_there(finding: Finding, *, known: Flags, grown: Flags, fresh: Flags) -> bool:
-    """Whether it was heard while learning, and is no taller now."""
-    if grown[_bins(lines_hz(finding))].any():
-        return False
-    if finding.rate_hz and not finding.fault:
-        # Which line of a family passes for its first is partly chance.
-        there = known[_bins(finding.rate_hz * np.array([1, 2, 3, 0.5]))]
-        octave = there[1] and not fresh[_bins(lines_hz(finding))].any()
-        return bool(there[0] or there.sum() >= 2 or octave)
-    there = known[_bins(line.found_hz for line in sorted(finding.lines, key=lambda x: -x.db))]
-    return bool(there.size and there[0] and there.mean() >= 0.5)
+def lasting_lines(windows: Sequence[Spectra], found_hz: Iterable[float]) -> Envelope:
+    """Those that recur in these windows, and those that the diagnosis found.
 
+    They are sought as they will be heard: in single windows, and in pools of a few. One average of
+    all the windows would smear a bearing's lines away, since its slip changes over the minutes.
+    """
+    axes = [(window.bin_hz, window.roots.shape) for window in windows]
+    ((usual, _),) = Counter(axes).most_common(1)
+    windows = [window for window, axis in zip(windows, axes, strict=True) if axis == usual]
+    size = min(POOLED, len(windows))
+    starts = np.linspace(0, len(windows) - size, round(len(windows) / size)).astype(np.intp)
+    pools = [averaged_spectra(windows[at : at + size]).peaks for at in starts]
+    resolution_hz = PADDING * pools[0].bin_hz
+    faintest = float(np.median([_faintest(each, len(pools)) for each in pools]))
 
-def lasting_lines(
-    envelopes: Floats, *, segments: float, found_hz: Iterable[float]
-) -> tuple[KnownLine, ...]:
-    """The lines in most of windows × bands × bins, and those that the diagnosis found there."""
-    nearby_db = np.stack([_db(_widened(envelope, _SAME_LINE)) for envelope in envelopes])
-    # A faint line shows when the windows are averaged; one that moves with the speed, in each.
-    means, faintest_db = averaged(envelopes), max(noise_db(segments * len(envelopes)), _FAINTEST_DB)
-    in_average = (_db(means) > faintest_db) & (_db(np.median(envelopes, axis=0)) > faintest_db - 1)
-    in_each = np.median(nearby_db, axis=0) > noise_db(segments)
-    mean = means.max(axis=0)
-    lasting = (in_average | in_each).any(axis=0) & (mean >= _widened(mean, _SAME_LINE))
-    lasting[:_LOWEST_BIN] = False
-    bins = {*highest_peaks(mean * lasting, _MOST_LINES), *_bins(found_hz).tolist()} - {
-        0,
-        LINE_BINS - 1,
-    }
-    return tuple(
-        KnownLine(
-            hz=at * LINE_BIN_HZ,
-            db=tuple(round(float(db), 1) for db in np.quantile(nearby_db[..., at], 0.75, axis=0)),
-        )
-        for at in sorted(bins)
+    found = _recurring(pools) + _recurring([window.peaks for window in windows])
+    lines: dict[float, float] = {}
+    for hz, strength in sorted(found, key=lambda line: -line[1]):
+        if not _near(np.array([hz]), np.array([*lines]), _SLIP / 2, resolution_hz).any():
+            lines[hz] = strength
+    lines = dict.fromkeys(found_hz, faintest) | dict([*lines.items()][:_MOST_LINES])
+    return Envelope(
+        lines=tuple((round(hz, 2), float(f"{lines[hz]:.3g}")) for hz in sorted(lines)),
+        faintest=float(f"{faintest:.3g}"),
+        resolution_hz=float(f"{resolution_hz:.3g}"),
+        top_hz=round(pools[0].bins * pools[0].bin_hz, 1),
     )
 
 
-def line_changes(lines: Sequence[KnownLine], heard: Impacts) -> LineChanges:
-    bands = min([len(heard.envelope), *(len(line.db) for line in lines[:1])])
-    heard_db, gate_db = _db(heard.envelope[:bands]), noise_db(heard.segments)
-    hz = np.array([line.hz for line in lines])
-    # Sound leaks between bands as the microphone moves, so a line's height counts for all.
-    heights_db = np.array([max(line.db[:bands]) for line in lines])
-    tallest_db = heard_db.max(axis=0)
+def _recurring(spectra: Sequence[Peaks]) -> list[tuple[float, float]]:
+    """The Hz and strength of each line that most of them have, at the speed of the middle one."""
+    middle, resolution_hz = spectra[len(spectra) // 2], PADDING * spectra[0].bin_hz
+    each = [_lines_at_speed(peaks, middle) for peaks in spectra]
+    tried_hz = np.concatenate([lines[0] for lines in each[:: math.ceil(len(each) / _SEEDS)]])
+    met = np.zeros((3, len(each), tried_hz.size))
+    for n, lines in enumerate(each):
+        lines = np.c_[np.zeros(3), lines]
+        near = _near(tried_hz, lines[0], _SLIP, resolution_hz)
+        met[:, n] = lines[:, (near * lines[2]).argmax(axis=1)]
+    met = met[..., np.median(met[2], axis=0) > _recurrent(len(each))]
+    hz = np.nanmedian(np.where(met[0] > 0, met[0], np.nan), axis=0)
+    return list(zip(hz.tolist(), np.median(met[1], axis=0).tolist(), strict=True))
 
-    # What each speed would find again of the lines that stood clear of the noise.
-    again_db = np.minimum(tallest_db[_bins(np.outer(_SPEEDS, hz))], heights_db)
-    matches = np.maximum(again_db - gate_db / 2, 0).sum(axis=1)
-    clear = np.maximum(heights_db - gate_db / 2, 0).sum()
-    best = int(matches.argmax()) if matches.max() > 1.2 * matches[0] + gate_db / 2 else 0
-    usual_db = np.zeros(LINE_BINS)
-    np.maximum.at(usual_db, _bins(hz * _SPEEDS[best]), np.maximum(heights_db, gate_db))
 
-    rise_db = tallest_db - np.maximum(_widened(usual_db, _WANDER), gate_db)
-    grown = _widened(rise_db, _SAME_LINE) >= GROWN_DB
-    rise_db[:_LOWEST_BIN] = 0
-    rise_db[_db(heard.lasting) < gate_db + GROWN_DB / 2] = 0  # a voice's pitch does not hold
-    rise_db[mains_bins(LINE_BINS, LINE_BIN_HZ, multiple=2)] = 0  # any motor or lamp may start
-    rise_db[tallest_db < _widened(tallest_db, _WANDER)] = 0
-    known = _widened(usual_db, _SAME_LINE) > 0
-    known[-1] = grown[-1] = False  # the last bin stands for all that lies beyond it
+def _lines_at_speed(peaks: Peaks, other: Peaks) -> Floats:
+    """The rows of Hz, strengths and significances, at another spectrum's speed."""
+    ratio = speed_ratio(_landmarks(other), _landmarks(peaks), LARGEST_SHIFT)
+    hz = peaks.at * peaks.bin_hz
+    hz = np.where(on_mains(hz, multiple=2, error_hz=peaks.bin_hz), hz, ratio * hz)
+    return np.array([hz, _strengths(peaks), peaks.significance])[:, peaks.view == ENVELOPE]
+
+
+def _recurrent(spectra: int) -> float:
+    """The median significance that makes a line. The more spectra, the less noise agrees."""
+    return _RECURRENT + _CHANCE / math.sqrt(spectra)
+
+
+def _faintest(peaks: Peaks, spectra: int) -> float:
+    """The least strength of a recurring line, in so many spectra like this."""
+    crowding = np.sort(peaks.significance[peaks.view == ENVELOPE])[:-_CROWD]
+    least = float(crowding.max(initial=_recurrent(spectra)))
+    return _strength_at(least, peaks)
+
+
+def envelope_of(condition: Condition) -> Envelope:
+    """As it was stored, or as near as the measures of formats 1 and 2 give it."""
+    if condition.envelope:
+        return condition.envelope
+    lines = [
+        (each.hz, _PER_POWER * max(10 ** (max(each.db) / 10) - 1, 0)) for each in condition.lines
+    ]
+    lines += [(hz, _PER_DEVIATION * deviations) for hz, deviations in condition.cyclic_lines or ()]
+    faintest = None
+    if condition.cyclic_lines is not None:
+        faintest = _OLD_FAINTEST / math.sqrt(min(condition.seconds, _OLD_LONGEST_S))
+    return Envelope(
+        lines=tuple(lines), faintest=faintest, resolution_hz=_OLD_RESOLUTION_HZ, top_hz=_OLD_TOP_HZ
+    )
+
+
+def line_changes(usual: Envelope, peaks: Peaks) -> LineChanges:
+    known_hz, known, beside = _known(usual, peaks)
+    hz, sure = peaks.at * peaks.bin_hz, _strength_at(_SURE, peaks)
+    rises_db = 10 * np.log10(_strengths(peaks) / np.maximum(beside + sure / 4, sure))
+    heard = (peaks.view == ENVELOPE) & (hz < usual.top_hz)
+    # A voice's pitch does not hold, and makes a hump. Any motor or lamp may start to buzz.
+    steady = heard & (hz > _LOWEST_HZ) & (peaks.deviation < PADDING + _SLIP / 7 * peaks.at)
+    steady &= ~on_mains(hz, multiple=2, error_hz=PADDING * peaks.bin_hz) & (rises_db > 0)
+    risen: list[tuple[float, float]] = []
+    for at in sorted(np.flatnonzero(steady).tolist(), key=lambda at: -rises_db[at]):
+        if len(risen) < 3 and all(abs(hz[at] / other - 1) > _WANDER for other, _ in risen):
+            risen.append((round(float(hz[at]), 1), float(rises_db[at])))
+    clear_hz = known_hz[(known > 2 * sure) & (known_hz < peaks.bins * peaks.bin_hz)]
+    present_hz = hz[heard & (peaks.significance > _SURE)]
+    again = _near(clear_hz, present_hz, _SLIP, usual.resolution_hz).any(axis=1)
     return LineChanges(
-        known=known,
-        grown=grown,
-        fresh=(_widened(tallest_db, _SAME_LINE) > gate_db) & ~known,
-        risen=tuple((at * LINE_BIN_HZ, float(rise_db[at])) for at in highest_peaks(rise_db, 3)),
-        still_there=bool(matches[best] > clear / 2) if clear > 3 * gate_db else None,
+        known_hz,
+        learned_hz=np.array([hz for hz, _ in usual.lines]),
+        grown_hz=hz[heard & (rises_db >= GROWN_DB)],
+        resolution_hz=usual.resolution_hz,
+        risen=tuple(risen),
+        still_there=bool(again.mean() > 0.5) if again.size > 2 else None,
     )
 
 
-def _db(ratio: Floats) -> Floats:
-    db: Floats = 10 * np.log10(np.maximum(ratio, 1e-3))
-    return db
+def known_peaks(usual: Envelope, peaks: Peaks, *, quieter_db: float) -> Flags:
+    """Those that the baseline holds, or that it was learned too briefly or in too much noise to.
+
+    A line stands over its floor as the square of its impacts' share of the sound.
+    """
+    assert usual.faintest is not None
+    known = 10 ** (GROWN_DB / 10) * _known(usual, peaks)[2]
+    limits = np.maximum(known, _MISSED * usual.faintest) * 10 ** (quieter_db / 5)
+    compared = (peaks.view == ENVELOPE) & (peaks.at * peaks.bin_hz < usual.top_hz)
+    aside: Flags = ~compared | (_strengths(peaks) < limits)
+    return aside
 
 
-def _bins(hz: Iterable[float] | Floats) -> NDArray[np.intp]:
-    bins = np.minimum(np.rint(np.array(list(hz)) / LINE_BIN_HZ), LINE_BINS - 1)
-    return np.asarray(bins, np.intp)
+def tallest_near(window: Spectra, hz: float) -> float:
+    """The cube root of the envelope's power over its floor, in whichever band it is greatest."""
+    bins_hz = window.bin_hz * np.arange(window.roots.shape[1])
+    (near,) = _near(np.array([hz]), bins_hz, _SLIP, PADDING * window.bin_hz)
+    return float((window.roots[:-1, near] / window.peaks.noise.median[:-1, None]).max(initial=1))
 
 
-def _widened(values: Floats, share: float) -> Floats:
-    """Each bin's highest neighbour within `share` of its frequency, or within a line's width."""
-    out = values.copy()
-    for step in range(1, round(share * LINE_BINS) + 2):
-        start = max(round((step - 1.5) / share), 0)
-        np.maximum(out[..., start:-step], values[..., start + step :], out=out[..., start:-step])
-        np.maximum(out[..., start + step :], values[..., start:-step], out=out[..., start + step :])
-    return out
+def _known(usual: Envelope, peaks: Peaks) -> tuple[Floats, Floats, Floats]:
+    """The known lines' Hz at the speed heard, their strengths, and the strongest beside each peak.
+
+    A line also counts where it was learned, since the mains' do not move with the speed.
+    """
+    hz, strengths = np.array(usual.lines).reshape(-1, 2).T
+    bin_hz = max(usual.resolution_hz / PADDING, peaks.bin_hz)  # of the coarser of the two
+    at, worth = _landmarks(peaks)
+    then = hz / bin_hz, _worth(strengths, peaks)
+    moved_hz = hz * speed_ratio((at * peaks.bin_hz / bin_hz, worth), then, LARGEST_SHIFT)
+    near = _near(peaks.at * peaks.bin_hz, np.append(hz, moved_hz), _WANDER, PADDING * bin_hz)
+    return moved_hz, strengths, (near * np.tile(strengths, 2)).max(axis=1, initial=0)
+
+
+def _landmarks(peaks: Peaks) -> tuple[Floats, Floats]:
+    """The places of the envelope's lines, and what it is worth to find each again."""
+    worth = _worth(_strengths(peaks), peaks) * (peaks.view == ENVELOPE)
+    return peaks.at[worth > 0], worth[worth > 0]
+
+
+def _worth(strengths: Floats, peaks: Peaks) -> Floats:
+    worth: Floats = np.log(np.maximum(strengths / _strength_at(_SURE, peaks), 1))
+    return worth
+
+
+def _near(hz: Floats, others_hz: Floats, share: float, resolution_hz: float) -> Flags:
+    near: Flags = np.abs(hz[:, None] - others_hz) < np.maximum(share * hz[:, None], resolution_hz)
+    return near
+
+
+def _strengths(peaks: Peaks) -> Floats:
+    return np.maximum(10 ** (peaks.db / 10) - 1, 1e-3) * (peaks.bin_hz * PADDING)
+
+
+def _strength_at(deviations: float, peaks: Peaks) -> float:
+    root = 1 + deviations * float(peaks.noise.spread[:-1].mean())
+    return (root**3 - 1) * peaks.bin_hz * PADDING

@@ -4,13 +4,13 @@ Each speed's first five minutes are kept as they were heard. Later hours may mov
 a little from those, so a fault that grows slowly is never learned as normal.
 """
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec.structs import replace
 
-from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.comparison import at_speed, distance_db, same_speed, speed_of
 from listenstick.diagnosis.baseline.file import (
     FEWEST_BANDS,
@@ -22,10 +22,11 @@ from listenstick.diagnosis.baseline.file import (
     mismatch,
 )
 from listenstick.diagnosis.baseline.learning import steady_condition
-from listenstick.diagnosis.baseline.signature import Signature, bands_at, measure
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import decide
-from listenstick.diagnosis.levels import rises_db
+from listenstick.diagnosis.measure import Measurement
+from listenstick.diagnosis.measure.levels import rises_db
+from listenstick.diagnosis.measure.signature import Signature, bands_at
 from listenstick.examination import Examination, Extent
 from listenstick.results import Cause
 
@@ -33,7 +34,7 @@ USABLE_S = 300.0
 FROZEN_S = 24 * 3600.0
 
 _BATCH_S = 3600.0  # of running, for each refinement
-_PIECES = 100  # kept of one batch, evenly spread
+_PIECES = 48  # windows kept of one batch, evenly spread; their spectra take 0.2 MB each
 _MOST_BATCHES = 4  # speeds that are being learned at once
 _QUIET_WINDOWS = 2  # after a flagged one, since a fault that comes and goes is in those too
 _OTHER_DB = 3.0  # rms over the bands, from any condition at its speed
@@ -72,16 +73,15 @@ class SelfLearner:
         self._followed: Followed | None = None
         self._batches: list[_PendingSound] = []
         self._layout: Layout | None = None
-        self._heard: Signature | None = None
         self._quiet_windows = _QUIET_WINDOWS
 
     def compare(
-        self, examinations: Sequence[Examination], samples: Floats, rate_hz: float, of: Followed
+        self, examinations: Sequence[Examination], heard: Measurement, of: Followed
     ) -> list[Examination]:
         """For the window that was examined."""
-        layout = layout_of(samples, array=self._array, channel=self._channel)
-        baseline, self._heard = self.baseline, None
-        unfit = bool(baseline and layout and mismatch(baseline, layout, rate_hz))
+        layout = layout_of(heard.screened.samples, array=self._array, channel=self._channel)
+        baseline = self.baseline
+        unfit = bool(baseline and layout and mismatch(baseline, layout, heard.rate_hz))
         if (layout, unfit) != (self._layout, self.unfit):
             self._layout, self.unfit, self._batches = layout, unfit, []
         if self.unfit or not baseline:
@@ -90,14 +90,12 @@ class SelfLearner:
             self._stage = BaselineStage(baseline, array=self._array, channel=self._channel)
             self._stage.follow(of)
         self._stage.baseline, self._followed = baseline, of
-        self._heard = measure(samples, rate_hz, array=self._array is not None)
-        return self._stage.compare_signature(examinations, self._heard)
+        return self._stage.compare(examinations, heard)
 
     def learn(
         self,
         examinations: Sequence[Examination],
-        samples: Floats,
-        rate_hz: float,
+        heard: Measurement,
         *,
         seconds: float,
         said_to_run: bool,
@@ -107,7 +105,7 @@ class SelfLearner:
         self._quiet_windows = 0 if flagged else self._quiet_windows + 1
         if self.alarmed or self._quiet_windows <= _QUIET_WINDOWS or self._layout is None:
             return
-        if bands_at(rate_hz) < FEWEST_BANDS or not all(
+        if bands_at(heard.rate_hz) < FEWEST_BANDS or not all(
             _is_sound(each, said_to_run=said_to_run) for each in examinations
         ):
             return
@@ -119,13 +117,12 @@ class SelfLearner:
         if frozen if learned else len(conditions) >= MOST_CONDITIONS:
             return
 
-        batch = self._batch_for(speeds[0], learned, conditions, variable=variable)
+        batch = self._batch_for(speeds[0], heard, learned, conditions, variable=variable)
         batch.seconds += seconds
         whole_s = USABLE_S if batch.condition is None else _BATCH_S
-        if len(batch.pieces) < _PIECES * batch.seconds / whole_s and (
-            heard := self._heard or measure(samples, rate_hz, array=self._array is not None)
-        ):
-            batch.pieces.append(heard)
+        if len(batch.pieces) < _PIECES * batch.seconds / whole_s and (piece := heard.signature):
+            new = batch.condition is None  # refining adds no line
+            batch.pieces.append(piece if new else dataclasses.replace(piece, spectra=None))
             batch.speeds.append([rpm or np.nan for rpm in speeds])
         self.first_s = 0.0 if learned else batch.seconds
         if batch.seconds >= whole_s and batch.pieces:
@@ -135,6 +132,7 @@ class SelfLearner:
     def _batch_for(
         self,
         rpm: float | None,
+        heard: Measurement,
         learned: Sequence[Condition],
         conditions: Sequence[Condition],
         *,
@@ -142,8 +140,8 @@ class SelfLearner:
     ) -> _PendingSound:
         """A quieter sound, as when a neighbour stops, hides nothing and gets a condition too."""
         at = None
-        if learned and self._heard:
-            now_db = self._heard.levels_db[0]
+        if learned and heard.signature:
+            now_db = heard.signature.levels_db[0]
             nearest = min(learned, key=lambda each: distance_db(now_db, each.levels_db))
             changes_db = rises_db(now_db.tolist(), nearest.levels_db)
             quieter = changes_db.max() < _OTHER_DB < distance_db(now_db, nearest.levels_db)

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from listenstick.arrays import Flags, Floats
-from listenstick.diagnosis.baseline.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ, Ends
+from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.signature import Signature
-from listenstick.diagnosis.speed import FASTEST, SLOWEST
+from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ, Ends
+from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Change, Departure, Examination, Extent, Quantity
-from listenstick.machine.rows import SUPPLIES_HZ
+from listenstick.machine.bearing import FASTEST, SLOWEST
+from listenstick.machine.rows import on_mains
 from listenstick.results import MachineCondition
 
 # Analysts act on a 1× that has grown two- or threefold. Its harmonics vary more with the load.
@@ -24,7 +24,6 @@ _SHARP_DB = 1.5
 _DEVIATIONS = 3.0  # of the spread seen while learning, where that is more
 _SPEED_ERROR = 0.01
 _SAME_SHAFT = 0.75  # the least ratio of two speeds that a baseline compares
-_MAINS_ERROR = 0.0015
 
 
 def with_symptoms(
@@ -42,7 +41,10 @@ def with_symptoms(
     gains_db = [_gain_db(heard, each, any_gain) for each in usual]
     changes = _low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain)
     if treble := _treble(heard.ends, usual, gains_db):
-        struck = {Quantity.IMPULSIVENESS, Quantity.LINES} & {c.quantity for c in departure.changes}
+        # Lines alone are no impacts until they have grown in full: a hiss swells once a turn too.
+        struck = departure.struck or any(
+            change.quantity is Quantity.IMPULSIVENESS for change in departure.changes
+        )
         new = any(not finding.in_baseline for finding in examination.findings)
         smooth = not (struck or new) and heard.ends.treble_sharpness_db < _SHARP_DB
         changes.append(replace(treble, condition=MachineCondition.FRICTION) if smooth else treble)
@@ -92,13 +94,18 @@ def _low_orders(
 
 
 def _shaft_hz(ends: Ends, examination: Examination, usual: Sequence[Condition]) -> float | None:
-    """As measured, or else as learned. With no search at all, the tallest tone near it serves."""
+    """The likeliest speed. With no search at all, the tallest tone near the stated one serves.
+
+    One tone measures no speed, but it may be all that an unbalanced rotor sounds.
+    """
     stated = examination.bearing.rpm
-    if examination.rpm or not stated or examination.bearing.top_rpm:
-        return examination.rpm and examination.rpm / 60
+    if not stated or examination.speed_lost:
+        return None
+    if examination.speed:
+        return examination.speed.shaft_hz
     ratios = ends.plain_hz * 60 / stated
-    near = (ratios >= SLOWEST) & (ratios <= FASTEST) & ~_is_mains(ends.plain_hz)
-    if examination.speed is None and near.any():
+    near = (ratios >= SLOWEST) & (ratios <= FASTEST) & ~on_mains(ends.plain_hz)
+    if near.any():
         return float(ends.plain_hz[near][ends.plain_db[near].argmax()])
     learned = (rpm for each in usual for rpm in each.rpm if SLOWEST <= rpm / stated <= FASTEST)
     return next(learned, stated) / 60
@@ -107,13 +114,8 @@ def _shaft_hz(ends: Ends, examination: Examination, usual: Sequence[Condition]) 
 def _tone_db(ends: Ends, hz: float) -> float:
     near = np.abs(ends.plain_hz - hz) < max(_SPEED_ERROR * hz, 0.15)
     # A motor runs just under a divisor of the mains, whose hum comes and goes with other loads.
-    near &= ~_is_mains(ends.plain_hz) | _is_mains(np.array(hz))
+    near &= ~on_mains(ends.plain_hz) | on_mains(np.array([hz]))
     return float(ends.plain_db[near].max(initial=-np.inf))
-
-
-def _is_mains(hz: Floats) -> Flags:
-    off = [np.abs(hz - supply * np.rint(hz / supply)) for supply in SUPPLIES_HZ]
-    return np.asarray(np.min(off, axis=0) < _MAINS_ERROR * hz)
 
 
 def _learned_db(usual: Condition, orders_hz: Floats, examination: Examination) -> Floats:

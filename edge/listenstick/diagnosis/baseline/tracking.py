@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from listenstick.arrays import Flags, Floats
+from listenstick.arrays import Floats
 from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.baseline import file
 from listenstick.diagnosis.baseline.comparison import (
@@ -19,6 +19,7 @@ from listenstick.diagnosis.baseline.comparison import (
     at_speed,
     compare,
     compare_shape,
+    sounding_alike,
     speed_of,
 )
 from listenstick.diagnosis.baseline.direction import (
@@ -26,11 +27,12 @@ from listenstick.diagnosis.baseline.direction import (
     has_fallen_silent,
     lies_elsewhere,
 )
-from listenstick.diagnosis.baseline.lines import was_there
-from listenstick.diagnosis.baseline.new_faults import NewFaults
-from listenstick.diagnosis.baseline.signature import LINE_BINS, Signature, measure
+from listenstick.diagnosis.baseline.lines import LineChanges
+from listenstick.diagnosis.baseline.pooling import Pool
 from listenstick.diagnosis.baseline.symptoms import with_symptoms
 from listenstick.diagnosis.decision import decide
+from listenstick.diagnosis.measure import Measurement
+from listenstick.diagnosis.measure.signature import Signature
 from listenstick.errors import InputError
 from listenstick.examination import Doubt, Examination, Extent, Quantity
 from listenstick.results import Attribution, Cause, Finding
@@ -58,8 +60,8 @@ class _ComparisonLog:
         self.dull_s = 0.0  # dust outlasts a gap, and so does a departure
         self.unlearned_rpm: float | None = None
         self.worst: Comparison | None = None
-        self.new_faults, self.new_fault = NewFaults(), list[Finding]()  # the latter in any stretch
-        self.lines = np.zeros((3, LINE_BINS), bool)  # known, grown and fresh, in any stretch
+        self.new_fault: list[Finding] = []  # in any stretch
+        self.pool = Pool()
         self._stretch: deque[Comparison] = deque(maxlen=max(round(_STRETCH_S / window_s), 3))
         self._new: deque[Finding | None] = deque(maxlen=self._stretch.maxlen)
         self.silences: deque[bool] = deque(maxlen=3)  # one window may seem to hear it by chance
@@ -85,8 +87,6 @@ class _ComparisonLog:
         ranked = running if 4 * len(running) >= len(ranked) else ranked
         typical = ranked[(len(ranked) - 1) // 2]
         self.worst = max(typical, self.worst or typical, key=_size)
-        if lines := [each.lines for each in ranked if each.lines]:
-            self.lines |= np.mean([(x.known, x.grown, x.fresh) for x in lines], axis=0) >= 0.5
         for new in filter(None, self._new):
             if 2 * sum(bool(each and each.fault == new.fault) for each in self._new) >= len(ranked):
                 self.new_fault = [new]
@@ -137,17 +137,11 @@ class BaselineStage:
             raise InputError(f"{self._name} {cause}; record as it was learned, or learn another")
 
     def compare(
-        self, examinations: Sequence[Examination], samples: Floats, rate_hz: float
+        self, examinations: Sequence[Examination], window: Measurement
     ) -> list[Examination]:
         """For the window that was examined."""
-        self.check(samples, rate_hz)
-        heard = measure(samples, rate_hz, array=self._array is not None)
-        return self.compare_signature(examinations, heard)
-
-    def compare_signature(
-        self, examinations: Sequence[Examination], heard: Signature | None
-    ) -> list[Examination]:
-        if heard is None:
+        self.check(window.screened.samples, window.rate_hz)
+        if (heard := window.signature) is None:
             return list(examinations)
         damaged = [each.bearing.name for each in examinations if _damaged(each)]
         named = _any_named(examinations)
@@ -160,14 +154,14 @@ class BaselineStage:
         record = self._records[bearing.name]
         rpm = speed_of(bearing, examination.rpm)
         conditions = at_speed(self.baseline.conditions, rpm, variable=bearing.top_rpm is not None)
+        conditions = conditions or sounding_alike(self.baseline.conditions, heard)
         if rpm and not conditions:
             record.unlearned_rpm = rpm
             return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
         found = self._compare(heard, conditions, turning=examination.rpm is not None)
         if self._self_learned and _only_uncovered(found):
             found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
-        if lines := found.lines:
-            examination = _marked(examination, lines.known, lines.grown, lines.fresh)
+        examination = _marked(examination, found.lines)
         grown = with_symptoms(
             found.departure, examination, heard, conditions, any_gain=self._any_gain
         )
@@ -179,12 +173,12 @@ class BaselineStage:
             found = replace(found, departure=replace(found.departure, elsewhere=True))
         record.silences.append(self._silent(heard, conditions))
         found = replace(found, silent=any(record.silences))
-        new = record.new_faults.add(examination, heard, found)
+        new = record.pool.add(examination, None if named else heard.spectra, found)
         if new and new.rate_hz and (whose := self._followed.whose):
             attribution = whose(bearing.name, new.rate_hz, True)
             new = replace(new, attribution=attribution) if attribution.own else None
         record.add(found, new, heard.seconds)
-        return self._with(examination, found, damaged, [new] if new and not named else [])
+        return self._with(examination, found, damaged, [new] if new else [])
 
     def _silent(self, heard: Signature, conditions: Sequence[file.Condition]) -> bool:
         """A neighbour's lines can pass for the shaft's, but do not come from the bearings."""
@@ -221,7 +215,7 @@ class BaselineStage:
             if record.worst is None:
                 compared.append(replace(examination, unlearned_rpm=record.unlearned_rpm))
             else:
-                marked = _marked(examination, *record.lines)
+                marked = _marked(examination, record.worst.lines)
                 new = [] if _any_named(examinations) else record.new_fault
                 compared.append(self._with(marked, record.worst, damaged, new))
         return compared
@@ -289,12 +283,12 @@ def _any_named(examinations: Sequence[Examination]) -> bool:
     return any(finding.fault for each in examinations for finding in each.findings)
 
 
-def _marked(examination: Examination, known: Flags, grown: Flags, fresh: Flags) -> Examination:
-    findings = tuple(
-        replace(finding, in_baseline=was_there(finding, known=known, grown=grown, fresh=fresh))
+def _marked(examination: Examination, lines: LineChanges | None) -> Examination:
+    findings = (
+        replace(finding, in_baseline=bool(lines and lines.was_there(finding)))
         for finding in examination.findings
     )
-    return replace(examination, findings=findings)
+    return replace(examination, findings=tuple(findings))
 
 
 def _damaged(examination: Examination) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
-from listenstick.arrays import Floats
+from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.recipes.default import OrdersRecipe
 from listenstick.diagnosis.recipes.voting import VotingRecipe
@@ -13,9 +13,9 @@ from listenstick.machine.bearing import FAULTS, Bearing
 
 
 class Recipe(Protocol):
-    """Examines one signal's bearings, in windows that are usable and at the model's rate."""
+    """Examines one signal's bearings."""
 
-    def window(self, channels: Floats, *, band_hz: float) -> list[Examination]:
+    def window(self, heard: Measurement) -> list[Examination]:
         """Of this window alone."""
 
     def average(self, windows: int, *, quiet_only: bool = False) -> list[Examination]:
@@ -25,15 +25,18 @@ class Recipe(Protocol):
         """Forget the windows so far."""
 
 
-def recipe_for(bearings: Sequence[Bearing], model: Model, *, live: bool, kept: int) -> Recipe:
-    """One that can average the latest `kept` windows."""
+def recipe_for(
+    bearings: Sequence[Bearing], others: Sequence[Bearing], model: Model, *, live: bool, kept: int
+) -> Recipe:
+    """One that can average the latest `kept` windows. The `others` only compete for lines."""
     if model.metadata.votes:
         return VotingRecipe(bearings, model, live=live)
     if model.own_labels:
         return _WithOwnLabels(
-            OrdersRecipe(bearings, model, kept=kept), VotingRecipe(bearings, model.own_labels)
+            OrdersRecipe(bearings, others, model, kept=kept),
+            VotingRecipe(bearings, model.own_labels),
         )
-    return OrdersRecipe(bearings, model, kept=kept)
+    return OrdersRecipe(bearings, others, model, kept=kept)
 
 
 class _WithOwnLabels:
@@ -42,10 +45,8 @@ class _WithOwnLabels:
     def __init__(self, by_orders: Recipe, by_vote: Recipe) -> None:
         self._recipes = by_orders, by_vote
 
-    def window(self, channels: Floats, *, band_hz: float) -> list[Examination]:
-        return list(
-            map(_joined, *(recipe.window(channels, band_hz=band_hz) for recipe in self._recipes))
-        )
+    def window(self, heard: Measurement) -> list[Examination]:
+        return list(map(_joined, *(recipe.window(heard) for recipe in self._recipes)))
 
     def average(self, windows: int, *, quiet_only: bool = False) -> list[Examination]:
         return list(

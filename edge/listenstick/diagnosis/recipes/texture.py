@@ -12,12 +12,10 @@ label, and serve to recognise the machine.
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis import harmonics
 from listenstick.diagnosis.metadata import USABLE_BAND, Settings
+from listenstick.diagnosis.recipes.texture_lines import line_features
 from listenstick.diagnosis.recipes.voting import RIPPLE, frames
-from listenstick.diagnosis.spectra import Spectra, measure
 from listenstick.dsp import fourier
-from listenstick.dsp.entropy import entropy
 
 # As shares of the band. Below the first edge lie the shaft's tones and the mains' hum.
 _FLOOR_EDGES = np.array([0.04, 0.08, 0.14, 0.22, 0.32, 0.43, 0.55, 0.69, 0.84, 1.0])
@@ -25,8 +23,6 @@ _PEAK_EDGES = np.array([0.08, 0.32, 0.62, 1.0])
 _RIPPLE_EDGES = np.linspace(0.04, 1.0, 49)  # 150 Hz apart, about the width of a resonance
 _RIPPLE_TREND = 4  # the degree of the smooth curve about which they are taken
 _FLAT_DB = 1.0  # ripples smaller than this are chance, and are not magnified
-_ENVELOPE_HZ = 700.0  # holds a few harmonics of a fault up to 3,600 rpm
-_SLOWEST_HZ = 8.0  # the slowest shaft whose turn is not taken for a blow
 
 # Models store these names. The "comb" in two of them is the strongest harmonic family.
 CLASSIFIED = (
@@ -47,14 +43,12 @@ def _features(x: Floats, settings: Settings, band_hz: float) -> list[float]:
     x = x - x.mean()
     x = x / max(x.std(), 1e-30)
     band = round(band_hz * x.size / settings.rate_hz)
-    top_hz = min(_ENVELOPE_HZ, band_hz / 2)
-    spectra = measure(x, settings, shaft_hz=_SLOWEST_HZ, top_hz=top_hz, band_hz=band_hz)
     power = np.abs(fourier.rfft(x * np.hanning(x.size))) ** 2
     # Faster impacts are shorter, which tilts the whole spectrum and leaves its ripples.
     floor_db = _floor(power, band * _FLOOR_EDGES, 1)
     ripples_db = _floor(power, band * _RIPPLE_EDGES, _RIPPLE_TREND)
     ripples = ripples_db / max(ripples_db.std(), _FLAT_DB)
-    return [*floor_db, *_peakiness(x, band), *_lines(spectra), *spectra.entropies[:2], *ripples]
+    return [*floor_db, *_peakiness(x, band), *line_features(x, settings, band_hz), *ripples]
 
 
 def _floor(power: Floats, edges: Floats, degree: int) -> Floats:
@@ -73,21 +67,3 @@ def _peakiness(x: Floats, band: int) -> list[float]:
         np.abs(fourier.ifft(part, fourier.next_fast_len(part.size))) ** 2 + 1e-20 for part in parts
     ]
     return [10 * np.log10(power.mean() / np.median(power)) for power in powers]
-
-
-def _lines(spectra: Spectra) -> list[float]:
-    """A fixed flaw makes one bare family. One that turns adds sidebands, and lines below it."""
-    db = harmonics.strength_db(spectra.whitened, 1).mean(axis=0)
-    bins = np.arange(db.size, dtype=np.float64)
-    grid = harmonics.search_grid(_SLOWEST_HZ / spectra.bin_hz, db.size / 2)
-    family = grid[harmonics.harmonic_sum(db, grid).argmax()]
-    on_harmonic = harmonics.near_multiple(bins, family) & (bins > family / 2)
-    weights = db**2 * (bins < 5.5 * family)
-    total = weights.sum() + 20  # so that the shares of mere noise are near zero
-    return [
-        db.max(),
-        float(np.log1p(weights.sum() / 20)),
-        entropy(weights),
-        np.sqrt(weights[~on_harmonic].sum() / total),
-        np.sqrt(weights[~on_harmonic & (bins < family)].sum() / total),
-    ]

@@ -10,9 +10,10 @@ import numpy as np
 from msgspec import structs
 
 from listenstick.arrays import Flags, Floats
+from listenstick.diagnosis.measure import Measurement
+from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
 from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Settings
 from listenstick.diagnosis.model import Model
-from listenstick.diagnosis.spectra import MOST_WINDOWS
 from listenstick.errors import InputError
 from listenstick.examination import Doubt, Examination, Votes
 from listenstick.machine.bearing import HEALTHY, Bearing
@@ -133,8 +134,9 @@ class VotingRecipe:
     def reset(self) -> None:
         self._recent.clear()
 
-    def window(self, channels: Floats, *, band_hz: float) -> list[Examination]:
+    def window(self, heard: Measurement) -> list[Examination]:
         metadata, settings = self._model.metadata, self._settings
+        band_hz = USABLE_BAND * min(heard.rate_hz, settings.rate_hz)
         needed_hz = settings.band_hz or USABLE_BAND * settings.rate_hz
         votes: Floats = np.zeros(len(metadata.labels) + 1)
         if band_hz < _TOLERANCE * needed_hz:
@@ -142,6 +144,7 @@ class VotingRecipe:
             figures["needed_rate_hz"] = needed_hz / USABLE_BAND
             found = Examination(Bearing(), doubts=(Doubt(Cause.BAND_UNDER_MODEL, figures),))
         else:
+            channels = heard.at_model_rate(levelled=False)
             features = window_features(metadata.recipe, channels, settings)
             votes = ballots(features[:, self._columns], self._model)
             self._coverage = len(features) * settings.frame / channels.shape[-1]

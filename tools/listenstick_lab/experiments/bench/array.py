@@ -48,7 +48,7 @@ def run(study: "Study") -> Iterator[Measurement]:
         for name, config, at_least in (
             ("1 array, 1 bearing", _config(1, 1, aimed=True), 0.8),
             ("the same with no direction", _config(1, 1, aimed=False), None),
-            ("2 arrays, 4 bearings", _config(2, 4, aimed=True), 0.2),
+            ("2 arrays, 4 bearings", _config(2, 4, aimed=True), 0.3),
             ("the same with no directions", _config(2, 4, aimed=False), None),
         )
     ]

@@ -6,16 +6,21 @@ import sysconfig
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
+from listenstick import api
 from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, BearingConfig, Config
+from listenstick.diagnosis.baseline.self_learning import SelfLearner
 from listenstick.diagnosis.model import load_model
+from listenstick.machine.catalogue import look_up
 from listenstick.sources.blocks import Block
+from listenstick.sources.simulator import Scene, render
 from listenstick.stream import analyser_for
 from listenstick_lab.experiments.bench import RATE_HZ, Measurement, cpu_seconds, ratio
 from listenstick_lab.experiments.bench.array import room_scenes
@@ -42,18 +47,38 @@ def run(study: Study) -> Iterator[Measurement]:
     model = load_model()
     first = BearingConfig(name="first", rpm=RPM, designation=BEARING)
     second = BearingConfig(name="second", rpm=RPM, designation="6206")
-    by_second = study.samples[: study.samples.size // RATE_HZ * RATE_HZ].reshape(-1, 1, RATE_HZ)
+    healthy = render(Scene(RPM - 20, look_up(BEARING).orders), seconds=48)
 
-    def listen(seconds: int, *others: BearingConfig, live: bool = False) -> None:
+    def listen(
+        seconds: int,
+        *others: BearingConfig,
+        sound: Floats = study.samples,
+        baseline: Path | None = None,
+        live: bool = False,
+        learner: SelfLearner | None = None,
+    ) -> None:
+        by_second = sound[: sound.size // RATE_HZ * RATE_HZ].reshape(-1, 1, RATE_HZ)
         blocks = (Block(samples, RATE_HZ) for samples in islice(cycle(by_second), seconds))
-        config = Config(bearings=(first, *others))
-        analyser_for(config, ArrayConfig(), model, live=live).summary(blocks)
+        config, array = Config(bearings=(first, *others)), ArrayConfig(baseline=baseline)
+        analyser = analyser_for(config, array, model, live=live)
+        analyser.pipeline.learner = learner
+        analyser.summary(blocks)
 
-    tasks = [
-        Task("diagnose, one channel", lambda: listen(96), 96, at_least=1),
-        Task("the monitor, one channel", lambda: listen(96, live=True), 96),
-    ]
-    yield from paces(tasks, study.samples, rounds=3)
+    def learning() -> None:
+        """Five minutes until its baseline is usable, and one of comparing and refining."""
+        listen(360, sound=healthy, live=True, learner=SelfLearner(array=None, channel=None))
+
+    with tempfile.TemporaryDirectory() as folder:
+        taught = Path(folder, "baseline.json")
+        api.learn(healthy, RATE_HZ, output=taught, rpm=RPM, bearing=BEARING)
+        compared = partial(listen, 96, sound=healthy, baseline=taught, live=True)
+        tasks = [
+            Task("diagnose, one channel", lambda: listen(96), 96, at_least=1.5),
+            Task("the monitor, one channel", lambda: listen(96, live=True), 96),
+            Task("the monitor, with a baseline", compared, 96, at_least=1),
+            Task("the monitor, while it learns", learning, 360, at_least=1),
+        ]
+        yield from paces(tasks, study.samples, rounds=3)
     short_s, long_s, both_s = cpu_seconds(
         lambda: listen(30), lambda: listen(300), lambda: listen(30, second), rounds=3
     )

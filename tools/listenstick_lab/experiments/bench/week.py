@@ -81,9 +81,10 @@ def run(study: Study) -> Iterator[Measurement]:
 
 
 def _examined(spell: plant.Spell, analyser: SensorAnalyser) -> list[Verdict]:
+    pipeline = analyser.pipeline
     count = _EXAMINED if spell.number else _FIRST
     each_s = spell.seconds / count if spell.number else analyser.window_s
     return [
-        analyser.pipeline.verdicts(window, plant.RATE_HZ, gap=False, new_s=each_s)[0]
+        pipeline.verdicts(pipeline.measure(window, plant.RATE_HZ), window, new_s=each_s)[0]
         for window in np.array_split(spell.sound(count * analyser.window_s), count, axis=1)
     ]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from listenstick.diagnosis.levels import octave_levels_db
+from listenstick.diagnosis.measure.levels import octave_levels_db
 
 
 @pytest.mark.parametrize(("rate_hz", "octaves"), [(12000, 6), (16000, 7), (48000, 7)])

@@ -1,11 +1,13 @@
-"""The speed search, on spectra with known answers."""
+"""The speed that the likelihood finds, on spectra with known answers."""
 
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from listenstick.diagnosis.speed import find_speeds, still_heard
+from analysers import starter
+from listenstick.diagnosis.score.findings import examine
+from listenstick.diagnosis.score.shafts import still_heard
 from listenstick.machine.bearing import Bearing, orders_from_geometry
 from listenstick.machine.rows import vane_pass
 from spectra import family, with_lines
@@ -14,6 +16,10 @@ ORDERS = orders_from_geometry(9, 7.94, 39.04)
 SHAFT_HZ = 24.37
 BEARING = Bearing(rpm=1500, orders=ORDERS)
 SHAFT = family(SHAFT_HZ, 30, harmonics=12)
+
+
+def find_speeds(spectra, bearings):
+    return [each.speed for each in examine(spectra, bearings, starter(), reported=len(bearings))]
 
 
 def speed_in(spectra, **facts):
@@ -34,8 +40,10 @@ def test_a_misstated_speed_gives_way_to_the_one_that_is_heard(stated):
     assert speed.shaft_hz == pytest.approx(SHAFT_HZ, rel=3e-4)
 
 
-def test_one_tall_tone_at_the_speed_is_enough():
-    assert speed_in(with_lines(tones={SHAFT_HZ: 35})).measured
+def test_one_tall_tone_is_enough_only_close_to_the_stated_speed():
+    spectra = with_lines(tones={SHAFT_HZ: 35})
+    assert speed_in(spectra, rpm=1490).measured
+    assert not speed_in(spectra, rpm=1600).measured
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -47,6 +55,19 @@ def test_noise_confirms_no_speed(seed):
 def test_hum_confirms_no_speed(supply_hz, rpm):
     spectra = with_lines(family(2 * supply_hz, 25), family(supply_hz, 35, harmonics=12))
     assert not speed_in(spectra, rpm=rpm).measured
+
+
+@pytest.mark.parametrize("rpm", [2940, 2985, 2992])
+def test_a_two_pole_motors_shaft_is_told_from_the_mains_beside_it(rpm):
+    tones = family(50, 30, harmonics=12) | family(rpm / 60, 25, harmonics=12)
+    speed = speed_in(with_lines(family(100, 25) | family(rpm / 60, 18), tones), rpm=3000)
+    assert speed.measured
+    assert 60 * speed.shaft_hz == pytest.approx(rpm, rel=3e-4)
+
+
+def test_a_louder_shaft_far_from_the_stated_speed_does_not_take_its_place():
+    tones = family(0.89 * 25, 35, harmonics=3) | family(25.1, 20, harmonics=10)
+    assert speed_in(with_lines(tones=tones)).shaft_hz == pytest.approx(25.1, rel=3e-4)
 
 
 def test_every_fifth_harmonic_confirms_a_speed_only_if_the_vanes_are_declared():
@@ -85,5 +106,5 @@ def test_another_bearings_shaft_is_no_misstated_speed():
 def test_a_known_speed_is_followed_on_fewer_lines_and_lost_in_noise():
     faint = with_lines(tones={SHAFT_HZ: 16})
     assert not speed_in(faint).measured
-    assert still_heard(faint, SHAFT_HZ)
-    assert np.sum([still_heard(with_lines(seed=seed), SHAFT_HZ) for seed in range(40)]) <= 1
+    assert still_heard(faint.peaks, SHAFT_HZ)
+    assert np.sum([still_heard(with_lines(seed=seed).peaks, SHAFT_HZ) for seed in range(40)]) <= 1

@@ -4,10 +4,13 @@ Stored baselines hold these quantities: a change to one needs a new format versi
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from listenstick.arrays import Complexes, Floats
+from listenstick.diagnosis.measure.impulsiveness import kurtosis_db
+from listenstick.diagnosis.measure.levels import OWN_SHARE, quantile
 from listenstick.dsp import fourier
 from listenstick.dsp.envelope import over_floor
 
@@ -50,7 +53,7 @@ def _tones(x: Floats, rate_hz: float) -> tuple[Floats, Floats, Floats]:
     # The bass alone is tapered and padded, which costs a fraction of doing so at the full rate.
     bins = fourier.next_fast_len(round(1.1 * edges_hz[-1] * size / rate_hz), real=True)
     bass = fourier.irfft(fourier.rfft(x[:, :size], bins=bins), 2 * bins) * (2 * bins / size)
-    taper = np.hanning(2 * bins).astype(np.float32)
+    taper = _taper(2 * bins)
     spectra = fourier.rfft(bass * taper, _PADDING * 2 * bins)
     power = 2 * (np.abs(spectra) ** 2).mean(axis=0) / taper.sum() ** 2 + 1e-20
     bin_hz = rate_hz / size / _PADDING
@@ -63,6 +66,11 @@ def _tones(x: Floats, rate_hz: float) -> tuple[Floats, Floats, Floats]:
     return np.maximum.reduceat(db, edges[:-1]), peaks * bin_hz, db[peaks]
 
 
+@lru_cache(maxsize=2)
+def _taper(size: int) -> Floats:
+    return np.hanning(size).astype(np.float32)
+
+
 def _treble(frames: Complexes, rate_hz: float) -> tuple[Floats, float]:
     edges_hz = TREBLE_EDGES_HZ[PASSBAND * rate_hz >= TREBLE_EDGES_HZ]
     if edges_hz.size < 2:
@@ -71,11 +79,9 @@ def _treble(frames: Complexes, rate_hz: float) -> tuple[Floats, float]:
     edges = np.rint(edges_hz * size / rate_hz).astype(np.intp)
     power = (np.abs(frames[..., edges[0] : edges[-1]]) ** 2).mean(axis=0)
     bands = np.split(power, edges[1:-1] - edges[0], axis=-1)
-    # The machine is in every frame, a voice or a blast of air only in some.
-    levels = np.quantile([np.median(band, axis=-1) for band in bands], 0.3, axis=-1)
+    levels = quantile(np.array([quantile(band, 0.5) for band in bands]), OWN_SHARE)
     treble_db = 10 * np.log10(2 * levels / (size * rate_hz) + 1e-20)
     evened = frames[0, :, edges[0] : edges[-1]] / np.sqrt(levels + 1e-20).repeat(np.diff(edges))
     envelope = np.abs(fourier.ifft(evened)) ** 2
     middle = envelope[:, envelope.shape[-1] // 10 : -envelope.shape[-1] // 10] + 1e-20  # untapered
-    kurtosis = np.square(middle).mean(axis=-1) / np.square(middle.mean(axis=-1))
-    return treble_db, float(10 * np.log10(np.median(kurtosis) / 2))
+    return treble_db, float(quantile(kurtosis_db(middle), 0.5))

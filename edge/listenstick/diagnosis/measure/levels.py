@@ -1,0 +1,71 @@
+"""How loud a window is, in all and in each octave, and how loud a finding is in any noise."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.dsp import fourier
+from listenstick.results import Finding
+
+Octaves = tuple[float, ...]  # dB of the samples' own unit, for the bands that the rate can hold
+
+_EDGES_HZ = np.array([20.0, 125, 250, 500, 1000, 2000, 4000, 8000])
+BASS, TREBLE = slice(3), slice(3, None)  # they meet at RINGING_HZ
+RINGING_HZ = 500.0  # impacts make a housing ring above this
+# Load moves a machine's level by a few decibels, and a failing bearing only adds to it.
+STOPPED_BELOW_DB = 10.0
+FRAME_S = 0.1  # a voice or a blow fills only some frames this short
+OWN_SHARE = 0.3  # of the frames, the quietest: the machine is in all, a voice or a blow in some
+_FLOOR = 1e-30
+
+
+def octave_levels_db(samples: Floats, rate_hz: float) -> Octaves:
+    """Of channels × samples. It is the median channel's, so that a dead one changes nothing."""
+    size = samples.shape[-1]
+    if not math.isfinite(peak := float(np.abs(samples).max())):
+        return octave_levels_db(np.nan_to_num(samples, posinf=0, neginf=0), rate_hz)
+    peak = peak or 1.0
+    edges = np.ceil(_EDGES_HZ[rate_hz / 2 >= _EDGES_HZ] * size / rate_hz).astype(int)
+    power = np.square(np.abs(fourier.rfft((samples / peak).astype(np.float32, copy=False))))
+    sums = np.array([power[:, a:b].sum(axis=1) for a, b in pairwise(edges)], float)
+    squares = 2 * quantile(sums.reshape(-1, len(samples)), 0.5) * (peak / size) ** 2
+    return tuple(round(db, 1) for db in (10 * np.log10(squares + _FLOOR)).tolist())
+
+
+def quantile(values: Floats, share: float) -> Floats:
+    """NumPy's, along the last axis. A sort costs a fraction as much on so few values."""
+    ordered, (at, part) = np.sort(values), divmod(share * (values.shape[-1] - 1), 1)
+    below, above = ordered[..., int(at)], ordered[..., int(at) + (part > 0)]
+    between: Floats = below + part * (above - below)
+    return between
+
+
+def level_dbfs(samples: Floats, rate_hz: float) -> float:
+    """The steady RMS level of channels × samples, where a full-scale square wave is 0 dB.
+
+    It is a median over time and microphones, so a shout or a dead microphone does not move it.
+    """
+    size = min(round(FRAME_S * rate_hz), samples.shape[-1])
+    frames = samples[:, : samples.shape[-1] // size * size].reshape(len(samples), -1, size)
+    powers = np.sort(np.median(frames.var(axis=-1), axis=-1))
+    return float(10 * np.log10(max(powers[len(powers) // 2], 1e-20)))
+
+
+def rises_db(now: Sequence[float], before: Sequence[float]) -> Floats:
+    """In each octave that both have."""
+    shared = min(len(now), len(before))
+    return np.subtract(now[:shared], before[:shared])
+
+
+def finding_level_db(finding: Finding | None, octaves: Octaves) -> float:
+    """It follows the impacts' power, give or take a constant.
+
+    An envelope line stands over its noise as the square of the impacts' share of the sound. So its
+    height alone would level off as they come to fill the band, and sink as other noise rose.
+    """
+    treble = sum(10 ** (db / 10) for db in octaves[TREBLE])
+    tallest_db = max((line.db for line in finding.lines), default=0.0) if finding else 0.0
+    return round(10 * float(np.log10(treble + _FLOOR)) + float(tallest_db) / 2, 1)

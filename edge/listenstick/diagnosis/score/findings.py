@@ -1,0 +1,274 @@
+"""From one set of spectra to each bearing's examination: likelihood, classifier, findings."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from listenstick.diagnosis.measure.peaks import PERIODOGRAM_SPREAD
+from listenstick.diagnosis.measure.spectra import Spectra
+from listenstick.diagnosis.model import Model
+from listenstick.diagnosis.score.claims import DOUBT, Search
+from listenstick.diagnosis.score.features import CAGE_MODULATION, FaultEvidence, feature_row, gather
+from listenstick.diagnosis.score.impacts import Impacts
+from listenstick.diagnosis.score.likelihood import Family
+from listenstick.diagnosis.score.shafts import DECISIVE, Shaft, explain_shafts
+from listenstick.examination import Doubt, Examination, Speed
+from listenstick.machine.bearing import Bearing
+from listenstick.machine.rows import HUM, SHAFT
+from listenstick.results import SLOWER, UNIDENTIFIED, Cause, Finding, Rival, RunnerUp, Spectrum
+
+_LIKELY = 0.5  # a score
+_PEER = 0.6  # of the tallest family's height in dB, which a second fault must reach
+
+
+def evidence_in(
+    spectra: Spectra, bearings: Sequence[Bearing], reported: int = 1
+) -> tuple[list[Shaft], list[FaultEvidence]]:
+    """All that is known before the classifier is asked."""
+    search = Search(spectra.peaks)
+    shafts = explain_shafts(spectra, search, bearings, reported)
+    return shafts, [each for shaft in shafts for each in gather(spectra, search, shaft)]
+
+
+def is_candidate(evidence: FaultEvidence) -> bool:
+    """What is known to be in the machine keeps a family that it explains nearly as well.
+
+    So does anything normal, against a make that the bearing seldom has.
+    """
+    rival = evidence.rival and evidence.rival.row
+    if rival and rival.label != UNIDENTIFIED and not evidence.family.row.usual:
+        return False
+    if rival and rival.component is SHAFT and evidence.strong and not evidence.shaft.agree:
+        return True  # it is the shaft's only at another speed
+    kept = rival and rival.component and evidence.shaft.margin < DOUBT
+    return evidence.beyond_chance and not kept
+
+
+def examine(
+    spectra: Spectra, bearings: Sequence[Bearing], model: Model, *, reported: int
+) -> list[Examination]:
+    """Of the first `reported` bearings. The rest are heard too, and compete for lines."""
+    if spectra.fast_drift_per_s:
+        doubt = Doubt(Cause.SPEED_UNSTABLE, {"drift_per_s": spectra.fast_drift_per_s})
+        return [Examination(bearing, doubts=(doubt,)) for bearing in bearings[:reported]]
+    shafts, evidence = evidence_in(spectra, bearings, reported)
+    candidates = list(filter(is_candidate, evidence))
+    rows = np.array([feature_row(each, model.metadata.features) for each in candidates])
+    scores = dict(
+        zip(candidates, model.scores(rows)[:, 1].tolist() if candidates else (), strict=True)
+    )
+    threshold = model.metadata.threshold
+    passed, echoes = _passed(scores, threshold)
+    if not passed:  # a strong family is flagged whosever it is, so likely is enough to name it
+        strong = Impacts(spectra, shafts[-1], named=False).is_strong
+        alone = [each for each in scores if not (each.rival or each.features["shaft_db"])]
+        plain = {each: scores[each] for each in alone if each.strong and strong(each.family)}
+        passed, echoes = _passed(plain, _LIKELY)
+    impacts = Impacts(spectra, shafts[-1], any(each.shaft is shafts[-1] for each in passed))
+    unnamed = _unnamed(impacts, candidates, named=bool(passed))
+    spectrum = _spectrum(spectra)
+    sharp_db = spectra.impulsiveness.lasting_db if spectra.impulsiveness.lasting else None
+
+    made = []
+    for bearing in bearings[:reported]:
+        shaft = next(each for each in shafts if bearing in each.bearings)
+        findings = dict(_findings(bearing, passed, spectra.bin_hz))
+        speed = _speed(shaft, bearing, [*findings], spectra.bin_hz)
+        own = {each: score for each, score in scores.items() if each.bearing == bearing}
+        doubts = [each for each in unnamed if isinstance(each, Doubt)] + _speed_doubts(speed, shaft)
+        if any(each.bearing == bearing for each in echoes):
+            doubts.append(Doubt(Cause.UNDER_ANOTHERS_FAULT))
+        # Between likelier than not and the threshold, a family is no alarm and no clean bill.
+        # Nor is one as tall as damage, that nothing else explains.
+        faint = [
+            e for e, s in own.items() if 2 * s > _LIKELY + threshold or (e.strong and not e.rival)
+        ]
+        faint = [each for each in faint if not each.features["mains_db"]]
+        doubts += [_doubt(Cause.FAINT_FAMILY, each, spectra) for each in faint[: not passed]]
+        hidden = _hidden(bearing, shaft, evidence)
+        # A fixed race has no sidebands by which to lead, and a buzz's rate is not sure.
+        if (buzz := hidden.get("outer")) and buzz.row.label == HUM and impacts.is_strong(buzz):
+            doubts.append(
+                Doubt(Cause.UNDER_MAINS, {"rate_hz": buzz.rate * spectra.bin_hz}, subject="outer")
+            )
+        named = tuple(findings.values())
+        # Anywhere in a wide range, some speed would make a fault of any family.
+        if named and bearing.top_rpm and not (speed and speed.measured):
+            named = (Finding(None, named[0].rate_hz),)
+        named += tuple(each for each in unnamed if isinstance(each, Finding))
+        made.append(
+            Examination(
+                bearing,
+                findings=tuple(replace(each, impulsiveness_db=sharp_db) for each in named),
+                doubts=tuple(doubts),
+                speed=speed,
+                scores={each.fault: round(score, 3) for each, score in own.items()},
+                spectrum=spectrum,
+                runner_up=_runner_up(next(iter(findings), None), spectra.bin_hz),
+                hidden=tuple((part, owner.row.label) for part, owner in hidden.items()),
+            )
+        )
+    return made
+
+
+def _passed(
+    scores: dict[FaultEvidence, float], threshold: float
+) -> tuple[list[FaultEvidence], list[FaultEvidence]]:
+    """The families that are faults, and those that may be mere echoes of another bearing's."""
+    passed: list[FaultEvidence] = []
+    echoes: list[FaultEvidence] = []
+    for each, score in scores.items():
+        features = each.features
+        # A strong fault leaves lesser lines, and unequal elements make it swell.
+        echo = features["standing"] <= _PEER or features["lattice_db"] > features["flat_db"]
+        echo = bool(passed) and (echo or each.kind == CAGE_MODULATION)
+        own = [other for other in passed if other.bearing == each.bearing]
+        if any(not _rivals(other, passed) for other in own):
+            # The threshold guards against false alarms. Once there is an alarm, likely is enough.
+            passed += [each] * (score > _LIKELY and not (echo or each.rival))
+        elif score > threshold:
+            (passed if not echo else [] if own else echoes).append(each)
+    return passed, echoes
+
+
+def _findings(
+    bearing: Bearing, passed: Sequence[FaultEvidence], bin_hz: float
+) -> Iterator[tuple[FaultEvidence, Finding]]:
+    """This bearing's, and another's that it could own as well. Those with no rival come first."""
+    found: dict[str, tuple[FaultEvidence, Finding]] = {}
+    for each in passed:
+        owners = [Rival(each.fault, bearing=each.bearing.name), *_rivals(each, passed)]
+        if own := next((owner for owner in owners if owner.bearing == bearing.name), None):
+            finding = Finding(
+                own.label,
+                each.family.rate * bin_hz,
+                strong=each.strong,
+                lines=tuple(replace(line, fault=own.label) for line in each.lines),
+                cage_modulation=each.kind == CAGE_MODULATION,
+                rivals=tuple(owner for owner in owners if owner.bearing != bearing.name),
+            )
+            found.setdefault(own.label, (each, finding))
+    if "ball" in found:  # a damaged ball rides round with the cage
+        found.pop("cage", None)
+    ranked = sorted(found.values(), key=lambda pair: bool(pair[1].rivals))
+    sure = [pair for pair in ranked if not pair[1].may_be_normal]
+    yield from sure or ranked  # what may be normal adds nothing to an alarm
+
+
+def _rivals(evidence: FaultEvidence, passed: Sequence[FaultEvidence] = ()) -> list[Rival]:
+    """What else could own the family: other bearings' defects, and whatever does with no defect."""
+    family, owner = evidence.family, evidence.rival
+    rows = [row for row, short in family.rivals if short < DOUBT * 0.75]
+    rows += [other.family.row for other in passed if other.family.rate == family.rate]
+    rivals = [
+        Rival(row.label, bearing=row.bearing.name)
+        for row in rows
+        if row.bearing and row.bearing != evidence.bearing
+    ]
+    if owner and owner.row.bearing:
+        rivals.append(Rival(owner.row.label, bearing=owner.row.bearing.name))
+    elif owner and (owner.row.label != UNIDENTIFIED or owner.rate < 0.6 * family.rate):
+        rivals.append(_as_rival(owner, family, evidence.shaft))
+    return list(dict.fromkeys(rivals))
+
+
+def _as_rival(owner: Family, family: Family, shaft: Shaft) -> Rival:
+    if owner.row.label == UNIDENTIFIED:
+        return Rival(SLOWER if owner.rate < 0.6 * family.rate else UNIDENTIFIED)
+    first = shaft.sound.speed if owner.row.label == SHAFT.label else owner.rate
+    bearing = owner.row.bearing.name if owner.row.bearing else None
+    return Rival(owner.row.label, max(round(family.rate / first), 1), bearing)
+
+
+def _runner_up(evidence: FaultEvidence | None, bin_hz: float) -> RunnerUp | None:
+    """The next best owner of the first fault's family: another part, or whatever is no defect."""
+    if evidence is None:
+        return None
+    family, shaft = evidence.family, evidence.shaft
+    owner = shaft.sound.owner(family)
+    rival = _as_rival(owner, family, shaft) if owner else Rival(UNIDENTIFIED)
+    each = [(shaft.margin, rival, shaft.sound.speed)]
+    each += [
+        (short, Rival(row.label, bearing=row.bearing.name), shaft.faulty.speed)
+        for row, short in family.rivals
+        if row.bearing and (row.bearing, row.label) != (evidence.bearing, family.row.label)
+    ]
+    short, rival, speed = min(each, key=lambda one: one[0])
+    return RunnerUp(rival, round(60 * speed * bin_hz, 1), round(short, 1))
+
+
+def _hidden(bearing: Bearing, shaft: Shaft, evidence: Sequence[FaultEvidence]) -> dict[str, Family]:
+    """The parts whose lines would be taken for those of a declared component, and its family."""
+    pairs = [(e.family.row, e.rival) for e in evidence if e.rival and e.beyond_chance]
+    for each in shaft.faulty.families:
+        order = each.rate / shaft.faulty.speed
+        pairs += [(r, each) for r, _ in each.rivals if abs(r.order - order) < r.tolerance * order]
+    return {
+        part.label: owner
+        for part, owner in pairs
+        if part.bearing == bearing and part.usual and owner.row.component not in (None, SHAFT)
+    }
+
+
+def _unnamed(
+    impacts: Impacts, candidates: Sequence[FaultEvidence], *, named: bool
+) -> list[Finding | Doubt]:
+    """A named fault accounts for the impacts, and its lesser lines are no family of their own."""
+    if (conditions := impacts.conditions()) or named:
+        return [*conditions]
+    if stranger := impacts.unidentified():
+        return [stranger]
+    for each in candidates:  # a strong family that a usual make and something normal could both own
+        row, on_mains = each.family.row, bool(each.features["mains_db"])
+        usual = row.pattern != "cage"
+        rivals = [rival for rival in _rivals(each) if not rival.bearing and rival.label != SLOWER]
+        # A flaw that moves would show its sidebands beside the mains' lines.
+        if (
+            usual
+            and rivals
+            and impacts.is_strong(each.family)
+            and (not on_mains or each.kind == "outer")
+        ):
+            # The mains hums in any plant, so there it takes impacts to raise more than a doubt.
+            if on_mains and not impacts.spectra.impulsiveness.lasting:
+                return [_doubt(Cause.UNDER_MAINS, each, impacts.spectra)]
+            defect = Rival(each.fault, bearing=each.bearing.name)
+            return [
+                Finding(None, each.family.rate * impacts.spectra.bin_hz, rivals=(defect, *rivals))
+            ]
+    return list(filter(None, [impacts.on_a_harmonic() or impacts.unowned()]))
+
+
+def _speed(
+    shaft: Shaft, bearing: Bearing, named: Sequence[FaultEvidence], bin_hz: float
+) -> Speed | None:
+    if not bearing.rpm:
+        return None
+    own = [each.family for each in named if each.bearing == bearing]
+    found, orders = shaft.best(named=bool(own)), bearing.orders
+    if own and (defect := own[0].row.defect):
+        orders = defect.fitted(own[0].rate / found.speed)
+    misstated = not shaft.stated.within(np.array(found.speed))
+    measured = shaft.measured(found) and (bool(named) or shaft.running)
+    return Speed(found.speed * bin_hz, measured, orders, misstated)
+
+
+def _speed_doubts(speed: Speed | None, shaft: Shaft) -> list[Doubt]:
+    if speed is None:
+        return [Doubt(Cause.NO_SPEED)]
+    if speed.misstated:
+        return [Doubt(Cause.SPEED_MISSTATED, {"rpm": 60 * speed.shaft_hz})]
+    hum = sum(each.log_odds for each in shaft.sound.families if each.row.label == HUM) > DECISIVE
+    return [] if shaft.running else [Doubt(Cause.NOT_HEARD_RUNNING, subject=HUM * hum)]
+
+
+def _doubt(cause: Cause, evidence: FaultEvidence, spectra: Spectra) -> Doubt:
+    return Doubt(cause, {"rate_hz": evidence.family.rate * spectra.bin_hz}, subject=evidence.fault)
+
+
+def _spectrum(spectra: Spectra) -> Spectrum:
+    noise = spectra.peaks.noise
+    roots = (spectra.roots[:-1] / noise.median[:-1, None]).max(axis=0)
+    windows = max(round(float(PERIODOGRAM_SPREAD / noise.spread[:-1].mean()) ** 2), 1)
+    return Spectrum(spectra.bin_hz, 30 * np.log10(np.maximum(roots, 0.5)), windows)

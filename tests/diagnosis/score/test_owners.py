@@ -1,0 +1,222 @@
+"""Whose each family is, and what the classifier is told of it, on spectra with known answers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from analysers import starter
+from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.score.findings import evidence_in, examine
+from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
+from listenstick.machine.estimate import candidates_of
+from listenstick.machine.rows import pole_buzz, vane_pass
+from listenstick.results import Rival
+from spectra import BIN_HZ, family, with_lines
+
+SHAFT_HZ = 24.37
+NINE_BALLS = Bearing("6205", 1462, orders_from_geometry(9, 7.94, 39.04))
+EIGHT_BALLS = Bearing("6309", 1462, orders_from_geometry(8, 17.46, 72.5))
+GATE_DB = 10 * np.log10(
+    np.log(2) * (1 + 3 * 0.363) ** 3
+)  # over the mean of one periodogram's noise
+
+
+def running(lines, shaft_hz=SHAFT_HZ, seed=0):
+    return with_lines(lines, family(shaft_hz, 30, harmonics=12), seed=seed)
+
+
+def examined(lines, *bearings, **how):
+    return examine(running(lines, **how), bearings, starter(), reported=len(bearings))
+
+
+def owners(lines, *bearings, **how):
+    return {
+        (each.bearing.name, finding.fault): finding.rivals
+        for each in examined(lines, *bearings, **how)
+        for finding in each.findings
+        if finding.fault
+    }
+
+
+def defect(bearing, fault, db=25, slip=0.0, **more):
+    return family(bearing.orders.strike_order(fault) * SHAFT_HZ * (1 - slip), db, **more)
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("slip", [-0.01, 0, 0.012])
+def test_a_family_goes_to_its_row_alone(fault, slip):
+    lines = defect(NINE_BALLS, fault, slip=slip, harmonics=8)
+    assert owners(lines, NINE_BALLS) == {("6205", fault): ()}
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_bearings_race_is_named_at_any_speed_and_a_sound_one_is_ok(seed):
+    rng = np.random.default_rng(seed)
+    orders = orders_from_geometry(int(rng.integers(7, 13)), rng.uniform(15, 25), 100)
+    shaft_hz, fault = rng.uniform(20, 30), ("inner", "outer")[seed % 2]
+    bearing = Bearing("b", 60 * shaft_hz * rng.uniform(0.97, 1.03), orders)
+    rate_hz = orders.strike_order(fault) * shaft_hz * rng.uniform(0.994, 1.006)
+    lines = family(rate_hz, 28, sidebands_hz=shaft_hz if fault == "inner" else None)
+    sound, faulty = (
+        verdict_on(*examined(each, bearing, shaft_hz=shaft_hz, seed=seed)) for each in ({}, lines)
+    )
+    assert (sound.state, sound.rpm) == ("ok", pytest.approx(60 * shaft_hz, rel=1e-3))
+    assert faulty.state.flagged
+    on_a_harmonic = abs(rate_hz / shaft_hz - round(rate_hz / shaft_hz)) < 0.01
+    assert faulty.faults == (fault,) or (on_a_harmonic and not faulty.faults)
+
+
+def test_an_inner_races_sidebands_name_no_second_part():
+    lines = defect(NINE_BALLS, "inner", 35, sidebands_hz=SHAFT_HZ)
+    assert owners(lines, NINE_BALLS) == {("6205", "inner"): ()}
+
+
+def test_two_flaws_are_both_named():
+    lines = defect(NINE_BALLS, "inner", sidebands_hz=SHAFT_HZ) | defect(NINE_BALLS, "outer")
+    assert owners(lines, NINE_BALLS) == {("6205", "inner"): (), ("6205", "outer"): ()}
+
+
+def test_the_shafts_even_row_of_harmonics_is_no_defect():
+    assert owners(family(SHAFT_HZ, 25, harmonics=30), EIGHT_BALLS) == {}
+
+
+def test_a_family_beside_a_shaft_harmonic_is_told_by_its_higher_harmonics():
+    lines = family(SHAFT_HZ, 15, harmonics=30) | family(3.02 * SHAFT_HZ, 28)
+    assert owners(lines, EIGHT_BALLS) == {("6309", "outer"): ()}
+
+
+def test_a_family_on_a_shaft_harmonic_has_two_owners_until_the_vanes_are_declared():
+    lines = family(3 * SHAFT_HZ, 28)
+    bearing = replace(EIGHT_BALLS, orders=orders_from_geometry(8, 25, 100))
+    (found,) = examined(lines, bearing)
+    verdict = verdict_on(found)
+    assert verdict.state == "warning"
+    assert Rival("shaft", 3) in found.findings[0].rivals
+    assert "outer race" in verdict.reason
+    pump = verdict_on(*examined(lines, replace(bearing, components=(vane_pass(3),))))
+    assert (pump.state, pump.unchecked) == ("ok", ("outer",))
+    assert "outer race was not checked" in pump.reason
+
+
+def test_declared_vanes_do_not_hide_a_race_beside_them():
+    pump = replace(EIGHT_BALLS, components=(vane_pass(3),))
+    lines = family(3 * SHAFT_HZ, 28) | defect(EIGHT_BALLS, "outer")
+    assert owners(lines, pump) == {("6309", "outer"): ()}
+
+
+@pytest.mark.parametrize(
+    ("supply_hz", "state"), [(None, "unknown"), (50, "unknown"), (60, "damage")]
+)
+def test_a_family_on_the_mains_is_neither_cleared_nor_condemned(supply_hz, state):
+    shaft_hz = 100 / NINE_BALLS.orders.bpfo
+    bearing = replace(NINE_BALLS, rpm=60 * shaft_hz, supply_hz=supply_hz)
+    verdict = verdict_on(*examined(family(100, 28), bearing, shaft_hz=shaft_hz))
+    assert verdict.state in ({state} if supply_hz == 60 else {state, "warning"})
+    assert ("mains" in verdict.reason) == (supply_hz != 60)
+
+
+def test_one_bearings_family_is_not_anothers_unless_they_are_alike():
+    lines = defect(NINE_BALLS, "inner", sidebands_hz=SHAFT_HZ)
+    assert owners(lines, EIGHT_BALLS, NINE_BALLS) == {("6205", "inner"): ()}
+    assert owners(lines, NINE_BALLS, replace(NINE_BALLS, name="twin")) == {
+        ("6205", "inner"): (Rival("inner", bearing="twin"),),
+        ("twin", "inner"): (Rival("inner", bearing="6205"),),
+    }
+
+
+@pytest.mark.parametrize("order", [2.37, 8.3, 11.6])
+@pytest.mark.parametrize("orders", [None, NINE_BALLS.orders])
+def test_a_strong_family_that_nothing_owns_is_flagged(order, orders):
+    lines = family(order * SHAFT_HZ, 28)
+    verdict = verdict_on(*examined(lines, replace(NINE_BALLS, orders=orders)))
+    assert (verdict.state, verdict.faults) == ("warning", ())
+    assert verdict.impacts_hz == pytest.approx(order * SHAFT_HZ, abs=0.05)
+
+
+def test_with_the_speed_alone_no_part_is_cleared():
+    verdict = verdict_on(*examined({}, Bearing(rpm=1462)))
+    assert (verdict.state, set(verdict.unchecked)) == ("ok", set(FAULTS))
+    assert "not checked" in verdict.reason
+    assert verdict_on(*examined({}, NINE_BALLS)).unchecked == ()
+
+
+def test_a_faint_defects_lines_alone_do_not_show_that_the_machine_runs():
+    spectra = with_lines(defect(NINE_BALLS, "inner", 14, harmonics=3, sidebands_hz=SHAFT_HZ))
+    assert verdict_on(*examine(spectra, [NINE_BALLS], starter(), reported=1)).state != "ok"
+
+
+def test_the_runner_up_trails_further_as_the_evidence_grows():
+    bare, modulated = (
+        examined(defect(NINE_BALLS, "inner", sidebands_hz=hz), NINE_BALLS)[0].runner_up
+        for hz in (None, SHAFT_HZ)
+    )
+    assert bare.owner == Rival("unidentified")
+    assert 0 < bare.log_odds < modulated.log_odds - 5
+    assert bare.rpm == pytest.approx(60 * SHAFT_HZ, abs=1)
+
+
+def test_the_features_are_the_heights_and_the_slip_that_were_put_there():
+    lines = defect(NINE_BALLS, "inner", 30, slip=0.009, sidebands_hz=SHAFT_HZ)
+    first = evidence_in(running(lines), [NINE_BALLS])[1][0]
+    features = first.features
+    assert (first.fault, features["is_inner"], features["is_outer"]) == ("inner", 1, 0)
+    for name in ("first_db", "second_db", "higher_db", "flat_db"):
+        assert features[name] == pytest.approx(30 - GATE_DB, abs=1)
+    assert features["sidebands_db"] == pytest.approx(25 - GATE_DB, abs=1)
+    (inner,) = (each for each in candidates_of(NINE_BALLS) if each.fault == "inner")
+    assert features["slip"] == pytest.approx(0.009 / inner.deviation, abs=0.1)
+    assert features["resolution"] == pytest.approx(2 * BIN_HZ / SHAFT_HZ, rel=1e-3)
+    assert (features["bands"], features["standing"], features["shaft_db"]) == (1, 1, 0)
+    rate_hz = NINE_BALLS.orders.bpfi * SHAFT_HZ
+    assert [line.expected_hz for line in first.lines] == pytest.approx(
+        rate_hz * np.arange(1, 6), rel=2e-4
+    )
+    assert [line.found_hz / line.harmonic for line in first.lines] == pytest.approx(
+        [0.991 * rate_hz] * 5, abs=0.1
+    )
+
+
+@pytest.mark.parametrize("every", [2, 3, 5])
+def test_some_lines_of_a_slower_family_are_no_certain_fault(every):
+    lines = family(NINE_BALLS.orders.bpfo * SHAFT_HZ / every, 25, harmonics=5 * every)
+    assert verdict_on(*examined(lines, NINE_BALLS)).state == "warning"
+
+
+def test_an_outer_race_within_reach_of_a_declared_motors_buzz_is_not_cleared():
+    orders = orders_from_geometry(10, 17.2, 100)  # 4.14 a turn
+    motor = Bearing("b", 1462, orders, components=(pole_buzz(4),))
+    verdict = verdict_on(*examined(defect(motor, "outer"), motor))
+    assert (verdict.state, verdict.cause) == ("unknown", "under_mains")
+
+
+@pytest.mark.parametrize("geometry", [(10, 6, 30), (8, 6.75, 28.5)], ids=["exactly", "by slip"])
+def test_an_inner_race_on_a_whole_order_is_not_cleared(geometry):
+    bearing = Bearing("b", 1462, orders_from_geometry(*geometry))
+    lines = family(round(bearing.orders.bpfi) * SHAFT_HZ, 30, sidebands_hz=SHAFT_HZ)
+    lines |= {hz: 16 for hz in lines if abs(hz / SHAFT_HZ - round(bearing.orders.bpfi)) > 1.5}
+    lines |= family(round(bearing.orders.bpfi) * SHAFT_HZ, 30) | {SHAFT_HZ: 27}
+    verdict = verdict_on(*examined(lines, bearing))
+    assert verdict.state == "warning"
+    assert "inner race" in verdict.reason
+
+
+@pytest.mark.parametrize("rpms", [(1462, None), (600, 3000), (900, 6000)])
+def test_a_long_regular_family_is_no_faster_shaft(rpms):
+    bearing = replace(NINE_BALLS, rpm=rpms[0], top_rpm=rpms[1])
+    spectra = with_lines(defect(bearing, "outer", 28, harmonics=9), family(SHAFT_HZ, 40, 2))
+    verdict = verdict_on(*examine(spectra, [bearing], starter(), reported=1))
+    assert (verdict.faults, verdict.rpm) == (("outer",), pytest.approx(60 * SHAFT_HZ, rel=1e-3))
+
+
+@pytest.mark.parametrize("fault", ["inner", "ball"])
+def test_a_strong_family_needs_no_sidebands_to_be_named(fault):
+    assert owners(defect(NINE_BALLS, fault, 30), NINE_BALLS) == {("6205", fault): ()}
+
+
+@pytest.mark.parametrize(("hz", "rpm"), [(50, 3000), (50.02, 2980), (60, 3600)])
+@pytest.mark.parametrize("harmonics", [1, 3])
+def test_hum_alone_does_not_show_that_a_two_pole_motor_runs(hz, rpm, harmonics):
+    spectra = with_lines(tones=family(hz, 38, harmonics))
+    (found,) = examine(spectra, [replace(NINE_BALLS, rpm=rpm)], starter(), reported=1)
+    assert verdict_on(found).cause == "not_heard_running"
