@@ -122,5 +122,6 @@ def test_the_gains_are_those_of_the_rest_away_from_its_ends():
     taper = np.hanning(t.size)
     gains = rest_gains(x, rows=64, rank=2, size=t.size)
     expected = np.fft.rfft(taper * ssvd(x, rows=64, rank=2).rest)
-    np.testing.assert_allclose(gains * np.fft.rfft(taper * x), expected, atol=4)  # the noise is at 78
+    # The noise's bins are about 78 high.
+    np.testing.assert_allclose(gains * np.fft.rfft(taper * x), expected, atol=4)
     assert abs(gains[round(0.4 * t.size / (2 * np.pi))]) < 1e-3
