@@ -101,7 +101,8 @@ def test_the_stretches_grow_from_the_narrowest_to_the_widest():
     widths = 10 * np.log(ratio / STEADY) / slope
     np.testing.assert_allclose(widths[10:30], 20, atol=1)
     assert widths[300] == pytest.approx(200, rel=0.1)
-    np.testing.assert_allclose(widths[800:2600], 400, rtol=0.02)
+    # Only 128 of a stretch's bins are sampled, so the quantile may lie two or three bins off.
+    np.testing.assert_allclose(widths[800:2600], 400, atol=30)
 
 
 def test_lines_in_a_third_of_the_bins_leave_the_floor_alone():

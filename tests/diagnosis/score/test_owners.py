@@ -134,6 +134,24 @@ def test_a_strong_family_that_nothing_owns_is_flagged(order, orders):
     assert verdict.impacts_hz == pytest.approx(order * SHAFT_HZ, abs=0.05)
 
 
+@pytest.mark.parametrize("other", [{"rpm": 1475}, {"rpm": 1000, "top_rpm": 2000}])
+def test_bearings_said_to_turn_alike_share_the_shafts_lines(other):
+    both = examined({}, NINE_BALLS, replace(EIGHT_BALLS, **other))
+    assert [verdict_on(each).state for each in both] == ["ok", "ok"]
+    assert [each.rpm for each in both] == pytest.approx([60 * SHAFT_HZ] * 2, rel=0.002)
+
+
+def test_one_shafts_lines_do_not_show_that_a_slower_one_runs():
+    _, slower = examined({}, NINE_BALLS, replace(EIGHT_BALLS, rpm=1380))
+    assert (slower.rpm, verdict_on(slower).state) == (None, "unknown")
+
+
+@pytest.mark.parametrize(("hz", "state"), [(SHAFT_HZ, "unknown"), (87.3, "warning")])
+def test_with_no_speed_a_smooth_family_may_be_the_shafts(hz, state):
+    (only,) = examine(with_lines(family(hz, 25)), [Bearing()], starter(), reported=1)
+    assert verdict_on(only).state == state
+
+
 def test_with_the_speed_alone_no_part_is_cleared():
     verdict = verdict_on(*examined({}, Bearing(rpm=1462)))
     assert (verdict.state, set(verdict.unchecked)) == ("ok", set(FAULTS))

@@ -15,7 +15,7 @@ from listenstick.diagnosis.score.lines import JITTER
 from listenstick.diagnosis.score.rows import STRANGER, rows_of
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
 from listenstick.examination import Doubt
-from listenstick.machine.bearing import CAGE_ORDERS
+from listenstick.machine.bearing import CAGE_ORDERS, SUPPLIES_HZ
 from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT
 from listenstick.results import UNIDENTIFIED, Cause, Finding, MachineCondition, Rival
 
@@ -78,7 +78,12 @@ class Impacts:
 
     def unidentified(self) -> Finding | None:
         """A strong family that nothing of the machine is known to make."""
-        slowest = _SLOWEST_ORDER * self.found.speed if self.shaft.bearings[0].rpm else 6 * PADDING
+        if self.shaft.bearings[0].rpm:
+            slowest = _SLOWEST_ORDER * self.found.speed
+        elif self.spectra.impulsiveness.frequent:
+            slowest = 6 * PADDING
+        else:  # a smooth swell at a rate that a motor can turn at is likely the shaft's
+            slowest = max(SUPPLIES_HZ) / self.spectra.bin_hz
         for family in (*sorted(self.found.families, key=lambda f: -f.log_odds), *self._left_over()):
             row = family.row
             # Unless the shaft is heard, any family is its vanes or its motor at some speed.

@@ -11,7 +11,7 @@ from listenstick.diagnosis.score.claims import DOUBT, Search, SpeedPrior
 from listenstick.diagnosis.score.likelihood import HEARD, Explanation, Family, explain
 from listenstick.diagnosis.score.rows import BELT_SLIP, rows_of
 from listenstick.machine.bearing import TYPICAL_RPM, Bearing
-from listenstick.machine.rows import HUM, OTHER_SHAFT
+from listenstick.machine.rows import HUM, OTHER_SHAFT, SHAFT
 
 DECISIVE = 4.0  # the log odds by which one explanation must lead, or both are given
 
@@ -78,12 +78,11 @@ def explain_shafts(
         groups[key] = (*groups.get(key, ()), b)
     left = [*groups.values()]
     wanted = [g for g in left if any(b.orders or b in bearings[:reported] for b in g)]
-    background = np.ones(search.peaks.at.size, np.float32)
     if len(wanted) > 1:
         wanted.sort(key=lambda group: -_heard(search, group[0], _stated(spectra, group[0])))
 
     shafts: list[Shaft] = []
-    earlier: list[Family] = []
+    owned: list[tuple[SpeedPrior, Family]] = []
     given: list[Family] = []
     for group in wanted:
         left.remove(group)
@@ -93,16 +92,26 @@ def explain_shafts(
         if leader and led:
             speed = leader.best().speed * bearing.ratio / leader.bearings[0].ratio
             prior = SpeedPrior(speed, speed, BELT_SLIP)
+        # Two shafts that are said to turn alike may be one, or in step, and share their lines.
+        earlier = [
+            f for s, f in owned if led or not (f.row.component is SHAFT and _alike(s, stated))
+        ]
+        background = sum(
+            (each.bumps for each in earlier), np.ones_like(search.peaks.at, np.float32)
+        )
         rows = rows_of(group, tuple(other[0] for other in left))
         faulty, sound = explain(search, rows, prior, background, given)
         shafts.append(shaft := Shaft(group, stated, faulty, sound, tuple(earlier), led))
         # What is surely this shaft's goes into the background. Its defects stay open to rivals.
         own = [f for f in shaft.best().families if f.row.component and f.row.label != OTHER_SHAFT]
-        earlier += own * shaft.measured(shaft.best())
-        background = 1 + sum((each.bumps for each in earlier), np.zeros_like(background))
+        owned += [(stated, each) for each in own if shaft.measured(shaft.best())]
         defects = [f for f in faulty.families if f.row.bearing in group and shaft.margin > -DOUBT]
         given += [replace(each, rivals=()) for each in defects]
     return shafts
+
+
+def _alike(one: SpeedPrior, other: SpeedPrior) -> bool:
+    return max(one.low, other.low) < (1 + _SAME_SPEED) * min(one.high, other.high)
 
 
 def _own_log_odds(found: Explanation) -> float:
