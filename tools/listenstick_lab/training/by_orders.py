@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,11 +17,12 @@ from sklearn.svm import SVC
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.measure import Setup, measure
 from listenstick.diagnosis.measure.averaging import MOST_WINDOWS, averaged_spectra, same_axis
+from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.metadata import Settings, Stage
 from listenstick.diagnosis.score.features import FEATURES, feature_row
 from listenstick.diagnosis.score.findings import evidence_in, is_candidate
 from listenstick.errors import InputError
-from listenstick.machine.bearing import FAULTS
+from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
 from listenstick.sources.manifest import Row
 from listenstick_lab.plan import Plan
 from listenstick_lab.training import examples, splits
@@ -48,6 +50,7 @@ class Look:
     truth: list[bool]
     features: Floats
     rpm: float | None
+    decoy: bool = False  # of a healthy recording, read as if it had other bearings
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class CandidateTable:
 
     @classmethod
     def of(cls, chosen: Sequence[Example], looks: Sequence[list[Look]]) -> "CandidateTable":
+        """Decoys come in only where a small set has too few other false candidates."""
         rows = list(dict.fromkeys(example.row for example in chosen if example.row))
         number = dict(zip(rows, splits.group_numbers(rows).tolist(), strict=True))
         groups = [
@@ -68,12 +72,14 @@ class CandidateTable:
         ]
         flat = [(g, look) for g, own in zip(groups, looks, strict=True) for look in own]
         sizes = [len(look.truth) for _, look in flat]
-        return cls(
+        table = cls(
             np.vstack([look.features for _, look in flat]),
             np.array([true for _, look in flat for true in look.truth], bool),
             np.repeat([group for group, _ in flat], sizes),
             np.repeat(np.arange(len(flat)), sizes),
         )
+        usual = table.part(np.repeat([not look.decoy for _, look in flat], sizes))
+        return usual if usual.enough() else table
 
     def part(self, rows: Flags) -> "CandidateTable":
         return CandidateTable(
@@ -192,7 +198,19 @@ def _looks(
         faults = [candidate.fault for candidate in candidates]
         truth = [candidate.bears_out(example.faults) for candidate in shown]
         looks.append(Look(first, faults, truth, rows.reshape(-1, len(FEATURES)), rpm))
+    if example.row and not example.faults:
+        rows = _decoys(alike[0], bearing)
+        looks.append(Look(first, [], [False] * len(rows), rows, None, decoy=True))
     return looks
+
+
+def _decoys(spectra: Spectra, bearing: Bearing) -> Floats:
+    """The features of the chance family that fits best, for each of a few other geometries."""
+    rows: list[list[float]] = []
+    for elements in range(8, 8 + _FEWEST_CANDIDATES):
+        other = Bearing(rpm=bearing.rpm, orders=orders_from_geometry(elements, 1, elements / 2))
+        rows += map(feature_row, evidence_in(spectra, [other], trailing=np.inf)[1])
+    return np.array(rows, np.float32).reshape(-1, len(FEATURES))
 
 
 def _detection_loss(chosen: list[Example], plan: Plan, work: Work, settings: Settings) -> float:
@@ -204,7 +222,7 @@ def _detection_loss(chosen: list[Example], plan: Plan, work: Work, settings: Set
     # Every fault and example counts, so that settings gain nothing by finding fewer candidates.
     true = np.full(max(sum(len(example.faults) for example in chosen), table.truth.sum()), _UNSEEN)
     true[: table.truth.sum()] = margins[table.truth]
-    false = np.full(len(chosen), _UNSEEN)
+    false = np.full(max(len(chosen), sum(map(len, looks))), _UNSEEN)
     np.maximum.at(false, table.looks[~table.truth], margins[~table.truth])
     return 1 - float(roc_auc_score([1] * true.size + [0] * false.size, np.r_[true, false]))
 
@@ -218,8 +236,8 @@ def _fit(
 ) -> Built:
     if not any(looks) or not (table := CandidateTable.of(chosen, looks)).enough():
         raise InputError(
-            "too few faults can be heard to train on; add recordings, or raise the plan's "
-            "mixtures and simulated"
+            "too few faults, or too few sound bearings, can be heard to train on; "
+            "add recordings, or raise the plan's mixtures and simulated"
         )
     groups = np.random.default_rng(plan.seed).permutation(np.unique(table.groups))
     share = min(_SEARCHED_CANDIDATES / table.truth.size, 1)
@@ -242,7 +260,8 @@ def _fit(
     sources = [example for example, own in zip(chosen, looks, strict=True) for _ in own]
     highest = np.zeros(len(sources))
     np.maximum.at(highest, table.looks, unseen)
-    threshold = _threshold(highest, sources, plan.false_alarm_share)
+    heard = [at for at, look in enumerate(chain(*looks)) if not look.decoy]
+    threshold = _threshold(highest[heard], [sources[at] for at in heard], plan.false_alarm_share)
 
     firsts = {t.row: own[0] for t, own in zip(chosen, looks, strict=True) if own and not t.case}
     answers = {}

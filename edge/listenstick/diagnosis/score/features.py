@@ -13,7 +13,7 @@ from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
 from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING, PERIODOGRAM_SPREAD, Peaks
 from listenstick.diagnosis.measure.spectra import Spectra
-from listenstick.diagnosis.score.claims import DOUBT, Search
+from listenstick.diagnosis.score.claims import Search
 from listenstick.diagnosis.score.likelihood import Family
 from listenstick.diagnosis.score.lines import JITTER
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
@@ -98,8 +98,6 @@ def gather(spectra: Spectra, search: Search, shaft: Shaft) -> list[FaultEvidence
 
     Each is read from the peaks that the machine's own rows and the defects before it leave.
     """
-    if not shaft.margin > -DOUBT:
-        return []
     families = (*shaft.earlier, *shaft.faulty.families)
     defects = [each for each in families if each.row.bearing in shaft.bearings]
     defects.sort(key=lambda each: (each.row.pattern == "cage", -each.log_odds))

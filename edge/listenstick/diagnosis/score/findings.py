@@ -23,12 +23,13 @@ _PEER = 0.6  # of the tallest family's height in dB, which a second fault must r
 
 
 def evidence_in(
-    spectra: Spectra, bearings: Sequence[Bearing], reported: int = 1
+    spectra: Spectra, bearings: Sequence[Bearing], reported: int = 1, *, trailing: float = DOUBT
 ) -> tuple[list[Shaft], list[FaultEvidence]]:
-    """All that is known before the classifier is asked."""
+    """All that is known before the classifier is asked, of defects `trailing` by no more."""
     search = Search(spectra.peaks)
     shafts = explain_shafts(spectra, search, bearings, reported)
-    return shafts, [each for shaft in shafts for each in gather(spectra, search, shaft)]
+    open_to_doubt = [shaft for shaft in shafts if shaft.margin > -trailing]
+    return shafts, [each for shaft in open_to_doubt for each in gather(spectra, search, shaft)]
 
 
 def is_candidate(evidence: FaultEvidence) -> bool:

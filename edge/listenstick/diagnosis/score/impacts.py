@@ -15,8 +15,8 @@ from listenstick.diagnosis.score.lines import JITTER
 from listenstick.diagnosis.score.rows import STRANGER, rows_of
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
 from listenstick.examination import Doubt
-from listenstick.machine.bearing import CAGE_ORDERS, SUPPLIES_HZ
-from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT
+from listenstick.machine.bearing import CAGE_ORDERS
+from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT, SUPPLIES_HZ
 from listenstick.results import UNIDENTIFIED, Cause, Finding, MachineCondition, Rival
 
 _STRONG_DB = 17.0  # over the floor, which three harmonics must pass; sound bearings' stay under it
