@@ -120,3 +120,11 @@ def test_learn_refuses_a_knock(data, tmp_path):
     result = CliRunner().invoke(app, [*arguments, "-o", str(tmp_path / "b.json")])
     assert result.exit_code == 1
     assert "in step with the shaft" in result.stderr
+
+
+def test_no_window_of_a_healthy_rig_that_runs_a_tenth_fast_is_flagged(data):
+    # Its motor swells twice a turn, and the shaft has too few lines for its speed to be measured.
+    flags = ["--rate", "44100", "--rpm", "600", "--orders", "3.5782,5.4218,2.3385,0.3976"]
+    records = run(app, "monitor", "--replay", data / "fstf-air/healthy_600.mat", *flags)
+    assert {record["window"]["state"] for record in records} <= {"ok", "unknown"}
+    assert len(records) > 1

@@ -89,7 +89,7 @@ class Impacts:
             # Unless the shaft is heard, any family is its vanes or its motor at some speed.
             owned = row.hz or row.component or (self.measured and row.label != UNIDENTIFIED)
             mains = any(other.hz and short < DECISIVE / 2 for other, short in family.rivals)
-            unknown = (row.defect or not owned) and not mains
+            unknown = (row.defect or not owned) and not (mains or self._likelier_own(family))
             if unknown and family.rate > slowest and self.is_strong(family):
                 return Finding(
                     None, self._hz(family), suggests=None if row.defect else self._hint(family)
@@ -134,6 +134,11 @@ class Impacts:
             return Doubt(Cause.STRAY_IMPACTS)
         knock = self._knock()
         return Finding(None, self._hz(knock) if knock else None)
+
+    def _likelier_own(self, family: Family) -> bool:
+        """Whether the other explanation leads, and gives this smooth family to the shaft."""
+        owner = self.shaft.faulty.owner(family) if self.shaft.margin > 0 else None
+        return bool(owner and owner.row.component) and not self.spectra.impulsiveness.frequent
 
     def _left_over(self) -> list[Family]:
         """Tall peaks that nothing owns. A fast family may have too few lines to be claimed."""
