@@ -182,14 +182,15 @@ def diagnose_source(
     model: Model,
     *,
     baseline: BaselineStage | None = None,
-    each_window: Callable[[WindowVerdict], object] = lambda _: None,
+    each_window: Callable[[WindowVerdict], object] | None = None,
 ) -> list[Verdict]:
     """As `diagnose_bearings`, for many recordings with one config and one loaded model."""
     analyser = analyser_for(config, array, model, baseline=baseline)
     recording = open_source(source, array)
-    for made in analyser.run(recording.blocks()):
-        each_window(made)
-    verdicts = analyser.summary()
+    if each_window:
+        for made in analyser.run(recording.blocks()):
+            each_window(made)
+    verdicts = analyser.summary(() if each_window else recording.blocks())
     origin = Origin(
         file=str(recording.path) if recording.path else None,
         machine=config.machine,

@@ -1,5 +1,6 @@
 """What the stages of the diagnosis hand on. Each adds facts, and none chooses a state or a word."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum, auto
 
@@ -164,6 +165,10 @@ class Examination:
     def speed_lost(self) -> bool:
         """Whether the speed is somewhere in a drive's range, and could not be found."""
         return self.bearing.top_rpm is not None and self.rpm is None
+
+
+# One window's examination of each bearing, which may not be made until it is called for.
+Deferred = Callable[[], list[Examination]]
 
 
 @dataclass(frozen=True)

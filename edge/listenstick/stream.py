@@ -46,6 +46,7 @@ class SensorAnalyser:
         self._windower = Windower(self.window_s)
         self._until_s = 0.0  # how far the windows have reached
         self._breaks = 0  # since the last window
+        self._skimming = False  # nobody reads the windows' own verdicts
 
     def run(self, blocks: Iterable[Block]) -> Iterator[WindowVerdict]:
         """All the windows of one finite recording."""
@@ -55,8 +56,12 @@ class SensorAnalyser:
 
     def summary(self, blocks: Iterable[Block] = ()) -> list[Verdict]:
         """The verdict on each bearing, over everything heard and then these blocks."""
-        for _ in self.run(blocks):
-            pass
+        self._skimming = True
+        try:
+            for _ in self.run(blocks):
+                pass
+        finally:
+            self._skimming = False
         return self.pipeline.summary()
 
     def push(self, block: Block) -> list[WindowVerdict]:
@@ -102,6 +107,9 @@ class SensorAnalyser:
             return []
         samples, pipeline = window.samples, self.pipeline
         heard = pipeline.measure(samples, window.rate_hz, gap=window.gap, lossy=window.lossy)
+        if self._skimming:
+            pipeline.skim(heard, samples, new_s=new_s, unit=window.unit)
+            return []
         return [
             WindowVerdict(self.array, each, new_s, self._until_s, window, heard)
             for each in pipeline.verdicts(heard, samples, new_s=new_s, unit=window.unit)

@@ -348,3 +348,13 @@ def test_a_fault_that_shows_at_a_low_rate_is_flagged():
     clicks[(np.arange(0, 5, 1 / (25 * 3.5848)) * 4000).astype(int)] = 1
     x = scipy.signal.lfilter(*scipy.signal.iirpeak(1100, 4, 4000), clicks)
     assert diagnose(x + x.std() * noise(1.25) / 2, rate_hz=4000).state.flagged
+
+
+@pytest.mark.parametrize("from_s", [0, 23, 52, 54])
+def test_skimming_a_long_file_misses_no_fault_that_lasts_for_part_of_it(from_s):
+    x = sound({}, seconds=80)
+    x[from_s * 16000 :][: 20 * 16000] = sound({"outer": -4.0}, seconds=20)
+    each_window = analyser_of(BEARING)
+    assert len(list(each_window.run([block_of(x)]))) > 20
+    assert diagnose(x) == each_window.summary()[0]
+    assert diagnose(x).faults == ("outer",)

@@ -11,9 +11,9 @@ from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
 from listenstick.diagnosis.measure.windows import misfit, window_seconds, with_band
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.recipes import Recipe, recipe_for
-from listenstick.examination import Doubt, Examination
+from listenstick.examination import Deferred, Doubt, Examination
 from listenstick.machine.bearing import Bearing
-from listenstick.results import Cause
+from listenstick.results import Cause, State
 
 _AVERAGE_S = 60.0
 _LASTING_S = 15.0  # as long as the monitor waits, by default, before it warns
@@ -45,8 +45,10 @@ class ChannelAnalyser:
             self.window_s = self._settings.shortest_window_s
         self._averaged = averaged_windows(self.window_s)
         self._recipe: Recipe = recipe_for(bearings, others, model, live=live, kept=self._averaged)
-        self._summaries = [_Summary(bearing, self.window_s) for bearing in bearings]
+        self._run = max(math.ceil(_LASTING_S / self.window_s), 3)  # windows
+        self._summaries = [_Summary(bearing, self._run) for bearing in bearings]
         self._unaveraged = 0  # windows
+        self._skimmed: list[Deferred] = []  # those of them that are not examined yet
         self._seconds = self._band_hz = math.inf  # of the latest window
 
     def reset(self) -> None:
@@ -67,16 +69,49 @@ class ChannelAnalyser:
 
     def add(self, heard: Measurement) -> list[Examination]:
         """Take in a window, and examine it by itself."""
+        if doubt := self.skim(heard):
+            return [Examination(summary.bearing, doubts=(doubt,)) for summary in self._summaries]
+        return self._catch_up()
+
+    def skim(self, heard: Measurement) -> Doubt | None:
+        """Take in a window for the summary alone. Returns why it is of no use, if it is not."""
         if doubt := heard.unfit(votes=self._votes):
-            return [summary.lose(doubt) for summary in self._summaries]
+            for summary in self._summaries:
+                summary.lose(doubt)
+            return doubt
         if self._unaveraged == self._averaged:
             self._close_stretch()
+        if (self._seconds, self._band_hz) != (heard.seconds, heard.band_hz):
+            self._catch_up()  # which needs those of the windows before
         self._seconds, self._band_hz = heard.seconds, heard.band_hz
         self._unaveraged += 1
-        found = self._fitting(self._recipe.window(heard))
-        for summary, each in zip(self._summaries, found, strict=True):
-            summary.add(each)
+        self._skimmed.append(self._recipe.window(heard))
+        return None
+
+    def _catch_up(self) -> list[Examination]:
+        """Examine each window that was skimmed. Returns what the last one shows."""
+        found: list[Examination] = []
+        for window in self._skimmed:
+            found = self._fitting(window())
+            for summary, each in zip(self._summaries, found, strict=True):
+                summary.add(each)
+        self._skimmed = []
         return found
+
+    def _says_all(self, averages: Sequence[Examination]) -> bool:
+        """Whether no skimmed window could add to these. A lasting fault is in a few in a row."""
+        tried = [*self._skimmed[:: self._run], *self._skimmed[-1:]]
+        return all(
+            (average.rpm or average.findings)
+            and (
+                _named_state(average) is State.DAMAGE
+                or all(
+                    _named_state(each()[n]).severity <= _named_state(average).severity
+                    for each in tried
+                )
+            )
+            for n, average in enumerate(averages)
+        )
 
     def summary(self) -> list[Examination]:
         """Of everything heard: its worst minute, or a fault that lasted."""
@@ -98,28 +133,30 @@ class ChannelAnalyser:
     def _close_stretch(self) -> None:
         if self._unaveraged:
             averages = self._fitting(self._recipe.average(self._averaged))
+            if not self._says_all(averages):
+                self._catch_up()
             for summary, average in zip(self._summaries, averages, strict=True):
-                summary.close_stretch(average)
+                summary.close_stretch(average, passed_over=len(self._skimmed))
+            self._skimmed = []
         self._unaveraged = 0
 
 
 class _Summary:
     """What one bearing's windows add up to."""
 
-    def __init__(self, bearing: Bearing, window_s: float) -> None:
-        self._bearing = bearing
+    def __init__(self, bearing: Bearing, run: int) -> None:
+        self.bearing = bearing
         # Windows in a row that put the same fault first.
-        self.run: deque[Examination] = deque(maxlen=max(math.ceil(_LASTING_S / window_s), 3))
+        self.run: deque[Examination] = deque(maxlen=run)
         self._stretch: list[Examination] = []  # the windows that no average covers yet
         self._worst: Examination | None = None
         self._lasting: Examination | None = None  # the worst that all windows of a run reached
         self._loss: Doubt | None = None
         self._lost = self._windows = 0
 
-    def lose(self, doubt: Doubt) -> Examination:
+    def lose(self, doubt: Doubt) -> None:
         self._loss = self._loss or doubt
         self._lost, self._windows = self._lost + 1, self._windows + 1
-        return Examination(self._bearing, doubts=(doubt,))
 
     def add(self, found: Examination) -> None:
         self._windows += 1
@@ -131,20 +168,24 @@ class _Summary:
             mildest = min(self.run, key=rank)
             self._lasting = max(mildest, self._lasting or mildest, key=rank)
 
-    def close_stretch(self, average: Examination) -> None:
-        # Where the speed jumps about, averaging can smear what most windows show by themselves:
-        # a fault's lines, or the shaft's.
-        typical = sorted(self._stretch, key=rank)[(len(self._stretch) - 1) // 2]
-        named = len(self._stretch) > 2 and _faults(typical) and not _faults(average)
-        if named or (typical.rpm and not (average.rpm or average.findings)):
-            average = typical
+    def close_stretch(self, average: Examination, *, passed_over: int) -> None:
+        if passed_over:
+            self._windows += passed_over
+            self.run.clear()
+        else:
+            # Where the speed jumps about, averaging can smear what most windows show by
+            # themselves: a fault's lines, or the shaft's.
+            typical = sorted(self._stretch, key=rank)[(len(self._stretch) - 1) // 2]
+            named = len(self._stretch) > 2 and _faults(typical) and not _faults(average)
+            if named or (typical.rpm and not (average.rpm or average.findings)):
+                average = typical
         self._worst = max(average, self._worst or average, key=rank)
         self._stretch = []
 
     def whole(self) -> Examination:
         worst, loss = self._worst, self._loss
         if worst is None:
-            return Examination(self._bearing, doubts=(loss or Doubt(Cause.NO_AUDIO),))
+            return Examination(self.bearing, doubts=(loss or Doubt(Cause.NO_AUDIO),))
         # Averaging dilutes a fault that is there for only part of a minute, as under load.
         if self._lasting and set(_faults(worst)) <= set(_faults(self._lasting)):
             worst = max(worst, self._lasting, key=lambda each: rank(each)[:2])
@@ -163,6 +204,12 @@ def _may_hide_more(alone: Examination) -> bool:
 def _plainer(alone: Examination, average: Examination) -> Examination:
     adds = _faults(average) or (average.findings and not alone.findings)
     return average if adds and _may_hide_more(alone) else alone
+
+
+def _named_state(examination: Examination) -> State:
+    """Its state where it names a fault, and else `ok`."""
+    decision = decide(examination)
+    return decision.state if decision.faults else State.OK
 
 
 def _faults(examination: Examination) -> tuple[str, ...]:

@@ -112,6 +112,16 @@ class Pipeline:
         self._broken |= all(verdict.state is State.STOPPED for verdict in verdicts)
         return verdicts
 
+    def skim(self, heard: Measurement, samples: Floats, *, new_s: float, unit: str | None) -> None:
+        """Take in a window of which only the summary will speak, with as little work as may be."""
+        if self._live or self.baseline or not isinstance(self._analyser, ChannelAnalyser):
+            self.verdicts(heard, samples, new_s=new_s, unit=unit)
+            return
+        if not self._of_microphones:
+            self._velocity.measure(samples, heard.rate_hz, heard.screened, unit)
+        if not heard.screened.fault:
+            self._analyser.skim(heard)
+
     def summary(self) -> list[Verdict]:
         """On each bearing, over everything heard."""
         examinations = [self._screening.summary(each) for each in self._analyser.summary()]

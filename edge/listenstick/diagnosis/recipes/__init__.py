@@ -8,15 +8,15 @@ from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.recipes.default import OrdersRecipe
 from listenstick.diagnosis.recipes.voting import VotingRecipe
-from listenstick.examination import Examination
+from listenstick.examination import Deferred, Examination
 from listenstick.machine.bearing import FAULTS, Bearing
 
 
 class Recipe(Protocol):
     """Examines one signal's bearings."""
 
-    def window(self, heard: Measurement) -> list[Examination]:
-        """Of this window alone."""
+    def window(self, heard: Measurement) -> Deferred:
+        """Take it in. The examinations are of this window alone."""
 
     def average(self, windows: int, *, quiet_only: bool = False) -> list[Examination]:
         """Of the latest windows, or of those of them that showed nothing alone."""
@@ -45,8 +45,9 @@ class _WithOwnLabels:
     def __init__(self, by_orders: Recipe, by_vote: Recipe) -> None:
         self._recipes = by_orders, by_vote
 
-    def window(self, heard: Measurement) -> list[Examination]:
-        return list(map(_joined, *(recipe.window(heard) for recipe in self._recipes)))
+    def window(self, heard: Measurement) -> Deferred:
+        by_orders, by_vote = (recipe.window(heard) for recipe in self._recipes)
+        return lambda: list(map(_joined, by_orders(), by_vote()))
 
     def average(self, windows: int, *, quiet_only: bool = False) -> list[Examination]:
         return list(

@@ -12,7 +12,7 @@ from listenstick.diagnosis.score.features import KNOWN_FEATURES
 from listenstick.diagnosis.score.findings import examine
 from listenstick.diagnosis.score.shafts import still_heard
 from listenstick.errors import InputError
-from listenstick.examination import Examination
+from listenstick.examination import Deferred, Examination
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Cause
 
@@ -30,7 +30,8 @@ class OrdersRecipe:
         self._examine = partial(
             examine, bearings=[*bearings, *others], model=model, reported=len(bearings)
         )
-        self._recent: deque[tuple[Spectra, list[Examination]]] = deque(maxlen=kept)
+        self._recent: deque[tuple[Spectra, Deferred]] = deque(maxlen=kept)
+        self._reported = len(bearings)
         self._rest = 0  # windows since the average was last consulted and had nothing to add
         self._heard_hz: dict[str, float] = {}  # by bearing, while its shaft goes on being heard
 
@@ -38,40 +39,41 @@ class OrdersRecipe:
         self._recent.clear()
         self._heard_hz.clear()
 
-    def window(self, heard: Measurement) -> list[Examination]:
+    def window(self, heard: Measurement) -> Deferred:
         spectra = heard.spectra
         if self._recent and not same_axis(self._recent[-1][0], spectra):
             self.reset()
-        found = [self._followed(each, spectra) for each in self._examine(spectra)]
+        found = cache(lambda: [self._followed(each, spectra) for each in self._examine(spectra)])
         self._recent.append((spectra, found))
         return found
 
     def average(self, windows: int, *, quiet_only: bool = False) -> list[Examination]:
         latest = list(self._recent)[-windows:]
-        lasts = latest[-1][1]
+        last = latest[-1][1]
         if quiet_only:
             self._rest = (self._rest + 1) % _AVERAGE_EVERY
             if self._rest:
-                return lasts
+                return last()
 
         @cache  # most often every bearing chooses the same windows
         def examined(chosen: tuple[int, ...]) -> list[Examination]:
             if len(chosen) < 2:
-                return latest[chosen[0]][1] if chosen else lasts
+                return latest[chosen[0]][1]() if chosen else last()
             average = averaged_spectra([latest[at][0] for at in chosen])
             return self._examine(average)
 
         made = []
-        for n, last in enumerate(lasts):
+        for n in range(self._reported):
             chosen = tuple(
                 at
                 for at, (spectra, alone) in enumerate(latest)
-                if not spectra.fast_drift_per_s and (not quiet_only or _as_quiet(alone[n], last))
+                if not spectra.fast_drift_per_s
+                and (not quiet_only or _as_quiet(alone()[n], last()[n]))
             )
             made.append(found := examined(chosen)[n])
             if found.speed and found.speed.measured:
                 self._heard_hz[found.bearing.name] = found.speed.shaft_hz
-            if found.findings and not _as_quiet(found, last):
+            if quiet_only and found.findings and not _as_quiet(found, last()[n]):
                 self._rest = -1
         return made
 

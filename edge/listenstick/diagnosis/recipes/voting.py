@@ -15,7 +15,7 @@ from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
 from listenstick.diagnosis.metadata import USABLE_BAND, Familiar, RecipeName, Settings
 from listenstick.diagnosis.model import Model
 from listenstick.errors import InputError
-from listenstick.examination import Doubt, Examination, Votes
+from listenstick.examination import Deferred, Doubt, Examination, Votes
 from listenstick.machine.bearing import HEALTHY, Bearing
 from listenstick.results import Cause, Finding
 
@@ -134,7 +134,7 @@ class VotingRecipe:
     def reset(self) -> None:
         self._recent.clear()
 
-    def window(self, heard: Measurement) -> list[Examination]:
+    def window(self, heard: Measurement) -> Deferred:
         metadata, settings = self._model.metadata, self._settings
         band_hz = USABLE_BAND * min(heard.rate_hz, settings.rate_hz)
         needed_hz = settings.band_hz or USABLE_BAND * settings.rate_hz
@@ -150,7 +150,7 @@ class VotingRecipe:
             self._coverage = len(features) * settings.frame / channels.shape[-1]
             found = tally(votes, self._model, Bearing(), self._coverage)
         self._recent.append((votes, found))
-        return self._for_each(found)
+        return lambda: self._for_each(found)
 
     def average(self, windows: int, *, quiet_only: bool = False) -> list[Examination]:
         latest = list(self._recent)[-windows:]
