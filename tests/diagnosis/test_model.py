@@ -3,6 +3,7 @@ from importlib import resources
 from pathlib import Path
 
 import msgspec
+import numpy as np
 import onnx
 import pytest
 
@@ -85,3 +86,12 @@ def test_the_starter_is_not_stale(tmp_path):
     ]
     # Another processor's rounding may tip one close choice of peaks.
     assert len(stale) <= 2
+
+
+@pytest.mark.parametrize(("flipped", "same"), [(8, True), (40, False)])
+def test_a_few_tied_rows_in_a_thousand_may_differ_with_several_classes(flipped, same):
+    model = load_model(Path(__file__).parents[1] / "frozen/paper-a.onnx")
+    rows = np.tile(np.float32(model.metadata.self_test.features[0]), (1000, 1))
+    expected = model.scores(rows)
+    expected[:flipped] += 0.05
+    assert model.gives(expected, rows) == same

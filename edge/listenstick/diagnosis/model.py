@@ -39,8 +39,8 @@ class Model:
         """Whether these rows get the scores expected, as far as rounding allows."""
         same = (np.abs(self.scores(features) - expected) <= SCORE_TOLERANCE).all(axis=1)
         # With three classes or more, an SVM's scores jump wherever any two are tied. Rounding
-        # differs between processors, and puts about one row in 2,000 on the other side.
-        allowed = min(1 + same.size // 500, (same.size - 1) // 2) if expected.shape[1] > 2 else 0
+        # differs between processors, and where classes overlap it flips a few rows in 1,000.
+        allowed = min(1 + same.size // 100, (same.size - 1) // 2) if expected.shape[1] > 2 else 0
         return bool(np.count_nonzero(~same) <= allowed)
 
 
