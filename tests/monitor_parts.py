@@ -1,13 +1,13 @@
 """What the tests of the monitor share: the manual's pin table, and a monitor fed by hand."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from analysers import Unscreened
 from listenstick.config import parse_config
-from listenstick.diagnosis.measure import Measurement, Setup
+from listenstick.diagnosis.measure.levels import octave_levels_db
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command
 from listenstick.monitor.core import Monitor
@@ -41,10 +41,6 @@ _VERDICTS = {
 }
 
 
-def _measured(window):
-    return Measurement(Unscreened().check(window.samples, window.rate_hz), window.rate_hz, Setup())
-
-
 class FedMonitor:
     """A monitor with a clock of the test's, and a history if it is given a folder.
 
@@ -71,10 +67,14 @@ class FedMonitor:
     ):
         """A window for each letter. Returns the first letter of each state shown."""
         shown = ""
-        heard = {} if lost else {"window": window, "measurement": _measured(window)}
+        heard = {} if lost else {"window": window}
+        octaves = () if lost else octave_levels_db(window.samples, window.rate_hz)
         for letter in script:
             self.steady += seconds
             verdict = Verdict(bearing, *_VERDICTS[letter], spectrum=_SPECTRUM, **details)
+            learned = verdict.health_db is not None
+            sound = replace(verdict.sound, octaves_db=octaves, as_learned=learned)
+            verdict = replace(verdict, sound=sound)
             self.monitor.take(WindowVerdict(array, verdict, seconds, **heard))
             self.events += self.monitor.post()
             shown += self.view(bearing).status.shown.state[0]

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from listenstick.monitor.alarms import AlarmStatus
+from listenstick.follow.alarm import AlarmStatus
 from listenstick.monitor.events import Event, EventKind
 from listenstick.monitor.spectra import DatedSpectrum
 from listenstick.monitor.status import ArrayHealth, BearingView, Instrument, Snapshot

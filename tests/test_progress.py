@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from listenstick.messages import progress_text
-from listenstick.progress import DAY_S, progress_of
-from listenstick.results import State
+from listenstick.messages import progress_text, with_progress
+from listenstick.progress import DAY_S, Course, Progress, progress_of
+from listenstick.results import State, Urgency, Verdict
 
 
 def series(days, level_db, step_days=1 / 24, seed=0, scatter_db=0.3):
@@ -58,14 +58,9 @@ def test_monthly_visits_in_any_order(levels, course):
     assert progress_of(points[::-1]).course == course
 
 
-def test_each_course_and_state_has_its_own_advice_and_a_rate_needs_a_day():
-    ramps = [(1, 0), (30, 0), (30, 1), (0.1, 100)]
-    new, steady, slow, fast = (
-        progress_of(series(days, lambda day, rate=rate: rate * day, days / 100, scatter_db=0))
-        for days, rate in ramps
-    )
-    states = (State.WARNING, State.DAMAGE)
-    assert len({progress_text(p, state)[1] for p in (new, steady, slow) for state in states}) == 6
-    assert "(1 dB a day)" in progress_text(slow)[0]
-    assert fast.course == "growing"
-    assert "a day" not in progress_text(fast)[0]
+def test_the_urgency_chooses_the_advice_and_a_doubling_time_needs_a_day():
+    growing = Progress(Course.GROWING, 9 * DAY_S, 12.0, 8 * DAY_S)
+    alarms = (Verdict("b", State.DAMAGE, "Strong.", urgency=each) for each in Urgency)
+    assert len({with_progress(alarm, growing).advice for alarm in alarms}) == 3
+    assert "up 12 dB in 8 days, doubling in 4 days" in progress_text(growing)
+    assert "doubling" not in progress_text(Progress(Course.GROWING, 900, 12.0, 600))

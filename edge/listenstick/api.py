@@ -21,6 +21,7 @@ from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.diagnosis.baseline import file as baseline_file
 from listenstick.diagnosis.baseline.learning import Learner, Lesson
 from listenstick.diagnosis.baseline.tracking import BaselineStage
+from listenstick.diagnosis.exemptions import Exemption
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.diagnosis.screening import screen
 from listenstick.errors import InputError
@@ -182,10 +183,12 @@ def diagnose_source(
     model: Model,
     *,
     baseline: BaselineStage | None = None,
+    exemptions: Sequence[Exemption] = (),
     each_window: Callable[[WindowVerdict], object] | None = None,
 ) -> list[Verdict]:
     """As `diagnose_bearings`, for many recordings with one config and one loaded model."""
     analyser = analyser_for(config, array, model, baseline=baseline)
+    analyser.pipeline.exemptions = dict.fromkeys(analyser.pipeline.bearings, exemptions)
     recording = open_source(source, array)
     if each_window:
         for made in analyser.run(recording.blocks()):

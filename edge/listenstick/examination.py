@@ -17,6 +17,7 @@ class Doubt:
     figures: dict[str, float] = field(default_factory=dict)  # those that its sentence quotes
     windows: tuple[int, int] | None = None  # how many it spoilt, and of how many
     subject: str = ""  # what its sentence names, such as a codec
+    in_baseline: bool = False  # the impacts that it is about were there while learning
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,15 @@ class Extent(IntEnum):
     LARGE = auto()
 
 
+class Identity(StrEnum):
+    """Whether a sound is that of a baseline's machine."""
+
+    RUNNING = auto()
+    UNSURE = auto()  # as when other sound covers what the machine is known by
+    ANOTHER = auto()
+    AT_REST = auto()
+
+
 class Quantity(StrEnum):
     LOUDNESS = auto()
     OCTAVE = auto()
@@ -86,6 +96,11 @@ class Departure:
     treble_lost_db: float  # zero unless it is enough to matter
     top_hz: float
     levels_only: bool  # too short for impulsiveness and envelope lines
+    identity: Identity = Identity.RUNNING
+    raised_bands: tuple[int, ...] = ()  # the first of each three neighbours that have risen
+    aimed: bool = (
+        False  # an array knows the bearings' directions, and would have set another's aside
+    )
     struck: bool = False  # it has more impacts, or plainer ones
     elsewhere: bool = False  # an array hears that what was added is not from the machine
     self_learned: bool = False  # by a monitor, with nobody to say that the sound was healthy

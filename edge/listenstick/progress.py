@@ -9,6 +9,7 @@ import numpy as np
 DAY_S = 86_400
 # Twice the power. Less than this is within what a change of load or of lubrication does.
 GROWTH_DB = 3.0
+DOUBLED_DB = 6.0  # twice the amplitude, which is what an analyst means by a doubling
 _STEADY_AFTER_S = 7 * DAY_S  # a whole round of shifts and weekends
 _LOOK_BACK_S = 45 * DAY_S
 _SHORTEST_S = 240.0
@@ -27,6 +28,13 @@ class Progress:
     age_s: float  # since the fault was first heard
     rise_db: float = 0.0  # over the last `span_s`
     span_s: float = 0.0
+    highest_db: float = 0.0  # over the first level
+
+    @property
+    def doubling_s(self) -> float | None:
+        """At the pace of its latest growth."""
+        growing = self.course is Course.GROWING and self.span_s and self.rise_db > 0
+        return self.span_s * DOUBLED_DB / self.rise_db if growing else None
 
     @property
     def db_per_day(self) -> float | None:

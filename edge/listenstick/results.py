@@ -10,6 +10,7 @@ from listenstick.arrays import Floats
 # What the microphones' placing and a room's early echoes do to a direction's x and y.
 LEAST_DIRECTION_ERROR = 0.06
 UNIDENTIFIED = "unidentified"  # labels a harmonic family that nothing of the machine explains
+VELOCITY = "velocity"  # names an alarm that the ISO zone raises
 SLOWER = "slower"  # labels a knock of which a harmonic family would be the overtones
 
 
@@ -44,6 +45,23 @@ class State(StrEnum):
 _SEVERITY = {state: rank for rank, state in enumerate(State)}
 
 
+class Urgency(StrEnum):
+    """How soon to act on an alarm, from the least to the most."""
+
+    WATCH = auto()
+    PLAN = auto()
+    URGENT = auto()
+
+    @property
+    def rank(self) -> int:
+        return 1 + list(Urgency).index(self)
+
+    @classmethod
+    def at_first(cls, state: State) -> "Urgency":
+        """Of an alarm whose growth is not known."""
+        return cls.PLAN if state is State.DAMAGE else cls.WATCH
+
+
 class Cause(StrEnum):
     """Why a bearing could not be examined in full."""
 
@@ -71,6 +89,7 @@ class Cause(StrEnum):
     DROWNED = auto()
     NEW_SOUND_ELSEWHERE = auto()
     SILENT_DIRECTION = auto()
+    NOT_THE_MACHINE = auto()
     NO_SPEED = auto()
     SPEED_UNSTABLE = auto()
     SPEED_MISSTATED = auto()
@@ -85,6 +104,7 @@ class Cause(StrEnum):
     # Only a monitor gives these, and it words them itself.
     NOT_HEARD_YET = auto()
     NOT_LASTED = auto()
+    NOT_SETTLED = auto()
     SENSOR_LOST = auto()
     ANALYSIS_LATE = auto()
     ANALYSIS_FAILED = auto()
@@ -92,6 +112,20 @@ class Cause(StrEnum):
     STALE = auto()
     NOT_MONITORING = auto()
     ALARMS_LOST = auto()
+
+
+# With any of these, a sensor does hear the bearing, and what it hears may be a fault.
+_SUSPICIOUS = {
+    Cause.CLIPPING,
+    Cause.CLICKS,
+    Cause.STRAY_IMPACTS,
+    Cause.INTERMITTENT_IMPACTS,
+    Cause.FAINT_FAMILY,
+    Cause.UNDER_MAINS,
+    Cause.UNDER_ANOTHERS_FAULT,
+    Cause.UNFAMILIAR,
+    Cause.SPLIT_VOTE,
+}
 
 
 class MachineCondition(StrEnum):
@@ -217,6 +251,19 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Sound:
+    """What following a bearing over time needs to know of the sound behind one verdict."""
+
+    octaves_db: tuple[float, ...] = ()  # those that the sound fills
+    as_learned: bool = False  # a baseline knows it for its machine, running
+    # What is flagged that any source nearby could have made: "impacts", "hiss", or a band's number.
+    anyones: frozenset[str] = frozenset()
+    own_state: State | None = None  # what is flagged without those, if anything
+    vouched: bool = False  # a direction or a mounted sensor says that they are the machine's
+    snapshot: bool = False  # it is so short that the next was taken long after
+
+
+@dataclass(frozen=True)
 class Verdict:
     """The state of one bearing, with its evidence and what to do."""
 
@@ -235,12 +282,13 @@ class Verdict:
     health_db: float | None = None  # over the baseline
     changes: tuple[str, ...] = ()  # what departs from the baseline, largest first
     cause: Cause | None = None  # of an `unknown`
-    smooth_departure: bool = False  # it is flagged only for a departure with no impacts
     condition_details: tuple[ConditionReport, ...] = ()
     velocity_mm_s: float | None = None  # RMS in the band of ISO 20816-3; only an accelerometer's
     iso_zone: str | None = None  # "A" to "D"
     runner_up: RunnerUp | None = None
     unchecked: tuple[str, ...] = ()  # the parts whose own rates could not be examined
+    urgency: Urgency | None = None  # of an alarm, or of a whole recording
+    sound: Sound = field(default=Sound(), compare=False, repr=False)
     findings: tuple[Finding, ...] = field(default=(), repr=False)  # also those set aside
     causes: tuple[Cause, ...] = field(default=(), compare=False, repr=False)  # of all its doubts
     spectrum: Spectrum | None = field(default=None, compare=False, repr=False)
@@ -253,8 +301,15 @@ class Verdict:
 
     @property
     def named(self) -> tuple[str, ...]:
-        """What tells one alarm from another: its likeliest fault, and its conditions."""
-        return (*self.faults[:1], *self.conditions)
+        """What tells one alarm from another: its faults, its conditions and a high velocity."""
+        shaken = self.state.flagged and self.iso_zone in ("C", "D")
+        return (*self.faults, *self.conditions, *[VELOCITY] * shaken)
+
+    @property
+    def precedence(self) -> tuple[bool, bool, int]:
+        """Among verdicts on one bearing. The doubt of a sensor that hears it outranks an `ok`."""
+        doubtful = self.state is State.UNKNOWN and bool(_SUSPICIOUS & {self.cause, *self.causes})
+        return self.state.flagged, doubtful, self.state.precedence
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints. Its keys are a promise to other programs."""
@@ -280,6 +335,7 @@ class Verdict:
             "iso_zone": self.iso_zone,
             "runner_up": self.runner_up and asdict(self.runner_up),
             "unchecked": list(self.unchecked),
+            "urgency": self.urgency and self.urgency.value,
         }
         if (origin := self.origin) is None:
             return record

@@ -19,9 +19,10 @@ from listenstick.machine.severity import MachineClass
 from listenstick.results import Cause, Verdict
 from listenstick.sources.blocks import Block, Windower
 
-# Recordings shorter than a window, which only a baseline can examine, are taken seconds or hours
-# apart. What three in a row show has lasted.
+# Recordings shorter than a window are taken minutes or hours apart. What three in a row show has
+# lasted.
 _SNAPSHOT_S = 5.0
+_LONGEST_SNAPSHOT_S = 3.0  # a longer one may be a piece of continuous sound, at a low speed
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,7 @@ class SensorAnalyser:
         """End a recording, whose tail is examined too."""
         made = []
         for window in self._windower.flush():
-            snapshot = window.gap and self.pipeline.baseline
-            made += [_as_snapshot(each) if snapshot else each for each in self._examine(window)]
+            made += [_as_snapshot(each) if window.gap else each for each in self._examine(window)]
         self._until_s = self.time_s
         return made
 
@@ -117,8 +117,9 @@ class SensorAnalyser:
 
 
 def _as_snapshot(heard: WindowVerdict) -> WindowVerdict:
-    """No passing neighbour is in three in a row, so a departure need not be waited out."""
-    verdict = replace(heard.verdict, smooth_departure=False)
+    """No passing neighbour is in three in a row, so a new sound need not be waited out."""
+    sound = replace(heard.verdict.sound, snapshot=heard.seconds < _LONGEST_SNAPSHOT_S)
+    verdict = replace(heard.verdict, sound=sound)
     return replace(heard, verdict=verdict, seconds=max(heard.seconds, _SNAPSHOT_S))
 
 

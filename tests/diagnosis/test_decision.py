@@ -50,4 +50,9 @@ def test_what_was_always_there_hides_no_new_fault_that_no_bearing_claims():
 @pytest.mark.parametrize("extent", [None, *Extent])
 def test_no_doubt_is_green_unless_a_matching_baseline_settles_it(cause, extent):
     settled = extent is Extent.WITHIN and cause in SETTLED_BY_BASELINE
-    assert (state(doubts=(Doubt(cause),), extent=extent) is State.OK) == settled
+    assert (state(doubts=(Doubt(cause, in_baseline=True),), extent=extent) is State.OK) == settled
+
+
+@pytest.mark.parametrize("cause", [Cause.STRAY_IMPACTS, Cause.FAINT_FAMILY, Cause.UNDER_MAINS])
+def test_a_baseline_settles_no_doubt_about_impacts_that_it_does_not_hold(cause):
+    assert state(doubts=(Doubt(cause),), extent=Extent.WITHIN) is State.UNKNOWN

@@ -96,8 +96,8 @@ def test_a_quiet_machine_is_stopped_and_a_dead_input_is_not():
     assert stand_in.resets == 3  # at the start, and as the level falls and returns
 
 
-@pytest.mark.parametrize(("baseline", "seconds"), [(None, 0.1), (NoDeparture(), 5)])
-def test_snapshots_that_a_baseline_compares_count_as_lasting(baseline, seconds):
+@pytest.mark.parametrize("baseline", [None, NoDeparture()])
+def test_snapshots_count_as_lasting(baseline):
     analyser = with_stand_ins({"de": StandIn()}, baseline=baseline)
     analyser.push(noise(0.1, gap=True))
-    assert [heard.seconds for heard in analyser.flush()] == [seconds]
+    assert [(h.seconds, h.verdict.sound.snapshot) for h in analyser.flush()] == [(5, True)]

@@ -50,9 +50,14 @@ def test_a_latch_holds_the_worst_until_it_is_acknowledged():
     assert fed.hear(DAMAGE + "o" * 50 + "s" * 50 + "u" * 50 + "w" * 10)[9:] == "d" * 161
     shown = fed.view().status.shown
     assert (shown.faults, shown.reason.count("Strong.")) == (("outer",), 1)
-    assert fed.view().status.latched
+    assert not fed.view().status.latched  # a weak fault is still heard
     fed.command("acknowledge")
-    assert fed.hear("w" + "o" * 10) == "w" * 10 + "o"
+    assert fed.hear("w" + "o" * 50) == "d" * 51
+    status = fed.view().status
+    assert (status.latched, status.acknowledged) == (True, True)
+    assert "was the bearing replaced?" in status.shown.reason
+    fed.command("acknowledge")
+    assert fed.hear("o") == "o"
 
 
 def test_acknowledging_ends_no_alarm_that_is_heard_and_a_worse_one_is_new():
@@ -229,8 +234,11 @@ def test_promises_hold_through_any_windows_commands_and_restarts(tmp_path):
                     level = "wd".find(now) + 1
                     assert level >= waiting
                     assert now != "o" or letter == "o"
-                    waiting = 0 if fed.view().status.acknowledged else level
-                if waiting and rng.random() < 0.3:
-                    fed.command(rng.choice(("acknowledge", "false", "replaced")))
-                    waiting = 0
+                    status = fed.view().status
+                    waiting = level if now == "d" or not status.acknowledged else 0
+                if waiting and rng.random() < 0.15:
+                    answerable = status.latched or not status.acknowledged
+                    action = rng.choice(("false", "replaced", *["acknowledge"] * answerable))
+                    fed.command(action)
+                    waiting *= action == "acknowledge" and now == "d" and not status.latched
     assert restarts > 2

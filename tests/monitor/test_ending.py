@@ -165,13 +165,14 @@ def test_a_shelf_set_by_a_clock_a_year_ahead_lasts_no_longer_for_it(tmp_path, is
         assert not fed.view().status.shelved
 
 
-def test_a_restart_keeps_the_warning_under_a_latched_damage(tmp_path):
+def test_damage_that_is_still_weakly_heard_outlasts_a_restart_and_an_acknowledgement(tmp_path):
     with FedMonitor(tmp_path, "[alarm]") as fed:
         fed.hear(DAMAGE + "w" * 12)
-        assert fed.view().status.latched
     with FedMonitor(tmp_path, "[alarm]") as fed:
         fed.command("acknowledge")
-        assert fed.hear("u" * 5 + "o" * 10) == "w" * 14 + "o"
+        assert fed.hear("u" * 5 + "o" * 10) == "d" * 15
+        fed.command("acknowledge")
+        assert fed.hear("o") == "o"
 
 
 @pytest.mark.parametrize("noticed", [True, False])

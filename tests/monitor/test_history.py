@@ -64,10 +64,10 @@ def test_only_user_and_group_may_read_it(tmp_path):
 
 def test_an_hour_of_changing_states_takes_few_writes(tmp_path):
     with FedMonitor(tmp_path) as fed:
-        fed.hear("ooousoooou" * 120)
+        fed.hear("oossooooss" * 120)
     commits = int.from_bytes((tmp_path / FILE_NAME).read_bytes()[24:28])  # SQLite's own count
     assert commits <= 12 + 6
-    assert len(stored(tmp_path, bearing="de")) == 5 * 120
+    assert len(stored(tmp_path, bearing="de")) == 4 * 120
 
 
 def test_an_alarm_is_stored_before_it_is_shown(tmp_path, monkeypatch):
@@ -221,10 +221,11 @@ def test_format_1_is_read_in_full_by_every_release():
         '"scores":{"outer":0.9},"impacts_hz":null,"direction":{"azimuth_deg":60.0,'
         '"elevation_deg":10.0,"uncertainty_deg":3.0,"array":"a"},"position_m":[1.0,2.0,0.0],'
         '"health_db":6.5,"changes":["hiss"],"spectrum":null},"acknowledged":false,"latched":true,'
-        '"since":1800000030.0,"shelved_until":null,"last_alarm":4,"trend_since":0.0}'
+        '"since":1800000030.0,"shelved_until":null,"last_alarm":4,"trend_since":0.0}',
+        lambda event: None,
     )
     alarm = saved.alarm
-    assert (saved.latched, saved.last_alarm, saved.orders[0]) == (True, 4, 3.585)
+    assert (saved.standing.latched, saved.last_alarm, saved.orders[0]) == (True, 4, 3.585)
     assert (alarm.lines[0].found_hz, alarm.direction.azimuth_deg) == (107.25, 60)
     assert (alarm.advice, alarm.health_db, alarm.position_m) == ("Replace it.", 6.5, (1, 2, 0))
 
@@ -236,16 +237,18 @@ def test_what_release_0_2_added_to_format_1_is_read_by_every_later_one():
         '"rpm":1790.0,"health_db":6.5,"alarm_id":4}'
     )
     saved = schema.saved_state_from(
-        '{"saved_at":1800000030.0,"raised":[{"evidence":{"bearing":"de","state":"warning",'
+        '{"alarm":{"bearing":"de","state":"warning","reason":"Weak."},'
+        '"saved_at":1800000030.0,"raised":[{"evidence":{"bearing":"de","state":"warning",'
         '"reason":"Weak."},"conditions":{"a":{"fault":"outer","rpm":1790.0,"octaves":[-40.0],'
         '"when_ok":[-42.0],"departure_only":false}}}],"levels":{"a/outer lines/54":[[60.0,-20.5]]},'
-        f'"teachable":[{taught}],"exemptions":[{taught}]}}'
+        f'"teachable":[{taught}],"exemptions":[{taught}]}}',
+        lambda event: None,
     )
-    assert (saved.saved_at, saved.levels) == (1800000030, {"a/outer lines/54": [(60, -20.5)]})
-    assert saved.raised[0].conditions["a"].when_ok == (-42,)
+    assert (saved.saved_at, saved.standing.severity.points) == (1800000030, ((60, 0),))
+    assert saved.standing.raised[0].conditions["a"].when_ok == (-42,)
     assert saved.teachable == saved.exemptions
     assert (saved.exemptions[0].level_db, saved.exemptions[0].alarm_id) == (-20.5, 4)
-    assert schema.saved_state_from(schema.saved_state_json(saved)) == saved
+    assert schema.saved_state_from(schema.saved_state_json(saved), None) == saved
 
 
 def test_what_the_schema_does_not_list_and_what_json_cannot_hold_cost_no_alarm():

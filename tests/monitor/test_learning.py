@@ -5,17 +5,16 @@ import itertools
 import pytest
 
 from analysers import block_of
-from listenstick.config import AlarmConfig, parse_config
-from listenstick.diagnosis.baseline import self_learning
+from listenstick.config import parse_config
+from listenstick.follow import learner
 from listenstick.machine.catalogue import look_up
-from listenstick.monitor.alarms import StateMachine
 from listenstick.monitor.commands import Command
 from listenstick.monitor.control import send, status_of
 from listenstick.monitor.learning import Learning, LearningWriter
 from listenstick.monitor.outputs.modbus import registers
 from listenstick.monitor.replay import replaying
 from listenstick.monitor.status import snapshot_record
-from listenstick.results import State, Verdict
+from listenstick.results import State
 from listenstick.sources.simulator import Scene, render
 
 BEARING = '[[bearing]]\nname = "de"\nrpm = 1800\ndesignation = 6205\n'
@@ -24,7 +23,7 @@ SEEDS = itertools.count()
 
 @pytest.fixture(autouse=True)
 def quick(monkeypatch):
-    monkeypatch.setattr(self_learning, "USABLE_S", 9.0)
+    monkeypatch.setattr(learner, "USABLE_S", 9.0)
 
 
 def monitor(folder, array=""):
@@ -99,18 +98,3 @@ def test_a_damaged_file_is_kept_and_a_bad_disk_is_a_problem(tmp_path):
     writer.join()
     assert homeless.problem is None
     assert Learning(arrays, folder).learners["array"].baseline == learned
-
-
-@pytest.mark.parametrize(("smooth", "after_s"), [(False, 15), (True, 240)])
-def test_a_departure_with_no_impacts_must_last_minutes_and_is_not_green(smooth, after_s):
-    machine = StateMachine("de", AlarmConfig())
-    heard = Verdict("de", State.WARNING, "", health_db=9.0, smooth_departure=smooth)
-    shown = [machine.update(heard, 3.0).shown.state for _ in range(after_s // 3)]
-    assert shown == [State.UNKNOWN] * (after_s // 3 - 1) + [State.WARNING]
-
-
-def test_a_neighbour_that_runs_three_minutes_in_five_raises_nothing():
-    machine = StateMachine("de", AlarmConfig())
-    loud = Verdict("de", State.DAMAGE, "", health_db=20.0, smooth_departure=True)
-    windows = [loud] * 60 + [Verdict("de", State.OK, "", health_db=0.0)] * 40
-    assert not any(machine.update(heard, 3.0).alarm for heard in windows * 5)

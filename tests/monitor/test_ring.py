@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
+from listenstick.follow.alarm import AlarmStatus
 from listenstick.hardware.ring import BLUE, GREEN, LEDS, OFF
 from listenstick.machine.bearing import FAULTS
-from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.ring import TICK_S, ring_frame
 from listenstick.results import Direction, State, Verdict
 

@@ -93,6 +93,6 @@ def learn(
 def _described(condition: "Condition") -> str:
     speed = f" at {condition.rpm[0]:.0f} rpm" if condition.rpm else ""
     learned = f"{len(condition.levels_db)} band levels"
-    if condition.impulsiveness_db:
-        learned += f", impulsiveness and {len(condition.lines)} envelope lines"
+    if condition.envelope:
+        learned += f", impulsiveness and {len(condition.envelope.lines)} envelope lines"
     return f"Learned {learned} from {condition.seconds:g} s{speed}."

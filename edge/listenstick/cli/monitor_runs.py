@@ -14,8 +14,8 @@ from listenstick.config import Config
 from listenstick.config.flags import Flags, configure_machine
 from listenstick.descriptions import subject
 from listenstick.errors import needs_extra
+from listenstick.follow.alarm import AlarmStatus
 from listenstick.hardware.errors import require_linux
-from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.clock import iso
 from listenstick.monitor.events import Event, EventKind
 from listenstick.monitor.replay import replaying

@@ -12,16 +12,16 @@ from listenstick.storing import write_whole
 _COLUMNS = (
     "file", "machine", "bearing", "state", "faults", "rpm", "impacts_hz", "health_db",
     "azimuth_deg", "reason", "advice", "channel", "rate_hz", "length_s", "notes",
-    "conditions", "velocity_mm_s", "iso_zone",
+    "conditions", "velocity_mm_s", "iso_zone", "urgency",
 )  # fmt: skip
-_ADDED = ("conditions", "velocity_mm_s", "iso_zone")  # since release 0.1.0
 _ENCODING = "utf-8-sig"  # without the mark, Excel takes it for a local code page
 
 
 def check_replaceable(path: Path, columns: Sequence[str] = _COLUMNS) -> None:
     """Earlier results may be written over, unless someone has added a column of their own."""
-    earlier = [column for column in columns if column not in _ADDED]
-    headers = [",".join(each).encode(_ENCODING) for each in (columns, earlier)]
+    # Releases add columns at the end: these came with 0.2.0, and after it.
+    earlier = [columns[: columns.index(each)] for each in ("conditions", "urgency")]
+    headers = [",".join(each).encode(_ENCODING) for each in (columns, *earlier)]
     if not path.parent.is_dir():
         raise InputError(f"{path}: its folder does not exist; give --csv another path")
     try:

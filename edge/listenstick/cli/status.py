@@ -51,6 +51,7 @@ def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
     differs = window["state"] != bearing["state"]
     rows = {
         "Finding": bearing["reason"],
+        "Urgency": bearing.get("urgency"),
         "Do": bearing["advice"],
         "Now": differs and f"{_headline(window).lower()}. {window['reason']}",
         "Where": way and _WHERE.format(**way),
@@ -113,5 +114,6 @@ def _print_instrument(instrument: dict[str, Any]) -> None:
 
 
 def _headline(record: dict[str, Any]) -> str:
-    named = ", ".join((*record["faults"], *record.get("conditions", ())))
+    shaken = record["state"] in ("warning", "damage") and record.get("iso_zone") in ("C", "D")
+    named = ", ".join((*record["faults"], *record.get("conditions", ()), *["velocity"] * shaken))
     return f"{record['state'].upper()}{named and f' ({named})'}"

@@ -23,7 +23,7 @@ def json_line(record: dict[str, Any]) -> str:
 
 
 def headline(verdict: Verdict) -> str:
-    named = ", ".join((*verdict.faults, *verdict.conditions))
+    named = ", ".join(verdict.named)
     return verdict.state.upper() + (named and f" ({named})")
 
 

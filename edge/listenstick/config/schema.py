@@ -207,8 +207,8 @@ class AlarmConfig(Table, frozen=True, kw_only=True):
     # Longer than a burst of hammering or a passing truck, and short against any bearing's decline.
     warning_after_s: Seconds = 15.0
     damage_after_s: Seconds = 30.0
-    # A departure from the baseline with no impacts: longer than a compressor's run or a wash-down.
-    departure_after_s: Seconds = 240.0
+    # For a sound that could be anyone's. By default that depends on what vouches for the sound.
+    departure_after_s: Seconds | None = None
     clear_after_s: Seconds = 30.0
     # Which alarms stand until they are acknowledged. A spall wears smooth and goes quiet.
     latch: bool | Literal["damage"] = "damage"

@@ -3,23 +3,35 @@
 from dataclasses import replace
 
 from listenstick import messages
-from listenstick.examination import Decision, Doubt, Examination, Extent
-from listenstick.results import Cause, Finding, State, Verdict
+from listenstick.examination import (
+    Decision,
+    Departure,
+    Doubt,
+    Examination,
+    Extent,
+    Identity,
+    Quantity,
+)
+from listenstick.results import Cause, Finding, Sound, State, Verdict
 
-# A baseline needs no speed, no whole turns and no more band than it was learned in. A sound
-# that matches it is that of the machine running, with whatever was always in it.
-SETTLED_BY_BASELINE = {
-    Cause.NO_SPEED,
-    Cause.NOT_HEARD_RUNNING,
-    Cause.SPEED_MISSTATED,
+# A baseline needs no speed, no whole turns and no more band than it was learned in, once it knows
+# the sound for its machine's. A doubt about impacts it settles only if it holds those too.
+_OF_IMPACTS = {
     Cause.STRAY_IMPACTS,
     Cause.INTERMITTENT_IMPACTS,
     Cause.FAINT_FAMILY,
     Cause.UNDER_MAINS,
+}
+SETTLED_BY_BASELINE = _OF_IMPACTS | {
+    Cause.NO_SPEED,
+    Cause.NOT_HEARD_RUNNING,
+    Cause.SPEED_MISSTATED,
     Cause.TOO_SHORT,
     Cause.BAND_UNDER_IMPACTS,
     Cause.BAND_UNDER_RINGING,
 }
+_DEFECT_ORDERS = (1.8, 20.0)  # between which any bearing's races and elements strike
+_IN_STEP = 0.01  # of an order, by which a shaft's harmonic may be off
 _DEPARTURE_STATES = {Extent.SMALL: State.WARNING, Extent.LARGE: State.DAMAGE}
 _ZONE_STATES: dict[str | None, State] = {"C": State.WARNING, "D": State.DAMAGE}
 
@@ -53,9 +65,12 @@ def decide(examination: Examination) -> Decision:
     if departure and extent is Extent.AT_REST:
         faint = Doubt(Cause.TOO_FAINT, {"under_db": -departure.loudness_db})
         return Decision(State.UNKNOWN, doubt=faint)
-    settled = departure and departure.vouches and extent is Extent.WITHIN
+    settled = _as_learned(examination) and departure and departure.vouches
     for doubt in examination.doubts:
-        if not (settled and doubt.cause in SETTLED_BY_BASELINE):
+        held = doubt.in_baseline or doubt.cause not in _OF_IMPACTS
+        if not (
+            settled and extent is Extent.WITHIN and doubt.cause in SETTLED_BY_BASELINE and held
+        ):
             return Decision(State.UNKNOWN, doubt=doubt)
     return Decision(State.OK)
 
@@ -68,16 +83,65 @@ def _departure_state(examination: Examination) -> State | None:
     # On a fast ramp the levels are no more to be trusted than the lines.
     if any(doubt.cause is Cause.SPEED_UNSTABLE for doubt in examination.doubts):
         return None
-    # With no impacts and no shaft to be heard, it may yet be a neighbour's.
-    doubtful = departure.self_learned and not (departure.struck or examination.turning)
+    # With no impacts, and nobody to say what the machine's usual sound is, it may be a load.
+    doubtful = departure.self_learned and not departure.struck
     return _DEPARTURE_STATES.get(min(departure.extent, Extent.SMALL if doubtful else Extent.LARGE))
 
 
 def _masked(examination: Examination) -> bool:
     causes = {doubt.cause for doubt in examination.doubts}
-    return bool(causes & {Cause.DROWNED, Cause.SILENT_DIRECTION}) or bool(
+    return bool(causes & {Cause.DROWNED, Cause.SILENT_DIRECTION, Cause.NOT_THE_MACHINE}) or bool(
         examination.departure and examination.departure.elsewhere
     )
+
+
+def _as_learned(examination: Examination) -> bool:
+    """Whether a baseline knows it for its machine, and no other sound stands in the way."""
+    departure = _own_departure(examination)
+    return bool(departure and departure.identity is Identity.RUNNING)
+
+
+def _own_departure(examination: Examination) -> Departure | None:
+    """Another's sound belongs in no trend, and says nothing of a standing alarm's fault."""
+    departure = examination.departure
+    others = _masked(examination) or (departure and departure.damaged_neighbours)
+    return None if others else departure
+
+
+def _sound(examination: Examination, decision: Decision) -> Sound:
+    """What keeps step with the shaft, or lies at a defect order, is the machine's."""
+    departure = examination.departure if decision.departure_state else None
+    mounted = examination.velocity is not None  # only an accelerometer gives one
+    own = [each for each in decision.findings if mounted or _in_step(each, examination)]
+    states = [State.DAMAGE if _certain(each) else State.WARNING for each in own]
+    states += [decision.velocity_state] if decision.velocity_state else []
+    anyones = {"impacts"} if len(own) < len(decision.findings) else set()
+    vouched = False
+    if departure and decision.departure_state:
+        kinds = {change.quantity for change in departure.changes}
+        if departure.struck and mounted:
+            states.append(decision.departure_state)
+        else:
+            marks = {*map(str, departure.raised_bands), *kinds & {Quantity.HISS, Quantity.ORDER}}
+            anyones |= {*marks, *["impacts"] * departure.struck} or {str(Quantity.LOUDNESS)}
+        placed = mounted or Quantity.ORDER in kinds or (departure.aimed and not departure.struck)
+        vouched = placed and not departure.only_louder
+    return Sound(
+        as_learned=_as_learned(examination),
+        anyones=frozenset(anyones),
+        own_state=max(states, key=lambda state: state.severity, default=None),
+        vouched=vouched,
+    )
+
+
+def _in_step(finding: Finding, examination: Examination) -> bool:
+    if finding.fault or finding.condition or finding.rivals:
+        return True
+    if not (finding.rate_hz and examination.speed) or examination.speed_lost:
+        return bool(finding.rate_hz)  # with no speed, any rate may be a defect's
+    order = finding.rate_hz / examination.speed.shaft_hz
+    unknown_part = not examination.bearing.orders and _DEFECT_ORDERS[0] < order < _DEFECT_ORDERS[1]
+    return unknown_part or (order > 0.5 and abs(order - round(order)) < _IN_STEP)
 
 
 def _certain(finding: Finding) -> bool:
@@ -122,8 +186,7 @@ def verdict_on(examination: Examination) -> Verdict:
     decision = decide(examination)
     reason, advice = messages.explain(examination, decision)
     running = decision.state is not State.STOPPED
-    # A neighbour's sound belongs in no trend, and says nothing of a standing alarm's fault.
-    departure = examination.departure if running and not _masked(examination) else None
+    departure = _own_departure(examination) if running else None
     impacts = next((finding for finding in decision.findings if not finding.fault), None)
     attribution = decision.findings[0].attribution if decision.findings else None
     foreign = {f.fault for f in examination.findings if f.attribution and not f.attribution.own}
@@ -142,11 +205,7 @@ def verdict_on(examination: Examination) -> Verdict:
         health_db=departure.health_db if departure else None,
         changes=messages.changes(departure) if departure else (),
         cause=decision.doubt.cause if decision.doubt else None,
-        smooth_departure=bool(
-            departure
-            and decision.departure_state
-            and not (decision.findings or departure.struck or decision.velocity_state)
-        ),
+        sound=_sound(examination, decision),
         condition_details=messages.condition_reports(examination, decision),
         velocity_mm_s=examination.velocity.mm_s if examination.velocity else None,
         iso_zone=examination.velocity.zone if examination.velocity else None,

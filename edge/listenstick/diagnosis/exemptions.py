@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from listenstick.diagnosis.measure.levels import Octaves, finding_level_db, rises_db
+from listenstick.diagnosis.measure.levels import TREBLE, Octaves, finding_level_db, rises_db
 from listenstick.examination import Examination
 from listenstick.progress import GROWTH_DB
 from listenstick.results import Finding
@@ -36,6 +36,12 @@ class Exemption:
         rates_hz = (self.rate_hz, self.rate_hz * (rpm / self.rpm if rpm and self.rpm else 1))
         return any(math.isclose(hz, finding.rate_hz, rel_tol=_SAME_RATE) for hz in rates_hz)
 
+    def covers(self, finding: Finding, level_db: float, octaves: Octaves) -> bool:
+        """A larger defect may be fainter, so a strong finding must also sound as it did."""
+        rise_db, octaves_db = level_db - (self.level_db or 0), rises_db(octaves, self.octaves)
+        alike = rise_db > -GROWTH_DB and octaves_db[TREBLE].max(initial=0) < GROWTH_DB
+        return bool(rise_db < GROWTH_DB and (alike or not finding.strong))
+
 
 def exempted(
     examination: Examination, exemptions: Sequence[Exemption], octaves: Octaves
@@ -48,7 +54,7 @@ def exempted(
         covering = [
             each
             for each in exemptions
-            if each.is_of(finding, examination.rpm) and level_db < (each.level_db or 0) + GROWTH_DB
+            if each.is_of(finding, examination.rpm) and each.covers(finding, level_db, octaves)
         ]
         findings.append(replace(finding, exempt=bool(covering)))
         heard += covering

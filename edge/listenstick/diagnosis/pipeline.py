@@ -1,18 +1,21 @@
 """One sensor's windows, through each stage in turn, from the screening to the decision."""
 
+import math
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.analyser import ChannelAnalyser
 from listenstick.diagnosis.array.analyser import ArrayAnalysers
 from listenstick.diagnosis.array.attribution import BearingPosition
-from listenstick.diagnosis.baseline.self_learning import SelfLearner
+from listenstick.diagnosis.baseline.identity import same_sound
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.exemptions import Exemption, exempted
 from listenstick.diagnosis.measure import Measurement, Setup
-from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB
+from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB, Octaves, typical_octaves
 from listenstick.diagnosis.memory import Workload
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.screening import Screening
@@ -24,7 +27,20 @@ from listenstick.results import Cause, State, Verdict
 
 # A drive at a third of its speed can be this much quieter. Anything fainter may be a neighbour.
 _FAINTEST_DB = 25.0
+_JUST_NOW_S = 15.0  # for so long, an unchanged sound shows that a faint shaft still turns
 _AS_RECORDED_DB = 3.0  # within this of the running level, the fitter has said that it runs
+
+
+class Learner(Protocol):
+    """Compares each window with what it has learned, and learns from it."""
+
+    def compare(
+        self, examinations: Sequence[Examination], heard: Measurement, of: Followed
+    ) -> list[Examination]: ...
+
+    def learn(
+        self, verdicts: Sequence[Verdict], heard: Measurement, *, seconds: float, said_to_run: bool
+    ) -> None: ...
 
 
 class Pipeline:
@@ -49,10 +65,14 @@ class Pipeline:
         self.baseline = baseline
         self.exemptions: Mapping[str, Sequence[Exemption]] = {}  # by bearing; a monitor sets them
         self.running_contact = False  # closed; a monitor sets it
-        self.learner: SelfLearner | None = None  # where there is no baseline; a monitor sets it
+        self.learner: Learner | None = None  # where there is no baseline; a monitor sets it
         self._running_dbfs = running_dbfs if live else None
         self._live = live
         self._broken = False  # by a stop or a gap, since a window was last examined
+        self._running: Measurement | None = None  # the last window in which it was heard to run
+        self._unheard_s = 0.0  # since then
+        self._windows = 0
+        self._levels: deque[Octaves] = deque(maxlen=64)
         self._quiet = False  # the last window was under the running level
         self._screening = Screening(array=array is not None)
         self._setup = Setup([*self.bearings.values()], model.metadata.settings, model.skipped)
@@ -98,17 +118,19 @@ class Pipeline:
         velocity = None
         if not self._of_microphones:
             velocity = self._velocity.measure(samples, heard.rate_hz, screened, unit)
+        learner = self.learner  # another thread may replace it
         if fault := screened.fault:
             bearings = self.bearings.values()
             examinations = [Examination(b, doubts=(fault,), velocity=velocity) for b in bearings]
         else:
-            learner = self.learner  # another thread may replace it
             examined = self._examine(heard, learner)
             examinations = [replace(screened.noted(each), velocity=velocity) for each in examined]
-            if learner:
-                said = self._said_to_run(heard)
-                learner.learn(examinations, heard, seconds=new_s, said_to_run=said)
         verdicts = [verdict_on(examination) for examination in examinations]
+        self._note_levels(heard)
+        if self._live:
+            verdicts = [_with_octaves(each, heard.octaves_db) for each in verdicts]
+        if learner and not fault:
+            learner.learn(verdicts, heard, seconds=new_s, said_to_run=self._said_to_run(heard))
         self._broken |= all(verdict.state is State.STOPPED for verdict in verdicts)
         return verdicts
 
@@ -121,6 +143,7 @@ class Pipeline:
             self._velocity.measure(samples, heard.rate_hz, heard.screened, unit)
         if not heard.screened.fault:
             self._analyser.skim(heard)
+        self._note_levels(heard)
 
     def summary(self) -> list[Verdict]:
         """On each bearing, over everything heard."""
@@ -129,14 +152,36 @@ class Pipeline:
             examinations = self.baseline.summary(examinations)
         velocity = self._velocity.summary()
         examinations = [replace(each, velocity=velocity) for each in examinations]
-        return [with_no_history(verdict_on(examination)) for examination in examinations]
+        octaves = typical_octaves(self._levels)
+        verdicts = (verdict_on(self._exempted(each, octaves)) for each in examinations)
+        return [with_no_history(_with_octaves(each, octaves)) for each in verdicts]
+
+    def _note_levels(self, heard: Measurement) -> None:
+        """Of ever fewer windows as time goes on, since the summary needs only typical ones."""
+        self._windows += not heard.screened.fault
+        if not heard.screened.fault and math.isqrt(self._windows) ** 2 == self._windows:
+            self._levels.append(heard.octaves_db)
+
+    def _exempted(self, examination: Examination, octaves: Octaves) -> Examination:
+        taught = self.exemptions.get(examination.bearing.name)
+        return exempted(examination, taught, octaves) if taught else examination
+
+    def _just_heard(self, examinations: Sequence[Examination], heard: Measurement) -> bool:
+        """Whether the sound is that of a moment ago, in which every shaft was heard turning."""
+        if not any(d.cause is Cause.NOT_HEARD_RUNNING for e in examinations for d in e.doubts):
+            running = all(each.speed and not each.findings for each in examinations)
+            self._running, self._unheard_s = heard if running else None, 0.0
+            return False
+        self._unheard_s += heard.seconds
+        lately = self._running if self._unheard_s <= max(_JUST_NOW_S, heard.seconds) else None
+        return bool(lately and same_sound(heard.signature, lately.signature))
 
     def _said_to_run(self, heard: Measurement) -> bool:
         if self.running_contact or self._running_dbfs is None:
             return self.running_contact
         return abs(heard.level_dbfs - self._running_dbfs) <= _AS_RECORDED_DB
 
-    def _examine(self, heard: Measurement, learner: SelfLearner | None) -> list[Examination]:
+    def _examine(self, heard: Measurement, learner: Learner | None) -> list[Examination]:
         under_db = 0.0 if self._running_dbfs is None else self._running_dbfs - heard.level_dbfs
         under_db *= under_db > STOPPED_BELOW_DB
         if self._live and (self._broken or self._quiet != bool(under_db)):
@@ -148,15 +193,16 @@ class Pipeline:
         if under_db > _FAINTEST_DB:
             faint = Doubt(Cause.TOO_FAINT, {"under_db": under_db})
             examinations = [replace(each, doubts=(faint, *each.doubts)) for each in examinations]
-        if self.running_contact:
+        if (self._live and self._just_heard(examinations, heard)) or self.running_contact:
             examinations = [each.without(Cause.NOT_HEARD_RUNNING) for each in examinations]
         if self.baseline:
             examinations = self.baseline.compare(examinations, heard)
         elif learner:
             examinations = learner.compare(examinations, heard, self._followed)
         if any(self.exemptions.values()):
-            examinations = [
-                exempted(each, self.exemptions.get(each.bearing.name, ()), heard.octaves_db)
-                for each in examinations
-            ]
+            examinations = [self._exempted(each, heard.octaves_db) for each in examinations]
         return examinations
+
+
+def _with_octaves(verdict: Verdict, octaves: Octaves) -> Verdict:
+    return replace(verdict, sound=replace(verdict.sound, octaves_db=octaves))

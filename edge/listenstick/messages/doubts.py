@@ -100,6 +100,12 @@ _DOUBTS = {
         "The sound that came from the machine's direction is gone: what is heard is another's.",
         "If this machine is running, check whether the array has been turned or moved.",
     ),
+    Cause.NOT_THE_MACHINE: (
+        "The machine's own sound is gone or much changed: what is heard lacks the tones or the "
+        "shape that were learned.",
+        "If this machine is running, check the sensor: whether it is covered, loose or moved, "
+        "and its cable.",
+    ),
     Cause.TOO_FAINT: (
         "A shaft is heard turning, but {under_db:.0f} dB under the machine's usual level: it may "
         "be another machine's, and a fault could go unheard.",

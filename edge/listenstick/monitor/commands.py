@@ -45,7 +45,9 @@ def meant(
     alarmed = [each for each in chosen if each.status.shown.state.flagged]
     match command.action:
         case "acknowledge":
-            waiting = [each for each in alarmed if not each.status.acknowledged]
+            waiting = [
+                each for each in alarmed if each.status.latched or not each.status.acknowledged
+            ]
             if waiting or none_will_do:
                 return waiting
             raise InputError("no alarm waits to be acknowledged; see `listenstick status`")
@@ -72,7 +74,7 @@ def carry_out(command: Command, point: MeasurementPoint) -> tuple[EventKind, str
     """Do it, and say so for the history."""
     match command.action:
         case "acknowledge":
-            point.machine.acknowledge()
+            point.alarm.acknowledge()
             kind, text = EventKind.ACKNOWLEDGED, messages.ACKNOWLEDGED
         case "shelve":
             point.shelve(command.seconds)

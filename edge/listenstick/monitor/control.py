@@ -17,8 +17,9 @@ import msgspec
 
 from listenstick.config import Config
 from listenstick.errors import InputError
+from listenstick.follow.alarm import AlarmStatus
+from listenstick.messages import heard_before, with_progress
 from listenstick.monitor import messages
-from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command
 from listenstick.monitor.core import Monitor
@@ -201,10 +202,10 @@ def _view(history: History, name: str, reason: str, now: float) -> BearingView:
         reason = messages.last_measured(reason, latest.time, latest.state)
     nothing = Verdict(name, State.UNKNOWN, reason, cause=Cause.NOT_MONITORING)
     until = saved.shelved_until if (saved.shelved_until or 0) > now else None
-    shown = messages.heard_before(saved.alarm, latched=saved.latched) if saved.alarm else nothing
-    if progress := saved.progress(now):
-        shown = messages.with_progress(shown, progress)
-    status = AlarmStatus(shown, nothing, saved.acknowledged, saved.latched, bool(until))
+    status, progress = AlarmStatus(nothing, nothing, shelved=bool(until)), saved.progress(now)
+    if (standing := saved.standing) and progress:
+        shown = with_progress(heard_before(standing.verdict, latched=standing.latched), progress)
+        status = AlarmStatus(shown, nothing, standing.acknowledged, standing.latched, bool(until))
     since = saved.since if saved.alarm else None
     return BearingView(
         name,

@@ -106,7 +106,7 @@ class Monitor:
 
     def brief(self, array: str, pipeline: Pipeline) -> None:
         """Give a sensor's pipeline its learner, and what operators have taught of its sound."""
-        alarmed = any(self._bearings[name].machine.status.alarm for name in self._listened_to)
+        alarmed = any(self._bearings[name].alarm.status.alarm for name in self._listened_to)
         self.learning.brief(array, pipeline, alarmed=alarmed or self.alarms_lost)
         pipeline.exemptions = {
             name: [each for each in point.exemptions if each.array == array]
@@ -116,7 +116,7 @@ class Monitor:
     def take(self, heard: WindowVerdict) -> WindowReport | None:
         """The report, which must not be shown before the next `post`."""
         point = self._bearings[heard.verdict.bearing]
-        before = point.machine.status
+        before = point.status
         if not point.take(heard):
             return None
         self._tell(point)
@@ -236,7 +236,7 @@ class Monitor:
                     self._record(partial(Batch.rename, old=old, new=name))
                 elif saved.alarm:
                     self._bearings[name] = self._new_point(name)
-                    self._bearings[name].machine.reset(messages.NOT_LISTENED_TO)
+                    self._bearings[name].alarm.reset(messages.NOT_LISTENED_TO)
                 else:
                     self._forget(old)
                     continue
@@ -248,7 +248,7 @@ class Monitor:
     def _withhold_ok(self, *, alarms_lost: bool) -> None:
         self.alarms_lost = alarms_lost
         for point in self._bearings.values():
-            point.machine.withhold_ok(alarms_lost=alarms_lost)
+            point.alarms_lost = alarms_lost
 
     def _restore_late(self) -> None:
         """Join this run to a history that could not be read at its start."""

@@ -10,9 +10,9 @@ from pathlib import Path
 from listenstick.config import ArrayConfig
 from listenstick.diagnosis.baseline import file
 from listenstick.diagnosis.baseline.file import Baseline
-from listenstick.diagnosis.baseline.self_learning import FROZEN_S, USABLE_S, SelfLearner
 from listenstick.diagnosis.pipeline import Pipeline
 from listenstick.errors import InputError
+from listenstick.follow.learner import FROZEN_S, USABLE_S, SelfLearner
 from listenstick.messages import spoken
 from listenstick.monitor.worker import Worker, sentence
 

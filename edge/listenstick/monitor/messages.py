@@ -5,13 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from listenstick.diagnosis.exemptions import Exemption
-from listenstick.messages import PARTS, advice_by_course, progress_text, spoken
+from listenstick.messages import PARTS, spoken
 from listenstick.monitor.clock import iso
-from listenstick.progress import Progress
 from listenstick.results import Cause, State, Verdict
 
 # Why a bearing has no verdict.
-NOTHING_HEARD = "Nothing has been heard yet."
 AFTER_FALSE_ALARM = "Listening afresh after a false alarm."
 AFTER_REPLACEMENT = "The new bearing has not been heard yet."
 LISTENING_AGAIN = "Listening again; the first window is not complete yet."
@@ -41,30 +39,6 @@ REPLACED = "The bearing was replaced."
 IDLE_PRESS = "The button was pressed, with no alarm to acknowledge."
 
 
-def heard_before(alarm: Verdict, *, latched: bool, poorly_heard: bool = False) -> Verdict:
-    """An alarm's evidence, where the latest window is not it."""
-    preface = "The alarm stands on what was heard before:"
-    if latched:
-        preface = "The alarm is latched until it is acknowledged. Heard before:"
-    elif poorly_heard:
-        preface = (
-            "The fault could go unheard now: the noise, the machine's level or its speed has "
-            f"changed, or the sensor that heard it is lost. {preface}"
-        )
-    return replace(alarm, reason=f"{preface} {alarm.reason}")
-
-
-def named_before(alarm: Verdict, faults: tuple[str, ...]) -> Verdict:
-    parts = " and ".join(f"the {PARTS[each]}" if each in PARTS else each for each in faults)
-    reason = f"{alarm.reason} Earlier in this alarm, the sound pointed to {parts}."
-    return replace(alarm, reason=reason, faults=faults)
-
-
-def with_progress(alarm: Verdict, progress: Progress) -> Verdict:
-    reason = f"{alarm.reason} {progress_text(progress)[0]}"
-    return replace(alarm, reason=reason, advice=advice_by_course(alarm, progress))
-
-
 def exemption_text(exemption: Exemption) -> str:
     if exemption.level_db is None:
         return f"a departure from the baseline of {exemption.health_db:+.0f} dB"
@@ -72,14 +46,6 @@ def exemption_text(exemption: Exemption) -> str:
         return f"the sound of {exemption.fault}" if exemption.fault else "irregular impacts"
     part = f" (the {PARTS[exemption.fault]}'s rate)" if exemption.fault in PARTS else ""
     return f"impacts at {exemption.rate_hz:.1f} Hz{part}"
-
-
-def not_lasted(heard: Verdict) -> Verdict:
-    what = f"a fault pattern ({', '.join(heard.faults)})" if heard.faults else "something"
-    what += f" ({', '.join(heard.conditions)})" * bool(heard.conditions and not heard.faults)
-    reason = f"Heard {what} that has not lasted yet; listening on."
-    waiting = Verdict(heard.bearing, State.UNKNOWN, reason, rpm=heard.rpm, cause=Cause.NOT_LASTED)
-    return replace(waiting, velocity_mm_s=heard.velocity_mm_s, iso_zone=heard.iso_zone)
 
 
 def ok_withheld(verdict: Verdict) -> Verdict:

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from listenstick.api import combined
 from listenstick.config import Config
 from listenstick.diagnosis.exemptions import Exemption
+from listenstick.follow.alarm import Alarm, AlarmStatus, is_worse
+from listenstick.follow.hearing import Hearing, median_of_known
+from listenstick.follow.persistence import in_seconds
+from listenstick.messages import with_progress
 from listenstick.monitor import messages
-from listenstick.monitor.alarms import AlarmStatus, StateMachine, is_worse
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.events import EventKind, TrendSample
-from listenstick.monitor.growth import LevelLog
-from listenstick.monitor.hearing import Hearing, median_of_known
-from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare
+from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare, bare_alarm
 from listenstick.monitor.status import BearingView
 from listenstick.monitor.trend import TrendBuffer
 from listenstick.progress import DAY_S, Course, Progress
@@ -36,7 +37,8 @@ class _Latest:
 class MeasurementPoint:
     def __init__(self, name: str, config: Config, clock: MonitorClock) -> None:
         self.name, self._config, self._clock = name, config, clock
-        self.machine = StateMachine(name, config.alarm)
+        self.alarm = Alarm(name, in_seconds(config.alarm))
+        self.alarms_lost = False  # an earlier one may have been, so nothing is `ok`
         self._facts: tuple[float | None, tuple[float, float, float, float] | None] | None = None
         for bearing in (each.resolve() for each in config.bearings if each.name == name):
             known = bearing.orders
@@ -49,22 +51,22 @@ class MeasurementPoint:
         self.exemptions: tuple[Exemption, ...] = ()
         self._teachable: tuple[Exemption, ...] = ()
         self._trend_since, self._trend = 0.0, TrendBuffer()
-        self._since, self._level_log = clock.now(), LevelLog()
+        self._since = clock.now()
         self._shelved_here = False
         self._latest: dict[str, _Latest] = {}  # by array
         self._known_s: float | None = None  # the uptime at the last verdict but `unknown`
         self._stretch: list[Verdict] = []
         self._stretch_s = 0.0  # the uptime at which it began
         self._counted_s = 0.0  # its windows' worth, which for snapshots outruns the clock
-        self._told = self.machine.status  # as of the last call to `news`
-        self._named: set[str] = set()  # the faults that this alarm has named
+        self._told = self._status()  # as of the last call to `news`
+        self._named: set[str] = set()  # what this alarm had named by then
         self._growth_told_s = -math.inf  # an uptime
 
     @property
     def status(self) -> AlarmStatus:
-        status = replace(self.machine.status, shelved=self.shelved_until is not None)
+        status = replace(self._status(), shelved=self.shelved_until is not None)
         if progress := self._progress():
-            status = replace(status, shown=messages.with_progress(status.shown, progress))
+            status = replace(status, shown=with_progress(status.shown, progress))
         return status
 
     def restore(self, saved: SavedAlarmState) -> None:
@@ -75,20 +77,14 @@ class MeasurementPoint:
         self.exemptions = saved.exemptions + self.exemptions
         if not self.last_alarm:
             self.last_alarm, self._teachable = saved.last_alarm, saved.teachable
-        if not saved.alarm:
+        if not (standing := saved.standing_for(self.name)):
             return
-        if is_worse(alarm := replace(saved.alarm, bearing=self.name), self.machine.status.shown):
-            levels = [
-                replace(each, evidence=replace(each.evidence, bearing=self.name))
-                for each in saved.raised
-            ]
-            self.machine.restore(
-                alarm, levels, acknowledged=saved.acknowledged, latched=saved.latched
-            )
+        if is_worse(standing.verdict, self.alarm.status.shown):
+            self.alarm.restore(standing)
             self.last_alarm, self._teachable = saved.last_alarm, saved.teachable
-        self._since, self._level_log = saved.since or self._since, LevelLog(saved.levels)
+        self._since = saved.since or self._since
         # It began then, and is no news now.
-        self._told, self._named = self.machine.status, self._named.union(alarm.named)
+        self._told, self._named = self._status(), set(self.alarm.named)
         self._growth_told_s = self._clock.uptime_s() if self._growing() else -math.inf
 
     def restore_trend(self, saved: SavedAlarmState, trend: TrendBuffer) -> None:
@@ -108,19 +104,15 @@ class MeasurementPoint:
         )
 
     def saved(self) -> SavedAlarmState:
-        status, levels = self.machine.status, self.machine.raised_levels()
+        standing = self.alarm.saved()
         return SavedAlarmState(
             *(self._facts or (None, None)),
-            alarm=status.alarm and bare(status.alarm),
-            acknowledged=status.acknowledged,
-            latched=status.latched,
+            standing=standing and bare_alarm(standing),
             since=self._since,
             shelved_until=self.shelved_until,
             last_alarm=self.last_alarm,
             trend_since=self._trend_since,
             saved_at=self._clock.now(),
-            raised=tuple(replace(level, evidence=bare(level.evidence)) for level in levels),
-            levels=dict(self._level_log.series),
             teachable=self._teachable,
             exemptions=self.exemptions,
         )
@@ -142,19 +134,17 @@ class MeasurementPoint:
             if hearing and verdict.state is not State.UNKNOWN:
                 return False
             seconds /= len(hearings)
-        before = self.machine.status
-        status = self.machine.update(verdict, seconds, hearings)
+        before = self.alarm.status
+        status = self.alarm.update(verdict, seconds, hearings, age_s=self._age_s())
         if verdict.state is not State.UNKNOWN:
             self._known_s = self._clock.uptime_s()
         if verdict.state.measured or (verdict.velocity_mm_s and verdict.state is State.UNKNOWN):
             self._stretch.append(bare(verdict))
             self._counted_s += seconds
         if status.alarm and not before.alarm:
-            self._since, self._teachable, self._level_log = self._clock.now(), (), LevelLog()
-        if status.alarm and verdict.state.flagged:
-            self._level_log.add(hearings, self._clock.now() - self._since)
-            if verdict.faults[:1] == status.alarm.faults[:1]:
-                self._teachable = tuple(self.machine.exemptions()) or self._teachable
+            self._since, self._teachable = self._clock.now(), ()
+        if status.alarm and verdict.state.flagged and verdict.faults[:1] == status.alarm.faults[:1]:
+            self._teachable = tuple(self.alarm.exemptions()) or self._teachable
         return True
 
     def overdue(self) -> list[WindowVerdict]:
@@ -169,20 +159,20 @@ class MeasurementPoint:
 
     def news(self) -> tuple[EventKind, str] | None:
         """What has changed since the last call, if it belongs in the history."""
-        before, now = self._told, self.machine.status
+        before, now = self._told, self._status()
         self._told, shown = now, now.shown
-        # Two faults can swap places with every window, so each is news only once.
-        renamed = not self._named.issuperset(shown.named)
-        self._named = self._named.union(shown.named) if now.alarm else set()
+        renamed, self._named = not self._named >= self.alarm.named, set(self.alarm.named)
         if not now.alarm and shown.state is not before.shown.state:
-            self._since, self._level_log = self._clock.now(), LevelLog()
-            self._growth_told_s = -math.inf
+            self._since, self._growth_told_s = self._clock.now(), -math.inf
         if is_worse(shown, before.shown):
             return EventKind.RAISED, shown.reason
         if before.alarm and not now.alarm:
             return EventKind.CLEARED, messages.alarm_ended(shown)
         if now.alarm and (renamed or shown.state is not before.shown.state):
             return EventKind.CHANGED, shown.reason
+        if now.alarm and shown.urgency is not before.shown.urgency:
+            self._growth_told_s = self._clock.uptime_s()
+            return EventKind.CHANGED, self.status.shown.reason
         if (shown.state, now.latched) != (before.shown.state, before.latched):
             return EventKind.STATE, shown.reason
         if self._growing() and self._clock.uptime_s() - self._growth_told_s > DAY_S:
@@ -198,7 +188,7 @@ class MeasurementPoint:
             size := round(self._config.history.clip_s * window.rate_hz)
         ):
             clip = Block(window.samples[:, -size:].copy(), window.rate_hz)
-        return AlarmEvidence(clip, self.machine.status.shown.spectrum)
+        return AlarmEvidence(clip, self.alarm.status.shown.spectrum)
 
     def measurement(self, *, last: bool = False) -> TrendSample | None:
         """One for each stretch in which something was measured."""
@@ -210,7 +200,7 @@ class MeasurementPoint:
         stretch, self._stretch, self._stretch_s = self._stretch, [], uptime_s
         if not stretch:
             return None
-        measurement = _typical(stretch, self._clock.now(), self.machine.status.shown.state)
+        measurement = _typical(stretch, self._clock.now(), self._status().shown.state)
         self._trend.add([measurement])
         return measurement
 
@@ -218,7 +208,7 @@ class MeasurementPoint:
         """Levels over another baseline, or of another bearing, do not belong on one line."""
         self._trend_since = max(self._clock.now(), self._trend.last_time) + 1e-3
         self._trend, self._stretch = TrendBuffer(), []
-        self._level_log.forget_departures()
+        self.alarm.severity.forget_health()
         self.exemptions, self._teachable = map(
             _without_departure, (self.exemptions, self._teachable)
         )
@@ -231,7 +221,7 @@ class MeasurementPoint:
         taught = tuple(replace(each, alarm_id=self.last_alarm) for each in self._teachable)
         self.exemptions += taught
         self.last_alarm, self._teachable = None, ()
-        if self.machine.status.alarm:
+        if self.alarm.status.alarm:
             self._start_afresh(messages.AFTER_FALSE_ALARM)
         return taught
 
@@ -251,7 +241,7 @@ class MeasurementPoint:
         self._since = moved(self._since)
         if self._since > now:  # an earlier run's clock was wrong too
             self._since += seconds
-        self._since = min(self._since, now - self._level_log.last_age_s)
+        self._since = min(self._since, now - self.alarm.severity.last_age_s)
         self._trend_since = moved(self._trend_since)
         self._trend.move(seconds, after=began)
         # A shelf from an earlier run was set by a better clock, but no jump may lengthen it.
@@ -259,22 +249,30 @@ class MeasurementPoint:
             self.shelved_until += seconds
 
     def _start_afresh(self, reason: str) -> None:
-        self.machine.reset(reason)
+        self.alarm.reset(reason)
         self._latest = {name: each for name, each in self._latest.items() if not each.window}
 
     def _as_latest(self, heard: WindowVerdict) -> _Latest:
         if not (window := heard.window):
             return _Latest(Hearing(heard.array, heard.verdict), None, math.inf)
-        measured = heard.measurement if heard.verdict.state.measured else None
-        octaves = measured.octaves_db if measured else ()
         length_s = max(window.samples.shape[-1] / window.rate_hz, heard.seconds)
         stale_at_s = self._clock.uptime_s() + 2 * length_s + _LATE_S
-        return _Latest(Hearing(heard.array, heard.verdict, octaves), window, stale_at_s)
+        return _Latest(Hearing(heard.array, heard.verdict), window, stale_at_s)
 
     def _progress(self) -> Progress | None:
-        if not self.machine.status.alarm:
+        if not self.alarm.status.alarm:
             return None
-        return self._level_log.progress(self._clock.now() - self._since)
+        return self.alarm.severity.progress(self._age_s())
+
+    def _age_s(self) -> float:
+        return self._clock.now() - self._since
+
+    def _status(self) -> AlarmStatus:
+        status = self.alarm.status
+        if self.alarms_lost and status.shown.state is State.OK:
+            withheld = messages.ok_withheld(status.shown)
+            return replace(status, shown=withheld, heard=withheld)
+        return status
 
     def _growing(self) -> bool:
         progress = self._progress()

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from listenstick.config import ArrayConfig
+from listenstick.follow.alarm import AlarmStatus
 from listenstick.hardware import errors, respeaker
 from listenstick.hardware.respeaker import Plugged, ReSpeaker
 from listenstick.hardware.ring import (
@@ -28,7 +29,6 @@ from listenstick.hardware.ring import (
     LedLayout,
     led_facing,
 )
-from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.status import Snapshot
 from listenstick.monitor.worker import Worker, sentence
 from listenstick.results import State

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 from weakref import WeakKeyDictionary
 
-from listenstick.monitor.alarms import AlarmStatus
+from listenstick.follow.alarm import AlarmStatus
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.events import Event
 from listenstick.results import Line, Spectrum

@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from listenstick.diagnosis.exemptions import Exemption
+from listenstick.follow.alarm import AlarmStatus
 from listenstick.messages import progress_text
 from listenstick.monitor import messages
-from listenstick.monitor.alarms import AlarmStatus
 from listenstick.monitor.clock import iso
 from listenstick.monitor.events import Event
 from listenstick.monitor.learning import BaselineStatus
@@ -30,8 +30,9 @@ class WindowReport:
 
     @classmethod
     def between(cls, before: AlarmStatus, after: AlarmStatus, time_s: float) -> "WindowReport":
-        old, new = before.shown, after.shown
-        return cls(time_s, after, (old.state, old.named) != (new.state, new.named))
+        shown = before.shown, after.shown
+        old, new = ((v.state, v.faults[:1], v.conditions, v.urgency) for v in shown)
+        return cls(time_s, after, old != new)
 
 
 @dataclass(frozen=True)
@@ -213,6 +214,8 @@ def event_record(event: Event) -> dict[str, Any]:
         "state": verdict.state.value if verdict else None,
         "faults": list(verdict.faults) if verdict else [],
         "conditions": list(verdict.conditions) if verdict else [],
+        "iso_zone": verdict and verdict.iso_zone,
+        "urgency": verdict and verdict.urgency and verdict.urgency.value,
         "text": event.text,
         "by": event.by or None,
     }
@@ -277,6 +280,8 @@ def _progress_record(progress: Progress) -> dict[str, Any]:
         "age_s": round(progress.age_s),
         "rise_db": round(progress.rise_db, 1),
         "span_s": round(progress.span_s),
+        "highest_db": round(progress.highest_db, 1),
+        "doubling_s": progress.doubling_s and round(progress.doubling_s),
         "db_per_day": progress.db_per_day and round(progress.db_per_day, 3),
-        "text": progress_text(progress)[0],
+        "text": progress_text(progress),
     }

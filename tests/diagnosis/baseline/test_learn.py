@@ -204,7 +204,7 @@ def spoilt(**changes):
         (b'{"format_version": 4, "new": true}', "upgrade listenstick"),
         (spoilt(levels_db=[-40.0] * 7), "incomplete"),
         (spoilt(levels_db=[1e300] * 19), "levels_db"),
-        (spoilt(lines=[{"hz": 20, "db": []}]), "do not fit"),
+        (spoilt(lines=[{"hz": 20, "db": []}]), "damaged"),
         (b" " * (file.MAX_BYTES + 1), "over 5,000,000 bytes"),
     ],
     ids=range(9),

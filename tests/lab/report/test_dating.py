@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from listenstick.config import AlarmConfig
 from listenstick.results import State, Verdict
 from listenstick_lab.report import dates
 from listenstick_lab.report.dating import date_takes
@@ -44,7 +45,7 @@ def standing(found, heard):
         Visit(str(n), date, Verdict("b", states[letter], ""))
         for n, (date, letter) in enumerate(zip(found, heard, strict=True))
     ]
-    return summarise(in_order(takes)).verdict.state
+    return summarise(in_order(takes), AlarmConfig(latch=False)).verdict.state
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from listenstick.results import State, Verdict
+from listenstick.config import AlarmConfig
+from listenstick.results import Sound, State, Verdict
 from listenstick_lab.report import dates
 from listenstick_lab.report.dating import DatedBy, TakeDate
-from listenstick_lab.report.series import Visit, alarm_progress, summarise
+from listenstick_lab.report.series import Visit, summarise
 from listenstick_lab.report.trend import TrendPoint, trend_chart
 
 MACHINE = ("--rpm", "1800", "--bearing", "6205")
@@ -26,7 +27,7 @@ def visit(day, verdict):
         ("owo", "ok", None),
         ("odo", "damage", 1),
         ("odww", "damage", 1),
-        ("odoo", "ok", None),
+        ("odooo", "damage", 1),
         ("owoww", "warning", 1),
         ("owooww", "warning", 4),
         ("oou", "unknown", None),
@@ -35,15 +36,15 @@ def visit(day, verdict):
 def test_an_alarm_has_one_onset_and_ends_only_on_a_sound_bearing(heard, state, onset):
     states = {each[0]: each for each in State}
     visits = [visit(n, Verdict("b", states[letter], "")) for n, letter in enumerate(heard)]
-    summary = summarise(visits)
+    summary = summarise(visits, AlarmConfig())
     assert summary.verdict.state == state
-    assert (int(summary.alarm[0].name) if summary.alarm else None) == onset
+    assert (summary.onset and int(summary.onset.name)) == onset
 
 
 @pytest.mark.parametrize(
     ("raised_by", "sound"),
     [
-        ({"health_db": 9.0}, {"health_db": 0.0}),
+        ({"health_db": 9.0}, {"health_db": 0.0, "sound": Sound(as_learned=True)}),
         ({"velocity_mm_s": 6.0, "iso_zone": "C"}, {"velocity_mm_s": 1.0, "iso_zone": "A"}),
     ],
 )
@@ -54,7 +55,7 @@ def test_a_visit_that_lacks_the_measure_of_an_alarm_does_not_end_it(raised_by, s
             Verdict("b", State.OK, "", **measured),
         )
         visits = [visit(n, each) for n, each in enumerate(verdicts)]
-        return summarise(visits).verdict.state
+        return summarise(visits, AlarmConfig()).verdict.state
 
     assert (after(), after(**sound)) == ("warning", "ok")
 
@@ -65,10 +66,9 @@ def test_a_visit_that_lacks_the_measure_of_an_alarm_does_not_end_it(raised_by, s
         ("w", [None], "new"),
         ("www", [8, 7, 8], "steady"),
         ("www", [8, 8, 14], "growing"),
-        ("wwd", [8, 8, 9], "new"),  # as damage
         ("www", [12, 12, 4], None),
-        ("ddw", [8, 8, 8], None),
-        ("www", [None] * 3, None),  # with nothing to measure it by, it is not called steady
+        ("ddw", [8, 8, 8], "steady"),
+        ("www", [None] * 3, "new"),  # with nothing to measure it by, it is not called steady
     ],
 )
 def test_an_alarm_is_new_growing_or_steady(heard, health_db, course):
@@ -77,7 +77,7 @@ def test_an_alarm_is_new_growing_or_steady(heard, health_db, course):
         visit(30 * n, Verdict("b", states[letter], "", health_db=db))
         for n, (letter, db) in enumerate(zip(heard, health_db, strict=True))
     ]
-    assert getattr(alarm_progress(alarm), "course", None) == course
+    assert getattr(summarise(alarm, AlarmConfig()).progress, "course", None) == course
 
 
 def test_a_series_is_one_finding_with_its_onset(report, takes, tmp_path):
@@ -103,7 +103,8 @@ def test_files_are_of_one_bearing_only_if_the_user_says_so(report, takes, tmp_pa
     assert page.states == ["damage"] * 2 + ["ok"] * 8
     assert "passed over plate.jpg" in page.text
     page = report("all", *MACHINE, "--series")
-    assert page.states == ["damage" if name.startswith("REC") else "ok"]  # minutes make one visit
+    assert page.states == ["damage"]
+    assert ("was the bearing replaced" in page.text) != name.startswith("REC")  # one visit
     assert "Flagged 2 of 10" in page.text
 
 

@@ -19,7 +19,7 @@ from listenstick.errors import InputError
 from listenstick.monitor.outputs import broker, mqtt
 from listenstick.monitor.outputs.mqtt import Topics
 from listenstick.monitor.status import StatusStore
-from listenstick.results import ConditionReport
+from listenstick.results import ConditionReport, Urgency
 from servers import accepts, free_port, program, until
 from snapshots import MARKUP, damaged, raised, snapshot, sound, view
 
@@ -159,14 +159,15 @@ def test_home_assistant_finds_entities_whose_templates_read_the_states(mosquitto
     reader = mosquitto.reader()
     loose = (ConditionReport("looseness", True, "", ""),)
     rough = replace(damaged(MARKUP), condition_details=loose, velocity_mm_s=7.2, iso_zone="D")
+    rough = replace(rough, urgency=Urgency.PLAN)
     store = StatusStore(snapshot(view(sound("drive")), view(rough)), stale_s=math.inf)
     serve(store, mqtt=plain(mosquitto))
-    until(lambda: len(reader.topics("homeassistant/")) == 15)
+    until(lambda: len(reader.topics("homeassistant/")) == 17)
     topics = reader.topics("homeassistant/")
     pattern = r"homeassistant/(binary_)?sensor/[\w-]+/[\w-]+/config"
     assert all(re.fullmatch(pattern, topic, re.ASCII) for topic in topics)
     entities = [reader.on(topic)[0] for topic in topics]
-    assert len({entity["unique_id"] for entity in entities}) == 15
+    assert len({entity["unique_id"] for entity in entities}) == 17
 
     def values():
         return {
@@ -178,6 +179,7 @@ def test_home_assistant_finds_entities_whose_templates_read_the_states(mosquitto
 
     assert values() == {
         "Monitor problem": "OFF",
+        **{"drive urgency": "no alarm", f"{MARKUP} urgency": "plan"},
         **{"drive state": "ok", "drive alarm": "OFF", "drive fault": "no fault named"},
         **{"drive health index": "-1.26", "drive speed": "1772.4"},
         **{f"{MARKUP} state": "damage", f"{MARKUP} alarm": "ON", f"{MARKUP} fault": "outer, cage"},

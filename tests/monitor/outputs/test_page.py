@@ -183,7 +183,9 @@ def test_a_condition_and_the_velocity_are_shown(browser, store, port):
     rough = replace(damaged("fan"), condition_details=slap, velocity_mm_s=7.123, iso_zone="D")
     store.post(snapshot(view(rough)))
     browser.get(f"http://127.0.0.1:{port}/")
-    assert until(lambda: each(browser, ".state")) == ["DAMAGE: outer race, cage, belt slap"]
+    assert until(lambda: each(browser, ".state")) == [
+        "DAMAGE: outer race, cage, belt slap, velocity"
+    ]
     assert "7.12 mm/s RMS, ISO 20816-3 zone D" in each(browser, "dd")
 
 

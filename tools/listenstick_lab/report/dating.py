@@ -48,6 +48,7 @@ class TakeDate:
     until_s: float  # a sound take must be later than this to end what this one raised
     doubt: str = ""  # in words. A take whose date is in doubt ends no alarm
     unplaced: bool = False  # it has no place of its own in the order, and the user must mend that
+    latest_s: float = 0.0  # the end of the day or month that is all that its date gives
     filed_s: float = 0.0  # when its file was put in the folder, or last changed there
 
 
@@ -81,7 +82,7 @@ def recorded(path: Path, array: ArrayConfig) -> datetime | None:
 def in_given_order(paths: Sequence[Path]) -> list[TakeDate]:
     """For takes that have no dates, on the user's word that they follow one another."""
     return [
-        TakeDate(n * DAY_S, DatedBy.NOTHING, None, (n + 1) * DAY_S, filed_s=_filed_s(path))
+        TakeDate(n * DAY_S, DatedBy.NOTHING, None, (n + 1) * DAY_S, filed_s=filed_s(path))
         for n, path in enumerate(paths)
     ]
 
@@ -94,7 +95,7 @@ def date_takes(
     starts_s = sorted(c.period.start_s for claims, _ in claimed for c in claims if _possible(c))
     first_s = _first_credible_s(starts_s)
     found = [
-        replace(_date(path, claims, unclear, first_s, replaced_s), filed_s=_filed_s(path))
+        replace(_date(path, claims, unclear, first_s, replaced_s), filed_s=filed_s(path))
         for (path, _, _), (claims, unclear) in zip(takes, claimed, strict=True)
     ]
     by_file = [n for n, date in enumerate(found) if date.dated_by is DatedBy.FILE_TIME]
@@ -176,7 +177,8 @@ def _date(
         periods = [best.period]
     until_s = max(max(p.end_s, p.start_s + VISIT_S) for p in periods)
     date = TakeDate(best.period.start_s, best.dated_by, min(p.start_s for p in periods), until_s)
-    if best.dated_by is DatedBy.FILE_TIME and _filed_s(path) - date.time_s < _ARRIVAL_S:
+    date = replace(date, latest_s=min(claim.period.end_s for claim in credible))
+    if best.dated_by is DatedBy.FILE_TIME and filed_s(path) - date.time_s < _ARRIVAL_S:
         doubt = f"is undated: the file's time is that of its arrival in the folder; {_RENAME}"
         return replace(date, heard_s=None, doubt=doubt)
     if doubts:
@@ -198,7 +200,7 @@ def _why_not(claim: _Claim) -> str:
     return "a clock that was reset or never set says so"
 
 
-def _filed_s(path: Path) -> float:
+def filed_s(path: Path) -> float:
     with suppress(OSError):  # it is named when it is diagnosed
         return path.stat().st_ctime
     return 0.0

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing, Orders
+from listenstick.messages import with_progress
 from listenstick.monitor.events import Event, EventKind, TrendSample
 from listenstick.monitor.history import AlarmEvidence, History, SavedAlarmState
 from listenstick.monitor.history.salvage import copy_history, read_or_salvage
@@ -20,7 +21,6 @@ from listenstick.monitor.messages import (
     LOST_ALARMS_PROBLEM,
     exemption_text,
     ok_withheld,
-    with_progress,
 )
 from listenstick.monitor.trend import DAY_S, Trend
 from listenstick.results import State, Verdict
@@ -67,7 +67,7 @@ def history_sections(path: Path, origin: str, *, clips: bool) -> list[Section]:
 
     with _copy_of(path) as copy:
         found = read_or_salvage(copy, read)
-    return sorted(found, key=lambda section: pages.urgency(section.verdict))
+    return sorted(found, key=lambda section: pages.worst_first(section.verdict))
 
 
 @contextmanager
@@ -103,8 +103,9 @@ def _section(
     if verdict.state is State.OK and history.alarms_lost():
         verdict = ok_withheld(verdict)
     progress = replace(saved, since=since_s).progress(history.last_time())
-    if progress and saved.levels:  # 0.1.0 kept none
-        verdict = with_progress(verdict, progress)
+    followed = saved.standing and saved.standing.severity.points
+    if progress:
+        verdict = with_progress(verdict, progress, told=None if followed else "")
     if trend.health_db is not None and verdict.state is not State.UNKNOWN:
         verdict = replace(verdict, health_db=trend.health_db, changes=trend.changes)
     # The evidence of an alarm that has passed would contradict the verdict above it.
@@ -133,7 +134,9 @@ def _section(
         since=written(since_s) if since_s else "",
         since_s=since_s if saved.alarm else None,
         heard_s=points[-1].time_s if points else None,
-        course=progress.course if progress and saved.levels else None,
+        as_of_s=last_s,
+        latched=bool(saved.standing and saved.standing.latched),
+        progress=progress if followed else None,
         tags=("replay",) * replay,
         facts={
             "Alarm": _describe_alarm(saved),
@@ -216,10 +219,10 @@ def _doubts(events: list[Event]) -> tuple[str, ...]:
 
 
 def _describe_alarm(saved: SavedAlarmState) -> str:
-    if saved.alarm is None:
+    if saved.standing is None:
         return ""
-    words = ["acknowledged" if saved.acknowledged else "not acknowledged"]
-    if saved.latched:
+    words = ["acknowledged" if saved.standing.acknowledged else "not acknowledged"]
+    if saved.standing.latched:
         words.append("latched, and no longer heard")
     if saved.shelved_until:
         words.append(f"shelved until {written(saved.shelved_until)}")

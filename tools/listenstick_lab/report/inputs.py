@@ -87,7 +87,7 @@ def sections_on(
             errors[path] = error
     for path, cause in errors.items():
         groups.append([pages.unread_section(names[path], pages.without_paths(str(cause), names))])
-    groups.sort(key=lambda sections: pages.urgency(sections[0].verdict))
+    groups.sort(key=lambda sections: pages.worst_first(sections[0].verdict))
     return [section for group in groups for section in group], list(errors.values())
 
 

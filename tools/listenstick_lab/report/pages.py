@@ -22,16 +22,14 @@ from listenstick.errors import InputError
 from listenstick.messages import CONDITIONS, PARTS
 from listenstick.monitor.events import Event
 from listenstick.monitor.history import FILE_NAME
-from listenstick.progress import Course
+from listenstick.progress import Course, Progress
 from listenstick.results import State, Verdict
 from listenstick_lab.report import dates
 from listenstick_lab.report.series import (
     SeriesSummary,
     Visit,
-    alarm_progress,
     tallest_db,
     when,
-    with_course,
 )
 from listenstick_lab.report.trend import TrendChart, TrendPoint, trend_chart
 
@@ -80,7 +78,9 @@ class Section:
     since_s: float | None = None  # of an alarm
     onset: Visit | None = None  # likewise
     heard_s: float | None = None  # when it was last listened to
-    course: Course | None = None  # of an alarm
+    as_of_s: float = 0.0  # of a history: its last entry
+    progress: Progress | None = None  # of an alarm
+    latched: bool = False  # a device no longer hears its alarm
     tags: tuple[str, ...] = ()  # a word or two each, for the opening table
     facts: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -91,6 +91,10 @@ class Section:
     log: tuple[Event, ...] = ()
     visits: tuple[Visit, ...] = ()
     unread: bool = False  # it has a row in the opening table, and no more
+
+    @property
+    def course(self) -> Course | None:
+        return self.progress.course if self.progress else None
 
 
 def unread_section(name: str, problem: str) -> Section:
@@ -105,13 +109,12 @@ def with_series(
     summary: SeriesSummary,
     *,
     heard_s: float | None,
-    replaced_s: Sequence[float] = (),
+    marks: Sequence[tuple[float, str]] = (),
 ) -> Section:
     """The section on one recording, made to speak for all of its point's."""
     names = {visit.time_s: when(visit) for visit in visits}
-    onset = summary.alarm[0] if summary.alarm else None
-    marks = [(time_s, "replaced") for time_s in replaced_s]
-    marks += [(onset.time_s, "onset")] if onset else []
+    onset = summary.onset
+    marks = [*marks, (onset.time_s, "onset")] if onset else marks
     points = [
         TrendPoint(
             v.time_s,
@@ -129,23 +132,26 @@ def with_series(
         "The bar is each visit's own state.",
         marks=marks,
     )
-    progress = alarm_progress(summary.alarm) if onset and heard_s else None
     return replace(
         section,
-        verdict=with_course(summary.verdict, progress) if progress else summary.verdict,
-        course=progress.course if progress else None,
+        verdict=summary.verdict,
+        progress=summary.progress,
         since=when(onset) if onset else "",
         since_s=onset.time_s if onset and onset.date.heard_s else None,
         onset=onset,
         heard_s=heard_s,
         trend=trend,
-        visits=tuple(visits),
+        visits=tuple(
+            replace(v, verdict=replace(v.verdict, urgency=summary.urgencies.get(v.name)))
+            for v in visits
+        ),
     )
 
 
-def urgency(verdict: Verdict) -> tuple[int, float, float]:
-    """Sorts the worst first: by state, then by the tallest line, then by the health index."""
-    return -verdict.state.severity, -tallest_db(verdict), -(verdict.health_db or 0.0)
+def worst_first(verdict: Verdict) -> tuple[int, int, float, float]:
+    """Sorts by urgency, then by state, by the tallest line and by the health index."""
+    urgency = verdict.urgency.rank if verdict.urgency else 0
+    return -urgency, -verdict.state.severity, -tallest_db(verdict), -(verdict.health_db or 0.0)
 
 
 def headline(verdict: Verdict) -> str:

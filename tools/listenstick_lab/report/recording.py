@@ -64,8 +64,8 @@ class _WindowLog:
         return trend_chart(self.points, "{:.0f} s".format, caption, threshold=threshold)
 
 
-def _clarity(verdict: Verdict) -> tuple[bool, tuple[int, float, float]]:
-    return not verdict.state.measured, pages.urgency(verdict)
+def _clarity(verdict: Verdict) -> tuple[bool, tuple[int, int, float, float]]:
+    return not verdict.state.measured, pages.worst_first(verdict)
 
 
 class RecordingReporter:
@@ -91,7 +91,7 @@ class RecordingReporter:
         sections = []
         for bearing, takes in visits.items():
             ordered = series.in_order(takes)
-            summary = series.summarise(ordered)
+            summary = series.summarise(ordered, self._config.alarm)
             path = by_name[summary.shown.name]
             subject = pages.subject(self._config.machine, bearing)
             section = Section(subject=subject, origin="", verdict=summary.verdict)

@@ -1,17 +1,20 @@
 """One point's recordings in order: its visits, and what they add up to."""
 
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from listenstick.messages import advice_by_course, spoken
-from listenstick.progress import GROWTH_DB, Course, Progress, progress_of
-from listenstick.results import State, Verdict
+from listenstick.config import AlarmConfig
+from listenstick.diagnosis.exemptions import Exemption
+from listenstick.follow.alarm import Alarm
+from listenstick.follow.persistence import in_visits
+from listenstick.messages import rise_text, with_progress
+from listenstick.progress import GROWTH_DB, Course, Progress
+from listenstick.results import State, Urgency, Verdict
 from listenstick_lab.report import dates
 from listenstick_lab.report.dating import VISIT_S, DatedBy, TakeDate
 
 COURSES = (Course.GROWING, Course.NEW, None, Course.STEADY)  # most urgent first
-_SOUND_VISITS = 2  # that end `damage`, since a spall can wear smooth and go quiet for a time
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,10 @@ class SeriesSummary:
 
     verdict: Verdict
     shown: Visit  # on which the verdict rests
-    alarm: tuple[Visit, ...]  # the flagged visits of the alarm that stands, from its onset
+    onset: Visit | None = None  # of the alarm that stands
+    progress: Progress | None = None  # likewise, where it can be told
+    teachable: tuple[Exemption, ...] = ()  # by marking it as false
+    urgencies: Mapping[str, Urgency | None] = field(default_factory=dict)  # after each visit
 
 
 def unread_visit(name: str, date: TakeDate, bearing: str) -> Visit:
@@ -73,40 +79,66 @@ def last_heard_s(takes: Iterable[Visit]) -> float | None:
     )
 
 
-def summarise(visits: Sequence[Visit]) -> SeriesSummary:
-    """Only hearing the bearing, and finding it sound, ends an alarm.
-
-    `damage` does not step down to a warning, since its lines sink into noise as it spreads.
-    An alarm that returns after a single sound visit is the same alarm, and keeps its onset.
-    """
-    alarm: list[Visit] = []
-    sound, after_s = 0, -math.inf
+def summarise(visits: Sequence[Visit], config: AlarmConfig) -> SeriesSummary:
+    """As a monitor would follow them, with visits for seconds."""
+    alarm = Alarm(visits[-1].verdict.bearing, in_visits(config))
+    flagged: list[Visit] = []  # since the onset
+    shown, began, teachable, sound = visits[-1], visits[0], [], 0
+    urgencies: dict[str, Urgency | None] = {}
+    after_s = -math.inf  # a sound visit before this may be no later than the last that counted
+    dated = all(visit.date.dated_by is not DatedBy.NOTHING for visit in visits)
     for visit in visits:
-        if visit.verdict.state.flagged:
-            alarm, sound = [*(alarm if sound < _SOUND_VISITS else ()), visit], 0
-            after_s = max(each.date.until_s for each in alarm)
-        elif (
-            alarm
-            and visit.time_s >= after_s
-            and _surely_later(visit.date, alarm[-1].date)
-            and _speaks_against(visit.verdict, alarm[-1].verdict)
-        ):
-            sound, after_s = sound + 1, visit.date.until_s
-    last = visits[-1]
-    damaged = [visit for visit in alarm if visit.verdict.state is State.DAMAGE]
-    if not alarm or sound >= (_SOUND_VISITS if damaged else 1):
-        return SeriesSummary(last.verdict, last, ())
-    shown = (damaged or alarm)[-1]
-    verdict = shown.verdict
+        verdict, before = visit.verdict, alarm.status.alarm
+        later = before and visit.time_s >= after_s and _surely_later(visit.date, flagged[-1].date)
+        if before and verdict.state is State.OK and not later:
+            verdict = replace(verdict, state=State.UNKNOWN)
+        elif verdict.state.measured:
+            after_s = max(visit.date.until_s, after_s if before else -math.inf)
+        began = began if before else visit
+        status = alarm.update(verdict, 1, age_s=visit.time_s - began.time_s if dated else None)
+        urgencies[visit.name] = status.shown.urgency
+        if verdict.state.flagged:
+            # An alarm that returns after a single sound visit keeps its onset.
+            flagged, sound = [*(flagged if before or sound < 2 else ()), visit], 0
+            teachable = alarm.exemptions()
+            shown = visit if verdict.state is status.shown.state else shown
+        sound += verdict.state is State.OK
+    last, status = visits[-1], alarm.status
+    if not status.alarm:
+        return SeriesSummary(last.verdict, last, urgencies=urgencies)
+    verdict = status.alarm
     if shown is not last:
-        reason = (
-            f"The alarm stands on what was heard in {shown.name}: {verdict.reason} "
-            f"The latest recording, {last.name}, is “{last.verdict.state}”: {last.verdict.reason}"
+        reason = _heard_before(verdict, shown, last, latched=status.latched)
+        verdict = replace(verdict, reason=reason, rpm=shown.verdict.rpm)
+    progress = alarm.severity.progress(last.time_s - began.time_s)
+    told = _told(progress if dated else replace(progress, span_s=0), len(flagged))
+    if len(flagged) > 1 or shown is not last:  # a single recording says so itself
+        said = told and told.course is not Course.NEW and f"It is {told.course}: {rise_text(told)}."
+        verdict = with_progress(verdict, progress, told=said or "")
+    return SeriesSummary(verdict, shown, flagged[0], told, tuple(teachable), urgencies)
+
+
+def _told(progress: Progress, visits: int) -> Progress | None:
+    """With no span of time, nothing shows that a level which has not grown is steady."""
+    if visits == 1:
+        return Progress(Course.NEW, 0.0)
+    sunk = progress.course is Course.STEADY and progress.rise_db <= -GROWTH_DB
+    return None if sunk or (progress.course is Course.STEADY and not progress.span_s) else progress
+
+
+def _heard_before(alarm: Verdict, shown: Visit, last: Visit, *, latched: bool) -> str:
+    reason = (
+        f"The alarm stands on what was heard in {shown.name}: {alarm.reason} "
+        f"The latest recording, {last.name}, is “{last.verdict.state}”: {last.verdict.reason}"
+    )
+    if _filed_before(last.date, shown.date):
+        reason += f" {shown.name} was put in the folder after it, so check its date."
+    if latched:
+        reason += (
+            " The fault is no longer heard, but a spall does not heal: was the bearing replaced? "
+            "On a route, record that with --replaced, or a false alarm with --false."
         )
-        if _filed_before(last.date, shown.date):
-            reason += f" {shown.name} was put in the folder after it, so check its date."
-        verdict = replace(verdict, reason=reason)
-    return SeriesSummary(verdict, shown, tuple(alarm))
+    return reason
 
 
 def _surely_later(date: TakeDate, flagged: TakeDate) -> bool:
@@ -120,50 +152,8 @@ def _filed_before(date: TakeDate, flagged: TakeDate) -> bool:
     return date.filed_s + VISIT_S < flagged.filed_s
 
 
-def _speaks_against(verdict: Verdict, flagged: Verdict) -> bool:
-    """Whether it is `ok` by each measure that may have raised the alarm."""
-    uncompared = flagged.health_db is not None and verdict.health_db is None
-    unmeasured = flagged.iso_zone in ("C", "D") and verdict.iso_zone is None
-    return verdict.state is State.OK and not (uncompared or unmeasured)
-
-
 def tallest_db(verdict: Verdict) -> float:
     return max((line.db for line in verdict.lines), default=0.0)
-
-
-def alarm_progress(alarm: Sequence[Visit]) -> Progress | None:
-    """By the worst of health index, tallest line and velocity. None where they cannot tell."""
-    found = []
-    for levels in (
-        [visit.verdict.health_db for visit in alarm],
-        [tallest_db(visit.verdict) or None for visit in alarm],
-        [20 * math.log10(mm_s) if (mm_s := v.verdict.velocity_mm_s) else None for v in alarm],
-    ):
-        points = [(v.time_s, db) for v, db in zip(alarm, levels, strict=True) if db is not None]
-        if levels[-1] is not None:
-            found.append(progress_of(points, since=alarm[0].time_s))
-    if not found:
-        return Progress(Course.NEW, 0.0) if len(alarm) == 1 else None
-    progress = min(found, key=lambda each: COURSES.index(each.course))
-    if progress.course is not Course.STEADY:
-        return progress
-    *damaged_before, damaged = (visit.verdict.state is State.DAMAGE for visit in alarm)
-    if damaged and not any(damaged_before):
-        return replace(progress, course=Course.NEW)
-    # As damage spreads its lines sink into noise, and with the gain out that noise is not seen.
-    sinking = all(each.rise_db <= -GROWTH_DB for each in found)
-    return None if sinking or (any(damaged_before) and not damaged) else progress
-
-
-def with_course(alarm: Verdict, progress: Progress) -> Verdict:
-    """It tells no age, since the latest visit may be long ago."""
-    if progress.course is Course.NEW and not progress.age_s:
-        return alarm  # a single recording, which says so itself
-    reason = alarm.reason
-    if progress.course is not Course.NEW:
-        rise = f"{progress.rise_db:+.0f} dB in {spoken(progress.span_s)}"
-        reason += f" It is {progress.course}: {rise}."
-    return replace(alarm, reason=reason, advice=advice_by_course(alarm, progress))
 
 
 def when(visit: Visit) -> str:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _COLUMNS = (
     "machine", "bearing", "state", "faults", "since", "course", "change", "overdue", "last_visit",
     "dated_by", "trend", "health_db", "rpm", "reason", "advice", "source", "file",
-    "conditions", "velocity_mm_s", "iso_zone",
+    "conditions", "velocity_mm_s", "iso_zone", "urgency",
 )  # fmt: skip
 _KEY = "Trend, oldest first: . ok, w warning, D damage, ? unknown, s stopped, | onset"
 
@@ -55,9 +55,10 @@ def route(
     replaced: Annotated[
         str | None, Option(metavar="MACHINE/BEARING", help="First record a new bearing there.")
     ] = None,
-    on: Annotated[
-        str | None, Option(metavar="DATE", help="When it was replaced; now by default.")
+    false: Annotated[
+        str | None, Option(metavar="MACHINE/BEARING", help="First mark the alarm there as false.")
     ] = None,
+    on: Annotated[str | None, Option(metavar="DATE", help="When that was; now by default.")] = None,
     overdue_days: Annotated[
         float, Option(min=0, metavar="DAYS", help="A point not heard for longer is overdue.")
     ] = 45,
@@ -75,10 +76,12 @@ def route(
     with needs_extra("lab"):
         from listenstick_lab.parallel import cluster
         from listenstick_lab.report import pages
-        from listenstick_lab.route import folders, spreadsheet, worklist
+        from listenstick_lab.route import folders, marks, spreadsheet, worklist
 
-    if on and not replaced:
-        raise InputError("--on dates a replacement; add --replaced MACHINE/BEARING")
+    if on and not (replaced or false):
+        raise InputError(
+            "--on dates a replacement or a false alarm; add --replaced MACHINE/BEARING"
+        )
     if output:
         pages.check_replaceable(output)
     if csv_file:
@@ -95,9 +98,10 @@ def route(
         for row in listed.problems:  # they may be why the folder is empty
             warn(f"error: {row}")
         raise
-    if replaced:
-        warn(f"Wrote {folders.record_replacement(plant, replaced, on)}")
-        plant = folders.read_plant(folder, config_file)
+    for kind, point in ((marks.Kind.FALSE, false), (marks.Kind.REPLACED, replaced)):
+        if point:
+            warn(f"Wrote {folders.record_mark(plant, kind, point, on)}")
+            plant = folders.read_plant(folder, config_file)
     plant.problems[:0], plant.notes[:0] = listed.problems, listed.notes
     with cluster(scheduler):
         items = worklist.work_list(plant, overdue_days=overdue_days, running=running, jobs=jobs)
@@ -132,7 +136,8 @@ def _print(items: "Sequence[WorkItem]") -> None:
     for item in items:
         section = item.section
         heard = dates.written(section.heard_s) if section.heard_s else ""
-        remarks = [section.course, *section.tags, item.dated_by and f"dated by {item.dated_by}"]
+        remarks = [item.verdict.urgency, section.course, *section.tags]
+        remarks += [item.dated_by and f"dated by {item.dated_by}"]
         cells = (
             wording.headline(item.verdict),
             section.subject,

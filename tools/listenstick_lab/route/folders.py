@@ -1,12 +1,11 @@
 """What a plant's folder holds: FOLDER/MACHINE/machine.toml, and FOLDER/MACHINE/BEARING/*."""
 
 import difflib
-import os
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -16,17 +15,14 @@ from listenstick.config.flags import choose_array
 from listenstick.errors import InputError, ListenstickError
 from listenstick.sources.files.formats import FORMAT_OF_SUFFIX, holds_recording
 from listenstick.sources.files.paths import is_litter, passed_over, search
-from listenstick.storing import write_whole
-from listenstick_lab.report import dates
-from listenstick_lab.report.dating import is_plausible
-from listenstick_lab.report.history import histories_in
+from listenstick_lab.report.history import histories_in, history_sections
+from listenstick_lab.route.marks import Kind, Mark, is_mark, mark_path, read_mark, write_mark
 from listenstick_lab.route.visits import RoutePoint
 
 CONFIG_NAME = "machine.toml"
 BASELINE_NAME = "baseline.json"
 _FORBIDDEN = r'<>:"/\\|?*\x00-\x1f'  # in a file's name, on Windows
 _SEPARATORS = rf"[{_FORBIDDEN}\s_.,-]+"
-_REPLACED = re.compile(r"replaced([^a-z].*\.txt|[^a-z]*)", re.IGNORECASE)
 # Outside a point's folder, text is likelier to be a list or a note.
 _TEXT_SUFFIXES = {".csv", ".tsv", ".txt"}
 _RECORDING_SUFFIXES = FORMAT_OF_SUFFIX.keys() - _TEXT_SUFFIXES
@@ -37,6 +33,7 @@ class Plant:
     folder: Path
     points: list[RoutePoint] = field(default_factory=list)
     histories: list[tuple[str, Path]] = field(default_factory=list)  # with each one's machine
+    marks: dict[tuple[Path, str], list[Mark]] = field(default_factory=dict)  # by machine and point
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
@@ -114,6 +111,10 @@ def _read_machine(plant: Plant, folder: Path, default_config: Path | None, taken
     machine = _machine_name(plant, folder, config.machine if config else None, taken)
     plant.histories += [(machine, path) for path in histories]
     found = {each: held for each in subfolders if (held := _contents(plant, each, histories))}
+    for each, (recordings, marks) in [*found.items()]:
+        plant.marks.setdefault((folder, plain(each.name)), []).extend(marks)
+        if marks and histories and not recordings:  # they may be of a device's bearing alone
+            del found[each]
     _name_strays(plant, folder)
     # Text beside the config may be a signal that was meant for a point.
     own = [Path(b.bearing_table) for b in (config or Config()).bearings if b.bearing_table]
@@ -153,37 +154,32 @@ def _read_machine(plant: Plant, folder: Path, default_config: Path | None, taken
         if (place / BASELINE_NAME).exists():
             array = replace(array, baseline=place / BASELINE_NAME)
         settings = replace(config, machine=machine, bearings=(bearing,)), array
-        replaced_s = sorted(time_s for each in places[key] for time_s in found[each][1])
+        marks = plant.marks.get((folder, key), [])
         plant.points.append(
-            RoutePoint(machine, bearing.name, place, settings, (*recordings,), (*replaced_s,))
+            RoutePoint(machine, bearing.name, place, settings, (*recordings,), (*marks,))
         )
 
 
 def _contents(
     plant: Plant, folder: Path, histories: list[Path]
-) -> tuple[list[Path], list[float]] | None:
-    """A point's recordings, and when its bearing was replaced.
+) -> tuple[list[Path], list[Mark]] | None:
+    """A point's recordings, and its marks.
 
     None for a device's state folder, whose history describes the machine by itself.
     """
     found, others = search(folder)
-    marks = [path for path in found if _REPLACED.fullmatch(path.name)]
-    recordings = [path for path in found if path not in marks]
+    recordings = [path for path in found if not is_mark(path)]
     if not recordings and any(path.is_relative_to(folder) for path in histories):
         return None
     if others := [path for path in others if path not in (folder / BASELINE_NAME, *histories)]:
         plant.notes.append(passed_over(folder, others))
-    replaced_s = []
-    for path in marks:
+    marks = []
+    for path in filter(is_mark, found):
         try:
-            periods = dates.periods_in(path.name[len("replaced") :])
-        except ValueError:
-            periods = []
-        if len(periods) == 1 and is_plausible(periods[0].start_s):
-            replaced_s.append(periods[0].start_s)
-        else:
-            plant.problems.append(f"{path} gives no clear date; name it replaced 2025-03-14.txt")
-    return recordings, replaced_s
+            marks.append(read_mark(path))
+        except InputError as error:
+            plant.problems.append(str(error))
+    return recordings, marks
 
 
 def _misspelt(folder: Path, names: Iterable[str]) -> str:
@@ -205,31 +201,29 @@ def folder_name(name: str) -> str:
     return re.sub(f"[{_FORBIDDEN}]", "-", name).strip(". ") or "-"
 
 
-def record_replacement(plant: Plant, wanted: str, on: str | None) -> Path:
+def record_mark(plant: Plant, kind: Kind, wanted: str, on: str | None) -> Path:
     """Leaves a file in the point's folder, which anyone can see, make or delete by hand."""
-    known = {f"{p.machine}/{p.bearing}": p for p in plant.points if p.settings}
+    known = {f"{p.machine}/{p.bearing}": p.folder for p in plant.points if p.settings}
+    for machine, path in plant.histories:
+        with suppress(ListenstickError):  # the work list names it
+            for section in history_sections(path, "", clips=False):
+                name, folder = section.verdict.bearing, plant.machine_folder(path)
+                if plain(f"{machine}/{name}") not in map(plain, known):
+                    known[f"{machine}/{name}"] = folder / folder_name(name)
     chosen = [
-        point
-        for name, point in known.items()
-        if plain(wanted) in (plain(name), plain("/".join(point.folder.parts[-2:])))
+        folder
+        for name, folder in known.items()
+        if plain(wanted) in (plain(name), plain("/".join(folder.parts[-2:])))
     ]
     if len(chosen) != 1:
         close = difflib.get_close_matches(wanted, known, n=1, cutoff=0)
         raise InputError(
-            f"--replaced {wanted!r} names no one point; give MACHINE/BEARING"
+            f"--{kind} {wanted!r} names no one point; give MACHINE/BEARING"
             + "".join(f", as {name!r}" for name in close)
         )
-    try:
-        moment = datetime.fromisoformat(on) if on else datetime.now()
-        if not is_plausible(moment.timestamp()):
-            raise ValueError
-    except (ValueError, OverflowError, OSError):
-        raise InputError(f"--on {on!r} is no date in the past; give it as 2025-03-14") from None
-    name = f"replaced {moment.astimezone():%Y-%m-%d %H.%M.%S}".removesuffix(" 00.00.00")
-    path = chosen[0].folder / f"{name}.txt"
+    path = mark_path(chosen[0], kind, on)
     make_folder(path.parent)
-    if not os.path.lexists(path):
-        write_whole(path, b"The bearing was replaced at the time in this file's name.\n")
+    write_mark(path, kind)
     return path
 
 

@@ -4,7 +4,6 @@ A verdict depends only on the visits before it, so a new visit costs only its ow
 worker imports this module, so it imports nothing that draws.
 """
 
-import bisect
 import hashlib
 import os
 from contextlib import suppress
@@ -23,19 +22,22 @@ from listenstick.diagnosis.baseline.file import MOST_CONDITIONS, Baseline, Condi
 from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of, is_enough
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import SETTLED_BY_BASELINE
+from listenstick.diagnosis.exemptions import Exemption
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import InputError, ListenstickError
-from listenstick.results import Cause, Spectrum, State, Verdict
+from listenstick.follow.learner import is_sound
+from listenstick.progress import DAY_S
+from listenstick.results import Spectrum, Verdict
 from listenstick.storing import write_whole
 from listenstick.stream import WindowVerdict
 from listenstick_lab.parallel import code_version
 from listenstick_lab.report import dating
-from listenstick_lab.report.series import Visit, in_order, summarise, unread_visit
+from listenstick_lab.report.series import SeriesSummary, Visit, in_order, summarise, unread_visit
+from listenstick_lab.route.marks import Kind, Mark, in_one_order
 
 CACHE_NAME = ".listenstick-cache"
 # Enough to cover where a phone is held and the weather, and too few to learn a slow decline.
 _LEARNED_VISITS = 3
-_IF_RUNNING = {Cause.NOT_HEARD_RUNNING, Cause.NO_SPEED}
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,15 @@ class RoutePoint:
     folder: Path
     settings: tuple[Config, ArrayConfig] | None = None  # with this bearing alone
     recordings: tuple[Path, ...] = ()
-    replaced_s: tuple[float, ...] = ()
+    marks: tuple[Mark, ...] = ()
     problem: str = ""
 
 
 @dataclass
 class PointVisits:
     takes: list[Visit] = field(default_factory=list)  # in order of time
+    marks: list[Mark] = field(default_factory=list)  # likewise
+    questions: list[str] = field(default_factory=list)  # on the order of the latest ones
     learned_from: list[str] = field(default_factory=list)  # since the last replacement
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -124,20 +128,20 @@ class _PointAnalysis:
         )
         self._learned: list[Condition] = []
         self._snapshots: list[HealthyTake] = []  # sound, and so far too short to learn from
-        self._life: list[Visit] = []  # the takes since the last replacement
+        self._life: list[Visit] = []  # the takes since the last mark
+        self._taught: tuple[Exemption, ...] = ()  # by false alarms since the last replacement
         self._alarmed = self._vouched = False
         self._result, self.kept = PointVisits(), _PointCache()
 
     def run(self) -> PointVisits:
-        life = 0
-        for date, path in self._dated():
+        dated, marks = self._dated(), self._result.marks.copy()
+        for date, path in dated:
             if date.doubt:
                 said = self._result.problems if date.unplaced else self._result.notes
                 said.append(f"{path} {date.doubt}")
-            if life < (life := bisect.bisect_right(self._point.replaced_s, date.time_s)):
-                self._learned, self._snapshots, self._result.learned_from = [], [], []
-                self._life, self._vouched = [], False
-            self._alarmed = bool(self._life and summarise(in_order(self._life)).alarm)
+            while marks and marks[0].time_s <= date.time_s:
+                self._pass(marks.pop(0))
+            self._alarmed = bool((summary := self._summary()) and summary.onset)
             name = self._name(path)
             try:
                 take = Visit(name, date, self._verdict(path, name))
@@ -148,6 +152,19 @@ class _PointAnalysis:
             self._result.takes.append(take)
         return self._result
 
+    def _pass(self, mark: Mark) -> None:
+        if mark.kind is Kind.REPLACED:
+            self._learned, self._snapshots, self._result.learned_from = [], [], []
+            self._vouched, self._taught = False, ()
+        elif summary := self._summary():
+            self._taught += summary.teachable
+        self._life = []
+
+    def _summary(self) -> SeriesSummary | None:
+        """Of the takes since the last mark, if any of them is flagged."""
+        flagged = any(take.verdict.state.flagged for take in self._life)
+        return summarise(in_order(self._life), self._config.alarm) if flagged else None
+
     def _name(self, path: Path) -> str:
         return Path(*path.relative_to(self._point.folder.parent).parts[1:]).as_posix()
 
@@ -155,7 +172,14 @@ class _PointAnalysis:
         """In order. Of takes at one time, those whose dates are sure are learned from first."""
         paths = self._point.recordings
         takes = [(path, self._name(path), self._recorded(path)) for path in paths]
-        dates = dating.date_takes(takes, replaced_s=self._point.replaced_s)
+        marks = self._point.marks
+        dates = dating.date_takes(takes, replaced_s=[mark.time_s for mark in marks])
+        dates, self._result.marks, questions = in_one_order(dates, marks)
+        last_s = max(date.time_s for date in dates)
+        for n, question in questions.items():
+            self._result.notes.append(f"{paths[n]} {question}")
+            if last_s - dates[n].time_s < DAY_S:
+                self._result.questions.append(f"{takes[n][1]} {question}.")
         return sorted(zip(dates, paths, strict=True), key=lambda d: (d[0].time_s, bool(d[0].doubt)))
 
     def _recorded(self, path: Path) -> datetime | None:
@@ -167,7 +191,7 @@ class _PointAnalysis:
 
     def _verdict(self, path: Path, name: str) -> Verdict:
         waiting = [take.name for take in self._snapshots]
-        past = self._learned, self._vouched, self._alarmed, waiting
+        past = self._learned, self._vouched, self._alarmed, self._taught, waiting
         key = _digest(self._settings, past, name, _identity(path))
         visit = self._cached.visits.get(key) or self._examine(path, name)
         if visit.learned:
@@ -199,7 +223,7 @@ class _PointAnalysis:
             verdict, _ = self._diagnose(path, name, None)
             take = HealthyTake(name)
             verdict = replace(verdict, reason=f"{verdict.reason} It was not compared: {error}.")
-        visit = _CachedVisit(replace(verdict, spectrum=None, findings=()))
+        visit = _CachedVisit(replace(verdict, spectrum=None))
         if (spectrum := verdict.spectrum) and verdict.state.flagged:
             visit.spectrum = spectrum.bin_hz, spectrum.windows, spectrum.db.astype("<f2").tobytes()
         if take.pieces and self._wants(verdict):
@@ -229,7 +253,13 @@ class _PointAnalysis:
                 vouches=bool(self._given) or self._vouched,
             )
         (verdict,) = api.diagnose_source(
-            path, self._config, array, self._model, baseline=stage, each_window=hear
+            path,
+            self._config,
+            array,
+            self._model,
+            baseline=stage,
+            exemptions=self._taught,
+            each_window=hear,
         )
         take.verdicts = [(self._config.bearings[0].resolve(), verdict)]
         return verdict, take
@@ -241,9 +271,7 @@ class _PointAnalysis:
         return not (full or self._given or self._alarmed)
 
     def _is_sound(self, verdict: Verdict) -> bool:
-        """The user's word that the machine ran settles no other doubt."""
-        unheard = verdict.cause in _IF_RUNNING and _IF_RUNNING.issuperset(verdict.causes)
-        return verdict.state is State.OK or (self._running and unheard)
+        return is_sound(verdict, said_to_run=self._running, vouching=True)
 
     def _wants(self, verdict: Verdict) -> bool:
         """Until a sound recording comes, a doubtful one still shows what has changed since."""

@@ -16,17 +16,19 @@ from listenstick.machine.bearing import Bearing
 from listenstick.progress import DAY_S, Course
 from listenstick.results import Origin, State, Verdict
 from listenstick_lab.parallel import as_finished, release_workers
-from listenstick_lab.report import dates, pages, series
+from listenstick_lab.report import dates, dating, pages, series
 from listenstick_lab.report.history import history_sections
 from listenstick_lab.report.pages import Section
 from listenstick_lab.report.series import Visit
 from listenstick_lab.report.spectrum import spectrum_chart
 from listenstick_lab.route.folders import Plant, plain
+from listenstick_lab.route.marks import Kind, Mark
 from listenstick_lab.route.visits import PointVisits, RoutePoint, visit_point
 
 _MOST_SPECTRA = 10  # each takes half a second to draw, and a tenth of a megabyte
 _SIGNS = dict(zip(State, ".s?wD", strict=True))
 _MOST_SIGNS = 12
+_MARKED = {Kind.REPLACED: "replaced", Kind.FALSE: "marked false"}
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,13 @@ class WorkItem:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        section = self.section
+        section, progress = self.section, self.section.progress
         origin = self.verdict.origin or Origin(None, None, "", 0.0, 0.0)
         return replace(self.verdict, origin=replace(origin, machine=self.machine)).to_dict() | {
             "since": section.since_s and dates.iso(section.since_s),
             "course": section.course and section.course.value,
+            "rise_db": progress and round(progress.rise_db, 1),
+            "doubling_s": progress and progress.doubling_s and round(progress.doubling_s),
             "previous_state": self.previous and self.previous.value,
             "change": self.change,
             "last_visit": section.heard_s and dates.iso(section.heard_s),
@@ -85,6 +89,7 @@ def _visit_record(visit: Visit) -> dict[str, Any]:
             key: record[key]
             for key in ("state", "faults", "conditions", "rpm", "health_db", "velocity_mm_s")
         },
+        "urgency": record["urgency"],
         "line_db": series.tallest_db(visit.verdict) or None,
     }
 
@@ -127,27 +132,28 @@ def _visited(point: RoutePoint, result: PointVisits, plant: Plant) -> WorkItem:
     config, array = point.settings
     if not result.takes:
         return _unheard(point, result.problems[0], plant)
-    # No visit spans a replacement: the old bearing's last take must not speak for the new one.
+    # No visit spans a mark: the old bearing's last take must not speak for the new one.
+    marks_s = [mark.time_s for mark in result.marks]
     lives = {
         number: series.in_order(takes)
         for number, takes in groupby(
-            result.takes, lambda take: bisect.bisect_right(point.replaced_s, take.time_s)
+            result.takes, lambda take: bisect.bisect_right(marks_s, take.time_s)
         )
     }
     visits = [visit for each in lives.values() for visit in each]
-    life, heard_s = lives.get(len(point.replaced_s), []), series.last_heard_s(result.takes)
-    if point.replaced_s:  # a take that may be of the old bearing can speak against the new one only
-        since_s = point.replaced_s[-1]
-        life = [v for v in life if v.verdict.state.flagged or (v.date.heard_s or 0) >= since_s]
+    life, heard_s = lives.get(len(marks_s), []), series.last_heard_s(result.takes)
+    if marks_s:  # a take that may be of the old bearing can speak against the new one only
+        life = [v for v in life if v.verdict.state.flagged or (v.date.heard_s or 0) >= marks_s[-1]]
     if life:
-        summary = series.summarise(life)
+        summary = series.summarise(life, config.alarm)
     else:
-        reason = "The bearing was replaced, and the new one has not been recorded yet."
-        verdict = Verdict(point.bearing, State.UNKNOWN, reason, advice="Record the new bearing.")
-        summary = series.SeriesSummary(verdict, visits[-1], ())
+        summary = series.SeriesSummary(_after(result.marks[-1], point.bearing), visits[-1])
+    if result.questions:
+        advice = " ".join([*result.questions, summary.verdict.advice]).strip()
+        summary = replace(summary, verdict=replace(summary.verdict, advice=advice))
     earlier = life[:-1] or visits[: len(visits) - len(life)]
-    before = series.summarise(earlier).verdict if earlier else None
-    replaced = len(life) <= 1 and len(visits) > len(life)
+    before = series.summarise(earlier, config.alarm).verdict if earlier else None
+    marked = len(life) <= 1 and len(visits) > len(life)
     dated_by = sorted({take.date.dated_by.value for take in result.takes})
     learned = ", ".join(result.learned_from)
     origin = f"last recorded {dates.written(heard_s)}" if heard_s else "not heard at a known time"
@@ -167,17 +173,28 @@ def _visited(point: RoutePoint, result: PointVisits, plant: Plant) -> WorkItem:
     )
     # Only the spectrum that is shown stays in memory.
     visits = [replace(visit, verdict=replace(visit.verdict, spectrum=None)) for visit in visits]
-    section = pages.with_series(
-        section, visits, summary, heard_s=heard_s, replaced_s=point.replaced_s
-    )
+    marks = [(mark.time_s, _MARKED[mark.kind]) for mark in result.marks]
+    section = pages.with_series(section, visits, summary, heard_s=heard_s, marks=marks)
     return WorkItem(
         point.machine,
         plant.machine_folder(point.folder),
         section,
         previous=before.state if before else None,
-        change="replaced" if replaced else _change(before, section),
+        change=_MARKED[result.marks[-1].kind] if marked else _change(before, section),
         bearing=config.bearings[0].resolve(),
     )
+
+
+def _after(mark: Mark, bearing: str, advice: str = "") -> Verdict:
+    """Until the point is heard again."""
+    reason, usual = (
+        "The alarm was marked false, and it has not been heard since.",
+        "Record it again.",
+    )
+    if mark.kind is Kind.REPLACED:
+        reason = "The bearing was replaced, and the new one has not been recorded yet."
+        usual = "Record the new bearing."
+    return Verdict(bearing, State.UNKNOWN, reason, advice=advice or usual)
 
 
 def _change(before: Verdict | None, section: Section) -> str:
@@ -186,9 +203,10 @@ def _change(before: Verdict | None, section: Section) -> str:
         return "first visit"
     if before.state is not now.state:
         return f"was {before.state}"
-    known = (*before.faults, *before.conditions)
-    if added := [each for each in (*now.faults, *now.conditions) if each not in known]:
+    if added := [each for each in now.named if each not in before.named]:
         return f"now {' and '.join(map(pages.part_name, added))}"
+    if before.urgency is not now.urgency:
+        return f"now {now.urgency}"
     rise_db = series.tallest_db(now) - series.tallest_db(before) if before.lines else 0.0
     if now.health_db is not None and before.health_db is not None:
         rise_db = max(rise_db, now.health_db - before.health_db)
@@ -213,13 +231,40 @@ def _monitored(plant: Plant) -> Iterator[WorkItem]:
             machine = named
         for section in sections:
             subject = descriptions.subject(machine, section.verdict.bearing)
-            yield WorkItem(machine, folder, replace(section, subject=subject), "history")
+            # A replay's clock, or a wrong one, may run ahead of the file that it wrote.
+            as_of_s = min(section.as_of_s, path.stat().st_mtime if path.exists() else 0)
+            section = replace(section, subject=subject, as_of_s=as_of_s)
+            item = WorkItem(machine, folder, section, "history")
+            marks = plant.marks.get((folder, plain(section.verdict.bearing)), ())
+            yield _ended(item, sorted(marks, key=lambda mark: mark.time_s), dating.filed_s(path))
+
+
+def _ended(item: WorkItem, marks: Sequence[Mark], filed_s: float) -> WorkItem:
+    """A mark ends a device's alarm, unless the device has gone on hearing the fault."""
+    section = item.section
+    last_s = (section.since_s or 0) if section.latched else section.as_of_s
+    if not (section.verdict.state.flagged and marks and marks[-1].follows(last_s, filed_s)):
+        return item
+    mark = marks[-1]
+    advice = f"Run `listenstick alarm {mark.kind}` on the device too, and copy its history again."
+    verdict = _after(mark, section.verdict.bearing, advice)
+    unalarmed = replace(section, since="", since_s=None, progress=None, spectrum=None, charts=())
+    return replace(item, section=replace(unalarmed, verdict=verdict), change=_MARKED[mark.kind])
 
 
 def _joined(items: Sequence[WorkItem]) -> WorkItem:
-    """Of a device and a phone on one bearing, the one that says most leads."""
+    """Of a device and a phone on one bearing, the one that says most leads.
+
+    Of two histories the newer speaks for the device, since the older is most often a copy of it.
+    """
+    histories = [item for item in items if item.source == "history"]
+    older = sorted(histories, key=lambda item: item.section.as_of_s)[:-1]
     heard = [item for item in items if item.section.visits or item.source == "history"] or items
-    first, *others = sorted(heard, key=lambda item: -item.verdict.state.precedence)
+    first, *others = sorted(
+        heard,
+        key=lambda i: (i not in older, i.verdict.precedence, -pages.worst_first(i.verdict)[0]),
+        reverse=True,
+    )
     notes = [
         f"From the {item.source} ({item.section.origin}): {item.verdict.state}. "
         f"{item.verdict.reason}"
@@ -241,10 +286,10 @@ def _marked(item: WorkItem, due_s: float) -> WorkItem:
 
 
 def _urgency(item: WorkItem) -> tuple[object, ...]:
-    severity, *levels = pages.urgency(item.verdict)
+    urgency, severity, *levels = pages.worst_first(item.verdict)
     course = series.COURSES.index(item.section.course)
     levels = levels if item.verdict.state.flagged else []
-    return severity, course, not item.overdue, levels, item.section.subject.casefold()
+    return urgency, severity, course, not item.overdue, levels, item.section.subject.casefold()
 
 
 def route_page(plant: Plant, items: Sequence[WorkItem]) -> bytes:

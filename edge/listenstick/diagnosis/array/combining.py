@@ -115,10 +115,10 @@ def crossing(sightings: list[tuple[Pose, Direction]]) -> tuple[float, float, flo
     return x, y, z
 
 
-def _weight(verdict: Verdict) -> tuple[int, bool, float]:
+def _weight(verdict: Verdict) -> tuple[object, ...]:
     """An array that hears a fault outweighs one that does not, and any verdict outweighs none."""
     tallest_db = max((line.db for line in verdict.lines), default=0.0)
-    return verdict.state.precedence, bool(verdict.faults), tallest_db
+    return verdict.precedence, bool(verdict.faults), tallest_db
 
 
 def _same_finding(one: Verdict, other: Verdict) -> bool:

@@ -7,10 +7,11 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, envelope_of, line_changes
-from listenstick.diagnosis.measure.levels import rises_db
+from listenstick.diagnosis.baseline.identity import OTHER_SHAPE_DB, identify, tones_there
+from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
+from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB, rises_db
 from listenstick.diagnosis.measure.signature import EDGES_HZ, RINGING_EDGES_HZ, Signature
-from listenstick.examination import Change, Departure, Extent, Quantity
+from listenstick.examination import Change, Departure, Extent, Identity, Quantity
 from listenstick.machine.bearing import Bearing
 
 # The floors stand for what a short learning cannot show.
@@ -24,10 +25,6 @@ _NEIGHBOUR = 0.2
 # In an octave where the machine is faint, such a neighbour may add this much more.
 _FAINT_DB = 12.0
 
-# The fall that means a stop, where it sounds as if running, where it does not, and with no telling.
-_STOP_DB = {True: 20.0, False: 5.0, None: 10.0}
-# The deviation of the bands' changes: under the first it is the same sound, over the second not.
-_SAME_SHAPE_DB, _OTHER_SHAPE_DB = 1.5, 3.0
 _DULL_DB = 8.0
 _SAME_DB = 3.0  # in most bands; twice or half the speed moves them by more
 SAME_SPEED = 1.1  # flow noise grows by 2 dB over this ratio
@@ -41,6 +38,7 @@ class Comparison:
     usual: Condition  # what it was set against
     rise_db: float  # of the levels alone
     ringing_change_db: Floats  # of each band in which impacts ring
+    as_impulsive: bool  # what impacts last are no sharper than when it was learned
     silent: bool = False  # an array hears nothing from the bearings any more
 
 
@@ -68,17 +66,15 @@ def at_speed(
 
 
 def sounding_alike(conditions: Sequence[Condition], heard: Signature) -> list[Condition]:
-    """Those of formats 1 and 2 whose lines and levels are heard, whatever speed they state.
-
-    The releases that wrote them sometimes took a harmonic or a fraction of the speed for it.
-    """
+    """Those of unsure speed whose lines and levels are heard."""
     return [
         condition
         for condition in conditions
         if heard.spectra
-        and not condition.envelope
+        and condition.envelope
+        and condition.rpm_unsure
         and abs(np.median(rises_db(heard.levels_db[0].tolist(), condition.levels_db))) < _SAME_DB
-        and line_changes(envelope_of(condition), heard.spectra.peaks).still_there
+        and line_changes(condition.envelope, heard.spectra.peaks).still_there
     ]
 
 
@@ -109,11 +105,11 @@ def compare(
     changes = _level_changes(now_db, usual_db, loudness_db)
 
     lines, struck = None, False
-    if heard.spectra and heard.impulsiveness_db is not None and usual.impulsiveness_db:
+    if heard.spectra and heard.impulsiveness_db is not None and usual.envelope:
         count = min(heard.impulsiveness_db.size, len(usual.impulsiveness_db))
         sharper_db = heard.impulsiveness_db[:count] - usual.impulsiveness_db[:count]
         allowed_db = _beyond(np.array(usual.impulsiveness_spread_db[:count]), IMPULSIVE_DB)
-        lines = line_changes(envelope_of(usual), heard.spectra.peaks)
+        lines = line_changes(usual.envelope, heard.spectra.peaks)
         beyond_db = (sharper_db - allowed_db).max()
         # A faint neighbour puts tall lines in a quiet band. Those of a fault bring more with them.
         lines_db = lines.rise_db if beyond_db >= IMPULSIVE_DB / 2 or rise_db >= RISE_DB / 2 else 0
@@ -121,11 +117,13 @@ def compare(
         health_db = max(health_db, sharper_db.max(), lines_db)
         changes += _impact_changes(float(sharper_db.max()), lines)
 
-    only_louder = not (reshaped or struck) and change_db.std() < _OTHER_SHAPE_DB
-    same_shape = bool(change_db.std() < _SAME_SHAPE_DB)
-    running = turning or same_shape or (lines.still_there if lines else None)
-    fall_db = -max(float(np.median(change_db)), loudness_db)
-    if fall_db >= _STOP_DB[running]:
+    only_louder = not (reshaped or struck) and change_db.std() < OTHER_SHAPE_DB
+    tones = tones_there(np.array(usual.tones_db), heard.ends.tones_db) if heard.ends else None
+    marks = tones if tones is not None or not lines else lines.still_there
+    identity = identify(
+        now_db[0], usual_db, loudness_db, marks=marks, turning=turning, snapshot=not heard.spectra
+    )
+    if identity is Identity.AT_REST:
         extent = Extent.AT_REST
     elif rise_db >= LARGE_DB and not only_louder:
         extent = Extent.LARGE
@@ -144,11 +142,19 @@ def compare(
         treble_lost_db=treble_lost_db,
         top_hz=float(EDGES_HZ[bands]),
         levels_only=lines is None,
+        identity=identity,
+        raised_bands=tuple(np.flatnonzero(_octave_rises_db(now_db, usual_db) >= RISE_DB).tolist()),
         struck=bool(struck),
     )
-    return Comparison(
-        departure, lines, usual, rise_db, change_db[EDGES_HZ[:bands] >= RINGING_EDGES_HZ[0]]
-    )
+    ringing_db = change_db[EDGES_HZ[:bands] >= RINGING_EDGES_HZ[0]]
+    return Comparison(departure, lines, usual, rise_db, ringing_db, _as_impulsive(heard, usual))
+
+
+def _as_impulsive(heard: Signature, usual: Condition) -> bool:
+    """Rare blows, as of a valve nearby, leave the sound between them as it was."""
+    usual_db = max(usual.impacts_db or 0.0, 0.0)
+    allowed_db = usual_db + max(usual_db / 3, IMPULSIVE_DB / 2)
+    return bool(heard.spectra and heard.spectra.impulsiveness.lasting_db < allowed_db)
 
 
 def compare_shape(
@@ -163,17 +169,17 @@ def compare_shape(
     gain_db, usual = min(
         pairs, key=lambda p: distance_db(heard.levels_db[0] - p[0], p[1].levels_db)
     )
-    found = compare(replace(heard, levels_db=heard.levels_db - gain_db), [usual], turning=True)
+    found = compare(replace(heard, levels_db=heard.levels_db - gain_db), [usual], turning=turning)
     departure = found.departure
-    if -gain_db < _STOP_DB[None] and not alarmed:
+    if -gain_db < STOPPED_BELOW_DB and not alarmed:
         return found
     as_heard = compare(heard, [usual], turning=turning).departure
     if as_heard.only_louder:  # or only quieter
         return found
     # A machine at rest is not only quieter: what is left of the sound is another sound.
     running = turning or (found.lines and found.lines.still_there)
-    if -gain_db >= _STOP_DB[None] and not running:
-        departure = replace(as_heard, extent=Extent.AT_REST)
+    if -gain_db >= STOPPED_BELOW_DB and not running:
+        departure = replace(as_heard, extent=Extent.AT_REST, identity=Identity.AT_REST)
     elif alarmed and departure.extent is Extent.WITHIN and as_heard.extent >= Extent.SMALL:
         departure = replace(as_heard, extent=Extent.SMALL, health_db=departure.health_db)
     return replace(found, departure=departure)

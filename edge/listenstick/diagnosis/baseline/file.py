@@ -3,19 +3,20 @@
 import itertools
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline import direction
+from listenstick.diagnosis.baseline.migration import migrated
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ
 from listenstick.diagnosis.measure.signature import EDGES_HZ, RINGING_EDGES_HZ, bands_at
 from listenstick.errors import InputError
 from listenstick.storing import format_version_of, read_whole, write_whole
 
-FORMAT_VERSION = 3  # the earlier ones lack some optional fields, and open as they are
+FORMAT_VERSION = 3
 MAX_BYTES = 5_000_000
 MOST_CONDITIONS = 32
 FEWEST_BANDS = 6
@@ -28,7 +29,7 @@ _Decibels = Annotated[float, Meta(ge=-1000, le=1000)]
 _Spread = Annotated[float, Meta(ge=0, le=200)]
 _Positive = Annotated[float, Meta(gt=0, le=1e9)]
 _Strength = Annotated[float, Meta(ge=0, le=1e15)]
-_Lines = Annotated[tuple[tuple[_Positive, _Strength], ...], Meta(max_length=1000)]
+_Lines = Annotated[tuple[tuple[_Positive, _Strength], ...], Meta(max_length=2000)]
 _Power = Annotated[float, Meta(ge=-1e100, le=1e100)]
 
 
@@ -55,13 +56,6 @@ class Layout(_Stored, frozen=True, kw_only=True):
         return "one channel" if self.channels == 1 else f"{self.channels} channels"
 
 
-class KnownLine(_Stored, frozen=True, kw_only=True):
-    """As formats 1 and 2 hold it, in segments of 1 s."""
-
-    hz: _Positive
-    db: tuple[Annotated[float, Meta(ge=-200, le=200)], ...]  # over the floor, by ringing band
-
-
 class Envelope(_Stored, frozen=True, kw_only=True):
     """The envelope spectrum's lines. A strength is a power above the floor, over that, a second."""
 
@@ -77,15 +71,14 @@ class Condition(_Stored, frozen=True, kw_only=True):
     learned: str  # ISO 8601
     seconds: _Positive
     rpm: tuple[_Positive, ...] = ()  # of each bearing whose speed was known
+    rpm_unsure: bool = False  # older releases sometimes took a multiple of the speed for it
     levels_db: tuple[_Decibels, ...]
     levels_spread_db: tuple[_Spread, ...]
     # The rest are empty where it was learned from snapshots.
     impulsiveness_db: tuple[_Decibels, ...] = ()
     impulsiveness_spread_db: tuple[_Spread, ...] = ()
     envelope: Envelope | None = None
-    # Formats 1 and 2 hold these in its place. The second has each line's Hz, and its deviations.
-    lines: Annotated[tuple[KnownLine, ...], Meta(max_length=1000)] = ()
-    cyclic_lines: _Lines | None = None
+    impacts_db: _Decibels | None = None  # the impulsiveness that lasts, as the diagnosis has it
     cross_spectra: tuple[_Power, ...] | None = None  # of an array, from format 2: bands × entries
     # In the bands of `ends`. Format 1 has none of them.
     tones_db: tuple[_Decibels, ...] = ()
@@ -97,8 +90,8 @@ class Condition(_Stored, frozen=True, kw_only=True):
         bands, ringing = len(self.levels_db), len(self.impulsiveness_db)
         if not FEWEST_BANDS <= bands == len(self.levels_spread_db) < EDGES_HZ.size:
             raise ValueError("the band levels are incomplete")
-        lengths = {ringing, len(self.impulsiveness_spread_db), *(len(x.db) for x in self.lines)}
-        if len(lengths) > 1 or ringing >= RINGING_EDGES_HZ.size or (self.lines and not ringing):
+        spreads = len(self.impulsiveness_spread_db)
+        if not ringing == spreads < RINGING_EDGES_HZ.size or (self.envelope and not ringing):
             raise ValueError("the impulsiveness and the lines do not fit together")
         entries = direction.BANDS * direction.ENTRIES
         if self.cross_spectra is not None and len(self.cross_spectra) != entries:
@@ -151,7 +144,9 @@ def load(path: Path) -> Baseline:
         text = content.decode("utf-8-sig")
         version = format_version_of(text)
         if version <= FORMAT_VERSION:
-            return msgspec.json.decode(text, type=Baseline)
+            stored = msgspec.json.decode(text, type=dict[str, Any])
+            stored = stored if version == FORMAT_VERSION else migrated(stored)
+            return msgspec.convert(stored | {"format_version": FORMAT_VERSION}, Baseline)
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text, as a baseline is; {_REMEDY}") from error
     except (msgspec.DecodeError, RecursionError) as error:

@@ -285,6 +285,7 @@ def _fit(
     struck = [piece.impulsiveness_db for piece in pieces if piece.impulsiveness_db is not None]
     impulsiveness_db = _common(struck or [np.zeros(0)])
     spectra = [piece.spectra for piece in pieces if piece.spectra]
+    impacts_db = [each.impulsiveness.lasting_db for each in spectra]
     spatial = [piece.cross_spectra for piece in pieces if piece.cross_spectra is not None]
     ends = [piece.ends for piece in pieces if piece.ends]
     tones_db = _common([each.tones_db for each in ends] or [np.zeros(0)])
@@ -298,6 +299,7 @@ def _fit(
         impulsiveness_db=_rounded(_typical(impulsiveness_db)),
         impulsiveness_spread_db=_rounded(_spread(impulsiveness_db)),
         envelope=lasting_lines(spectra, found_hz) if spectra else None,
+        impacts_db=round(float(np.median(impacts_db)), 2) if impacts_db else None,
         cross_spectra=_significant(np.median(spatial, axis=0)) if spatial else None,
         tones_db=_rounded(_typical(tones_db)),
         tones_spread_db=_rounded(_spread(tones_db)),

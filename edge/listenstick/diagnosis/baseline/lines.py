@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from listenstick.arrays import Flags, Floats
-from listenstick.diagnosis.baseline.file import Condition, Envelope
+from listenstick.diagnosis.baseline.file import Envelope
 from listenstick.diagnosis.measure.averaging import LARGEST_SHIFT, averaged_spectra
 from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING, Peaks, speed_ratio
 from listenstick.diagnosis.measure.spectra import Spectra
@@ -35,15 +35,6 @@ _MISSED = 0.5
 _CROWD = 50  # peaks; a spectrum lists few more, so a line under so many may be left out
 _SEEDS = 8  # spectra whose peaks are tried; they miss one in 250 of the lines that half have
 _MOST_LINES = 200  # of one condition; the strongest are kept
-
-# Formats 1 and 2 measured lines in two other ways. These are from 400 baselines of real and
-# simulated machines, each learned in formats 2 and 3. Single lines scatter about them by 3 dB, so
-# the first two are upper quartiles: at the medians, unchanged machines' lines pass for grown.
-_PER_POWER = 2.0  # a strength, over the power above the floor in `lines`
-_PER_DEVIATION = 1.4  # a strength, over the deviations of a line that only `cyclic_lines` has
-_OLD_FAINTEST = 13.0  # over the root of the seconds learned; 9 in 10 lines that both lack are under
-_OLD_LONGEST_S = 12.0  # beyond these, that strength falls no further
-_OLD_TOP_HZ, _OLD_RESOLUTION_HZ = 800.0, 0.5
 
 
 @dataclass(frozen=True)
@@ -146,22 +137,6 @@ def _faintest(peaks: Peaks, spectra: int) -> float:
     return _strength_at(least, peaks)
 
 
-def envelope_of(condition: Condition) -> Envelope:
-    """As it was stored, or as near as the measures of formats 1 and 2 give it."""
-    if condition.envelope:
-        return condition.envelope
-    lines = [
-        (each.hz, _PER_POWER * max(10 ** (max(each.db) / 10) - 1, 0)) for each in condition.lines
-    ]
-    lines += [(hz, _PER_DEVIATION * deviations) for hz, deviations in condition.cyclic_lines or ()]
-    faintest = None
-    if condition.cyclic_lines is not None:
-        faintest = _OLD_FAINTEST / math.sqrt(min(condition.seconds, _OLD_LONGEST_S))
-    return Envelope(
-        lines=tuple(lines), faintest=faintest, resolution_hz=_OLD_RESOLUTION_HZ, top_hz=_OLD_TOP_HZ
-    )
-
-
 def line_changes(usual: Envelope, peaks: Peaks) -> LineChanges:
     known_hz, known, beside = _known(usual, peaks)
     hz, sure = peaks.at * peaks.bin_hz, _strength_at(_SURE, peaks)
@@ -183,7 +158,7 @@ def line_changes(usual: Envelope, peaks: Peaks) -> LineChanges:
         grown_hz=hz[heard & (rises_db >= GROWN_DB)],
         resolution_hz=usual.resolution_hz,
         risen=tuple(risen),
-        still_there=bool(again.mean() > 0.5) if again.size > 2 else None,
+        still_there=bool(again.mean() > 1 / 3) if again.size > 2 else None,
     )
 
 

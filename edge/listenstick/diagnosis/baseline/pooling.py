@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from listenstick.diagnosis.baseline.comparison import Comparison, same_speed
-from listenstick.diagnosis.baseline.lines import POOLED, envelope_of, known_peaks, tallest_near
+from listenstick.diagnosis.baseline.lines import POOLED, known_peaks, tallest_near
 from listenstick.diagnosis.measure.averaging import averaged_spectra, same_axis
 from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.score.since_baseline import new_fault
@@ -32,10 +32,10 @@ class Pool:
         self, examination: Examination, spectra: Spectra | None, found: Comparison
     ) -> Finding | None:
         """Take in a window. The finding is never strong: a strong fault needs no baseline."""
-        usual, departure = envelope_of(found.usual), found.departure
+        usual, departure = found.usual.envelope, found.departure
         examined = examination.bearing.orders and examination.speed and not examination.speed_lost
         own = departure.extent is not Extent.AT_REST and not departure.elsewhere
-        if not (spectra and examined and own) or usual.faintest is None:
+        if not (spectra and examined and own and usual) or usual.faintest is None:
             self._clear()
             return None
         if self._recent and not same_axis(self._recent[-1], spectra):

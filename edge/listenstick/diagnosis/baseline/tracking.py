@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from msgspec import structs
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.array.attribution import BearingPosition
@@ -27,19 +28,19 @@ from listenstick.diagnosis.baseline.direction import (
     has_fallen_silent,
     lies_elsewhere,
 )
-from listenstick.diagnosis.baseline.lines import LineChanges
 from listenstick.diagnosis.baseline.pooling import Pool
 from listenstick.diagnosis.baseline.symptoms import with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.errors import InputError
-from listenstick.examination import Doubt, Examination, Extent, Quantity
+from listenstick.examination import Doubt, Examination, Extent, Identity, Quantity
 from listenstick.results import Attribution, Cause, Finding
 
 DULL_S = 30.0  # longer than someone stands in the way
 _STRETCH_S = 60.0
 _UNCOVERED_DB = 3.0
+_NOT_THE_MACHINE = (Doubt(Cause.NOT_THE_MACHINE),)
 _DROWNING_DB = 10.0  # a rise of the levels under which most clear faults would go unheard
 
 
@@ -128,6 +129,14 @@ class BaselineStage:
             p.bearing.name: _ComparisonLog(followed.window_s) for p in followed.positions
         }
 
+    def at_any_speed(self) -> "BaselineStage":
+        """One that compares a sound's shape with the same conditions, whatever its speed."""
+        conditions = tuple(structs.replace(each, rpm=()) for each in self.baseline.conditions)
+        baseline = structs.replace(self.baseline, conditions=conditions)
+        stage = BaselineStage(baseline, array=self._array, channel=self._channel, any_gain=True)
+        stage.follow(self._followed)
+        return stage
+
     def check(self, samples: Floats, rate_hz: float) -> None:
         """Raise an InputError if sound of this layout and rate cannot be compared."""
         layout = file.layout_of(samples, array=self._array, channel=self._channel)
@@ -161,7 +170,7 @@ class BaselineStage:
         found = self._compare(heard, conditions, turning=examination.rpm is not None)
         if self._self_learned and _only_uncovered(found):
             found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
-        examination = _marked(examination, found.lines)
+        examination = _marked(examination, found)
         grown = with_symptoms(
             found.departure, examination, heard, conditions, any_gain=self._any_gain
         )
@@ -215,7 +224,7 @@ class BaselineStage:
             if record.worst is None:
                 compared.append(replace(examination, unlearned_rpm=record.unlearned_rpm))
             else:
-                marked = _marked(examination, record.worst.lines)
+                marked = _marked(examination, record.worst)
                 new = [] if _any_named(examinations) else record.new_fault
                 compared.append(self._with(marked, record.worst, damaged, new))
         return compared
@@ -231,12 +240,7 @@ class BaselineStage:
         # One damaged bearing changes the whole machine's sound, and should not condemn the rest.
         neighbours = tuple(sorted(set(damaged) - {name}))
         dull = (Doubt(Cause.TREBLE_LOST),) * (self._records[name].dull_s >= DULL_S)
-        # Impacts with no rate have no lines to know them by, only the impulsiveness.
-        usual = departure.extent is Extent.WITHIN and not departure.levels_only
-        findings = tuple(
-            f if f.fault or f.rate_hz else replace(f, in_baseline=usual)
-            for f in examination.findings
-        )
+        findings = examination.findings
         if not self._taught:
             findings = tuple(replace(finding, in_baseline=False) for finding in findings)
         return replace(
@@ -249,20 +253,30 @@ class BaselineStage:
                 damaged_neighbours=neighbours,
                 vouches=self._vouches,
                 self_learned=self._self_learned,
+                aimed=bool(found.usual.cross_spectra and self._aimed),
             ),
         )
+
+    @property
+    def _aimed(self) -> bool:
+        return all(position.aim for position in self._followed.positions)
 
     def _masked(self, examination: Examination, found: Comparison) -> tuple[Doubt, ...]:
         """The doubt that another machine's sound leaves, if that is what departs."""
         departure, figures = found.departure, {"rise_db": found.rise_db}
         if found.silent:
             return (Doubt(Cause.SILENT_DIRECTION),)
+        if departure.identity is Identity.ANOTHER and not departure.struck:
+            return _NOT_THE_MACHINE
+        # This is why the baseline does not settle the doubts that it otherwise would.
+        unsure = departure.identity is Identity.UNSURE and departure.extent is Extent.WITHIN
+        if unsure and self._vouches and examination.doubts and not examination.turning:
+            return (Doubt(Cause.TREBLE_LOST),) if departure.treble_lost_db else _NOT_THE_MACHINE
         if departure.elsewhere:
             if found.rise_db >= _DROWNING_DB:
                 return (Doubt(Cause.DROWNED, figures),)
             # With no direction given, the bearing need not be where the machine is loudest.
-            aimed = all(position.aim for position in self._followed.positions)
-            return () if aimed else (Doubt(Cause.NEW_SOUND_ELSEWHERE),)
+            return () if self._aimed else (Doubt(Cause.NEW_SOUND_ELSEWHERE),)
         # One microphone can only go by this: a roar with no impacts, that hides the shaft and
         # covers every band in which bearings ring.
         roar = found.rise_db >= LARGE_DB and not (departure.struck or examination.turning)
@@ -283,12 +297,22 @@ def _any_named(examinations: Sequence[Examination]) -> bool:
     return any(finding.fault for each in examinations for finding in each.findings)
 
 
-def _marked(examination: Examination, lines: LineChanges | None) -> Examination:
-    findings = (
-        replace(finding, in_baseline=bool(lines and lines.was_there(finding)))
-        for finding in examination.findings
-    )
-    return replace(examination, findings=tuple(findings))
+def _marked(examination: Examination, found: Comparison) -> Examination:
+    """With each finding and doubt marked that the baseline holds, if this is its machine."""
+    lines, known = found.lines, found.departure.identity is Identity.RUNNING
+
+    def holds(finding: Finding) -> bool:
+        if finding.fault or finding.rate_hz:
+            return known and bool(lines and lines.was_there(finding))
+        # Impacts with no rate have no lines to know them by, only the impulsiveness.
+        return known and found.departure.extent is Extent.WITHIN and found.as_impulsive
+
+    def marked(doubt: Doubt) -> Doubt:
+        return replace(doubt, in_baseline=holds(Finding(None, doubt.figures.get("rate_hz"))))
+
+    findings = (replace(each, in_baseline=holds(each)) for each in examination.findings)
+    doubts = tuple(map(marked, examination.doubts))
+    return replace(examination, findings=tuple(findings), doubts=doubts)
 
 
 def _damaged(examination: Examination) -> bool:

@@ -115,7 +115,7 @@ class Measurement:
 
     @cached_property
     def octaves_db(self) -> levels.Octaves:
-        return levels.octave_levels_db(self.screened.samples, self.rate_hz)
+        return levels.octave_levels_db(self.screened.samples, self.rate_hz, self.screened.band_hz)
 
     @cached_property
     def level_dbfs(self) -> float:

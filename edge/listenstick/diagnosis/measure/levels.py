@@ -1,8 +1,9 @@
 """How loud a window is, in all and in each octave, and how loud a finding is in any noise."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -19,16 +20,21 @@ RINGING_HZ = 500.0  # impacts make a housing ring above this
 STOPPED_BELOW_DB = 10.0
 FRAME_S = 0.1  # a voice or a blow fills only some frames this short
 OWN_SHARE = 0.3  # of the frames, the quietest: the machine is in all, a voice or a blow in some
+_FILLED = 0.8  # of an octave's upper edge; a recorder's filter takes no more
 _FLOOR = 1e-30
 
 
-def octave_levels_db(samples: Floats, rate_hz: float) -> Octaves:
-    """Of channels × samples. It is the median channel's, so that a dead one changes nothing."""
+def octave_levels_db(samples: Floats, rate_hz: float, filled_hz: float | None = None) -> Octaves:
+    """Of channels × samples. It is the median channel's, so that a dead one changes nothing.
+
+    An octave is left out if the sound is `filled_hz` only part of the way through it.
+    """
     size = samples.shape[-1]
     if not math.isfinite(peak := float(np.abs(samples).max())):
-        return octave_levels_db(np.nan_to_num(samples, posinf=0, neginf=0), rate_hz)
+        return octave_levels_db(np.nan_to_num(samples, posinf=0, neginf=0), rate_hz, filled_hz)
     peak = peak or 1.0
-    edges = np.ceil(_EDGES_HZ[rate_hz / 2 >= _EDGES_HZ] * size / rate_hz).astype(int)
+    top_hz = min(rate_hz / 2, (filled_hz or rate_hz) / _FILLED)
+    edges = np.ceil(_EDGES_HZ[top_hz >= _EDGES_HZ] * size / rate_hz).astype(int)
     power = np.square(np.abs(fourier.rfft((samples / peak).astype(np.float32, copy=False))))
     sums = np.array([power[:, a:b].sum(axis=1) for a, b in pairwise(edges)], float)
     squares = 2 * quantile(sums.reshape(-1, len(samples)), 0.5) * (peak / size) ** 2
@@ -58,6 +64,11 @@ def rises_db(now: Sequence[float], before: Sequence[float]) -> Floats:
     """In each octave that both have."""
     shared = min(len(now), len(before))
     return np.subtract(now[:shared], before[:shared])
+
+
+def typical_octaves(each: Iterable[Octaves]) -> Octaves:
+    """The median of each octave that all have."""
+    return tuple(round(median(levels), 1) for levels in zip(*each, strict=False))
 
 
 def finding_level_db(finding: Finding | None, octaves: Octaves) -> float:

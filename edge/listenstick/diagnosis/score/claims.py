@@ -25,7 +25,6 @@ DOUBT = 2.0  # the log odds by which a defect may trail, and still be shown to t
 _OTHER_SPEEDS = (0.45, 2.2)  # a pole pair more or less, a 50 Hz plate at 60 Hz, a forgotten belt
 _MISSTATED = 6.0  # the log odds against one of those
 _SPEED_ERROR = 0.02  # the share by which a stated speed is usually off
-_FARTHEST = 3.0  # deviations by which a row may slip
 _SEEDS = 30  # the peaks from which series are started
 _FEW = 3  # speeds or families that are kept of each kind
 
@@ -74,6 +73,7 @@ class Search:
     """The peaks, and the harmonic series among them, whosever they are."""
 
     peaks: Peaks
+    farthest: float = 3.0  # deviations by which a row may slip
 
     @cached_property
     def seeds(self) -> Floats:
@@ -199,7 +199,7 @@ def _sought(
     slips[:, table["cage"][row]] /= 1 + 3 * (slips[:, table["cage"][row]] < 0)  # a cage may drag
     # With both a misstated speed and a guessed row, something would fit any family.
     plausible = stated[:, None] | table["usual"][row]
-    speed, r, s = np.nonzero((np.abs(slips) < _FARTHEST) & plausible[..., None])
+    speed, r, s = np.nonzero((np.abs(slips) < search.farthest) & plausible[..., None])
     # Student's t: a thrust load or a rounded table moves a rate further than slip does.
     prior = table["prior"][row[r]] - 2.5 * np.log1p(np.square(slips[speed, r, s]) / 5)
     hopeful = prior + gains[series[s]] > np.where(table["sidebands"][row[r]], -2 * DOUBT, 0)

@@ -13,6 +13,7 @@ from listenstick.results import UNIDENTIFIED, Finding
 # The log odds that the family's lines must add. At 4.5, more sound bearings pass against a few
 # seconds of themselves, and no more faults are named.
 _NEW = 5.0
+_FARTHEST = 4.0  # deviations from its rate; a family that is new needs less of a fit to be believed
 
 
 def new_fault(spectra: Spectra, known: Flags, bearing: Bearing) -> Finding | None:
@@ -21,7 +22,7 @@ def new_fault(spectra: Spectra, known: Flags, bearing: Bearing) -> Finding | Non
     Sound bearings show faint lines at their own rates, which is why the classifier asks for tall
     ones. A line that a baseline lacks is no such line. A cage's rate is also a valve's or a belt's.
     """
-    search = Search(spectra.peaks.only(~known))
+    search = Search(spectra.peaks.only(~known), farthest=_FARTHEST)
     (shaft,) = explain_shafts(spectra, search, [bearing], 1)
     # However tall, a family leads an unidentified one only by the odds of lying at a part's rate.
     if shaft.margin < DOUBT or not shaft.stated.within(np.array(shaft.faulty.speed)):

@@ -25,6 +25,7 @@ from listenstick.monitor.history.schema import (
 from listenstick.monitor.status import MOST_PENDING
 from listenstick.monitor.trend import SPAN_S, Trend, TrendBuffer
 from listenstick.results import State, Verdict
+from listenstick.sources.blocks import Block
 
 OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in EventKind if kind.of_alarm))
 
@@ -83,7 +84,13 @@ class History:
         with _decoding():
             for row in self._rows("SELECT name, standing FROM bearings ORDER BY rowid"):
                 name, text = msgspec.convert(row, tuple[str, str])
-                yield name, schema.saved_state_from(text)
+                yield name, schema.saved_state_from(text, self._clip)
+
+    def _clip(self, event_id: int | None) -> Block | None:
+        """Damage to a clip must not cost its alarm."""
+        with suppress(InputError, sqlite3.Error):
+            return self._evidence(event_id).clip
+        return None
 
     def logged_alarms(self) -> Iterator[tuple[str, Verdict]]:
         """The bearings whose latest event shows an alarm, and that alarm.
@@ -186,8 +193,12 @@ class History:
     @_decoding()
     def evidence(self, event: Event) -> AlarmEvidence:
         """Of a `raised` event. It is empty once the size cap has taken it."""
+        return self._evidence(event.id)
+
+    @_decoding()
+    def _evidence(self, event_id: int | None) -> AlarmEvidence:
         rows = self._rows(
-            "SELECT peak, bin_hz, spectrum, clip FROM evidence WHERE event = ?", event.id
+            "SELECT peak, bin_hz, spectrum, clip FROM evidence WHERE event = ?", event_id
         )
         return schema.evidence_from(*rows[0]) if rows else AlarmEvidence()
 

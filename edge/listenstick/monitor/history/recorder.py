@@ -11,8 +11,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
+from listenstick.follow.alarm import is_worse
 from listenstick.monitor import messages
-from listenstick.monitor.alarms import is_worse
 from listenstick.monitor.history.reading import Past, past_of
 from listenstick.monitor.history.salvage import lasting, salvage, set_aside
 from listenstick.monitor.history.schema import ALARMS_LOST, FILE_NAME, DamagedError, is_damage

@@ -12,7 +12,9 @@ from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
+from listenstick.follow.alarm import StandingAlarm
 from listenstick.monitor.history import schema
+from listenstick.monitor.history.migration import migrated
 from listenstick.monitor.history.reading import History, Past, connect, open_history
 from listenstick.monitor.history.schema import ALARMS_LOST, DamagedError, Facts, SavedAlarmState
 
@@ -60,7 +62,7 @@ def salvage(path: Path) -> Past:
             with suppress(*_UNREADABLE):
                 for name, alarm in history.logged_alarms():
                     if not (saved := states.get(name, SavedAlarmState())).alarm:
-                        states[name] = replace(saved, alarm=alarm)
+                        states[name] = replace(saved, standing=migrated(StandingAlarm(alarm)))
             facts = lasting(history.facts()) | facts
             history.check_pages("bearings")
             history.check_pages("facts")

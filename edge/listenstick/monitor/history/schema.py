@@ -2,8 +2,9 @@
 
 import io
 import sqlite3
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,11 +15,22 @@ from msgspec.structs import asdict, astuple
 
 from listenstick.diagnosis.exemptions import Exemption
 from listenstick.errors import InputError
-from listenstick.monitor.alarms import RaisedLevel
-from listenstick.monitor.growth import LevelLog, Series
-from listenstick.monitor.hearing import AlarmConditions
+from listenstick.follow.alarm import StandingAlarm
+from listenstick.follow.hearing import AlarmConditions
+from listenstick.follow.levels import RaisedLevel
+from listenstick.follow.severity import SavedSeverity
+from listenstick.monitor.history.migration import migrated
 from listenstick.progress import Progress
-from listenstick.results import Cause, ConditionReport, Direction, Line, Spectrum, State, Verdict
+from listenstick.results import (
+    Cause,
+    ConditionReport,
+    Direction,
+    Line,
+    Spectrum,
+    State,
+    Urgency,
+    Verdict,
+)
 from listenstick.sources.blocks import Block
 
 FILE_NAME = "history.sqlite"
@@ -104,6 +116,7 @@ class _StoredVerdict(msgspec.Struct):
     condition_details: list[_StoredReport] = []
     velocity_mm_s: float | None = None
     iso_zone: str | None = None
+    urgency: Urgency | None = None
 
 
 _Figure = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
@@ -116,6 +129,7 @@ class _StoredConditions(msgspec.Struct):
     when_ok: tuple[_Figure, ...]
     departure_only: bool
     by_baseline: bool = False
+    by_velocity: bool = False
 
 
 class _StoredLevel(msgspec.Struct):
@@ -132,6 +146,12 @@ class _StoredExemption(msgspec.Struct):
     rpm: float | None
     health_db: float | None
     alarm_id: int | None
+
+
+class _StoredSeverity(msgspec.Struct):
+    urgency: Urgency
+    points: tuple[tuple[_Figure, _Figure], ...]
+    measures: dict[str, tuple[_Figure, _Figure]]
 
 
 class _StoredState(msgspec.Struct):
@@ -151,16 +171,13 @@ class _StoredDetail(msgspec.Struct):
 
     saved_at: float | None = None
     raised: list[_StoredLevel] = []
-    levels: dict[str, list[tuple[_Figure, _Figure]]] = {}
+    severity: _StoredSeverity | None = None
+    levels: dict[str, tuple[tuple[_Figure, _Figure], ...]] = {}  # in its place, from release 0.2.0
+    named: frozenset[str] = frozenset()
     teachable: list[_StoredExemption] = []
     exemptions: list[_StoredExemption] = []
 
 
-# Release 0.1.0 saved an alarm's reason as it was shown, after one of these.
-_PREFACES_OF_0_1 = (
-    "The alarm is latched until it is acknowledged. Heard before: ",
-    "The alarm stands on what was heard before: ",
-)
 _MOST_CHANNELS = 8  # FLAC's
 _FASTEST_HZ = 655_350
 
@@ -175,18 +192,29 @@ class SavedAlarmState:
 
     rpm: float | None = None  # as the config gave it
     orders: tuple[float, float, float, float] | None = None  # BPFO, BPFI, BSF and FTF
-    alarm: Verdict | None = None
-    acknowledged: bool = False
-    latched: bool = False
+    standing: StandingAlarm | None = None
     since: float | None = None
     shelved_until: float | None = None
     last_alarm: int | None = None  # the id of the event that last raised one
     trend_since: float = 0.0  # when the bearing or its baseline was last replaced
     saved_at: float | None = None
-    raised: tuple[RaisedLevel, ...] = ()
-    levels: Series = field(default_factory=dict)  # of the alarm's faults, since it began
     teachable: tuple[Exemption, ...] = ()  # what marking the last alarm as false would teach
     exemptions: tuple[Exemption, ...] = ()
+
+    @property
+    def alarm(self) -> Verdict | None:
+        return self.standing.verdict if self.standing else None
+
+    def standing_for(self, bearing: str) -> StandingAlarm | None:
+        """Under this name, which may differ from the saved one in case or spacing."""
+        if not (standing := self.standing):
+            return None
+        raised = (
+            replace(each, evidence=replace(each.evidence, bearing=bearing))
+            for each in standing.raised
+        )
+        verdict = replace(standing.verdict, bearing=bearing)
+        return replace(standing, verdict=verdict, raised=tuple(raised))
 
     def as_of(self, now: float) -> "SavedAlarmState":
         """If it was saved by a clock that ran ahead, with its times moved back to this one."""
@@ -202,7 +230,7 @@ class SavedAlarmState:
     def progress(self, now: float) -> Progress | None:
         """Of the alarm, if one stands."""
         age_s = now - (self.as_of(now).since or now)
-        return LevelLog(self.levels).progress(age_s) if self.alarm else None
+        return self.standing.severity.progress(age_s) if self.standing else None
 
 
 @dataclass(frozen=True)
@@ -262,40 +290,64 @@ def verdict_from(text: str) -> Verdict:
     return _restored(msgspec.json.decode(text, type=_StoredVerdict))
 
 
+def bare_alarm(standing: StandingAlarm) -> StandingAlarm:
+    raised = (replace(each, evidence=bare(each.evidence)) for each in standing.raised)
+    return replace(standing, verdict=bare(standing.verdict), raised=tuple(raised))
+
+
 def saved_state_json(saved: SavedAlarmState) -> str:
-    fields = _keys(saved, _StoredState) | _keys(saved, _StoredDetail)
-    fields["alarm"] = saved.alarm and _stored(saved.alarm)
-    fields["raised"] = [
-        {
-            "evidence": _stored(level.evidence),
-            "conditions": {a: _keys(c, _StoredConditions) for a, c in level.conditions.items()},
-        }
-        for level in saved.raised
-    ]
+    fields = {key: value for key, value in vars(saved).items() if key != "standing"}
     for name in ("teachable", "exemptions"):
         fields[name] = [_keys(each, _StoredExemption) for each in fields[name]]
+    if standing := saved.standing:
+        fields |= {
+            "alarm": _stored(standing.verdict),
+            "acknowledged": standing.acknowledged,
+            "latched": standing.latched,
+            "severity": _keys(standing.severity, _StoredSeverity),
+            "named": sorted(standing.named),
+        }
+        fields["raised"] = [
+            {
+                "evidence": _stored(level.evidence),
+                "conditions": {a: _keys(c, _StoredConditions) for a, c in level.conditions.items()},
+            }
+            for level in standing.raised
+        ]
     return to_json(fields)
 
 
-def saved_state_from(text: str) -> SavedAlarmState:
+def saved_state_from(text: str, clip_of: Callable[[int | None], Block | None]) -> SavedAlarmState:
+    """`clip_of` gives the sound on which an event raised its alarm."""
     stored, detail = msgspec.json.decode(text, type=_StoredState), _StoredDetail()
     with suppress(msgspec.ValidationError):  # damage to these must not cost the alarm
         detail = msgspec.json.decode(text, type=_StoredDetail)
-    alarm = _restored(stored.alarm) if stored.alarm else None
-    for preface in _PREFACES_OF_0_1:
-        alarm = alarm and replace(alarm, reason=alarm.reason.removeprefix(preface))
-    return replace(
-        SavedAlarmState(**asdict(stored)),
-        alarm=alarm,
-        saved_at=detail.saved_at,
-        levels=detail.levels,
-        raised=tuple(
+    standing = None
+    if stored.alarm:
+        raised = tuple(
             RaisedLevel(
                 _restored(level.evidence),
                 {array: AlarmConditions(**asdict(c)) for array, c in level.conditions.items()},
             )
             for level in detail.raised
-        ),
+        )
+        standing = StandingAlarm(
+            _restored(stored.alarm), stored.acknowledged, stored.latched, raised
+        )
+        if detail.severity:
+            severity = SavedSeverity(**asdict(detail.severity))
+            standing = replace(standing, severity=severity, named=detail.named)
+        else:
+            standing = migrated(standing, detail.levels, lambda: clip_of(stored.last_alarm))
+    return SavedAlarmState(
+        stored.rpm,
+        stored.orders,
+        standing,
+        stored.since,
+        stored.shelved_until,
+        stored.last_alarm,
+        stored.trend_since,
+        detail.saved_at,
         teachable=tuple(Exemption(**asdict(each)) for each in detail.teachable),
         exemptions=tuple(Exemption(**asdict(each)) for each in detail.exemptions),
     )
@@ -328,6 +380,7 @@ def _stored(verdict: Verdict) -> _StoredVerdict:
         [_StoredReport(r.name, r.likely, r.evidence, r.advice) for r in verdict.condition_details],
         verdict.velocity_mm_s,
         verdict.iso_zone,
+        verdict.urgency,
     )
 
 
@@ -355,6 +408,7 @@ def _restored(stored: _StoredVerdict) -> Verdict:
         condition_details=tuple(ConditionReport(*astuple(r)) for r in stored.condition_details),
         velocity_mm_s=stored.velocity_mm_s,
         iso_zone=stored.iso_zone,
+        urgency=stored.urgency,
     )
 
 

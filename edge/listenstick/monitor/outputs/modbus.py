@@ -44,6 +44,7 @@ CONDITION_BITS = {
     "friction": 5,
 }
 ZONES = {None: 0, "A": 1, "B": 2, "C": 3, "D": 4}
+URGENCIES = 5000  # one register for each bearing, whose own ten are full
 NO_VALUE, NO_SIGNED_VALUE = 0xFFFF, 0x8000
 
 
@@ -62,6 +63,12 @@ def registers(snapshot: Snapshot) -> list[int]:
     ]
     blocks = [head, *map(_bearing, snapshot.bearings)]
     return [value for block in blocks for value in block + [0] * (BLOCK - len(block))]
+
+
+def urgencies(snapshot: Snapshot) -> list[int]:
+    """The registers from `URGENCIES` on."""
+    shown = (view.status.shown for view in snapshot.bearings)
+    return [each.urgency.rank if each.urgency else 0 for each in shown]
 
 
 def _bearing(view: BearingView) -> list[int]:
@@ -166,5 +173,8 @@ class ModbusServer:
         """Called for each request, so that one answer is one moment."""
         # Blocking on purpose: a client that asks without pause must not take the processor.
         time.sleep(_PAUSE_S)
-        asked = registers(self._store.snapshot())[address : address + count]
+        snapshot = self._store.snapshot()
+        blocks = registers(snapshot)
+        asked = [*blocks, *[0] * (URGENCIES - len(blocks)), *urgencies(snapshot)]
+        asked = asked[address : address + count]
         table[address : address + count] = asked + [0] * (count - len(asked))

@@ -12,7 +12,7 @@ import msgspec
 
 from listenstick.config.outputs import MqttConfig
 from listenstick.errors import InputError
-from listenstick.monitor.alarms import AlarmStatus
+from listenstick.follow.alarm import AlarmStatus
 from listenstick.monitor.outputs import Complain, OutputError
 from listenstick.monitor.outputs.broker import Broker, BrokerConnection
 from listenstick.monitor.status import (
@@ -46,6 +46,7 @@ _BEARING_ENTITIES: dict[tuple[str, str], dict[str, Any]] = {
     ("sensor", "condition"): {
         "value_template": "{{ value_json.conditions | join(', ') or 'no condition named' }}"
     },
+    ("sensor", "urgency"): {"value_template": "{{ value_json.urgency or 'no alarm' }}"},
     ("sensor", "velocity"): {
         "value_template": "{{ value_json.window.velocity_mm_s }}",
         "unit_of_measurement": "mm/s",
@@ -249,8 +250,8 @@ def _gist(snapshot: Snapshot) -> object:
     bearings = [
         (
             each.shown.state,
-            each.shown.faults,
-            each.shown.conditions,
+            each.shown.named,
+            each.shown.urgency,
             each.acknowledged,
             each.latched,
             each.shelved,

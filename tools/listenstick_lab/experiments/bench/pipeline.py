@@ -16,8 +16,8 @@ import soundfile
 from listenstick import api
 from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, BearingConfig, Config
-from listenstick.diagnosis.baseline.self_learning import SelfLearner
 from listenstick.diagnosis.model import load_model
+from listenstick.follow.learner import SelfLearner
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.blocks import Block
 from listenstick.sources.simulator import Scene, render

@@ -58,6 +58,7 @@ function bearingCard(bearing, state, silentS, stale) {
     isAlarm(state) && !isAlarm(heard.state) && html("p", "quiet", `Latest: ${heard.reason}`),
     facts([
       ["Since", bearing.since && when(bearing.since)],
+      ["Urgency", bearing.urgency],
       ["Course", bearing.progress?.course],
       ["Alarm", handling.join(", ")],
       ["Speed", heard.rpm && `${Math.round(heard.rpm)} rpm`],

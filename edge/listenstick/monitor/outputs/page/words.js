@@ -10,7 +10,11 @@ const PARTS = new Map([
 
 export const isAlarm = (state) => state === "warning" || state === "damage";
 export const part = (fault) => PARTS.get(fault) ?? fault;
-export const named = ({ faults, conditions }) => [...faults, ...conditions];
+export const named = ({ faults, conditions, state, iso_zone }) => [
+  ...faults,
+  ...conditions,
+  ...(isAlarm(state) && ["C", "D"].includes(iso_zone) ? ["velocity"] : []),
+];
 export const headline = (state, faults) => state.toUpperCase() + (faults.length ? `: ${faults.map(part).join(", ")}` : "");
 export const signed = (value) => (value <= -0.05 ? "-" : "+") + Math.abs(value).toFixed(1);
 export const when = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });

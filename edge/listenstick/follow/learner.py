@@ -1,17 +1,25 @@
-"""The baseline that a monitor learns by itself, from the windows that it finds sound.
+"""What may be learned as a machine's normal sound, and the baseline that a monitor makes of it.
 
-Each speed's first five minutes are kept as they were heard. Later hours may move the condition only
-a little from those, so a fault that grows slowly is never learned as normal.
+A speed and a load make a regime, with its own condition. Each regime's first five minutes are kept
+as they were heard. Later hours may move it only a little from those, so a fault that grows slowly
+is never learned as normal. Nor is a regime that holds what was flagged in the last.
 """
 
 import dataclasses
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from msgspec.structs import replace
 
-from listenstick.diagnosis.baseline.comparison import at_speed, distance_db, same_speed, speed_of
+from listenstick.diagnosis.baseline.comparison import (
+    LARGE_DB,
+    at_speed,
+    distance_db,
+    same_speed,
+    speed_of,
+)
 from listenstick.diagnosis.baseline.file import (
     FEWEST_BANDS,
     MOST_CONDITIONS,
@@ -23,12 +31,13 @@ from listenstick.diagnosis.baseline.file import (
 )
 from listenstick.diagnosis.baseline.learning import steady_condition
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
-from listenstick.diagnosis.decision import decide
+from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.levels import rises_db
 from listenstick.diagnosis.measure.signature import Signature, bands_at
 from listenstick.examination import Examination, Extent
-from listenstick.results import Cause
+from listenstick.machine.bearing import Bearing
+from listenstick.results import Cause, State, Verdict
 
 USABLE_S = 300.0
 FROZEN_S = 24 * 3600.0
@@ -40,8 +49,20 @@ _QUIET_WINDOWS = 2  # after a flagged one, since a fault that comes and goes is 
 _OTHER_DB = 3.0  # rms over the bands, from any condition at its speed
 _MOST_SHIFT_DB = 2.0  # of a band's level, from that of the first minutes
 _MOST_SPREAD_DB = 2.3  # which widens the tolerance by 2 dB more
+_STEP_DB = 3.0  # from one window to the next but one; a load changes so, and wear does not
 _UNHEARD = {Cause.NO_SPEED, Cause.NOT_HEARD_RUNNING}
-_HARMLESS = {Cause.FAINT_FAMILY, Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING, Cause.TREBLE_LOST}
+_HARMLESS = {Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING, Cause.TREBLE_LOST, Cause.FAINT_FAMILY}
+
+
+def is_sound(verdict: Verdict, *, said_to_run: bool, vouching: bool) -> bool:
+    """Whether it is of the running machine, with nothing amiss, and so may be learned.
+
+    Somebody's word that the machine runs settles that doubt alone. A baseline that will be
+    `vouching` for later sound takes no other; one that only adds alarms takes some.
+    """
+    allowed = (_UNHEARD if said_to_run else set()) | (set() if vouching else _HARMLESS)
+    doubts = {verdict.cause, *verdict.causes}
+    return verdict.state is State.OK or (verdict.state is State.UNKNOWN and doubts <= allowed)
 
 
 @dataclass(eq=False)
@@ -74,45 +95,91 @@ class SelfLearner:
         self._batches: list[_PendingSound] = []
         self._layout: Layout | None = None
         self._quiet_windows = _QUIET_WINDOWS
+        self._bearings: list[Bearing] = []
+        self._speed_sought = False
+        self._excused = False  # the window departs, though that raises nothing
+        self._usual_db: deque[float] = deque(maxlen=3)  # the latest windows' loudness, if usual
+        self._loaded: list[Verdict] | None = None  # under a new load: those without the departure
+        self._suspect: tuple[BaselineStage, frozenset[str]] | None = None  # and what was flagged
 
     def compare(
         self, examinations: Sequence[Examination], heard: Measurement, of: Followed
     ) -> list[Examination]:
         """For the window that was examined."""
         layout = layout_of(heard.screened.samples, array=self._array, channel=self._channel)
-        baseline = self.baseline
+        baseline, self._bearings = self.baseline, [each.bearing for each in examinations]
         unfit = bool(baseline and layout and mismatch(baseline, layout, heard.rate_hz))
         if (layout, unfit) != (self._layout, self.unfit):
             self._layout, self.unfit, self._batches = layout, unfit, []
+        self._excused, self._speed_sought = False, all(each.speed for each in examinations)
         if self.unfit or not baseline:
             return list(examinations)
         if self._stage is None or self._followed is not of:
             self._stage = BaselineStage(baseline, array=self._array, channel=self._channel)
             self._stage.follow(of)
         self._stage.baseline, self._followed = baseline, of
-        return self._stage.compare(examinations, heard)
+        compared = self._stage.compare(examinations, heard)
+        if compared[0].departure:
+            self._note(compared, self._stage)
+            return compared
+        self._loaded = None
+        return self._at_a_new_speed(compared, heard)
+
+    def _note(self, compared: Sequence[Examination], stage: BaselineStage) -> None:
+        """Whether this window is flagged, and whether that is for a step in the load alone."""
+        departure, verdict = compared[0].departure, verdict_on(compared[0])
+        assert departure
+        self._excused = departure.extent is not Extent.WITHIN and not verdict.state.flagged
+        if departure.extent is Extent.WITHIN and verdict.state is State.OK:
+            self._suspect, self._loaded = None, None
+            self._usual_db.append(departure.loudness_db)
+        elif verdict.state.flagged:
+            stepped = self._usual_db and departure.loudness_db - min(self._usual_db) >= _STEP_DB
+            same = departure.only_louder and verdict.sound.as_learned
+            load = same and (stepped or self._loaded) and departure.loudness_db < LARGE_DB
+            plain = (dataclasses.replace(each, departure=None) for each in compared)
+            self._loaded = list(map(verdict_on, plain)) if load else None
+            if self._usual_db:
+                self._usual_db.popleft()
+            if verdict.sound.anyones and not departure.only_louder:
+                self._suspect = stage.at_any_speed(), verdict.sound.anyones
+        elif self._loaded:
+            self._loaded = [verdict]
+
+    def _at_a_new_speed(
+        self, unlearned: list[Examination], heard: Measurement
+    ) -> list[Examination]:
+        """What was flagged at the last speed is still flagged, if the sound still has it."""
+        if self._suspect is None:
+            return unlearned
+        stage, marks = self._suspect
+        compared = stage.compare(unlearned, heard)
+        return compared if marks & verdict_on(compared[0]).sound.anyones else unlearned
 
     def learn(
-        self,
-        examinations: Sequence[Examination],
-        heard: Measurement,
-        *,
-        seconds: float,
-        said_to_run: bool,
+        self, verdicts: Sequence[Verdict], heard: Measurement, *, seconds: float, said_to_run: bool
     ) -> None:
         """From the window just compared, which holds `seconds` of new sound, if it is fit to."""
-        flagged = any(decide(each).state.flagged for each in examinations)
+        if self._loaded and any(each.state.flagged for each in verdicts):
+            verdicts = self._loaded
+        flagged = any(each.state.flagged for each in verdicts)
         self._quiet_windows = 0 if flagged else self._quiet_windows + 1
         if self.alarmed or self._quiet_windows <= _QUIET_WINDOWS or self._layout is None:
             return
-        if bands_at(heard.rate_hz) < FEWEST_BANDS or not all(
-            _is_sound(each, said_to_run=said_to_run) for each in examinations
-        ):
+        sound = all(is_sound(v, said_to_run=said_to_run, vouching=False) for v in verdicts)
+        sound &= self._speed_sought or said_to_run  # a vote's `ok` does not show that it runs
+        if not sound or self._excused or bands_at(heard.rate_hz) < FEWEST_BANDS:
             return
-        speeds = [speed_of(each.bearing, each.rpm) for each in examinations]
-        variable = examinations[0].bearing.top_rpm is not None
+        speeds = [speed_of(b, v.rpm) for b, v in zip(self._bearings, verdicts, strict=True)]
+        variable = self._bearings[0].top_rpm is not None
+        if variable and not speeds[0]:
+            return
         conditions = self.baseline.conditions if self.baseline and not self.unfit else ()
         learned = at_speed(conditions, speeds[0], variable=variable)
+        if self._loaded:  # a staircase of loads must not climb for ever
+            if not heard.signature or _over_db(heard.signature, learned) >= LARGE_DB:
+                return
+            learned = []
         frozen = sum(each.seconds for each in conditions) >= FROZEN_S
         if frozen if learned else len(conditions) >= MOST_CONDITIONS:
             return
@@ -167,19 +234,14 @@ class SelfLearner:
             conditions, first = [*conditions, heard], (*first, _levels_of(heard))
         if self.unfit:
             self._batches = []
-        self.first_s, self.unfit = 0.0, False
+        self.first_s, self.unfit, self._loaded = 0.0, False, None
         self.baseline = Baseline(layout=self._layout, conditions=tuple(conditions), first=first)
 
 
-def _is_sound(examination: Examination, *, said_to_run: bool) -> bool:
-    """Whether it is of the running machine, with nothing amiss and nothing added."""
-    departure, causes = examination.departure, {doubt.cause for doubt in examination.doubts}
-    if examination.under_running_db is not None or examination.speed_lost:
-        return False
-    if departure and departure.extent is not Extent.WITHIN:
-        return False
-    heard_running = examination.speed is not None and not causes & _UNHEARD
-    return (heard_running or said_to_run) and causes <= _UNHEARD | _HARMLESS
+def _over_db(heard: Signature, learned: Sequence[Condition]) -> float:
+    """By how much most bands stand over those of the quietest of these."""
+    now_db = heard.levels_db[0].tolist()
+    return max((float(np.median(rises_db(now_db, c.levels_db))) for c in learned), default=0.0)
 
 
 def _levels_of(condition: Condition) -> Condition:

@@ -3,7 +3,8 @@ import random
 import pytest
 
 from listenstick.config import AlarmConfig
-from listenstick.monitor.alarms import StateMachine
+from listenstick.follow.alarm import Alarm
+from listenstick.follow.persistence import in_seconds
 from listenstick.results import Line, State, Verdict
 
 LINE = Line("inner", 1, 162.0, 161.5, 20.0)
@@ -19,7 +20,7 @@ HEARD = {
 
 
 def statuses(script, window_s=3.0, **alarm):
-    machine = StateMachine("de", AlarmConfig(**{"latch": False} | alarm))
+    machine = Alarm("de", in_seconds(AlarmConfig(**{"latch": False} | alarm)))
     return [machine.update(HEARD[letter], window_s) for letter in script]
 
 
@@ -28,7 +29,7 @@ def shown(script, window_s=3.0, **alarm):
 
 
 def test_it_starts_unknown():
-    assert StateMachine("de", AlarmConfig()).status.shown.state is State.UNKNOWN
+    assert Alarm("de", in_seconds(AlarmConfig())).status.shown.state is State.UNKNOWN
 
 
 @pytest.mark.parametrize("window_s", [3, 8, 80])
@@ -48,7 +49,7 @@ def test_a_strong_fault_is_a_warning_at_15_s_and_damage_at_30_s():
 
 
 def test_a_short_last_window_counts_as_one():
-    machine = StateMachine("de", AlarmConfig())
+    machine = Alarm("de", in_seconds(AlarmConfig()))
     states = [machine.update(HEARD["d"], seconds).shown.state for seconds in (8, 8, 4)]
     assert states == ["unknown", "unknown", "warning"]
 
@@ -83,7 +84,7 @@ def test_only_running_time_counts_towards_an_alarm_and_towards_its_end(rest):
 @pytest.mark.parametrize(("latch", "after"), [({}, "do"), ({"latch": True}, "dw")])
 def test_damage_latches_by_default_and_a_warning_only_if_asked(latch, after):
     for letter, last in zip("dw", after, strict=True):
-        machine = StateMachine("de", AlarmConfig(**latch))
+        machine = Alarm("de", in_seconds(AlarmConfig(**latch)))
         for each in letter * 10 + "o" * 100:
             machine.update(HEARD[each], 3)
         assert machine.status.shown.state[0] == last
@@ -125,7 +126,7 @@ def test_an_alarm_keeps_the_part_that_it_has_named_until_it_ends():
     [((15, 12, 9, 9, 9), "uuuuw"), ((9, 12, 15), "uuw"), ((9, 8, 7), "uuw")],
 )
 def test_a_departure_that_is_dying_away_is_neither_an_alarm_nor_green(levels_db, expected):
-    machine = StateMachine("de", AlarmConfig())
+    machine = Alarm("de", in_seconds(AlarmConfig()))
     heard = [Verdict("de", State.WARNING, "Departs.", health_db=db) for db in levels_db]
     assert "".join(machine.update(each, 5).shown.state[0] for each in heard) == expected
 

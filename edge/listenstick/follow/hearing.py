@@ -1,14 +1,14 @@
-"""How each sensor heard an alarm's fault, and whether a later window could have heard it too."""
+"""How each sensor heard an alarm's fault, and whether a later window would have heard it again."""
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import median
 
 import numpy as np
 
-from listenstick.diagnosis.exemptions import Exemption
-from listenstick.diagnosis.measure.levels import BASS, TREBLE, Octaves, finding_level_db, rises_db
+from listenstick.diagnosis.baseline.identity import SAME_SHAPE_DB
+from listenstick.diagnosis.measure.levels import BASS, TREBLE, Octaves, rises_db, typical_octaves
 from listenstick.results import Finding, Verdict
 
 # Over the sound at the time of the alarm, which included the fault's own.
@@ -17,16 +17,20 @@ _MASKING_OCTAVE_DB = 8.0  # in any one octave
 # A fault that goes leaves the machine's own low sound. A machine that stops takes it away.
 _FADED_DB = 6.0  # in most of the bass
 _FADED_OCTAVE_DB = 10.0
+_COVERED_DB = 20.0  # the treble under the loudest octave, which few machines' is by themselves
 _SAME_SPEED = 0.05
 
 
 @dataclass(frozen=True)
 class Hearing:
-    """One sensor's verdict on one window, with the window's levels."""
+    """One sensor's verdict on one window, or on one visit."""
 
     array: str
     verdict: Verdict
-    octaves: Octaves = ()
+
+    @property
+    def octaves(self) -> Octaves:
+        return self.verdict.sound.octaves_db
 
     @property
     def findings(self) -> list[Finding]:
@@ -53,23 +57,32 @@ class AlarmConditions:
     when_ok: Octaves  # of its last `ok` window before, if there was one
     departure_only: bool = False  # nothing was found but a departure, or a high velocity
     by_baseline: bool = False  # without the baseline, nothing would have been found
+    by_velocity: bool = False
 
 
 def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditions:
     """From one sensor's flagged windows, and its last `ok` one if there was any."""
     faults = [next(iter(each.verdict.faults), None) for each in flagged]
-    fault, octaves = max(faults, key=faults.count), _typical(flagged)
-    rpm = median_of_known([each.verdict.rpm for each in flagged])
+    fault = max(faults, key=faults.count)
     departure_only = not (fault or any(each.findings for each in flagged))
-    by_baseline = all(
+    by_velocity = all(each.verdict.iso_zone in ("C", "D") for each in flagged)
+    by_baseline = not by_velocity and all(
         each.verdict.health_db is not None
         and all(f.since_baseline or f.in_baseline for f in each.findings)
         for each in flagged
     )
-    return AlarmConditions(fault, rpm, octaves, when_ok, departure_only, by_baseline)
+    return AlarmConditions(
+        fault,
+        median_of_known(each.verdict.rpm for each in flagged),
+        typical_octaves(each.octaves for each in flagged),
+        when_ok,
+        departure_only,
+        by_baseline,
+        by_velocity,
+    )
 
 
-def heard_well(now: Hearing, then: AlarmConditions) -> bool:
+def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     """Whether this window is of the same running machine, and would show the fault if it remained.
 
     The reference is fixed at the alarm's start, so noise that rises slowly masks nothing either.
@@ -79,60 +92,46 @@ def heard_well(now: Hearing, then: AlarmConditions) -> bool:
         return False
     if verdict.rpm and then.rpm and not math.isclose(verdict.rpm, then.rpm, rel_tol=_SAME_SPEED):
         return False
-    if then.by_baseline and verdict.health_db is None and not _fallen_back(now, then):
+    if then.by_velocity and verdict.iso_zone is None:
         return False
-    if then.departure_only and (verdict.health_db, verdict.velocity_mm_s) != (None, None):
+    learned = verdict.sound.as_learned
+    if then.by_baseline and not (learned or _fallen_back(now, then)):
+        return False
+    if then.departure_only and (learned or then.by_velocity):
         return True  # what found it has looked again
+    as_before = learned or _as_before(now.octaves, then.when_ok, any_gain=any_gain)
     rises = rises_db(now.octaves, then.octaves)
-    if rises[TREBLE].size == 0:
+    if rises[TREBLE].size == 0 or (learned and any_gain):
         return True
+    if as_before and any_gain:
+        rises = rises - max(float(np.median(rises[BASS])), 0.0)
     if rises[TREBLE].mean() > _MASKING_DB or rises.max() > _MASKING_OCTAVE_DB:
         return False
-    same_bass = np.median(rises[BASS]) > -_FADED_DB and rises[BASS].min() > -_FADED_OCTAVE_DB
     # A grave fault or a loud neighbour fills the bass too, so the healthy sound may be far quieter.
-    as_before = then.when_ok and all(abs(rises_db(now.octaves, then.when_ok)) < _FADED_DB)
-    return bool(same_bass or as_before or verdict.health_db is not None)
+    same_bass = np.median(rises[BASS]) > -_FADED_DB and rises[BASS].min() > -_FADED_OCTAVE_DB
+    return bool(as_before or (same_bass and not _covered(now.octaves, then)))
+
+
+def _as_before(now: Octaves, when_ok: Octaves, *, any_gain: bool) -> bool:
+    if not (rises := rises_db(now, when_ok)).size:
+        return False
+    return bool(rises.std() < SAME_SHAPE_DB if any_gain else all(abs(rises) < _FADED_DB))
+
+
+def _covered(now: Octaves, then: AlarmConditions) -> bool:
+    """A cover takes the treble, as a fault that goes does. But it takes the machine's own too."""
+    if then.when_ok:
+        # The last `ok` may have been in noise, and then the alarm's own sound is the lower.
+        usual = [min(each) for each in zip(then.when_ok, then.octaves, strict=False)]
+        return bool(rises_db(now, usual)[TREBLE].min(initial=0) < -_FADED_DB)
+    dull = max(now) - max(now[-2:]) > _COVERED_DB
+    return dull and bool(rises_db(now, then.octaves)[-2:].mean() < -_FADED_OCTAVE_DB)
 
 
 def _fallen_back(now: Hearing, then: AlarmConditions) -> bool:
     """Whether the octaves by themselves showed the departure, and show it no more."""
     before, since = (rises_db(each.octaves, then.when_ok).max(initial=0) for each in (then, now))
     return bool(before >= _FADED_DB and since < _MASKING_DB)
-
-
-def exemptions_for(flagged: Sequence[Hearing]) -> list[Exemption]:
-    """What marking an alarm as false would teach, from one sensor's latest flagged windows."""
-    groups: list[tuple[Exemption, list[tuple[Hearing, float | None]]]] = []
-    for hearing in flagged:
-        rpm = hearing.verdict.rpm
-        for finding in hearing.findings or (None,):
-            first = Exemption(hearing.array, ())
-            if finding:
-                level_db = finding_level_db(finding, hearing.octaves)
-                rate_hz = finding.rate_hz and float(finding.rate_hz)
-                first = Exemption(hearing.array, (), level_db, finding.fault, rate_hz, rpm)
-            for known, windows in groups:
-                if known.is_of(finding, rpm) if finding else known.level_db is None:
-                    windows.append((hearing, first.level_db))
-                    break
-            else:
-                groups.append((first, [(hearing, first.level_db)]))
-    exemptions = [
-        replace(
-            first,
-            octaves=_typical([hearing for hearing, _ in windows]),
-            level_db=median_of_known([level_db for _, level_db in windows]),
-            health_db=median_of_known([hearing.verdict.health_db for hearing, _ in windows]),
-        )
-        for first, windows in groups
-        if len(windows) > 1  # one odd window teaches nothing
-    ]
-    return [each for each in exemptions if each.level_db is not None or each.health_db is not None]
-
-
-def _typical(hearings: Sequence[Hearing]) -> Octaves:
-    by_octave = zip(*(each.octaves for each in hearings), strict=False)
-    return tuple(round(median(levels), 1) for levels in by_octave)
 
 
 def median_of_known(values: Iterable[float | None], digits: int = 2) -> float | None:

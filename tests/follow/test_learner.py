@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.baseline.file import Layout
-from listenstick.diagnosis.baseline.self_learning import FROZEN_S, SelfLearner
 from listenstick.diagnosis.baseline.tracking import Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.measure import measure
 from listenstick.examination import Doubt, Examination, Speed
+from listenstick.follow.learner import FROZEN_S, SelfLearner
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.catalogue import look_up
 from listenstick.results import Cause, Finding, State
@@ -44,7 +44,8 @@ class Machine:
             heard = measure(next(self._takes) * 10 ** (db / 20) + added, 16000)
             examined = [Examination(self._bearing, **facts)]
             examined = self.learner.compare(examined, heard, self._followed)
-            self.learner.learn(examined, heard, seconds=seconds / windows, said_to_run=said)
+            verdicts = list(map(verdict_on, examined))
+            self.learner.learn(verdicts, heard, seconds=seconds / windows, said_to_run=said)
         return verdict_on(examined[0])
 
 
@@ -140,8 +141,8 @@ def test_one_microphone_never_calls_a_roar_that_hides_the_shaft_damage(machine):
     assert (drowned.state, drowned.cause, drowned.health_db) == ("unknown", "drowned", None)
     rumble = np.fft.irfft(np.fft.rfft(HISS) * (np.fft.rfftfreq(24000, 1 / 16000) < 1500))
     loose = machine.hear(added=100 * rumble, **UNHEARD)
-    assert (loose.state, loose.smooth_departure) == (State.WARNING, True)
-    assert machine.hear(added=30 * HISS).state is State.DAMAGE  # the shaft is still heard
+    assert (loose.state, loose.sound.own_state) == (State.WARNING, None)
+    assert machine.hear(added=30 * HISS).state is State.WARNING  # the shaft is still heard
 
 
 def test_another_sensor_is_learned_afresh(machine):

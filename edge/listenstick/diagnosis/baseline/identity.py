@@ -1,0 +1,91 @@
+"""Whether a sound is that of the learned machine, running.
+
+The test is two-sided. Nothing new is not enough, since any quieter noise fits under a baseline:
+what the machine is known by must be there too. That is its tones, its lines and its spectral shape.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
+from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB, rises_db
+from listenstick.diagnosis.measure.signature import Signature
+from listenstick.examination import Identity
+
+# The deviation of the bands' changes: under the first it is the same sound, over the second not.
+SAME_SHAPE_DB, OTHER_SHAPE_DB = 1.5, 3.0
+
+# The fall that means a stop, where it sounds as if running, where it does not, and with no telling.
+_STOP_DB = {True: 20.0, False: 5.0, None: STOPPED_BELOW_DB}
+_MISSING_DB = 6.0  # a band's fall; load moves it by less, and other sound can only add to it
+_KEPT = 0.3  # of the spectrum's relief; noise keeps none, and a bearing that runs in about half
+_KNOWN_DB, _HEARD_DB = 10.0, 6.0  # by which a tone stands over the octave round it
+_LOWEST_TONE = int(np.searchsorted(TONE_EDGES_HZ, 8.0))  # under 8 Hz, gusts pass for tones
+
+
+def identify(
+    now_db: Floats,
+    usual_db: Floats,
+    loudness_db: float,
+    *,
+    marks: bool | None,
+    turning: bool,
+    snapshot: bool,
+) -> Identity:
+    """From each band's level, the change of all together, and whether its `marks` are still there.
+
+    `turning` says that a shaft is heard at its speed, as a twin's would be too.
+    """
+    change_db = now_db - usual_db
+    fall_db = -max(float(np.median(change_db)), loudness_db)
+    same_shape = change_db.std() < SAME_SHAPE_DB
+    if fall_db >= _STOP_DB[bool(turning or same_shape) or marks]:
+        return Identity.AT_REST
+    if same_shape and marks is not False:
+        return Identity.RUNNING
+    if fall_db >= STOPPED_BELOW_DB:
+        return Identity.ANOTHER
+    # Other sound can only add to a band. A snapshot's bands fall too, as run-in moves resonances.
+    lacking = change_db.min() <= -_MISSING_DB
+    if marks is not False and _relief_kept(now_db, usual_db) and (snapshot or not lacking):
+        return Identity.RUNNING
+    gone = lacking and loudness_db < _MISSING_DB and not (turning or marks or snapshot)
+    return Identity.ANOTHER if gone else Identity.UNSURE
+
+
+def _relief_kept(now_db: Floats, usual_db: Floats) -> bool:
+    """Whether the spectrum still has its humps and dips. Noise of any colour has only a slope."""
+    at = np.arange(now_db.size) - (now_db.size - 1) / 2
+    now, usual = (db - db.mean() - at * (db @ at) / (at @ at) for db in (now_db, usual_db))
+    return bool(now @ usual > _KEPT * max(usual @ usual, now @ now))
+
+
+def same_sound(now: Signature | None, before: Signature | None) -> bool:
+    """Whether a window has the levels and the tones of another, which had some."""
+    if not (now and before and now.ends and before.ends):
+        return False
+    change_db = rises_db(now.levels_db[0].tolist(), before.levels_db[0].tolist())
+    alike = np.sqrt(np.square(change_db).mean()) < SAME_SHAPE_DB
+    return bool(alike and tones_there(before.ends.tones_db, now.ends.tones_db))
+
+
+def tones_there(learned_db: Floats, now_db: Floats) -> bool | None:
+    """Whether a third of the learned tones are heard. None where there are too few to tell by."""
+    bands = min(learned_db.size, now_db.size)
+    if bands <= _LOWEST_TONE:
+        return None
+    known = _prominence_db(learned_db[:bands]) > _KNOWN_DB
+    known[:_LOWEST_TONE] = False
+    # The speed may have moved a tone into the next band.
+    heard = _around(_prominence_db(now_db[:bands]), 1).max(axis=1) > _HEARD_DB
+    return bool(heard[known].mean() >= 1 / 3) if known.sum() > 1 else None
+
+
+def _prominence_db(tones_db: Floats) -> Floats:
+    prominence_db: Floats = tones_db - np.sort(_around(tones_db, 6))[:, 6]
+    return prominence_db
+
+
+def _around(values: Floats, reach: int) -> Floats:
+    return sliding_window_view(np.pad(values, reach, "edge"), 2 * reach + 1)

@@ -1,0 +1,152 @@
+"""The two levels of alarm, each slow to rise and slow to fall."""
+
+from collections import Counter, deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+
+from listenstick.diagnosis.measure.levels import Octaves
+from listenstick.follow.hearing import AlarmConditions, Hearing, conditions_of, heard_well
+from listenstick.follow.persistence import Persistence
+from listenstick.progress import GROWTH_DB
+from listenstick.results import State, Verdict
+
+ANY_SENSOR = ""  # in conditions whose sensor is not known; they serve where there is only one
+
+# A quiet window takes back half of what a flagged one adds, so a fault that comes and goes
+# raises in the end if it is heard more than a third of the time.
+_FORGIVEN = 0.5
+# While nothing can be measured, stray noises are forgotten over this long.
+_FADE_S = 600.0
+_FULL = 1 - 1e-6
+
+
+@dataclass(frozen=True)
+class RaisedLevel:
+    """A level of alarm that stands, whether or not a latched one hides it."""
+
+    evidence: Verdict  # whose state is the level's
+    conditions: Mapping[str, AlarmConditions] = field(default_factory=dict)  # by sensor
+
+
+class Level:
+    def __init__(self, state: State, persistence: Persistence) -> None:
+        self.state, self.raised, self._persistence = state, False, persistence
+        self.conditions: dict[str, AlarmConditions] = {}  # of the sensors that heard the fault
+        damage, self._fewest = state is State.DAMAGE, persistence.windows
+        self._raise = persistence.damage if damage else persistence.warning
+        self._clear = persistence.clear_damage if damage else persistence.clear
+        # What speaks for changing sides, as shares of the time and of the windows that it takes.
+        self._time = self._windows = 0.0
+        self._recent: deque[tuple[Verdict, Sequence[Hearing]]] = deque(maxlen=2 * self._fewest - 1)
+
+    @property
+    def stirring(self) -> bool:
+        return self._windows > 0
+
+    def reached_by(self, verdict: Verdict) -> bool:
+        return verdict.state.severity >= self.state.severity
+
+    def could_miss(self, hearings: Sequence[Hearing]) -> bool:
+        """Whether no sensor that heard the fault hears the bearing well now."""
+        unplaced = self.conditions.get(ANY_SENSOR) if len(hearings) == 1 else None
+        pairs = ((each, self.conditions.get(each.array, unplaced)) for each in hearings)
+        any_gain = self._persistence.by_hand
+        return not any(then and heard_well(now, then, any_gain=any_gain) for now, then in pairs)
+
+    def measure(
+        self,
+        heard: Verdict,
+        length: float,
+        hearings: Sequence[Hearing],
+        when_ok: Mapping[str, Octaves],
+    ) -> None:
+        step = length / (self._clear if self.raised else self._raise)
+        if reached := self.reached_by(heard):
+            self._recent.append((heard, [h for h in hearings if self.reached_by(h.verdict)]))
+            if not self.raised and self._settling():
+                return
+        elif self.raised and (self.could_miss(hearings) or any(h.strong for h in hearings)):
+            return
+        if reached != self.raised:
+            self._add(step, 1 / self._fewest)
+        elif self.raised:
+            self._time = self._windows = 0.0
+        else:
+            self._add(-_FORGIVEN * step, -_FORGIVEN / self._fewest)
+        if min(self._time, self._windows) >= _FULL:
+            self.raised, self.conditions = not self.raised, {}
+            self._time = self._windows = 0.0
+        if self.raised and reached:
+            self._note_conditions(when_ok)
+        elif not self.raised and self._windows == 0:
+            self._recent.clear()
+
+    def wait(self, seconds: float) -> None:
+        """Only running time counts for a machine's own fault, however long it rests between."""
+        if not (self.raised or self._recurs()):
+            self._add(-seconds / _FADE_S, -seconds / _FADE_S)
+
+    def saved(self) -> RaisedLevel:
+        return RaisedLevel(replace(self.evidence(), state=self.state), dict(self.conditions))
+
+    def restore(self, saved: RaisedLevel) -> None:
+        self.raised, self.conditions = True, dict(saved.conditions)
+        self._time = self._windows = 0.0
+        self._recent.append((saved.evidence, ()))
+
+    def evidence(self) -> Verdict:
+        """The latest window that agrees with most, so that one odd window renames no alarm."""
+        verdicts = [verdict for verdict, _ in self._recent]
+        faults = Counter(verdict.faults[:1] for verdict in verdicts)
+        votes = Counter(verdict.named for verdict in verdicts)
+        return max(
+            reversed(verdicts),
+            key=lambda verdict: (faults[verdict.faults[:1]], votes[verdict.named]),
+        )
+
+    def named(self) -> set[str]:
+        """What enough of the latest flagged windows name."""
+        counts = Counter(name for verdict, _ in self._recent for name in verdict.named)
+        return {name for name, count in counts.items() if count >= self._fewest}
+
+    def flagged(self) -> dict[str, list[Hearing]]:
+        """The latest windows that reached this level, by sensor."""
+        by_array: dict[str, list[Hearing]] = {}
+        for _, hearings in self._recent:
+            for each in hearings:
+                by_array.setdefault(each.array, []).append(each)
+        return by_array
+
+    def _note_conditions(self, when_ok: Mapping[str, Octaves]) -> None:
+        """A sensor joins those that first heard the fault only by hearing the same one."""
+        flagged, faults = self.flagged(), {each.fault for each in self.conditions.values()}
+        enough = self._fewest
+        if not faults and len(self._recent) >= enough:
+            enough = min(enough, max(map(len, flagged.values()), default=0))
+        for array, hearings in flagged.items():
+            if array not in self.conditions and len(hearings) >= enough:
+                found = conditions_of(hearings, when_ok.get(array, ()))
+                if not faults or found.fault in faults:
+                    self.conditions[array] = found
+
+    def _settling(self) -> bool:
+        """Whether a departure alone is dying away, as when a bearing warms up or runs in."""
+        latest = list(self._recent)[-self._fewest :]
+        if any(v.faults or any(each.findings for each in hearings) for v, hearings in latest):
+            return False
+        levels_db = [verdict.health_db or 0.0 for verdict, _ in latest]
+        falling = all(after < before for before, after in pairwise(levels_db))
+        return falling and levels_db[0] - levels_db[-1] >= GROWTH_DB
+
+    def _recurs(self) -> bool:
+        """Whether the last two flagged windows heard the same thing in a turning machine."""
+        if len(self._recent) < 2:
+            return False
+        (before, _), (last, _) = self._recent[-2], self._recent[-1]
+        turning = bool(last.faults or (before.rpm and last.rpm))
+        return turning and before.faults[:1] == last.faults[:1]
+
+    def _add(self, time: float, windows: float) -> None:
+        self._time = max(0.0, self._time + time)
+        self._windows = max(0.0, self._windows + windows)

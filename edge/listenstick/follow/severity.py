@@ -1,0 +1,196 @@
+"""One alarm's level since it began, and how soon to act on it. It foretells nothing.
+
+The level is a rise, in dB: that of the impacts' power, the whole sound, the health index or the
+velocity, whichever has risen most. Lines sink into the noise as damage spreads, so the impacts keep
+the level that they last had, and the urgency follows the highest level so far.
+"""
+
+import math
+from collections import deque
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from statistics import fmean, median
+
+import numpy as np
+
+from listenstick.diagnosis.measure.levels import Octaves, finding_level_db, rises_db
+from listenstick.follow.hearing import Hearing
+from listenstick.follow.persistence import Persistence
+from listenstick.progress import DAY_S, DOUBLED_DB, GROWTH_DB, Course, Progress, progress_of
+from listenstick.results import State, Urgency
+
+# The rise that makes an alarm urgent: the amplitude nearly tripled, or for a warning quadrupled.
+_URGENT_DB = {State.DAMAGE: 9.0, State.WARNING: 12.0}
+_QUICK_S = 7 * DAY_S  # damage that doubles within this may not wait for a scheduled stop
+
+_MOST_POINTS = 120
+_MOST_MEASURES = 32
+_FASTEST_S, _SLOWEST_S = 60.0, 3600.0  # between the points that are kept
+_SPEED_STEP = 1.15  # a fault is louder at a higher speed, so each speed has its own start
+_GAIN_ONLY_DB = 2.0  # the deviation of the octaves' rises, where a phone was only held nearer
+_IMPACTS, _SOUND, _HEALTH, _VELOCITY = "impacts", "sound", "health", "velocity"
+
+Points = tuple[tuple[float, float], ...]  # the alarm's age in seconds, and its level
+
+
+@dataclass(frozen=True)
+class SavedSeverity:
+    """Little enough to be stored with the alarm."""
+
+    urgency: Urgency = Urgency.WATCH
+    points: Points = ()
+    # By sensor, speed and measure: the reading that is a level of zero, and its latest level.
+    measures: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    def progress(self, age_s: float) -> Progress:
+        if not self.points:
+            return Progress(Course.NEW, age_s)
+        found = progress_of(self.points, since=0)
+        highest_db = max(db for _, db in self.points)
+        if self.urgency is Urgency.URGENT and found.course is not Course.GROWING:
+            # It has grown, and a pause is no reason to call it steady.
+            span_s = next(age for age, db in self.points if db == highest_db) - self.points[0][0]
+            found = Progress(Course.GROWING, age_s, highest_db - self.points[0][1], span_s)
+        return replace(found, age_s=age_s, highest_db=highest_db)
+
+
+class Severity:
+    """It counts by the alarm's age, so that no jump of a clock bends it."""
+
+    def __init__(self, persistence: Persistence, saved: SavedSeverity | None = None) -> None:
+        saved = saved or SavedSeverity()
+        self._persistence, self.urgency, self._points = persistence, saved.urgency, saved.points
+        self._measures = dict(saved.measures)
+        self._level_db = saved.points[-1][1] if saved.points else 0.0
+        self._readings: dict[str, deque[tuple[float, float]]] = {}  # sound heard so far, and dB
+        self._heard = 0.0
+        self._speeds: dict[str, int] = {}  # by sensor, as last measured
+        self._tallest_db: dict[str, float] = {}  # of the lines so far, by sensor and speed
+        self._first: dict[str, Octaves] = {}  # likewise
+        self._progress = saved.progress(0.0)
+
+    @property
+    def saved(self) -> SavedSeverity:
+        return SavedSeverity(self.urgency, self._points, dict(self._measures))
+
+    @property
+    def last_age_s(self) -> float:
+        return self._points[-1][0] if self._points else 0.0
+
+    def progress(self, age_s: float) -> Progress:
+        return replace(self._progress, age_s=age_s)
+
+    def begin(self, flagged: Sequence[Hearing]) -> None:
+        """Start from the windows that raised the alarm."""
+        readings: dict[str, list[float]] = {}
+        for hearing in flagged:
+            for name, db in self._read(hearing).items():
+                readings.setdefault(name, []).append(db)
+        self._measures = {name: (median(each), 0.0) for name, each in readings.items()}
+        self._points = ((0.0, 0.0),) if readings else ()
+
+    def add(self, flagged: Sequence[Hearing], length: float, age_s: float | None) -> None:
+        """Take in one window of each sensor, or one visit. With no `age_s`, only heights count."""
+        self._heard += length
+        places = tuple(self._follow(hearing, length) for hearing in flagged)
+        levels_db = [db for name, (_, db) in self._measures.items() if name.startswith(places)]
+        if not levels_db:
+            return
+        self._level_db = max(levels_db)
+        self._measures = dict(list(self._measures.items())[-_MOST_MEASURES:])
+        if age_s is None:  # steps that are too long for any rise to count as quick
+            self._keep(self.last_age_s + 2 * _QUICK_S)
+        elif age_s - self.last_age_s >= min(max(age_s / 24, _FASTEST_S), _SLOWEST_S):
+            self._keep(age_s)
+
+    def judge(self, state: State, age_s: float | None) -> bool:
+        """Whether the urgency rises, now that the alarm has this state."""
+        now_s = self.last_age_s if age_s is None else age_s
+        lately_db = [db for age, db in self._points if age > now_s - _QUICK_S]
+        # No level counts as lower than the first, or each pause in the load would seem a leap.
+        quick = self._level_db - max(min(lately_db, default=math.inf), 0) >= DOUBLED_DB
+        highest_db = max(self._level_db, self._progress.highest_db)
+        urgency = Urgency.PLAN if highest_db >= DOUBLED_DB else Urgency.at_first(state)
+        if highest_db >= _URGENT_DB[state] or (quick and state is State.DAMAGE):
+            urgency = Urgency.URGENT
+        if urgency.rank <= self.urgency.rank:
+            return False
+        self.urgency = urgency
+        if self._points and age_s is not None and age_s > self.last_age_s:
+            self._keep(age_s)
+        self._progress = self.saved.progress(0.0)
+        return True
+
+    def forget_health(self) -> None:
+        """Readings over another baseline start afresh, from the level that the alarm has."""
+        self._measures = {k: v for k, v in self._measures.items() if not k.endswith(_HEALTH)}
+        self._readings = {}
+
+    def _follow(self, hearing: Hearing, length: float) -> str:
+        """Each measure counts by its lowest reading over a stretch, which no passer-by moves."""
+        persistence, sound = self._persistence, hearing.verdict.sound
+        for name, db in self._read(hearing).items():
+            start_db, level_db = self._measures.pop(name, (db - self._level_db, self._level_db))
+            own = name.endswith((_IMPACTS, _VELOCITY))
+            stretch = max(persistence.warning, persistence.windows * length)
+            stretch = stretch if own else max(stretch, persistence.wait(sound))
+            stretch = min(stretch, 2 * length) if sound.snapshot else stretch
+            readings = self._readings.setdefault(
+                name, deque([(self._heard - length, start_db + level_db)])
+            )
+            readings.append((self._heard, db))
+            while len(readings) > 1 and readings[0][0] <= self._heard - stretch:
+                readings.popleft()
+            self._measures[name] = start_db, round(min(db for _, db in readings) - start_db, 1)
+        self._readings = {k: v for k, v in self._readings.items() if k in self._measures}
+        return self._place(hearing)
+
+    def _place(self, hearing: Hearing) -> str:
+        if rpm := hearing.verdict.rpm:
+            speed, last = math.log(rpm, _SPEED_STEP), self._speeds.get(hearing.array)
+            # A speed on the edge between two steps stays where it was.
+            self._speeds[hearing.array] = last if last and abs(speed - last) < 0.7 else round(speed)
+        return f"{hearing.array}/{self._speeds.get(hearing.array, 0)}/"
+
+    def _read(self, hearing: Hearing) -> dict[str, float]:
+        """Each measure that this window has, in dB of its own."""
+        verdict, place = hearing.verdict, self._place(hearing)
+        octaves = self._without_gain(hearing, place)
+        found = {_SOUND: fmean(octaves)} if octaves else {}
+        finding = next((each for each in hearing.findings if each.lines), None)
+        if finding and octaves:
+            tallest_db = max(line.db for line in finding.lines)
+            # Lines that have sunk may have done so under another's noise.
+            if tallest_db > self._tallest_db.get(place, 0) - GROWTH_DB or verdict.sound.snapshot:
+                found[_IMPACTS] = finding_level_db(finding, octaves)
+            self._tallest_db.setdefault(place, tallest_db)
+        elif verdict.health_db is not None:
+            found[_HEALTH] = verdict.health_db
+        if verdict.velocity_mm_s:
+            found[_VELOCITY] = 20 * math.log10(verdict.velocity_mm_s)
+        return {place + name: db for name, db in found.items() if math.isfinite(db)}
+
+    def _without_gain(self, hearing: Hearing, place: str) -> Octaves:
+        """A phone's gain moves every octave alike. Damage spreads to some more than to others."""
+        octaves = hearing.octaves
+        first = self._first.setdefault(place, octaves)
+        if not (self._persistence.by_hand and octaves and first):
+            return octaves
+        rises = rises_db(octaves, first)
+        gain_db = np.median(rises) if rises.std() < _GAIN_ONLY_DB else rises.min()
+        return tuple((np.array(octaves[: rises.size]) - gain_db).tolist())
+
+    def _keep(self, age_s: float) -> None:
+        points = (*self._points, (float(round(age_s)), self._level_db))
+        self._points = _thinned(points) if len(points) > _MOST_POINTS else points
+        self._progress = self.saved.progress(0.0)
+
+
+def _thinned(points: Points) -> Points:
+    """Without the point that is most crowded for how long ago it was."""
+    ages = [age_s for age_s, _ in points]
+    n = min(
+        range(1, len(ages) - 1),
+        key=lambda n: (ages[n + 1] - ages[n - 1]) / (ages[-1] - ages[n] + 1),
+    )
+    return points[:n] + points[n + 1 :]

@@ -1,0 +1,163 @@
+"""Ways in which a plant can make a faulty or absent machine pass for a sound one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from scipy import signal
+from typer.testing import CliRunner
+
+import listenstick
+from listenstick.cli import app
+from listenstick.diagnosis.array.combining import combine
+from listenstick.follow import learner
+from listenstick.results import Cause, State, Verdict
+
+UNLATCHED = "[alarm]\nlatch = false"
+SOON = "[alarm]\ndeparture_after_s = 20"
+ADI = "orders = [3.052, 4.948, 1.992, 0.382]"
+FAULT = {"outer": 2}
+
+
+@pytest.fixture
+def quick(monkeypatch):
+    monkeypatch.setattr(learner, "USABLE_S", 15.0)
+
+
+@pytest.mark.parametrize("taught", [True, False])
+@pytest.mark.parametrize("slope", [0, 1])
+def test_noise_in_place_of_the_machine_is_unknown_and_points_at_the_sensor(
+    watched, recorded, sounds, quick, taught, slope
+):
+    healthy = recorded("fstf-air/healthy_1800")
+    monitor = watched(SOON, bearing="designation = 6004", taught=healthy if taught else None)
+    assert monitor.hear(healthy, healthy)[-1] == "o"
+    assert monitor.status.heard.health_db is not None
+    for db in (0, -3, -6, -9):
+        assert set(monitor.hear(sounds.noise(np.tile(healthy, 3), db, slope=slope))) <= set("us")
+        assert {report.status.heard.health_db for report in monitor.reports} == {None}
+        assert "sensor" in monitor.status.shown.advice
+    assert monitor.hear(recorded("fstf-air/inner_1800"))[-1] == "w"
+    assert set(monitor.hear(sounds.noise(np.tile(healthy, 5), -3, slope=slope))) == {"w"}
+
+
+@pytest.mark.parametrize("take", ["00lb", "11lb"])
+@pytest.mark.parametrize("rpm", [600, 1800, 3000])
+def test_a_healthy_baseline_turns_no_heavy_ball_fault_green(watched, recorded, rpm, take):
+    healthy, ball = (recorded(f"adi/{rpm:04}_{each}_GS_BaLo_WA_{take}") for each in ("GoB", "HBF"))
+    watched(rpm=rpm, bearing=ADI, taught=healthy)
+    alone = listenstick.diagnose(ball, 16000, config="taught.toml")
+    compared = listenstick.diagnose(ball, 16000, config="taught.toml", baseline="b.json")
+    assert compared.state.severity >= alone.state.severity > State.OK.severity
+
+
+@pytest.mark.parametrize("toml", ["", UNLATCHED])
+@pytest.mark.parametrize("taught", [True, False])
+def test_a_quieter_motor_at_its_speed_ends_no_damage(watched, sounds, toml, taught):
+    monitor = watched(toml, taught=sounds.machine(15) if taught else None)
+    assert monitor.hear(sounds.machine(6), sounds.machine(33, FAULT))[-1] == "d"
+    monitor.command("acknowledge")
+    assert set(monitor.hear(sounds.machine(45, rpm=1775, db=-15, build=7))) == {"d"}
+    assert not monitor.status.latched
+
+
+@pytest.mark.parametrize("healthy_s", [0, 6])
+def test_a_cover_or_a_narrow_band_takes_nothing_from_an_unlatched_alarm(watched, sounds, healthy_s):
+    monitor = watched(UNLATCHED)
+    monitor.hear(*[sounds.machine(healthy_s)] if healthy_s else [], sounds.machine(33, FAULT))
+    x = sounds.machine(45, FAULT)
+    covered = signal.sosfilt(signal.butter(4, 500, fs=16000, output="sos"), x)
+    narrow = soxr.resample(soxr.resample(x, 16000, 3000), 3000, 16000)
+    for each in (covered + sounds.noise(x, -35), narrow + sounds.noise(x, -60)):
+        assert set(monitor.hear(each)) == {"d"}
+    assert monitor.hear(sounds.machine(36))[-1] == "o"
+
+
+def test_masking_noise_does_not_end_the_alarm_that_the_first_release_stored(sounds, tmp_path):
+    frozen = Path(__file__).parents[1] / "frozen"
+    shutil.copy(frozen / "history.sqlite", tmp_path)
+    (tmp_path / "c.toml").write_text(
+        f'[[bearing]]\nname = "drive end"\nrpm = 1800\ndesignation = 6205\n{UNLATCHED}'
+    )
+
+    def after(x):
+        soundfile.write(tmp_path / "x.wav", x, 16000, "FLOAT")
+        words = [tmp_path / "c.toml", "--state-dir", tmp_path, "--json", "--replay"]
+        done = CliRunner().invoke(app, ["monitor", *map(str, words + [tmp_path / "x.wav"] * 14)])
+        last = json.loads(done.stdout.splitlines()[-1])
+        return last["state"], last["window"]["state"]
+
+    healthy = soundfile.read(frozen / "healthy.flac")[0]
+    assert after(healthy + sounds.noise(healthy, 12, band_hz=(1000, 8000))) == ("damage", "ok")
+    assert after(healthy) == ("ok", "ok")
+
+
+@pytest.mark.parametrize("toml", ["", UNLATCHED])
+def test_a_route_holds_a_fault_that_noise_covers(route, recorded, sounds, toml):
+    fault, point = recorded("cwru/144"), route(f"rpm = 1797\ndesignation = 6205\n{toml}")
+    point.visit(fault, *(fault + sounds.noise(fault, 12, band_hz=(900, 6000)) for _ in range(2)))
+    listed = point.listed()
+    assert [visit["state"] for visit in listed["visits"]] == ["damage", "ok", "ok"]
+    assert listed["state"] == "damage"
+
+
+@pytest.mark.parametrize(
+    ("cause", "state"),
+    [
+        (Cause.CLIPPING, State.UNKNOWN),
+        (Cause.FAINT_FAMILY, State.UNKNOWN),
+        (Cause.SENSOR_LOST, State.OK),
+        (Cause.NOT_HEARD_RUNNING, State.OK),
+    ],
+)
+def test_the_doubt_of_an_array_that_hears_the_bearing_outranks_anothers_ok(cause, state):
+    doubt = Verdict("de", State.UNKNOWN, "", cause=cause)
+    assert combine({"a": Verdict("de", State.OK, ""), "b": doubt}, {}).state is state
+
+
+def test_one_bearings_damage_does_not_end_its_neighbours_friction_or_enter_its_trend(
+    watched, sounds
+):
+    other = '[[bearing]]\nname = "fan"\nrpm = 1800\norders = [4.6, 6.4, 2.9, 0.42]\n'
+    monitor = watched(other + SOON, taught=sounds.machine(15))
+    x = sounds.machine(30)
+    assert monitor.hear(x + sounds.noise(x, 3, band_hz=(4500, 7800)))[-2:] == "ww"
+    assert monitor.status.shown.conditions == ("friction",)
+    x = sounds.machine(48, FAULT)
+    assert monitor.hear(x + sounds.noise(x, -3, band_hz=(4500, 7800)))[-2:] == "dw"
+    assert monitor.status.heard.health_db is None
+
+
+def test_hiss_that_is_flagged_at_one_speed_is_not_learned_at_the_next(watched, sounds, quick):
+    def hissing(rpm, seconds):
+        x = sounds.machine(seconds, rpm=rpm)
+        return x + sounds.noise(x, 3, band_hz=(4500, 7800))
+
+    monitor = watched("[alarm]\ndeparture_after_s = 60", rpm=[1200, 2000])
+    assert monitor.hear(sounds.machine(28, rpm=1772))[-1] == "o"
+    assert set(monitor.hear(hissing(1772, 12))) == {"u"}
+    shown = monitor.hear(hissing(1400, 60))
+    assert (set(shown), shown[-1]) == ({"u", "w"}, "w")
+    assert len(monitor.replay.monitor.learning.learners["array"].baseline.conditions) == 1
+
+
+def test_a_false_alarm_excuses_no_other_defect_of_the_same_part(watched, recorded):
+    monitor, small = watched(rpm=1797), recorded("cwru/130")
+    assert monitor.hear(small, small)[-1] == "w"
+    monitor.command("false")
+    assert monitor.hear(small, recorded("cwru/97")) == "o" * 6
+    assert monitor.hear(*[recorded("cwru/234")] * 4)[-1] == "d"
+
+
+def test_a_race_fault_under_an_acknowledged_noise_alarm_must_be_acknowledged(watched, sounds):
+    monitor = watched(SOON, taught=sounds.machine(15))
+    assert monitor.hear(sounds.machine(30, db=10))[-1] == "w"
+    monitor.command("acknowledge")
+    monitor.hear(sounds.machine(15, db=10))
+    assert monitor.status.acknowledged
+    assert monitor.hear(sounds.machine(15, {"outer": -10}, db=10))[-1] == "w"
+    assert (monitor.status.shown.faults, monitor.status.acknowledged) == (("outer",), False)

@@ -1,0 +1,88 @@
+"""Weather, neighbours and load raise no alarm, and the lamp does not flicker."""
+
+import re
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+
+from listenstick.config import AlarmConfig
+from listenstick.follow import learner
+from listenstick.follow.alarm import Alarm
+from listenstick.follow.persistence import in_seconds
+from listenstick.results import Sound, State, Verdict
+
+OK = Verdict("de", State.OK, "")
+
+
+def anyones(*marks, state=State.DAMAGE, **more):
+    return Verdict("de", state, "", sound=Sound(anyones=frozenset(marks), **more))
+
+
+def shown(windows, **config):
+    alarm = Alarm("de", in_seconds(AlarmConfig(**config)))
+    return "".join(alarm.update(heard, 3.0).shown.state[0] for heard in windows)
+
+
+@pytest.mark.parametrize(
+    ("sound", "config", "after_s", "last"),
+    [
+        ({}, {}, 3600, "w"),
+        ({"vouched": True}, {}, 240, "d"),
+        ({"snapshot": True}, {}, 15, "d"),
+        ({}, {"departure_after_s": 60}, 60, "w"),
+        ({"own_state": State.WARNING}, {}, 15, "w"),
+    ],
+)
+def test_what_could_be_anyones_must_last_and_is_not_green(sound, config, after_s, last):
+    states = shown([anyones("hiss", **sound)] * 1300, **config)
+    assert (states[: after_s // 3], states[-1]) == ("u" * (after_s // 3 - 1) + "w", last)
+
+
+def test_sounds_that_follow_one_another_or_pause_do_not_add_up():
+    in_turn = [anyones(str(band), str(band + 1)) for band in range(10) for _ in range(500)]
+    pausing = ([anyones("hiss")] * 1100 + [OK] * 10) * 4
+    fitful = [anyones("impacts"), OK] * 3000
+    assert [set(shown(each)) & set("wd") for each in (in_turn, pausing, fitful)] == [set()] * 3
+
+
+def test_a_machines_own_sound_adds_up_over_its_runs_and_its_odd_quiet_windows():
+    run = ([anyones("hiss")] * 19 + [OK]) * 10
+    assert shown((run + [Verdict("de", State.STOPPED, "")] * 500) * 8)[-1] == "w"
+
+
+def test_real_backgrounds_come_and_go_and_raise_nothing(watched, sounds, data, monkeypatch):
+    monkeypatch.setattr(learner, "USABLE_S", 15.0)
+    monitor = watched()
+    monitor.hear(sounds.machine(24))
+    files = sorted((data / "everyday").iterdir())[::3]
+    for path in [*files, *sorted((data / "machine-noise").glob("*_1.wav"))]:
+        noise, rate_hz = soundfile.read(path, always_2d=True)
+        x, noise = sounds.machine(36), soxr.resample(noise[:, 0], rate_hz, 16000)
+        states = monitor.hear(x + np.resize(noise, x.size) * 2 * x.std() / noise.std())
+        assert set(states) <= set("ou"), path.name
+        assert not any("friction" in each.status.shown.reason for each in monitor.reports)
+    assert monitor.hear(sounds.machine(33))[-1] == "o"
+
+
+def test_a_step_in_the_load_becomes_a_regime_and_a_feed_is_never_damage(
+    watched, sounds, monkeypatch
+):
+    monkeypatch.setattr(learner, "USABLE_S", 15.0)
+    monitor = watched("[alarm]\ndeparture_after_s = 60")
+    monitor.hear(sounds.machine(24))
+    assert re.fullmatch("u{5,7}o+", monitor.hear(sounds.machine(36, db=10)))
+    assert set(monitor.hear(sounds.machine(9), sounds.machine(9, db=10))) == {"o"}
+    x = sounds.machine(105)
+    assert re.fullmatch("u{19}w+", monitor.hear(x + sounds.noise(x, 24, band_hz=(900, 4000))))
+
+
+def test_the_lamp_does_not_flicker(watched, recorded):
+    states = watched(rpm=1797).hear(*[recorded("cwru/222")] * 12)
+    assert len(re.findall("o[^o]", states)) <= 2
+
+
+def test_green_that_is_lost_twice_returns_after_half_a_minute():
+    doubt = anyones("impacts")
+    assert shown([OK, doubt, OK, doubt, *[OK] * 11]) == "ouou" + "u" * 9 + "oo"
