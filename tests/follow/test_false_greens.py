@@ -161,3 +161,9 @@ def test_a_race_fault_under_an_acknowledged_noise_alarm_must_be_acknowledged(wat
     assert monitor.status.acknowledged
     assert monitor.hear(sounds.machine(15, {"outer": -10}, db=10))[-1] == "w"
     assert (monitor.status.shown.faults, monitor.status.acknowledged) == (("outer",), False)
+
+
+def test_a_louder_sound_of_another_shape_is_a_departure_and_no_lost_sensor(watched, recorded):
+    monitor = watched(SOON, taught=recorded("fstf-stethoscope/healthy_1812"))
+    monitor.hear(*[recorded("fstf-stethoscope/looseness_1800")] * 2)
+    assert {report.status.heard.state for report in monitor.reports} == {State.WARNING}

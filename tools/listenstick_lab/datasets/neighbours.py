@@ -1,7 +1,6 @@
 """Simulated machines beside others, as an array hears them in a room."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from listenstick.sources.simulator.room import Placed, Room, render_array
 RATE_HZ = 16_000
 DESIGNATION = "6205"
 AZIMUTH_DEG = 90.0  # of the machine
-WEEK_RPM = 1800
 
 _SOUNDS = ("shaft", "knocks", "gears", "mains", "inverter", "whine", "neighbour")
 _MACHINE_DBFS = -40.0  # at one metre
@@ -69,55 +67,3 @@ def heard(
         level_db = _MACHINE_DBFS + each.db + received_db(0.5) - received_db(each.distance_m)
         sources.append(Placed(at_level(sound, level_db), each.azimuth_deg, 15, each.distance_m))
     return render_array(sources, room, rate_hz=RATE_HZ, seed=seed)
-
-
-@dataclass(frozen=True)
-class Spell:
-    """A stretch of the week in which nothing starts, stops or changes its load."""
-
-    number: int
-    seconds: float
-    running: bool
-    scene: Scene
-    gain_db: float
-    neighbours: list[Neighbour]
-
-    def sound(self, seconds: float) -> Floats:
-        """In one spell of three, someone speaks in its first seconds."""
-        gain_db = self.gain_db if self.running else -60
-        x = heard(self.scene, self.neighbours, seconds=seconds, seed=self.number, gain_db=gain_db)
-        rng = np.random.default_rng([5, self.number])
-        if rng.random() < 1 / 3:
-            voice = Neighbour("speech", rng.uniform(-5, 10), rng.uniform(0, 360), 1, self.number)
-            said = heard(self.scene, [voice], seconds=rng.uniform(2, 8), seed=0, gain_db=-60)
-            x[:, : said.shape[1]] += said[:, : x.shape[1]]
-        return x
-
-
-# Each with the share of spells in which it runs.
-_PLANT = (
-    (Neighbour("roar", -22, 0, 6, build=0), 1.0),  # the hall itself
-    (Neighbour("roar", 0, 200, build=1), 0.35),
-    (Neighbour("neighbour", -6, 300, build=2), 0.25),
-    (Neighbour("neighbour", -10, 10, 2.0, build=5), 0.25),
-    (Neighbour("roar", 15, 250, 2.5, build=4), 0.03),
-)
-
-
-def spells(seconds: float, *, seed: int) -> Iterator[Spell]:
-    """Of 10 to 90 minutes each, beside one machine that is stopped in one of ten."""
-    rng, number = np.random.default_rng([4, seed]), 0
-    usual = replace(machine(seed), sounds={"shaft": 0, "knocks": -10, "mains": -10, "whine": -5})
-    while seconds > 0:
-        scene = replace(
-            usual,
-            rpm=WEEK_RPM * rng.uniform(0.97, 0.995),
-            sounds={name: db + rng.uniform(-2, 2) for name, db in usual.sounds.items()},
-            wander=0.0002,
-            direct_db=None,
-        )
-        length_s = min(rng.uniform(600, 5400), seconds)
-        running = number == 0 or rng.random() > 0.1
-        beside = [each for each, share in _PLANT if rng.random() < share]
-        yield Spell(number, length_s, running, scene, rng.uniform(-3, 3), beside)
-        seconds, number = seconds - length_s, number + 1

@@ -42,7 +42,7 @@ def _within(module: str, *names: str) -> dict[str, str]:
 
 
 QUICK_SUITES = ("kernel", "pipeline", "array")
-_LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "week", "route")
+_LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "day", "route")
 _SUITES = (*QUICK_SUITES, *_LONG_SUITES)
 BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in _SUITES})
 

@@ -31,6 +31,7 @@ from listenstick_lab.experiments.study import ResultTable, Study
 from listenstick_lab.parallel import each
 
 _EACH_S = 600.0
+_LONGEST_S = 5400.0
 _TAKE_S = 5
 
 
@@ -55,7 +56,7 @@ def _healthy_then_loose(pair: tuple[Trial, Trial]) -> list[str]:
             if usable == "never" and report.status.heard.health_db is not None:
                 usable = f"{report.time_s:.0f} s"
     began_s, (x, rate_hz) = replay.analyser.time_s, loose.sound()
-    while replay.analyser.time_s < began_s + _EACH_S and not alarm[1]:
+    while replay.analyser.time_s < began_s + _LONGEST_S and not alarm[1]:
         for report in replay.hear([Block(x[None], rate_hz, gap=True)]):
             if report.status.alarm and not alarm[1]:
                 alarm = [f"{report.time_s - began_s:.0f} s", f"`{report.status.shown.state}`"]

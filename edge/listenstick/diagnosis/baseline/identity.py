@@ -50,7 +50,7 @@ def identify(
     lacking = change_db.min() <= -_MISSING_DB
     if marks is not False and _relief_kept(now_db, usual_db) and (snapshot or not lacking):
         return Identity.RUNNING
-    gone = lacking and loudness_db < _MISSING_DB and not (turning or marks or snapshot)
+    gone = lacking and -fall_db < _MISSING_DB and not (turning or marks or snapshot)
     return Identity.ANOTHER if gone else Identity.UNSURE
 
 
