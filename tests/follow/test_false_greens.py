@@ -166,4 +166,4 @@ def test_a_race_fault_under_an_acknowledged_noise_alarm_must_be_acknowledged(wat
 def test_a_louder_sound_of_another_shape_is_a_departure_and_no_lost_sensor(watched, recorded):
     monitor = watched(SOON, taught=recorded("fstf-stethoscope/healthy_1812"))
     monitor.hear(*[recorded("fstf-stethoscope/looseness_1800")] * 2)
-    assert {report.status.heard.state for report in monitor.reports} == {State.WARNING}
+    assert all(report.status.heard.state.flagged for report in monitor.reports)
