@@ -56,11 +56,6 @@ class Urgency(StrEnum):
     def rank(self) -> int:
         return 1 + list(Urgency).index(self)
 
-    @classmethod
-    def at_first(cls, state: State) -> "Urgency":
-        """Of an alarm whose growth is not known."""
-        return cls.PLAN if state is State.DAMAGE else cls.WATCH
-
 
 class Cause(StrEnum):
     """Why a bearing could not be examined in full."""
@@ -310,6 +305,13 @@ class Verdict:
         """Among verdicts on one bearing. The doubt of a sensor that hears it outranks an `ok`."""
         doubtful = self.state is State.UNKNOWN and bool(_SUSPICIOUS & {self.cause, *self.causes})
         return self.state.flagged, doubtful, self.state.precedence
+
+    @property
+    def least_urgency(self) -> Urgency:
+        """That of its alarm before anything is known of its growth. Zone D does harm by itself."""
+        if self.iso_zone == "D":
+            return Urgency.URGENT
+        return Urgency.PLAN if self.state is State.DAMAGE else Urgency.WATCH
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints. Its keys are a promise to other programs."""

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -153,3 +154,19 @@ def test_promises_hold_for_any_run_of_windows():
                 assert script[n] in "wdb"
                 assert sum(letter in "wdb" for letter in script[: n + 1]) >= 3
     assert reached == set("owdus")
+
+
+def test_damage_that_is_heard_again_cannot_be_acknowledged_away():
+    alarm = Alarm("de", in_seconds(AlarmConfig()))
+    latched = [alarm.update(HEARD[letter], 3).latched for letter in "d" * 10 + "o" * 10 + "d"]
+    alarm.acknowledge()
+    assert (latched[-2:], alarm.status.shown.state) == ([True, False], State.DAMAGE)
+
+
+@pytest.mark.parametrize(("rpm", "state"), [(1700, "ok"), (1300, "ok"), (1500, "warning")])
+def test_an_alarm_ends_at_any_speed_at_which_its_fault_was_heard(rpm, state):
+    alarm = Alarm("de", in_seconds(AlarmConfig()))
+    for letter, speed in (("w", 1700), ("w", 1300), ("o", rpm)):
+        for _ in range(10):
+            alarm.update(replace(HEARD[letter], rpm=speed), 3)
+    assert alarm.status.shown.state == state

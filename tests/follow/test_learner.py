@@ -161,3 +161,23 @@ def test_a_neighbour_that_was_learned_with_the_machine_may_stop():
     assert len(machine.learner.baseline.conditions) == 2
     assert machine.hear(60, windows=25).state is State.OK
     assert machine.hear(added=2 * HISS).state is State.OK
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_load_is_learned_though_it_comes_by_degrees_or_over_a_restart(machine, restarted):
+    for db in range(9):
+        machine.hear(db=db)
+    if restarted:
+        machine.learner = SelfLearner(machine.learner.baseline, array=None, channel=None)
+    assert machine.hear(db=9).state is State.WARNING
+    machine.hear(450, db=9, windows=9)
+    assert machine.hear(db=9).state is State.OK
+
+
+def test_a_hiss_is_not_learned_at_a_new_speed_after_a_restart():
+    machine = Machine(BEARING)
+    machine.hear(300)
+    machine.learner = SelfLearner(machine.learner.baseline, array=None, channel=None)
+    hiss = np.fft.irfft(np.fft.rfft(HISS) * (np.fft.rfftfreq(24000, 1 / 16000) > 4500))
+    assert machine.hear(600, rpm=1300, added=2 * hiss).conditions == ("friction",)
+    assert len(machine.learner.baseline.conditions) == 1

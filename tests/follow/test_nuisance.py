@@ -56,6 +56,7 @@ def test_real_backgrounds_come_and_go_and_raise_nothing(watched, sounds, data, m
     monkeypatch.setattr(learner, "USABLE_S", 15.0)
     monitor = watched()
     monitor.hear(sounds.machine(24))
+    monkeypatch.setattr(learner, "USABLE_S", 300.0)
     files = sorted((data / "everyday").iterdir())[::3]
     for path in [*files, *sorted((data / "machine-noise").glob("*_1.wav"))]:
         noise, rate_hz = soundfile.read(path, always_2d=True)

@@ -173,3 +173,36 @@ def test_a_replacement_ends_a_devices_alarm_and_the_newer_history_leads(route, s
     os.utime(old, (old.stat().st_mtime - 60,) * 2)
     history("new", {})
     assert point.listed()["state"] == "ok"
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("band_hz", [(90, 130), (100, 7000)])
+def test_a_background_in_one_visit_is_no_growth(route, recorded, sounds, order, band_hz):
+    fault, point = recorded("cwru/130"), route("rpm = 1797\ndesignation = 6205")
+    point.visit(*[fault, 0.6 * (fault + sounds.noise(fault, 3, band_hz=band_hz))][::order])
+    assert point.listed()["urgency"] == "plan"
+
+
+def test_a_spell_of_load_is_no_growth(watched, sounds):
+    monitor = watched()
+    monitor.hear(sounds.machine(90, {"outer": -3}), sounds.machine(45, {"outer": -3}, db=8))
+    assert monitor.status.shown.urgency == "plan"
+    monitor.hear(sounds.machine(21, {"outer": 10}, db=6))
+    assert monitor.status.shown.urgency == "urgent"
+
+
+def test_a_false_alarm_on_a_route_is_known_again_at_another_gain(route, sounds):
+    point = route()
+    point.visit(sounds.machine(4, {"outer": 0}))
+    point.listed("--false", "fan/de", "--on", point.day(0) + timedelta(days=1))
+    point.visit(*(sounds.machine(4, {"outer": 0}, db=db) for db in (6, -6)))
+    assert [visit["state"] for visit in point.listed()["visits"]] == ["damage", "ok", "ok"]
+
+
+def test_zone_d_is_urgent_from_the_start_and_names_itself():
+    alarm = Alarm("b", in_seconds(AlarmConfig()))
+    for _ in range(10):
+        shown = alarm.update(
+            Verdict("b", State.DAMAGE, "", velocity_mm_s=19, iso_zone="D"), 3
+        ).shown
+    assert (shown.urgency, shown.named) == ("urgent", ("velocity",))

@@ -58,7 +58,7 @@ def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
         "Since": bearing["since"],
         "Heard": "not yet" if age_s is None else f"{spoken(age_s)} ago",
         "Baseline": bearing["baseline"]["text"],
-        "Trend": _trend(bearing["trend"], window["health_db"]),
+        "Trend": _trend(bearing["trend"], window["health_db"], bearing["progress"]),
         "Velocity": describe_velocity(window.get("velocity_mm_s"), window.get("iso_zone")),
         "Changed": "; ".join(bearing["trend"]["changes"] or window["changes"]),
         "Taught": "; ".join(f"{n['text']} (false alarm {n['id']})" for n in bearing["taught"]),
@@ -68,12 +68,12 @@ def _print_bearing(subject: str, bearing: dict[str, Any]) -> None:
             say_wrapped(f"  {label:<9}", text)
 
 
-def _trend(trend: dict[str, Any], window_db: float | None) -> str:
+def _trend(trend: dict[str, Any], window_db: float | None, progress: dict[str, Any] | None) -> str:
     from listenstick.messages import spoken
 
     health_db = window_db if trend["health_db"] is None else trend["health_db"]
     if health_db is None:
-        return "none yet; it needs a baseline"
+        return progress["text"] if progress else "none yet; it needs a baseline"
     text = f"{health_db:+.1f} dB over the baseline"
     slope, span_s = trend["slope_db_per_day"], trend["span_s"]
     if slope is None:

@@ -4,7 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from listenstick.diagnosis.measure.levels import TREBLE, Octaves, finding_level_db, rises_db
+from listenstick.diagnosis.measure.levels import (
+    TREBLE,
+    Octaves,
+    common_gain_db,
+    finding_level_db,
+    rises_db,
+)
 from listenstick.examination import Examination
 from listenstick.progress import GROWTH_DB
 from listenstick.results import Finding
@@ -24,6 +30,7 @@ class Exemption:
     rpm: float | None = None
     health_db: float | None = None
     alarm_id: int | None = None  # the event that raised the false alarm
+    any_gain: bool = False  # as of a phone
 
     def is_of(self, finding: Finding, rpm: float | None) -> bool:
         """A neighbour's knock keeps its rate as the speed changes, and the machine's its order."""
@@ -36,9 +43,14 @@ class Exemption:
         rates_hz = (self.rate_hz, self.rate_hz * (rpm / self.rpm if rpm and self.rpm else 1))
         return any(math.isclose(hz, finding.rate_hz, rel_tol=_SAME_RATE) for hz in rates_hz)
 
+    def gain_db(self, octaves: Octaves) -> float:
+        return (self.any_gain and common_gain_db(rises_db(octaves, self.octaves))) or 0.0
+
     def covers(self, finding: Finding, level_db: float, octaves: Octaves) -> bool:
         """A larger defect may be fainter, so a strong finding must also sound as it did."""
-        rise_db, octaves_db = level_db - (self.level_db or 0), rises_db(octaves, self.octaves)
+        gain_db = self.gain_db(octaves)
+        rise_db = level_db - (self.level_db or 0) - gain_db
+        octaves_db = rises_db(octaves, self.octaves) - gain_db
         alike = rise_db > -GROWTH_DB and octaves_db[TREBLE].max(initial=0) < GROWTH_DB
         return bool(rise_db < GROWTH_DB and (alike or not finding.strong))
 
@@ -62,7 +74,7 @@ def exempted(
     if departure and any(
         each.health_db is not None
         and departure.health_db < each.health_db + GROWTH_DB
-        and all(rises_db(octaves, each.octaves) < GROWTH_DB)
+        and all(rises_db(octaves, each.octaves) < GROWTH_DB + each.gain_db(octaves))
         for each in heard
     ):
         departure = replace(departure, exempt=True)

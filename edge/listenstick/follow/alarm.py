@@ -95,10 +95,9 @@ class Alarm:
         self._settle(self.status.heard, None)
 
     def exemptions(self) -> list[Exemption]:
-        """What it would teach to mark the alarm as false. One odd window teaches nothing."""
-        fewest = min(self._persistence.windows, 2)
+        """What it would teach to mark the alarm as false."""
         flagged = self._warning.flagged().values()
-        return [each for hearings in flagged for each in exemptions_for(hearings, fewest=fewest)]
+        return [each for heard in flagged for each in exemptions_for(heard, self._persistence)]
 
     def acknowledge(self) -> None:
         """A spall does not heal, so this ends `damage` only once that is no longer heard."""
@@ -177,7 +176,7 @@ class Alarm:
             return self.status
         if not before.alarm:
             self.severity.begin([h for each in self._warning.flagged().values() for h in each])
-        graver = self.severity.judge(alarm.state, age_s if before.alarm else None)
+        graver = self.severity.judge(alarm, age_s if before.alarm else None)
         named = self.named | self._warning.named() | {*alarm.faults[:1]}
         graver |= named != self.named or is_worse(alarm, before.shown)
         self.named, directions = named, tuple(self._directions.values())
@@ -188,7 +187,7 @@ class Alarm:
             position_m=alarm.position_m or self._position_m,
             urgency=self.severity.urgency,
         )
-        latched = not (self._warning.raised or self._damage.raised)
+        latched = not (self._warning.raised or self._damage.raised or self._warning.stirring)
         poorly_heard = self._poorly_heard and not latched
         if evidence is not heard:
             shown = messages.heard_before(alarm, latched=latched, poorly_heard=poorly_heard)

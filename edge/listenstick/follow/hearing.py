@@ -90,7 +90,7 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     verdict = now.verdict
     if not verdict.state.measured or len(now.octaves) < len(then.octaves):
         return False
-    if verdict.rpm and then.rpm and not math.isclose(verdict.rpm, then.rpm, rel_tol=_SAME_SPEED):
+    if not same_speed(verdict.rpm, then.rpm):
         return False
     if then.by_velocity and verdict.iso_zone is None:
         return False
@@ -110,6 +110,11 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     # A grave fault or a loud neighbour fills the bass too, so the healthy sound may be far quieter.
     same_bass = np.median(rises[BASS]) > -_FADED_DB and rises[BASS].min() > -_FADED_OCTAVE_DB
     return bool(as_before or (same_bass and not _covered(now.octaves, then)))
+
+
+def same_speed(rpm: float | None, other_rpm: float | None) -> bool:
+    """As far as is known. A fault may be quiet at a speed that is only a little different."""
+    return not (rpm and other_rpm) or math.isclose(rpm, other_rpm, rel_tol=_SAME_SPEED)
 
 
 def _as_before(now: Octaves, when_ok: Octaves, *, any_gain: bool) -> bool:

@@ -9,6 +9,7 @@ import dataclasses
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
@@ -35,7 +36,7 @@ from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.levels import rises_db
 from listenstick.diagnosis.measure.signature import Signature, bands_at
-from listenstick.examination import Examination, Extent
+from listenstick.examination import Examination, Extent, Quantity
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Cause, State, Verdict
 
@@ -49,7 +50,7 @@ _QUIET_WINDOWS = 2  # after a flagged one, since a fault that comes and goes is 
 _OTHER_DB = 3.0  # rms over the bands, from any condition at its speed
 _MOST_SHIFT_DB = 2.0  # of a band's level, from that of the first minutes
 _MOST_SPREAD_DB = 2.3  # which widens the tolerance by 2 dB more
-_STEP_DB = 3.0  # from one window to the next but one; a load changes so, and wear does not
+_STEP_DB, _STEP_S = 3.0, 300.0  # a load rises by so much in so little time, and wear does not
 _UNHEARD = {Cause.NO_SPEED, Cause.NOT_HEARD_RUNNING}
 _HARMLESS = {Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING, Cause.TREBLE_LOST, Cause.FAINT_FAMILY}
 
@@ -98,9 +99,13 @@ class SelfLearner:
         self._bearings: list[Bearing] = []
         self._speed_sought = False
         self._excused = False  # the window departs, though that raises nothing
-        self._usual_db: deque[float] = deque(maxlen=3)  # the latest windows' loudness, if usual
+        # The loudness of the latest usual windows, each with the sound heard until then.
+        self._usual: deque[tuple[float, float]] = deque([(0.0, 0.0)])
+        self._heard_s = 0.0
         self._loaded: list[Verdict] | None = None  # under a new load: those without the departure
-        self._suspect: tuple[BaselineStage, frozenset[str]] | None = None  # and what was flagged
+        # What was flagged at the last speed. Before a restart, that may have been a hiss.
+        self._suspect = frozenset({str(Quantity.HISS)} if baseline else ())
+        self._at_any_speed: BaselineStage | None = None
 
     def compare(
         self, examinations: Sequence[Examination], heard: Measurement, of: Followed
@@ -117,32 +122,36 @@ class SelfLearner:
         if self._stage is None or self._followed is not of:
             self._stage = BaselineStage(baseline, array=self._array, channel=self._channel)
             self._stage.follow(of)
+            self._at_any_speed = None
         self._stage.baseline, self._followed = baseline, of
         compared = self._stage.compare(examinations, heard)
         if compared[0].departure:
-            self._note(compared, self._stage)
+            self._note(compared)
             return compared
         self._loaded = None
         return self._at_a_new_speed(compared, heard)
 
-    def _note(self, compared: Sequence[Examination], stage: BaselineStage) -> None:
+    def _note(self, compared: Sequence[Examination]) -> None:
         """Whether this window is flagged, and whether that is for a step in the load alone."""
         departure, verdict = compared[0].departure, verdict_on(compared[0])
         assert departure
         self._excused = departure.extent is not Extent.WITHIN and not verdict.state.flagged
         if departure.extent is Extent.WITHIN and verdict.state is State.OK:
-            self._suspect, self._loaded = None, None
-            self._usual_db.append(departure.loudness_db)
+            self._suspect, self._loaded, self._at_any_speed = frozenset(), None, None
+            self._usual.append((self._heard_s, departure.loudness_db))
+            while self._usual[0][0] < self._heard_s - _STEP_S:
+                self._usual.popleft()
         elif verdict.state.flagged:
-            stepped = self._usual_db and departure.loudness_db - min(self._usual_db) >= _STEP_DB
+            before_db = np.median([db for _, db in islice(self._usual, 5)] or [np.inf])
+            stepped = departure.loudness_db - before_db >= _STEP_DB
             same = departure.only_louder and verdict.sound.as_learned
             load = same and (stepped or self._loaded) and departure.loudness_db < LARGE_DB
             plain = (dataclasses.replace(each, departure=None) for each in compared)
             self._loaded = list(map(verdict_on, plain)) if load else None
-            if self._usual_db:
-                self._usual_db.popleft()
+            if same and not load:  # it crept up, and goes on creeping
+                self._usual.clear()
             if verdict.sound.anyones and not departure.only_louder:
-                self._suspect = stage.at_any_speed(), verdict.sound.anyones
+                self._suspect = verdict.sound.anyones
         elif self._loaded:
             self._loaded = [verdict]
 
@@ -150,16 +159,19 @@ class SelfLearner:
         self, unlearned: list[Examination], heard: Measurement
     ) -> list[Examination]:
         """What was flagged at the last speed is still flagged, if the sound still has it."""
-        if self._suspect is None:
+        if not (self._suspect and self._stage):
             return unlearned
-        stage, marks = self._suspect
-        compared = stage.compare(unlearned, heard)
-        return compared if marks & verdict_on(compared[0]).sound.anyones else unlearned
+        self._at_any_speed = self._at_any_speed or self._stage.at_any_speed()
+        compared = self._at_any_speed.compare(unlearned, heard)
+        verdict = verdict_on(compared[0])
+        gone = self.alarmed and verdict.state is State.OK  # which may end the alarm
+        return compared if gone or self._suspect & verdict.sound.anyones else unlearned
 
     def learn(
         self, verdicts: Sequence[Verdict], heard: Measurement, *, seconds: float, said_to_run: bool
     ) -> None:
         """From the window just compared, which holds `seconds` of new sound, if it is fit to."""
+        self._heard_s += seconds
         if self._loaded and any(each.state.flagged for each in verdicts):
             verdicts = self._loaded
         flagged = any(each.state.flagged for each in verdicts)

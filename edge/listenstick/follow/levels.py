@@ -6,7 +6,13 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 from listenstick.diagnosis.measure.levels import Octaves
-from listenstick.follow.hearing import AlarmConditions, Hearing, conditions_of, heard_well
+from listenstick.follow.hearing import (
+    AlarmConditions,
+    Hearing,
+    conditions_of,
+    heard_well,
+    same_speed,
+)
 from listenstick.follow.persistence import Persistence
 from listenstick.progress import GROWTH_DB
 from listenstick.results import State, Verdict
@@ -18,6 +24,7 @@ ANY_SENSOR = ""  # in conditions whose sensor is not known; they serve where the
 _FORGIVEN = 0.5
 # While nothing can be measured, stray noises are forgotten over this long.
 _FADE_S = 600.0
+_MOST_SPEEDS = 8
 _FULL = 1 - 1e-6
 
 
@@ -26,7 +33,8 @@ class RaisedLevel:
     """A level of alarm that stands, whether or not a latched one hides it."""
 
     evidence: Verdict  # whose state is the level's
-    conditions: Mapping[str, AlarmConditions] = field(default_factory=dict)  # by sensor
+    # By sensor. For each further speed at which it heard the fault, its name gains a newline.
+    conditions: Mapping[str, AlarmConditions] = field(default_factory=dict)
 
 
 class Level:
@@ -49,10 +57,15 @@ class Level:
 
     def could_miss(self, hearings: Sequence[Hearing]) -> bool:
         """Whether no sensor that heard the fault hears the bearing well now."""
-        unplaced = self.conditions.get(ANY_SENSOR) if len(hearings) == 1 else None
-        pairs = ((each, self.conditions.get(each.array, unplaced)) for each in hearings)
-        any_gain = self._persistence.by_hand
-        return not any(then and heard_well(now, then, any_gain=any_gain) for now, then in pairs)
+        any_gain, alone = self._persistence.by_hand, len(hearings) == 1
+        return not any(
+            heard_well(now, then, any_gain=any_gain)
+            for now in hearings
+            for then in self._of(now.array) or self._of(ANY_SENSOR) * alone
+        )
+
+    def _of(self, array: str) -> list[AlarmConditions]:
+        return [each for key, each in self.conditions.items() if key.partition("\n")[0] == array]
 
     def measure(
         self,
@@ -125,10 +138,15 @@ class Level:
         if not faults and len(self._recent) >= enough:
             enough = min(enough, max(map(len, flagged.values()), default=0))
         for array, hearings in flagged.items():
-            if array not in self.conditions and len(hearings) >= enough:
-                found = conditions_of(hearings, when_ok.get(array, ()))
+            known, rpm = self._of(array), hearings[-1].verdict.rpm
+            if known:  # it may have heard the fault at another speed since
+                hearings = [each for each in hearings if same_speed(each.verdict.rpm, rpm)]
+                if len(known) == _MOST_SPEEDS or any(same_speed(c.rpm, rpm) for c in known):
+                    continue
+            if len(hearings) >= enough:
+                found = conditions_of(hearings, () if known else when_ok.get(array, ()))
                 if not faults or found.fault in faults:
-                    self.conditions[array] = found
+                    self.conditions[array + "\n" * len(known)] = found
 
     def _settling(self) -> bool:
         """Whether a departure alone is dying away, as when a bearing warms up or runs in."""

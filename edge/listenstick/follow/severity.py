@@ -13,11 +13,11 @@ from statistics import fmean, median
 
 import numpy as np
 
-from listenstick.diagnosis.measure.levels import Octaves, finding_level_db, rises_db
+from listenstick.diagnosis.measure.levels import Octaves, common_gain_db, finding_level_db, rises_db
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.persistence import Persistence
 from listenstick.progress import DAY_S, DOUBLED_DB, GROWTH_DB, Course, Progress, progress_of
-from listenstick.results import State, Urgency
+from listenstick.results import State, Urgency, Verdict
 
 # The rise that makes an alarm urgent: the amplitude nearly tripled, or for a warning quadrupled.
 _URGENT_DB = {State.DAMAGE: 9.0, State.WARNING: 12.0}
@@ -27,7 +27,6 @@ _MOST_POINTS = 120
 _MOST_MEASURES = 32
 _FASTEST_S, _SLOWEST_S = 60.0, 3600.0  # between the points that are kept
 _SPEED_STEP = 1.15  # a fault is louder at a higher speed, so each speed has its own start
-_GAIN_ONLY_DB = 2.0  # the deviation of the octaves' rises, where a phone was only held nearer
 _IMPACTS, _SOUND, _HEALTH, _VELOCITY = "impacts", "sound", "health", "velocity"
 
 Points = tuple[tuple[float, float], ...]  # the alarm's age in seconds, and its level
@@ -41,13 +40,15 @@ class SavedSeverity:
     points: Points = ()
     # By sensor, speed and measure: the reading that is a level of zero, and its latest level.
     measures: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    octaves: Mapping[str, Octaves] = field(default_factory=dict)  # the first, by sensor and speed
 
     def progress(self, age_s: float) -> Progress:
         if not self.points:
             return Progress(Course.NEW, age_s)
         found = progress_of(self.points, since=0)
         highest_db = max(db for _, db in self.points)
-        if self.urgency is Urgency.URGENT and found.course is not Course.GROWING:
+        grown = self.urgency is Urgency.URGENT and highest_db >= DOUBLED_DB
+        if grown and found.course is not Course.GROWING:
             # It has grown, and a pause is no reason to call it steady.
             span_s = next(age for age, db in self.points if db == highest_db) - self.points[0][0]
             found = Progress(Course.GROWING, age_s, highest_db - self.points[0][1], span_s)
@@ -66,12 +67,12 @@ class Severity:
         self._heard = 0.0
         self._speeds: dict[str, int] = {}  # by sensor, as last measured
         self._tallest_db: dict[str, float] = {}  # of the lines so far, by sensor and speed
-        self._first: dict[str, Octaves] = {}  # likewise
+        self._first = dict(saved.octaves)
         self._progress = saved.progress(0.0)
 
     @property
     def saved(self) -> SavedSeverity:
-        return SavedSeverity(self.urgency, self._points, dict(self._measures))
+        return SavedSeverity(self.urgency, self._points, dict(self._measures), dict(self._first))
 
     @property
     def last_age_s(self) -> float:
@@ -103,16 +104,18 @@ class Severity:
         elif age_s - self.last_age_s >= min(max(age_s / 24, _FASTEST_S), _SLOWEST_S):
             self._keep(age_s)
 
-    def judge(self, state: State, age_s: float | None) -> bool:
-        """Whether the urgency rises, now that the alarm has this state."""
+    def judge(self, alarm: Verdict, age_s: float | None) -> bool:
+        """Whether the urgency rises, with the alarm as it now is."""
         now_s = self.last_age_s if age_s is None else age_s
         lately_db = [db for age, db in self._points if age > now_s - _QUICK_S]
         # No level counts as lower than the first, or each pause in the load would seem a leap.
         quick = self._level_db - max(min(lately_db, default=math.inf), 0) >= DOUBLED_DB
         highest_db = max(self._level_db, self._progress.highest_db)
-        urgency = Urgency.PLAN if highest_db >= DOUBLED_DB else Urgency.at_first(state)
-        if highest_db >= _URGENT_DB[state] or (quick and state is State.DAMAGE):
+        urgency = alarm.least_urgency
+        if highest_db >= _URGENT_DB[alarm.state] or (quick and alarm.state is State.DAMAGE):
             urgency = Urgency.URGENT
+        elif highest_db >= DOUBLED_DB and urgency is Urgency.WATCH:
+            urgency = Urgency.PLAN
         if urgency.rank <= self.urgency.rank:
             return False
         self.urgency = urgency
@@ -129,11 +132,14 @@ class Severity:
     def _follow(self, hearing: Hearing, length: float) -> str:
         """Each measure counts by its lowest reading over a stretch, which no passer-by moves."""
         persistence, sound = self._persistence, hearing.verdict.sound
-        for name, db in self._read(hearing).items():
+        found, place = self._read(hearing), self._place(hearing)
+        # Spread damage and another's noise both sink the lines, and one visit cannot tell which.
+        sunk = place + _IMPACTS in self._measures.keys() - found.keys()
+        for name, db in found.items():
             start_db, level_db = self._measures.pop(name, (db - self._level_db, self._level_db))
             own = name.endswith((_IMPACTS, _VELOCITY))
             stretch = max(persistence.warning, persistence.windows * length)
-            stretch = stretch if own else max(stretch, persistence.wait(sound))
+            stretch = stretch if own else max(stretch, persistence.wait(sound), 2 * length * sunk)
             stretch = min(stretch, 2 * length) if sound.snapshot else stretch
             readings = self._readings.setdefault(
                 name, deque([(self._heard - length, start_db + level_db)])
@@ -143,7 +149,7 @@ class Severity:
                 readings.popleft()
             self._measures[name] = start_db, round(min(db for _, db in readings) - start_db, 1)
         self._readings = {k: v for k, v in self._readings.items() if k in self._measures}
-        return self._place(hearing)
+        return place
 
     def _place(self, hearing: Hearing) -> str:
         if rpm := hearing.verdict.rpm:
@@ -156,7 +162,8 @@ class Severity:
         """Each measure that this window has, in dB of its own."""
         verdict, place = hearing.verdict, self._place(hearing)
         octaves = self._without_gain(hearing, place)
-        found = {_SOUND: fmean(octaves)} if octaves else {}
+        whole = octaves if self._persistence.by_hand else hearing.octaves
+        found = {_SOUND: fmean(whole)} if whole else {}
         finding = next((each for each in hearing.findings if each.lines), None)
         if finding and octaves:
             tallest_db = max(line.db for line in finding.lines)
@@ -171,14 +178,18 @@ class Severity:
         return {place + name: db for name, db in found.items() if math.isfinite(db)}
 
     def _without_gain(self, hearing: Hearing, place: str) -> Octaves:
-        """A phone's gain moves every octave alike. Damage spreads to some more than to others."""
+        """A load or a phone's gain moves every octave alike. Damage spreads to some more."""
         octaves = hearing.octaves
         first = self._first.setdefault(place, octaves)
-        if not (self._persistence.by_hand and octaves and first):
+        if not (octaves and first):
             return octaves
         rises = rises_db(octaves, first)
-        gain_db = np.median(rises) if rises.std() < _GAIN_ONLY_DB else rises.min()
-        return tuple((np.array(octaves[: rises.size]) - gain_db).tolist())
+        gain_db, middle_db = common_gain_db(rises), float(np.median(rises))
+        if self._persistence.by_hand:
+            # An octave that has fallen, or that towers, is a hum that has gone or come.
+            gain_db = max(rises.min(), min(middle_db, 0)) if gain_db is None else gain_db
+            rises = np.minimum(rises, middle_db + DOUBLED_DB)
+        return tuple((first[: rises.size] + rises - (gain_db or 0)).tolist())
 
     def _keep(self, age_s: float) -> None:
         points = (*self._points, (float(round(age_s)), self._level_db))

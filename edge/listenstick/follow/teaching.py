@@ -6,10 +6,11 @@ from dataclasses import replace
 from listenstick.diagnosis.exemptions import Exemption
 from listenstick.diagnosis.measure.levels import finding_level_db, typical_octaves
 from listenstick.follow.hearing import Hearing, median_of_known
+from listenstick.follow.persistence import Persistence
 
 
-def exemptions_for(flagged: Sequence[Hearing], *, fewest: int) -> list[Exemption]:
-    """From one sensor's latest flagged windows: the sounds that are in the `fewest` of them."""
+def exemptions_for(flagged: Sequence[Hearing], persistence: Persistence) -> list[Exemption]:
+    """From one sensor's latest flagged windows. One odd window among several teaches nothing."""
     groups: list[tuple[Exemption, list[tuple[Hearing, float | None]]]] = []
     for hearing in flagged:
         rpm = hearing.verdict.rpm
@@ -28,11 +29,12 @@ def exemptions_for(flagged: Sequence[Hearing], *, fewest: int) -> list[Exemption
     exemptions = [
         replace(
             first,
+            any_gain=persistence.by_hand,
             octaves=typical_octaves(hearing.octaves for hearing, _ in windows),
             level_db=median_of_known([level_db for _, level_db in windows]),
             health_db=median_of_known([hearing.verdict.health_db for hearing, _ in windows]),
         )
         for first, windows in groups
-        if len(windows) >= fewest
+        if len(windows) >= min(persistence.windows, 2)
     ]
     return [each for each in exemptions if each.level_db is not None or each.health_db is not None]

@@ -31,7 +31,7 @@ def with_no_history(verdict: Verdict) -> Verdict:
     if not verdict.state.flagged:
         return verdict
     advice = joined([verdict.advice, _ONE_RECORDING[verdict.state is State.DAMAGE]])
-    return replace(verdict, advice=advice, urgency=Urgency.at_first(verdict.state))
+    return replace(verdict, advice=advice, urgency=verdict.least_urgency)
 
 
 def with_progress(alarm: Verdict, progress: Progress, *, told: str | None = None) -> Verdict:
@@ -39,7 +39,7 @@ def with_progress(alarm: Verdict, progress: Progress, *, told: str | None = None
     advice = alarm.advice
     for outlook in _ONE_RECORDING:
         advice = advice.removesuffix(outlook)
-    urgency = alarm.urgency or Urgency.at_first(alarm.state)
+    urgency = alarm.urgency or alarm.least_urgency
     reason = joined([alarm.reason, progress_text(progress) if told is None else told])
     follow = _BY_COURSE[progress.course] * (urgency is not Urgency.URGENT)
     advice = joined([advice.rstrip(), _BY_URGENCY[urgency], follow])
@@ -78,7 +78,8 @@ def heard_before(alarm: Verdict, *, latched: bool, poorly_heard: bool = False) -
     elif poorly_heard:
         preface = (
             "The fault could go unheard now: the noise, the machine's level or its speed has "
-            f"changed, or the sensor that heard it is covered or lost. {preface}"
+            "changed, or the sensor that heard it is covered or lost. If it was repaired, record "
+            f"that with `listenstick alarm replaced`. {preface}"
         )
     return replace(alarm, reason=f"{preface} {alarm.reason}")
 

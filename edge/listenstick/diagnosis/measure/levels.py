@@ -20,6 +20,7 @@ RINGING_HZ = 500.0  # impacts make a housing ring above this
 STOPPED_BELOW_DB = 10.0
 FRAME_S = 0.1  # a voice or a blow fills only some frames this short
 OWN_SHARE = 0.3  # of the frames, the quietest: the machine is in all, a voice or a blow in some
+_ALIKE_DB = 2.0  # the deviation of the octaves' rises, where only the load or the gain has changed
 _FILLED = 0.8  # of an octave's upper edge; a recorder's filter takes no more
 _FLOOR = 1e-30
 
@@ -64,6 +65,11 @@ def rises_db(now: Sequence[float], before: Sequence[float]) -> Floats:
     """In each octave that both have."""
     shared = min(len(now), len(before))
     return np.subtract(now[:shared], before[:shared])
+
+
+def common_gain_db(rises: Floats) -> float | None:
+    """The rise that all octaves share, if they have all risen alike."""
+    return float(np.median(rises)) if rises.size and rises.std() < _ALIKE_DB else None
 
 
 def typical_octaves(each: Iterable[Octaves]) -> Octaves:

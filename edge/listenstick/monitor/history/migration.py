@@ -8,7 +8,7 @@ from listenstick.follow.alarm import StandingAlarm
 from listenstick.follow.hearing import AlarmConditions
 from listenstick.follow.levels import ANY_SENSOR, RaisedLevel
 from listenstick.follow.severity import Points, SavedSeverity
-from listenstick.results import State, Urgency
+from listenstick.results import State
 from listenstick.sources.blocks import Block
 
 # Release 0.1.0 saved an alarm's reason as it was shown, after one of these.
@@ -28,7 +28,7 @@ def migrated(
     Release 0.1.0 did not note the sound in which it heard the fault, but the `clip` has that.
     """
     reason = old.verdict.reason.removeprefix(_PREFACES[0]).removeprefix(_PREFACES[1])
-    urgency = old.verdict.urgency or Urgency.at_first(old.verdict.state)
+    urgency = old.verdict.urgency or old.verdict.least_urgency
     verdict = replace(old.verdict, reason=reason, urgency=urgency)
     raised = {level.evidence.state: level for level in old.raised}
     for state in () if old.latched else {State.WARNING, verdict.state}:

@@ -152,6 +152,7 @@ class _StoredSeverity(msgspec.Struct):
     urgency: Urgency
     points: tuple[tuple[_Figure, _Figure], ...]
     measures: dict[str, tuple[_Figure, _Figure]]
+    octaves: dict[str, tuple[_Figure, ...]]
 
 
 class _StoredState(msgspec.Struct):
