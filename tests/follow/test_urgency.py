@@ -176,7 +176,7 @@ def test_a_replacement_ends_a_devices_alarm_and_the_newer_history_leads(route, s
 
 
 @pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize("band_hz", [(90, 130), (100, 7000)])
+@pytest.mark.parametrize("band_hz", [(90, 130), (90, 700), (100, 7000)])
 def test_a_background_in_one_visit_is_no_growth(route, recorded, sounds, order, band_hz):
     fault, point = recorded("cwru/130"), route("rpm = 1797\ndesignation = 6205")
     point.visit(*[fault, 0.6 * (fault + sounds.noise(fault, 3, band_hz=band_hz))][::order])
