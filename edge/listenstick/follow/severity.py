@@ -184,12 +184,11 @@ class Severity:
         if not (octaves and first):
             return octaves
         rises = rises_db(octaves, first)
-        gain_db, middle_db = common_gain_db(rises), float(np.median(rises))
+        gain_db, top_db = common_gain_db(rises), float(np.median(rises[-3:]))
         if self._persistence.by_hand:
             # An octave that has fallen, or that rises without the top ones, is a hum's or a wind's.
-            gain_db = max(rises.min(), min(middle_db, 0)) if gain_db is None else gain_db
-            top_db = float(np.median(rises[-3:])) - gain_db
-            rises[:-3] = np.minimum(rises[:-3], gain_db + 2 * max(top_db, 0))
+            gain_db = max(rises.min(), min(top_db, 0)) if gain_db is None else gain_db
+            rises[:-3] = np.minimum(rises[:-3], gain_db + 2 * max(top_db - gain_db, 0))
         return tuple((first[: rises.size] + rises - (gain_db or 0)).tolist())
 
     def _keep(self, age_s: float) -> None:
