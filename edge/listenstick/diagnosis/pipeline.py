@@ -170,10 +170,11 @@ class Pipeline:
         """Whether the sound is that of a moment ago, in which every shaft was heard turning."""
         if not any(d.cause is Cause.NOT_HEARD_RUNNING for e in examinations for d in e.doubts):
             running = all(each.speed and not each.findings for each in examinations)
+            running &= heard.seconds <= _JUST_NOW_S  # a longer one would only take memory
             self._running, self._unheard_s = heard if running else None, 0.0
             return False
         self._unheard_s += heard.seconds
-        lately = self._running if self._unheard_s <= max(_JUST_NOW_S, heard.seconds) else None
+        lately = self._running if self._unheard_s <= _JUST_NOW_S else None
         return bool(lately and same_sound(heard.signature, lately.signature))
 
     def _said_to_run(self, heard: Measurement) -> bool:

@@ -5,7 +5,6 @@ what the machine is known by must be there too. That is its tones, its lines and
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
@@ -88,4 +87,4 @@ def _prominence_db(tones_db: Floats) -> Floats:
 
 
 def _around(values: Floats, reach: int) -> Floats:
-    return sliding_window_view(np.pad(values, reach, "edge"), 2 * reach + 1)
+    return values.take(np.arange(values.size)[:, None] + np.arange(-reach, reach + 1), mode="clip")

@@ -16,7 +16,7 @@ from listenstick.examination import Deferred, Examination
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Cause
 
-_AVERAGE_EVERY = 3  # windows; an average changes slowly, and costs half as much as a window
+_AVERAGE_EVERY = 4  # windows; an average changes slowly, and costs half as much as a window
 
 
 class OrdersRecipe:
