@@ -12,6 +12,8 @@ unset PYTHONPATH
 # A few quick tests for each library.
 quick=(tests/frozen tests/monitor/test_config.py tests/monitor/outputs/test_modbus.py
     tests/lab/training/test_export.py -k "not paper-b")
+# Randomly damaged files take a minute, so only the newest libraries and the whole suite get them.
+undamaged=(--deselect tests/sources/files/test_recording.py::test_damaged_files_are_read)
 
 # make_environment VERSION. Without micromamba, uv finds that Python or downloads it.
 make_environment() {

@@ -174,8 +174,8 @@ def test_a_write_that_was_broken_off_loses_no_alarm_with_its_journal(latched, tm
 @pytest.mark.parametrize(("kept", "state"), [(0, "u"), (0.01, "u"), (1, "d")])
 def test_another_programs_write_ahead_log_is_not_trusted_to_be_whole(tmp_path, kept, state):
     with FedMonitor(placed(history_after(tmp_path, "o" * 30), tmp_path / "live"), CONFIG) as fed:
-        fed.recorder.flush(wait=True)
-        fed.recorder._writer._db.execute("PRAGMA journal_mode = WAL")
+        # In the recorder's own thread, which may be pruning after its last write.
+        fed.recorder.change(lambda _: fed.recorder._writer._db.execute("PRAGMA journal_mode = WAL"))
         fed.hear("d" * 10)
         copy = shutil.copytree(tmp_path / "live", tmp_path / "copy")
     log = copy / f"{FILE_NAME}-wal"
