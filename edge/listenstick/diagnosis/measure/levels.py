@@ -36,9 +36,11 @@ def octave_levels_db(samples: Floats, rate_hz: float, filled_hz: float | None = 
     peak = peak or 1.0
     top_hz = min(rate_hz / 2, (filled_hz or rate_hz) / _FILLED)
     edges = np.ceil(_EDGES_HZ[top_hz >= _EDGES_HZ] * size / rate_hz).astype(int)
-    power = np.square(np.abs(fourier.rfft((samples / peak).astype(np.float32, copy=False))))
-    sums = np.array([power[:, a:b].sum(axis=1) for a, b in pairwise(edges)], float)
-    squares = 2 * quantile(sums.reshape(-1, len(samples)), 0.5) * (peak / size) ** 2
+    sums = np.empty((max(edges.size - 1, 0), len(samples)))
+    for n, x in enumerate(samples):  # one at a time, since a slow shaft's window is large
+        power = np.square(np.abs(fourier.rfft((x / peak).astype(np.float32, copy=False))))
+        sums[:, n] = [power[a:b].sum() for a, b in pairwise(edges)]
+    squares = 2 * quantile(sums, 0.5) * (peak / size) ** 2
     return tuple(round(db, 1) for db in (10 * np.log10(squares + _FLOOR)).tolist())
 
 
