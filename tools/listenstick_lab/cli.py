@@ -69,7 +69,8 @@ def simulate(
         from listenstick_lab.datasets.scenes import write_recordings
 
     plan = _plan(plan_file, "it is not used, as the machines are random", count=count, seed=seed)
-    say(str(write_recordings(folder, count=plan.count, seed=plan.seed, jobs=jobs)))
+    rattling = plan.rattling_share
+    say(str(write_recordings(folder, count=plan.count, seed=plan.seed, jobs=jobs, rattling=rattling)))
 
 
 @app.command()

@@ -53,6 +53,7 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
 
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     count: Annotated[int, Meta(ge=1)] = 4000
+    rattling_share: Annotated[float, Meta(ge=0, le=1)] = 0.2
     recipe: RecipeName = "default"
     geometry: bool | None = None  # whether to use the manifest's orders; None: if it has any
     healthy: tuple[str, ...] = (HEALTHY, "normal", "good", "ok")

@@ -9,6 +9,14 @@ from typing import Annotated, Any
 from typer import Option
 
 # MACHINE
+MachineTypeFlag = Annotated[
+    str | None,
+    Option(
+        "--machine-type",
+        metavar="TYPE",
+        help="screen, crusher, mill or reciprocating, whose work rattles. By default, rotating.",
+    ),
+]
 RpmFlag = Annotated[
     str | None,
     Option(
@@ -110,6 +118,7 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 
 # By their names in `Flags`, which are the Python API's keywords.
 _SHARED = {
+    "machine_type": MachineTypeFlag,
     "rpm": RpmFlag,
     "rpm_measured": RpmMeasuredFlag,
     "bearing": DesignationFlag,

@@ -14,6 +14,7 @@ from listenstick.config import ArrayConfig, BearingConfig, Config, load_config
 from listenstick.config.directions import steerable
 from listenstick.errors import InputError
 from listenstick.machine.bearing import checked_geometry
+from listenstick.machine.types import machine_type_named
 from listenstick.machine.units import split_speed
 
 _Path: TypeAlias = str | os.PathLike[str]
@@ -23,6 +24,7 @@ _Numbers: TypeAlias = str | float | Sequence[float]
 class Flags(TypedDict, total=False):
     """Each takes the text of the command's flag of that name, or its numbers."""
 
+    machine_type: str | None
     rpm: _Numbers | None  # one speed, or a drive's range
     rpm_measured: bool | None
     bearing: str | int | None
@@ -118,7 +120,7 @@ def choose_bearings(config: Config, flags: Flags) -> tuple[BearingConfig, ...]:
                 "--orders, --outer-ring-turns, --vanes, --teeth and --direction are ambiguous; "
                 "change the config"
             )
-        return tuple(_measured(bearing, flags) for bearing in config.bearings)
+        return tuple(_checked(bearing, flags) for bearing in config.bearings)
     if config.bearings:
         bearing = config.bearings[0]
     else:
@@ -142,7 +144,7 @@ def choose_bearings(config: Config, flags: Flags) -> tuple[BearingConfig, ...]:
         bearing = replace(bearing, vanes=flags["vanes"])
     if flags.get("teeth") is not None:
         bearing = replace(bearing, teeth=flags["teeth"])
-    return (_measured(bearing, flags),)
+    return (_checked(bearing, flags),)
 
 
 def _turning_at(bearing: BearingConfig, rpm: float | tuple[float, float]) -> BearingConfig:
@@ -154,9 +156,11 @@ def _turning_at(bearing: BearingConfig, rpm: float | tuple[float, float]) -> Bea
     return replace(bearing, rpm=drive_rpm)
 
 
-def _measured(bearing: BearingConfig, flags: Flags) -> BearingConfig:
-    """Checked, and with its speed taken as measured if the flags say so."""
+def _checked(bearing: BearingConfig, flags: Flags) -> BearingConfig:
+    """With the flags that hold for all of a machine's bearings."""
     bearing = replace(bearing, rpm_measured=bearing.rpm_measured or bool(flags.get("rpm_measured")))
+    if (machine_type := flags.get("machine_type")) is not None:
+        bearing = replace(bearing, machine_type=machine_type_named(machine_type).value)
     bearing.resolve()
     return bearing
 

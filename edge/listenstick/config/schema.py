@@ -16,6 +16,7 @@ from listenstick.machine.bearing import Bearing, checked_geometry, checked_order
 from listenstick.machine.rows import FrequencyRow, gear_mesh, pole_buzz, vane_pass
 from listenstick.machine.severity import Group, Mounting
 from listenstick.machine.train import Link, shaft_ratios, train_rows
+from listenstick.machine.types import MachineType, machine_type_named
 from listenstick.machine.units import vibration_unit_named
 from listenstick.sources.bearing_table import BearingTable
 
@@ -41,6 +42,7 @@ class BearingConfig(Table, frozen=True, kw_only=True):
     gears: tuple[GearConfig, ...] = msgspec.field(default=(), name="gear")
     belts: tuple[BeltConfig, ...] = msgspec.field(default=(), name="belt")
     motor: MotorConfig | None = None
+    machine_type: str | None = None
     # Azimuth, or azimuth and elevation, in degrees; by array name where there are several.
     direction: float | tuple[float, float] | dict[str, float | tuple[float, float]] | None = None
 
@@ -90,6 +92,7 @@ class BearingConfig(Table, frozen=True, kw_only=True):
             self._components(ratio),
             geared=self._geared(ratio),
             supply_hz=self.motor.supply_hz if self.motor else None,
+            machine_type=machine_type_named(self.machine_type or MachineType.ROTATING),
         )
         turning = self.outer_ring_turns or (orders and orders.outer_ring_turns)
         return bearing.with_outer_ring_turning() if turning else bearing
@@ -223,6 +226,7 @@ class HistoryConfig(Table, frozen=True, kw_only=True):
 class Config(Table, frozen=True, kw_only=True):
     format: Annotated[int, Meta(ge=1)] = 1  # a file without the key is format 1 in every release
     machine: Name | None = None
+    machine_type: str | None = None
     model: Path | None = None
     state_dir: Path | None = None
     bearing_table: BearingTable | None = None
@@ -242,7 +246,7 @@ class Config(Table, frozen=True, kw_only=True):
 
     def completed(self, bearing: BearingConfig) -> BearingConfig:
         """With what is said of the whole machine, where the bearing says nothing of its own."""
-        shared = ("bearing_table", "gears", "belts", "motor")
+        shared = ("bearing_table", "gears", "belts", "motor", "machine_type")
         facts = {name: getattr(bearing, name) or getattr(self, name) for name in shared}
         return msgspec.structs.replace(bearing, **facts)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from listenstick.errors import InputError
 from listenstick.machine.rows import SUPPLIES_HZ, FrequencyRow
+from listenstick.machine.types import MachineType
 
 FAULTS = ("inner", "outer", "ball", "cage")
 HEALTHY = "healthy"  # the label of a recording with no fault
@@ -69,9 +70,10 @@ class Orders:
         """The order of the fault that strikes most often."""
         return max(self.bpfi, 2 * self.bsf)
 
-    def row(self, fault: str) -> FrequencyRow:
+    def row(self, fault: str, *, load_turns: bool = False) -> FrequencyRow:
         """A flaw has sidebands at the rate at which it passes through a fixed or turning load."""
-        races = {self.moving_race: "inner", self.fixed_race: "outer"}
+        passing, loaded = (self.moving_race, self.fixed_race)[:: -1 if load_turns else 1]
+        races = {passing: "inner", loaded: "outer"}
         return FrequencyRow(
             fault,
             order=self.strike_order(fault),
@@ -126,6 +128,7 @@ class Bearing:
     outer_ring_turns: bool = False
     geared: bool = False  # its shaft carries a gear
     supply_hz: float | None = None  # of the mains
+    machine_type: MachineType = MachineType.ROTATING
 
     def tied_to(self, other: "Bearing") -> bool:
         """Whether both are on one drive train: the same speed was given, whatever their ratios."""

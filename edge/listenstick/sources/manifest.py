@@ -14,6 +14,7 @@ import msgspec
 from listenstick.errors import InputError
 from listenstick.machine.bearing import HEALTHY, Orders, checked_orders, checked_rpm
 from listenstick.machine.catalogue import look_up
+from listenstick.machine.types import MachineType, machine_type_named
 from listenstick.machine.units import split_speed
 from listenstick.sources.bearing_table import BearingTable
 from listenstick.sources.table import (
@@ -28,7 +29,7 @@ from listenstick.storing import path_from, write_whole
 
 ORDERS = ("bpfo", "bpfi", "bsf", "ftf")
 _USUAL = ("file", "channel", "rate", "rpm", *ORDERS, "label", "unit", "rig", "clear")
-COLUMNS = (*_USUAL, "array", "rpm_measured", "bearing", "outer_ring_turns")
+COLUMNS = (*_USUAL, "array", "rpm_measured", "bearing", "outer_ring_turns", "machine_type")
 MAX_BYTES = 50 * 10**6
 # The trade's other names for each part, which may be followed by a word such as "fault".
 _PART_NAMES = {
@@ -64,6 +65,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     rig: str | None = None
     clear: bool = False  # the fault is known to be visible in this recording
     array: str | None = None
+    machine_type: MachineType = MachineType.ROTATING
 
     @property
     def faults(self) -> tuple[str, ...]:
@@ -253,6 +255,12 @@ def _parse(
         causes.append("has rpm_measured but no rpm; give the speed that was measured")
     if given["array"].lower() not in ("", "respeaker"):
         causes.append(f"array {given['array']!r} is not known; give respeaker, or leave it empty")
+    machine_type = MachineType.ROTATING
+    try:
+        if given["machine_type"].lower() not in MISSING:
+            machine_type = machine_type_named(given["machine_type"])
+    except InputError as error:
+        causes.append(str(error))
     row = Row(
         line=line,
         file=file,
@@ -268,6 +276,7 @@ def _parse(
         rig=given["rig"] or None,
         clear=given["clear"].lower() in _YES,
         array=given["array"].lower() or None,
+        machine_type=machine_type,
     )
     return row, causes
 
@@ -307,6 +316,7 @@ def _cells(row: Row, folder: Path, *, decimal: str) -> dict[str, str]:
     numbers |= {order: getattr(known, order, None) for order in ORDERS}
     cells = {"clear": str(int(row.clear)), "rpm_measured": "1" * row.rpm_measured}
     cells["outer_ring_turns"] = "1" * bool(row.bearing and row.outer_ring_turns)
+    cells["machine_type"] = row.machine_type * row.machine_type.rattles
     for column, word in words.items():
         cells[column] = "'" + word if word and _FORMULA.match(word) else word or ""
     for column, value in numbers.items():

@@ -70,6 +70,7 @@ def record_take(
         unit=unit or subject(config.machine, bearing.name),
         rig=config.machine,
         array=source.type,
+        machine_type=bearing.machine_type,
     )
     try:
         append_row(manifest, row)

@@ -101,6 +101,7 @@ def row_config(row: Row) -> BearingConfig:
         bearing_table=row.bearing_table,
         orders=orders,
         outer_ring_turns=row.outer_ring_turns,
+        machine_type=row.machine_type.value,
     )
 
 

@@ -1,7 +1,7 @@
 """Random machines for training and testing, with the facts that their owners would give."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,9 +14,11 @@ from listenstick.diagnosis.metadata import Settings
 from listenstick.diagnosis.screening import screen
 from listenstick.errors import InputError
 from listenstick.machine.bearing import FAULTS, HEALTHY, Bearing, Orders, orders_from_geometry
+from listenstick.machine.types import MachineType
 from listenstick.sources.manifest import Row, write_manifest
 from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.parts import log_uniform
+from listenstick_lab.datasets import quarry
 from listenstick_lab.parallel import each
 
 # For each sound of the plant: how often it is there, and its range of levels in dB.
@@ -37,6 +39,8 @@ _WHISPER_DB = (-19.0, -12.0)
 _BLADES = (2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 9, 11)
 _BESIDE = 0.03
 _FAULT_DB = (-10.0, 18.0)
+_UNDER_WORK_DB = (-3.0, 19.0)
+_EMPTY = 0.2  # the share of fed machines that have no feed
 
 
 @dataclass(frozen=True)
@@ -50,9 +54,40 @@ class Case:
     def samples(self) -> Floats:
         return render(self.scene, seconds=self.seconds, rate_hz=self.rate_hz)
 
+    def bearing(self) -> Bearing:
+        scene = self.scene
+        return Bearing(rpm=self.stated_rpm, orders=scene.orders, machine_type=scene.machine_type)
 
-def random_case(seed: int, number: int) -> Case:
-    """The same machine for the same two numbers."""
+
+def random_case(seed: int, number: int, machine_type: MachineType = MachineType.ROTATING) -> Case:
+    """The same machine for the same arguments."""
+    case = _rotating_case(seed, number)
+    if not machine_type.rattles:
+        return case
+    rng = np.random.default_rng([seed, number, 1])
+    usual, (scene, _) = case.scene, quarry.working(machine_type, rng)
+    assert scene.work_db is not None
+    levels = dict(usual.faults)
+    if machine_type.fed and rng.random() < _EMPTY:
+        scene = replace(scene, work_db=None)
+    elif case.faults:
+        first_db = max(scene.work_db - rng.uniform(*_UNDER_WORK_DB), _FAULT_DB[0])
+        levels |= {fault: levels[fault] - levels[case.faults[0]] + first_db for fault in case.faults}
+    scene = replace(
+        scene,
+        faults=levels,
+        sounds=usual.sounds | scene.sounds,
+        waviness_db=usual.waviness_db,
+        rolling_db=usual.rolling_db,
+        unsteadiness=usual.unsteadiness,
+    )
+    stated_rpm = round(scene.rpm * case.stated_rpm / usual.rpm, 1)
+    seconds = float(np.clip(case.seconds * usual.rpm / scene.rpm, 8, 40))
+    scene = replace(scene, orders=_rounded(scene.orders))
+    return Case(scene, case.faults, stated_rpm, round(seconds, 2), case.rate_hz)
+
+
+def _rotating_case(seed: int, number: int) -> Case:
     rng = np.random.default_rng([seed, number])
 
     def sometimes(share: float, low: float, high: float) -> float | None:
@@ -139,26 +174,35 @@ def _rounded(orders: Orders) -> Orders:
     return Orders(*(round(float(order), 4) for order in vars(orders).values()))
 
 
-def write_recordings(folder: Path, *, count: int, seed: int, jobs: int | None) -> Path:
-    """Returns the manifest's path."""
+def write_recordings(
+    folder: Path, *, count: int, seed: int, jobs: int | None, rattling: float = 0.0
+) -> Path:
+    """Of which the last share are `rattling` machines. Returns the manifest's path."""
+    first = round(count * (1 - rattling))
+    types = [MachineType.ROTATING] * first + [*itertools.islice(quarry.in_turn(), count - first)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):
             raise InputError(f"{folder} is not empty; give a new folder, so that nothing is lost")
-        rows = each(
-            partial(write_recording, folder, seed), range(count), doing="Simulating", jobs=jobs
-        )
+        write = partial(_write_numbered, folder, seed)
+        rows = each(write, list(enumerate(types)), doing="Simulating", jobs=jobs)
     except (OSError, soundfile.LibsndfileError) as error:
         raise InputError(f"{folder}: cannot be written ({error}); give another folder") from error
     write_manifest(folder / "manifest.csv", rows)
     return folder / "manifest.csv"
 
 
-def write_recording(folder: Path, seed: int, number: int) -> Row:
+def _write_numbered(folder: Path, seed: int, numbered: tuple[int, MachineType]) -> Row:
+    return write_recording(folder, seed, *numbered)
+
+
+def write_recording(
+    folder: Path, seed: int, number: int, machine_type: MachineType = MachineType.ROTATING
+) -> Row:
     """One machine in a thousand buzzes as dropped buffers do. `train` would refuse it."""
     for attempt in itertools.count():
-        case = random_case(seed, number + (attempt << 32))
-        samples, bearing = case.samples(), Bearing(rpm=case.stated_rpm, orders=case.scene.orders)
+        case = random_case(seed, number + (attempt << 32), machine_type)
+        samples, bearing = case.samples(), case.bearing()
         first = samples[None, : round(window_seconds([bearing], Settings()) * case.rate_hz)]
         if not screen(first, case.rate_hz).fault:
             break
@@ -173,4 +217,5 @@ def write_recording(folder: Path, seed: int, number: int) -> Row:
         orders=case.scene.orders,
         unit=f"simulated-{seed}-{number}",
         rig="simulated",
+        machine_type=machine_type,
     )

@@ -21,8 +21,10 @@ from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.metadata import Settings, Stage
 from listenstick.diagnosis.score.features import FEATURES, feature_row
 from listenstick.diagnosis.score.findings import evidence_in, is_candidate
+from listenstick.diagnosis.score.work import without_knocks
 from listenstick.errors import InputError
 from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
+from listenstick.machine.types import MachineType
 from listenstick.sources.manifest import Row
 from listenstick_lab.plan import Plan
 from listenstick_lab.training import examples, splits
@@ -111,7 +113,8 @@ def build(jobs: Sequence[Job], every: Sequence[Row], plan: Plan, work: Work) -> 
         (own and own[0].rpm) or row.rpm or 0.0 for row, own in zip(healthy, firsts, strict=True)
     ]
     added = examples.mixtures(healthy, rpms, plan.mixtures, plan.seed)
-    added += examples.machines(plan.simulated, plan.seed)
+    for machine_type in sorted({MachineType.ROTATING, *(row.machine_type for row in every)}):
+        added += examples.machines(plan.simulated, plan.seed, machine_type)
 
     def examples_of(rows: list[Row]) -> list[Example]:
         # A label of the user's own says nothing of the four faults, for or against.
@@ -188,7 +191,7 @@ def _looks(
     alike = [one for one in spectra.values() if same_axis(one, spectra[first])]
     looks = []
     for one in [alike[0], averaged_spectra(alike)] if len(alike) > 1 else alike:
-        (shaft,), evidence = evidence_in(one, [bearing])
+        (shaft,), evidence = evidence_in(without_knocks(one, [bearing]), [bearing])
         candidates = list(filter(is_candidate, evidence))
         # Chance families teach what is no fault, and a small site has few other examples of that.
         traces = [e for e in evidence if not (e.beyond_chance or e.bears_out(example.faults))]
@@ -199,7 +202,7 @@ def _looks(
         truth = [candidate.bears_out(example.faults) for candidate in shown]
         looks.append(Look(first, faults, truth, rows.reshape(-1, len(FEATURES)), rpm))
     if example.row and not example.faults:
-        rows = _decoys(alike[0], bearing)
+        rows = _decoys(without_knocks(alike[0], [bearing]), bearing)
         looks.append(Look(first, [], [False] * len(rows), rows, None, decoy=True))
     return looks
 
@@ -208,7 +211,8 @@ def _decoys(spectra: Spectra, bearing: Bearing) -> Floats:
     """The features of the chance family that fits best, for each of a few other geometries."""
     rows: list[list[float]] = []
     for elements in range(8, 8 + _FEWEST_CANDIDATES):
-        other = Bearing(rpm=bearing.rpm, orders=orders_from_geometry(elements, 1, elements / 2))
+        orders = orders_from_geometry(elements, 1, elements / 2)
+        other = Bearing(rpm=bearing.rpm, orders=orders, machine_type=bearing.machine_type)
         rows += map(feature_row, evidence_in(spectra, [other], trailing=np.inf)[1])
     return np.array(rows, np.float32).reshape(-1, len(FEATURES))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count, islice
+from itertools import count, cycle, islice
 
 import msgspec
 import numpy as np
@@ -12,6 +12,7 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.measure.windows import window_seconds
 from listenstick.diagnosis.metadata import Settings
 from listenstick.machine.bearing import FAULTS, Bearing
+from listenstick.machine.types import MachineType
 from listenstick.sources.blocks import Block, windows
 from listenstick.sources.manifest import Row
 from listenstick.sources.simulator import Scene, render
@@ -29,14 +30,12 @@ class Example(msgspec.Struct, frozen=True, kw_only=True):
     """A recording; a recording with a random case's faults mixed in; or a random case alone."""
 
     row: Row | None = None
-    case: tuple[int, int] | None = None  # for `random_case`
+    case: tuple[int, int, MachineType] | None = None  # for `random_case`
     faults: tuple[str, ...]
     rpm: float | None = None  # of a mixture: the speed measured in its recording
 
     def bearing(self) -> Bearing:
-        if self.row:
-            return row_bearing(self.row)
-        return Bearing(rpm=self._case().stated_rpm, orders=self._case().scene.orders)
+        return row_bearing(self.row) if self.row else self._case().bearing()
 
     def windows(self, settings: Settings, most: int) -> Iterator[Block]:
         window_s = window_seconds([self.bearing()], settings)
@@ -57,12 +56,14 @@ class Example(msgspec.Struct, frozen=True, kw_only=True):
         assert self.row.orders
         assert self.rpm
         drawn = self._case().scene
-        levels_db = {fault: drawn.faults[fault] for fault in self.faults}
+        # A machine's work is a part of its recording's floor.
+        levels_db = {fault: drawn.faults[fault] - (drawn.work_db or 0) for fault in self.faults}
         scene = Scene(
             rpm=self.rpm,
             orders=self.row.orders,
             faults={fault: db + _ALONE_DB for fault, db in levels_db.items()},
             sounds={},
+            machine_type=drawn.machine_type,
             slip=drawn.slip,
             unsteadiness=drawn.unsteadiness,
             direct_db=drawn.direct_db,
@@ -81,19 +82,21 @@ def recorded(row: Row) -> Example:
     return Example(row=row, faults=tuple(fault for fault in row.faults if fault in FAULTS))
 
 
-def machines(total: int, seed: int) -> list[Example]:
-    cases = [(_MACHINES + seed, number) for number in range(total)]
+def machines(
+    total: int, seed: int, machine_type: MachineType = MachineType.ROTATING
+) -> list[Example]:
+    cases = [(_MACHINES + seed, number, machine_type) for number in range(total)]
     return [Example(case=case, faults=random_case(*case).faults) for case in cases]
 
 
 def mixtures(rows: Sequence[Row], rpms: Sequence[float], total: int, seed: int) -> list[Example]:
     """Faults for each of these healthy recordings in turn, at its true speed."""
-    cases = ((_MIXTURES + seed, number) for number in count())
-    faulty = ((case, faults) for case in cases if (faults := random_case(*case).faults))
-    return [
-        Example(row=rows[at % len(rows)], rpm=rpms[at % len(rows)], case=case, faults=faults)
-        for at, (case, faults) in enumerate(islice(faulty, total if rows else 0))
-    ]
+    numbers = (number for number in count() if random_case(_MIXTURES + seed, number).faults)
+    made = []
+    for number, (row, rpm) in islice(zip(numbers, cycle(zip(rows, rpms, strict=True))), total):
+        case = _MIXTURES + seed, number, row.machine_type
+        made.append(Example(row=row, rpm=rpm, case=case, faults=random_case(*case).faults))
+    return made
 
 
 def _through_floor(sound: Floats, x: Floats, rate_hz: float) -> Floats:

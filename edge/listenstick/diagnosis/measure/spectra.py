@@ -45,6 +45,7 @@ class Spectra:
     fast_drift_per_s: float = 0.0  # a drift too fast to follow
     windows: int = 1  # averaged into these
     impulsiveness: Impulsiveness = field(default_factory=Impulsiveness)
+    knocks_share: float = 0.0  # of the envelope's power, in a crank's lines that were taken out
 
     @cached_property
     def peaks(self) -> Peaks:

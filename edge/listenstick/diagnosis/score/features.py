@@ -40,7 +40,7 @@ FEATURES = (
     "first_db", "second_db", "higher_db", "flat_db", "smeared_db", "tones_db",
     "sidebands_db", "cage_db", "spin_db", "slip", "shaft_db", "mains_db",
     "lattice_db", "parent_db", "stranger_db", "rival_db", "standing", "bands",
-    "noise", "resolution", "speed_margin",
+    "noise", "resolution", "speed_margin", "rattle",
     "energy_entropy", "singular_value_entropy", "power_spectrum_entropy",
     *(f"is_{kind}" for kind in _KINDS),
 )  # fmt: skip
@@ -169,6 +169,7 @@ def _read(
         "noise": scatter[:-1].mean(),
         "resolution": PADDING / speed,
         "speed_margin": 2 * shaft.margin,
+        "rattle": row.bearing.machine_type.rattles and spectra.impulsiveness.rough,
         "energy_entropy": spectra.entropies[0],
         "singular_value_entropy": spectra.entropies[1],
         "power_spectrum_entropy": spectra.entropies[2],

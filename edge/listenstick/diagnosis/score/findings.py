@@ -11,8 +11,9 @@ from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.score.claims import DOUBT, Search
 from listenstick.diagnosis.score.features import CAGE_MODULATION, FaultEvidence, feature_row, gather
 from listenstick.diagnosis.score.impacts import Impacts
-from listenstick.diagnosis.score.likelihood import Family
+from listenstick.diagnosis.score.likelihood import HEARD, Family
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft, explain_shafts
+from listenstick.diagnosis.score.work import without_knocks
 from listenstick.examination import Doubt, Examination, Speed
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.rows import HUM, SHAFT
@@ -53,6 +54,7 @@ def examine(
     if spectra.fast_drift_per_s:
         doubt = Doubt(Cause.SPEED_UNSTABLE, {"drift_per_s": spectra.fast_drift_per_s})
         return [Examination(bearing, doubts=(doubt,)) for bearing in bearings[:reported]]
+    spectrum, spectra = _spectrum(spectra), without_knocks(spectra, bearings)
     shafts, evidence = evidence_in(spectra, bearings, reported)
     candidates = list(filter(is_candidate, evidence))
     rows = np.array([feature_row(each, model.metadata.features) for each in candidates])
@@ -68,7 +70,6 @@ def examine(
         passed, echoes = _passed(plain, _LIKELY)
     impacts = Impacts(spectra, shafts[-1], any(each.shaft is shafts[-1] for each in passed))
     unnamed = _unnamed(impacts, candidates, named=bool(passed))
-    spectrum = _spectrum(spectra)
     sharp_db = spectra.impulsiveness.lasting_db if spectra.impulsiveness.lasting else None
 
     made = []
@@ -80,12 +81,7 @@ def examine(
         doubts = [each for each in unnamed if isinstance(each, Doubt)] + _speed_doubts(speed, shaft)
         if any(each.bearing == bearing for each in echoes):
             doubts.append(Doubt(Cause.UNDER_ANOTHERS_FAULT))
-        # Between likelier than not and the threshold, a family is no alarm and no clean bill.
-        # Nor is one as tall as damage, that nothing else explains.
-        faint = [
-            e for e, s in own.items() if 2 * s > _LIKELY + threshold or (e.strong and not e.rival)
-        ]
-        faint = [each for each in faint if not each.features["mains_db"]]
+        faint = [e for e in evidence if e.bearing == bearing and _is_faint(e, own.get(e), threshold)]
         doubts += [_doubt(Cause.FAINT_FAMILY, each, spectra) for each in faint[: not passed]]
         hidden = _hidden(bearing, shaft, evidence)
         # A fixed race has no sidebands by which to lead, and a buzz's rate is not sure.
@@ -111,6 +107,17 @@ def examine(
             )
         )
     return made
+
+
+def _is_faint(evidence: FaultEvidence, score: float | None, threshold: float) -> bool:
+    """Whether a family that raises no alarm, and may not have been scored, is no clean bill."""
+    if evidence.features["mains_db"]:
+        return False
+    # A rattle buries the lines that sound bearings have.
+    if evidence.features["rattle"] and evidence.family.log_odds > HEARD:
+        return True
+    tall = evidence.strong and not evidence.rival
+    return score is not None and (2 * score > _LIKELY + threshold or tall)
 
 
 def _passed(

@@ -14,6 +14,7 @@ from listenstick.diagnosis.score.likelihood import Explanation, Family
 from listenstick.diagnosis.score.lines import JITTER
 from listenstick.diagnosis.score.rows import STRANGER, rows_of
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
+from listenstick.diagnosis.score.work import beyond_swell
 from listenstick.examination import Doubt
 from listenstick.machine.bearing import CAGE_ORDERS
 from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT, SUPPLIES_HZ
@@ -23,6 +24,7 @@ _STRONG_DB = 17.0  # over the floor, which three harmonics must pass; sound bear
 _SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
 _BARE = 0.4  # of a family's height over noise, in dB; a flaw that moves has taller sidebands
 _TOWERING_DB = 8.0  # over the lower quartile of the shaft's first harmonics
+_SWELL = 8  # harmonics, of the sharpest
 _SOME, _MOST = 0.25, 0.5  # of the envelope's power
 
 
@@ -70,6 +72,8 @@ class Impacts:
         if not (knock and knock.row.component and self.is_strong(knock, among=3)):
             return ()
         own = knock.row.component is SHAFT
+        if self._is_swell(knock):
+            return ()
         if self.named and (own or self._share(knock) < _SOME + _MOST):
             return ()  # a flaw that turns with a shaft sounds its lines too
         geared = any(b.geared for b in self.shaft.bearings) if own else knock.row.component.geared
@@ -96,7 +100,7 @@ class Impacts:
                 )
         return None
 
-    def on_a_harmonic(self) -> Finding | None:
+    def on_a_harmonic(self) -> Finding | Doubt | None:
         """Tall lines that the shaft has taken, where a race would put its own and its sidebands."""
         peaks, speed = self.spectra.peaks, self.found.speed
         declared = [f.rate / speed for f in self.families if f.row.component and not _turns(f)]
@@ -105,20 +109,27 @@ class Impacts:
             race = row.usual and row.pattern in ("inner", "outer")
             if not (race and abs(turns / row.order - 1) < 2 * row.tolerance):
                 continue
+            if any(abs(each - turns) <= 0.02 for each in declared):
+                continue
+            rate_hz = turns * speed * self.spectra.bin_hz
+            if self._fed and self.spectra.impulsiveness.rough:
+                if beyond_swell(self.spectra, speed, turns):
+                    return Doubt(Cause.FAINT_FAMILY, {"rate_hz": rate_hz}, subject=row.label)
+                continue
             at = np.rint(speed * np.arange(1, 2 * turns + 2)).astype(np.intp)
             db = peaks.envelope_db.take(at, mode="clip")
             # A knock once a turn has all its first harmonics alike.
             towering = db[turns - 1] > max(DAMAGE_DB, np.sort(db)[turns // 2] + _TOWERING_DB)
             towering &= db[2 * turns - 1] >= _STRONG_DB
-            if towering and row.bearing and all(abs(each - turns) > 0.02 for each in declared):
+            if towering and row.bearing:
                 rivals = Rival(row.label, bearing=row.bearing.name), Rival(SHAFT.label, turns)
-                return Finding(None, turns * speed * self.spectra.bin_hz, rivals=rivals)
+                return Finding(None, rate_hz, rivals=rivals)
         return None
 
     def unowned(self) -> Finding | Doubt | None:
         """Frequent impacts, beyond those that the machine's normal sound accounts for."""
         impulsiveness = self.spectra.impulsiveness
-        if not impulsiveness.frequent:
+        if not impulsiveness.frequent or self._fed or self.spectra.knocks_share > _SOME:
             return None
         normal = [f for f in self.families if not (_turns(f) or f.row.defect)]
         shares = [(self._share(f), f.row) for f in normal if f.row.label != UNIDENTIFIED]
@@ -134,6 +145,16 @@ class Impacts:
             return Doubt(Cause.STRAY_IMPACTS)
         knock = self._knock()
         return Finding(None, self._hz(knock) if knock else None)
+
+    @property
+    def _fed(self) -> bool:
+        return any(bearing.machine_type.fed for bearing in self.shaft.bearings)
+
+    def _is_swell(self, family: Family) -> bool:
+        """Of the feed. A hard knock has twice as many harmonics."""
+        at = np.rint(family.rate * np.arange(_SWELL + 1, 2 * _SWELL + 1)).astype(np.intp)
+        db = self.spectra.peaks.envelope_db.take(at, mode="clip")
+        return self._fed and bool(np.median(db) < _STRONG_DB)
 
     def _likelier_own(self, family: Family) -> bool:
         """Whether the other explanation leads, and gives this smooth family to the shaft."""

@@ -24,6 +24,11 @@ _UNUSUAL = 1.5  # by which a make trails the likeliest
 # The chance of a first sideband. A flaw that moves passes through the load, and a fixed one not.
 # A rotor that is off its centre modulates its motor's buzz.
 _SIDEBANDS = {"inner": 0.5, "outer": 0.12, "ball": 0.3, "cage": 0.07, HUM: 0.2}
+# Between stones or knocks any flaw is heard best at one point of the turn, which gives it some too.
+_SIDEBANDS_IN_A_RATTLE = 0.2
+# An exciter's clearance is large, and its rollers skid outside the load. So its cage lags by about
+# this share, give or take as much.
+_EXCITER_SLIP = 0.012
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +46,8 @@ class Row:
     component: FrequencyRow | None = None  # where it is known to be in this machine
     bearing: Bearing | None = None  # where it is a defect
     defect: Candidate | None = None
+    pattern: str | None = None  # as in a `FrequencyRow`
     usual: bool = True  # not a guess, as a rare make or an undeclared buzz is
-
-    @cached_property
-    def pattern(self) -> str | None:
-        return self.defect.orders.row(self.defect.fault).pattern if self.defect else None
 
 
 STRANGER = Row(
@@ -128,21 +130,26 @@ def _turning(bearings: Sequence[Bearing]) -> list[Row]:
 
 def _defect(bearing: Bearing, defect: Candidate) -> list[Row]:
     """One for each rate at which its impacts may swell. Unequal elements add the cage's."""
-    row = defect.orders.row(defect.fault)
+    machine, orders = bearing.machine_type, defect.orders
+    row = orders.row(defect.fault, load_turns=machine.has_exciter)
+    # The two races' orders add up to the number of elements, so one gains what the other loses.
+    gains = defect.fault == orders.moving_race
+    slip = _EXCITER_SLIP * machine.has_exciter * (1 - orders.elements / defect.order if gains else 1)
     least = min(each.cost for each in candidates_of(bearing) if each.fault == defect.fault)
     return [
         Row(
             defect.fault,
             _DEFECT - defect.cost,
-            defect.order,
-            tolerance=defect.deviation,
-            sidebands=_SIDEBANDS[str(row.pattern)],
+            defect.order * (1 - slip),
+            tolerance=math.hypot(defect.deviation, slip),
+            sidebands=max(_SIDEBANDS[str(row.pattern)], _SIDEBANDS_IN_A_RATTLE * machine.rattles),
             spacing=spacing,
             bearing=bearing,
             defect=defect,
+            pattern=row.pattern,
             usual=defect.cost < least + _UNUSUAL,
         )
-        for spacing in (*row.sidebands, *[defect.orders.ftf] * (row.pattern == "outer"))
+        for spacing in (*row.sidebands, *[orders.ftf] * (row.pattern == "outer"))
     ]
 
 

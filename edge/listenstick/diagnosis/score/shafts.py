@@ -127,13 +127,24 @@ def still_heard(peaks: Peaks, shaft_hz: float) -> bool:
     return _heard(Search(peaks), bearing, SpeedPrior(speed, speed, _TACHOMETER)) > HEARD / 8
 
 
+def heard_speed(spectra: Spectra, bearing: Bearing) -> float | None:
+    """In bins, by the shaft's own lines alone, if they are plain near the stated speed."""
+    log_odds, speed = _best_speed(Search(spectra.peaks), bearing, _stated(spectra, bearing))
+    return speed if log_odds > HEARD else None
+
+
 def _heard(search: Search, bearing: Bearing, prior: SpeedPrior) -> float:
-    """The log odds of the shaft's own lines, at the best speed near the stated one."""
+    return _best_speed(search, bearing, prior)[0]
+
+
+def _best_speed(search: Search, bearing: Bearing, prior: SpeedPrior) -> tuple[float, float]:
+    """The log odds of the shaft's own lines at the best speed near the stated one, and that."""
     if not bearing.rpm:
-        return -np.inf
+        return -np.inf, 0.0
     seeds = prior.possible(np.append(search.seeds / np.arange(1, 7), prior.low))
     speeds, log_odds = search.shafts(seeds, rows_of((bearing,)), np.ones_like(search.peaks.at))
-    return float(np.max(log_odds + prior.log_odds(speeds), where=prior.within(speeds), initial=-9))
+    log_odds = np.where(prior.within(speeds), log_odds + prior.log_odds(speeds), -np.inf)
+    return max([(-9.0, 0.0), *zip(log_odds.tolist(), speeds.tolist(), strict=True)])
 
 
 def _stated(spectra: Spectra, bearing: Bearing) -> SpeedPrior:

@@ -38,6 +38,12 @@ def shaft(span: Span) -> Floats:
     return tones(span, span.turns, np.arange(first, first + count))
 
 
+def second_shaft(span: Span) -> Floats:
+    """A screen's other exciter. Gears or the deck keep it in step, or else the two beat."""
+    ahead = span.build.uniform(-0.004, 0.004) * (span.build.random() < 0.3)
+    return tones(span, span.turns * (1 + ahead), np.arange(1, span.build.integers(3, 9)))
+
+
 def knocks(span: Span) -> Floats:
     """A coupling, key or rub, once or a few times in each turn."""
     if span.build.random() < 0.4:
@@ -134,6 +140,7 @@ SOUNDS: dict[str, Callable[[Span], Floats]] = {
     sound.__name__: sound
     for sound in (
         shaft,
+        second_shaft,
         knocks,
         looseness,
         gears,

@@ -7,6 +7,7 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.machine.bearing import Orders
+from listenstick.machine.types import MachineType
 from listenstick.sources.simulator import plant
 from listenstick.sources.simulator.faults import cage_turns, fault_sound, rolling, waviness
 from listenstick.sources.simulator.parts import (
@@ -17,6 +18,7 @@ from listenstick.sources.simulator.parts import (
     reverberant,
 )
 from listenstick.sources.simulator.train import Part
+from listenstick.sources.simulator.work import WORK
 
 _PEAK = 0.5  # of full scale
 _RMS = 0.02
@@ -37,6 +39,9 @@ class Scene:
     waviness_db: float | None = None  # tones at the bearing's orders, which sound bearings have too
     rolling_db: float | None = None  # their rolling noise, which swells as each element passes
     exciter_db: float | None = None  # makes it a vibrating screen; over all the rest together
+    machine_type: MachineType = MachineType.ROTATING
+    work_db: float | None = None  # the stones or knocks of that type; None while it runs empty
+    feed_per_s: float = 300.0  # impacts
     slip: float = 0.003  # the share by which the cage lags
     unsteadiness: float = 1.0  # scales the bearing's jitter; at zero it strikes like a clock
     spread: float = 0.0  # 0 for one pit, up to 1 for a race that is rough all along
@@ -68,7 +73,7 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
     cage = cage_turns(
         span("slip", turns), scene.orders, scene.slip, scene.unsteadiness, scene.spread
     )
-    screen = scene.exciter_db is not None
+    screen = scene.exciter_db is not None or scene.machine_type.has_exciter
 
     x = np.zeros(time_s.size, np.float32)
     for fault, level_db in scene.faults.items():
@@ -92,6 +97,9 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
         x += at_level(waviness(span("waviness", turns), scene.orders, cage), scene.waviness_db)
     if scene.rolling_db is not None:
         x += at_level(rolling(span("rolling", turns), scene.orders, cage), scene.rolling_db)
+    if scene.work_db is not None:
+        work = WORK[scene.machine_type](span("work", turns), scene.feed_per_s)
+        x += at_level(work, scene.work_db)
 
     air = span("air", turns)
     if scene.direct_db is not None:

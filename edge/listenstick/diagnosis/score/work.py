@@ -1,0 +1,48 @@
+"""The lines that a rattling machine's work puts on its shaft's harmonics."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING
+from listenstick.diagnosis.measure.spectra import Spectra
+from listenstick.diagnosis.score.shafts import heard_speed
+from listenstick.machine.bearing import Bearing
+
+_WANDER = 0.004  # the share by which a crank's speed varies either way, which widens its lines
+_FIRST = 3  # the lowest harmonic on which a race can lie. Those under it still show the speed
+_CLEAR = 5.0  # deviations; noise makes no such line
+_SWELL = 4  # harmonics that a swell may have at any height
+_FALLEN_DB = 6.0  # by which its later ones have fallen under its tallest
+_RISEN_DB = 8.0  # over an earlier one; a swell with silence between ripples by less
+
+
+def without_knocks(spectra: Spectra, bearings: Sequence[Bearing]) -> Spectra:
+    """With the envelope levelled at the harmonics of each crank that is heard.
+
+    Valves put lines of any height on all of them. Those would fill the list of peaks, and every
+    ninth or tenth would pass for a race.
+    """
+    cranks = {b.rpm: b for b in bearings if b.machine_type.knocks}.values()
+    speeds = [speed for crank in cranks if (speed := heard_speed(spectra, crank))]
+    if not speeds:
+        return spectra
+    median, bins = spectra.peaks.noise.median[:-1, None], np.arange(spectra.roots.shape[1])
+    numbers = np.rint(bins / np.array(speeds)[:, None])
+    on = np.abs(bins - numbers * np.array(speeds)[:, None]) < 2 * PADDING + _WANDER * bins
+    power = (spectra.roots[:-1] / median) ** 3
+    share = ((power - 1) @ (on & (numbers > 0)).any(axis=0) / power.sum(axis=1)).max()
+    roots, levelled = spectra.roots.copy(), (on & (numbers >= _FIRST)).any(axis=0)
+    roots[:-1, levelled] = np.minimum(roots[:-1, levelled], median)
+    return replace(spectra, roots=roots, knocks_share=float(share))
+
+
+def beyond_swell(spectra: Spectra, speed: float, harmonic: int) -> bool:
+    """Whether a shaft's harmonic stands taller than any swell of the feed would make it."""
+    peaks = spectra.peaks
+    db = peaks.envelope_db.take(np.rint(speed * np.arange(1, harmonic + 1)).astype(int), mode="clip")
+    there = (np.abs(peaks.at / speed - harmonic) < 0.1) & (peaks.view == ENVELOPE)
+    if harmonic <= _SWELL or peaks.significance[there].max(initial=0) < _CLEAR:
+        return False
+    return bool(db[-1] > min(db.max() - _FALLEN_DB, db.min() + _RISEN_DB))

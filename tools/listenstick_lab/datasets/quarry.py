@@ -1,0 +1,70 @@
+"""Simulated screens, crushers, mills and compressors, of which only the bearing's number is told."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+
+import numpy as np
+
+from listenstick.machine.bearing import HEALTHY, Bearing, Orders
+from listenstick.machine.catalogue import look_up
+from listenstick.machine.estimate import candidates_of
+from listenstick.machine.types import MachineType
+from listenstick.sources.simulator import Scene
+from listenstick.sources.simulator.parts import log_uniform
+
+# Of each type: its speeds in rpm, its feed's impacts in a second, and some usual bearings.
+TYPES = {
+    MachineType.SCREEN: ((700, 1200), (20, 3000), ("22316", "22320", "22324", "22330", "NJ2320")),
+    MachineType.CRUSHER: ((200, 400), (20, 500), ("23148", "22338", "23140", "22344")),
+    MachineType.MILL: ((150, 400), (300, 5000), ("23148", "23236", "22240")),
+    MachineType.RECIPROCATING: ((400, 1500), (1, 1), ("22216", "22218", "6312", "NU2214")),
+}
+_SOUNDS = {"shaft": (-10, 10), "mains": (-25, -5), "whine": (-20, 5), "impacts": (-25, -5)}
+
+
+def in_turn() -> Iterator[MachineType]:
+    """Without end. Half are screens."""
+    return cycle([*TYPES, MachineType.SCREEN, MachineType.SCREEN])
+
+
+def working(machine_type: MachineType, rng: np.random.Generator) -> tuple[Scene, str]:
+    """A sound machine at its work, and its bearing's number."""
+    rpms, feeds_per_s, numbers = TYPES[machine_type]
+    number, exciter = str(rng.choice(numbers)), machine_type.has_exciter
+    sounds = {name: rng.uniform(*levels_db) for name, levels_db in _SOUNDS.items()}
+    if exciter and rng.random() < 0.6:
+        sounds["second_shaft"] = sounds["shaft"] + rng.uniform(-6, 0)
+    scene = Scene(
+        rpm=rng.uniform(*rpms),
+        orders=_inside(number, rng),
+        sounds=sounds,
+        exciter_db=rng.uniform(0, 35) if exciter else None,
+        machine_type=machine_type,
+        work_db=rng.uniform(8, 25),
+        feed_per_s=log_uniform(rng, *feeds_per_s),
+        # An exciter's clearance is large, and its rollers skid outside the load.
+        slip=rng.uniform(0, 0.03) if exciter else rng.normal(0.003, 0.005),
+        wander=log_uniform(rng, 1e-4, 3e-3),
+        tilt_db=rng.uniform(-5, 0),
+        ripple_db=rng.uniform(1, 6),
+        direct_db=rng.uniform(3, 15) if rng.random() < 0.6 else None,
+        build=int(rng.integers(2**31)),
+    )
+    return scene, number
+
+
+def with_fault(scene: Scene, fault: str, under_db: float) -> Scene:
+    """So far under the sound of its work."""
+    assert scene.work_db is not None
+    return scene if fault == HEALTHY else replace(scene, faults={fault: scene.work_db - under_db})
+
+
+def _inside(number: str, rng: np.random.Generator) -> Orders:
+    """One that some maker may have put into a bearing of this number."""
+    entry = look_up(number)
+    bearing = Bearing(orders=entry.orders, estimate=entry.estimate)
+    races = [each for each in candidates_of(bearing) if each.fault == "outer"]
+    odds = np.exp([-each.cost for each in races])
+    race = races[rng.choice(len(races), p=odds / odds.sum())]
+    return race.fitted(race.order * (1 + 0.7 * race.deviation * rng.normal()))
