@@ -39,6 +39,7 @@ class Workload:
         sound = samples * _BYTES_PER_SAMPLE + seconds * model_hz * _BYTES_PER_EXAMINED_SAMPLE
         top_hz = 0.0 if self.metadata.votes else max(map(top_hz_of, self.bearings), default=0.0)
         bins = PADDING * seconds * min(top_hz, USABLE_BAND * model_hz / 2)
+        bins *= 1 + any(each.machine_type.fed for each in self.bearings)  # it has twice the rows
         kept = self.signals * averaged_windows(self.window_s)
         search = _HELD_SHARE * sound + bins * _BYTES_PER_BIN
         return (max(sound, search) + bins * kept * _BYTES_PER_KEPT_BIN) / 1e6

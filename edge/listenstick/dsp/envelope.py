@@ -67,6 +67,21 @@ def narrow_powers(spectrum: Complexes, centres: Ints, *, width: int, size: int) 
     return powers
 
 
+def in_the_lulls(logs: Floats, *, cycles: float) -> Floats:
+    """Rows of log powers, whose quick changes count for more where the first row is quiet.
+
+    An impact raises a log power by its share of it, so weighting by one over the power is the
+    matched filter. What changes fewer than about `cycles` times in all stays as it is.
+    """
+    size = logs.shape[-1]
+    spectra = fourier.rfft(logs)
+    spectra *= np.exp(-np.minimum(np.square(np.arange(size // 2 + 1, dtype="f4") / cycles), 50))
+    slow = fourier.irfft(spectra, size)
+    weights = np.exp(slow[0].min() - slow[0])
+    weighted: Floats = slow + (logs - slow) * (weights / weights.mean())
+    return weighted
+
+
 @lru_cache(maxsize=8)
 def band_shape(width: int) -> Floats:
     """Half a sine. Bands of this shape, half a width apart, pass all frequencies alike."""

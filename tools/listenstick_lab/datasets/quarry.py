@@ -54,6 +54,19 @@ def working(machine_type: MachineType, rng: np.random.Generator) -> tuple[Scene,
     return scene, number
 
 
+def deck_alone(rpm: float, per_s: float, *, build: int) -> Scene:
+    """A screen's stones, with next to no other sound."""
+    return Scene(
+        rpm,
+        look_up(TYPES[MachineType.SCREEN][2][0]).orders,
+        sounds={},
+        machine_type=MachineType.SCREEN,
+        work_db=60,
+        feed_per_s=per_s,
+        build=build,
+    )
+
+
 def with_fault(scene: Scene, fault: str, under_db: float) -> Scene:
     """So far under the sound of its work."""
     assert scene.work_db is not None

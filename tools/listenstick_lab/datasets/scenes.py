@@ -39,7 +39,7 @@ _WHISPER_DB = (-19.0, -12.0)
 _BLADES = (2, 3, 3, 4, 4, 5, 5, 6, 7, 8, 9, 11)
 _BESIDE = 0.03
 _FAULT_DB = (-10.0, 18.0)
-_UNDER_WORK_DB = (-3.0, 19.0)
+_WORK_DB, _UNDER_WORK_DB = (0.0, 25.0), (-3.0, 22.0)
 _EMPTY = 0.2  # the share of fed machines that have no feed
 
 
@@ -66,12 +66,12 @@ def random_case(seed: int, number: int, machine_type: MachineType = MachineType.
         return case
     rng = np.random.default_rng([seed, number, 1])
     usual, (scene, _) = case.scene, quarry.working(machine_type, rng)
-    assert scene.work_db is not None
+    scene = replace(scene, work_db=(work_db := rng.uniform(*_WORK_DB)))
     levels = dict(usual.faults)
     if machine_type.fed and rng.random() < _EMPTY:
         scene = replace(scene, work_db=None)
     elif case.faults:
-        first_db = max(scene.work_db - rng.uniform(*_UNDER_WORK_DB), _FAULT_DB[0])
+        first_db = max(work_db - rng.uniform(*_UNDER_WORK_DB), _FAULT_DB[0])
         levels |= {fault: levels[fault] - levels[case.faults[0]] + first_db for fault in case.faults}
     scene = replace(
         scene,

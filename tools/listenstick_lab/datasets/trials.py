@@ -15,10 +15,12 @@ from listenstick.arrays import Floats
 from listenstick.config import BearingConfig
 from listenstick.machine.bearing import FAULTS, HEALTHY, Orders, orders_from_geometry
 from listenstick.machine.catalogue import look_up
+from listenstick.machine.types import MachineType
 from listenstick.sources.files import expand, open_recording
 from listenstick.sources.manifest import Row
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.bearing_rules import Published
+from listenstick_lab.datasets import quarry
 from listenstick_lab.datasets.recordings import row_config
 
 Sound = Callable[[], tuple[Floats, float]]  # gives one channel and its rate, when called
@@ -77,6 +79,31 @@ def drowned(trials: list[Trial], noises: list[Trial], level_db: float) -> list[T
         replace(trial, made=partial(mixed, trial.sound, others[n % len(others)].sound, level_db))
         for n, trial in enumerate(trials)
     ]
+
+
+def under_stones(trials: list[Trial], per_s: float, level_db: float) -> list[Trial]:
+    """Each recording under a simulated deck at its own speed, `level_db` louder."""
+    covered = []
+    for number, trial in enumerate(trials):
+        assert trial.row.rpm
+        stones = partial(_render, quarry.deck_alone(trial.row.rpm, per_s, build=number), 12.0)
+        covered.append(replace(trial, made=partial(mixed, trial.sound, stones, level_db)))
+    return covered
+
+
+def rattling(
+    machine_type: MachineType, faults: Sequence[str], *, under_db: float, seed: int, **traits: Any
+) -> list[Trial]:
+    """Half a minute of one at work for each of `faults`, told its type and its bearing's number."""
+    trials = []
+    for number, fault in enumerate(faults):
+        rng = np.random.default_rng([6, seed, number, len(machine_type)])
+        scene, designation = quarry.working(machine_type, rng)
+        scene = quarry.with_fault(replace(scene, **traits), fault, under_db)
+        trial = _simulated(scene, 30.0, round(scene.rpm * rng.uniform(0.98, 1.02)))
+        row = structs.replace(trial.row, bearing=designation, machine_type=machine_type)
+        trials.append(replace(trial, row=row, told=row_config(row)))
+    return trials
 
 
 def pumps(count: int, *, rollers: bool, faulty: bool, seed: int = 0) -> list[Trial]:

@@ -18,7 +18,7 @@ from listenstick.diagnosis.measure.impulsiveness import Impulsiveness, impulsive
 from listenstick.diagnosis.measure.peaks import PADDING, Peaks, find_peaks
 from listenstick.diagnosis.metadata import Settings, Stage
 from listenstick.dsp import entropy, fourier
-from listenstick.dsp.envelope import narrow_powers, over_floor
+from listenstick.dsp.envelope import in_the_lulls, narrow_powers, over_floor
 from listenstick.dsp.frft import focused_power
 from listenstick.dsp.hankel import rest_gains
 from listenstick.dsp.levelling import prewhitened
@@ -30,6 +30,8 @@ _FLOOR_HZ = 50.0  # narrow enough to follow a resonance
 _TONE_CEILING = 6.0  # times the floor; higher lets tones beat, and lower erases regular impacts
 _NARROWEST_HZ = 1400.0  # of a band; a narrower one blurs one impact into the next
 _KNEE = 3.0  # times a band's lower quartile, which is about its mean in steady noise
+_KNEE_IN_FEED = 1.0  # the lulls between stones lie far under the mean, and are where a fault shows
+_SWELL_ORDER = 2.5  # a feed's loudness is followed up to this; every race strikes more often
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Spectra:
     """Cube roots of powers over the local noise floor. Those of noise are nearly normal."""
 
     # Rows × bins from 0 Hz: the envelope of all bands, that of each mode, and the sound itself.
+    # A fed machine has the envelopes twice, first as heard in the lulls.
     roots: Floats
     bin_hz: float
     entropies: Floats  # of the modes' energies, singular values and power spectrum
@@ -59,11 +62,13 @@ def spectra_of(
     shafts_hz: tuple[float, float],
     top_hz: float,
     band_hz: float,
+    fed: bool = False,
     skipped: Collection[Stage] = (),
 ) -> Spectra:
     """Up to `top_hz`, of one channel that is at the model's rate and empty over `band_hz`.
 
-    `shafts_hz` are the slowest and the fastest speed that were stated.
+    `shafts_hz` are the slowest and the fastest speed that were stated. A `fed` machine is heard
+    best between its stones.
     """
     x = x[: fourier.prev_fast_len(x.size)]
     seconds = x.size / settings.rate_hz
@@ -79,13 +84,17 @@ def spectra_of(
     centres, weights = _bands(spectrum.size, width)
     envelopes = narrow_powers(whitened * passed(spectrum.size), centres, width=width, size=size)
     sampled = np.sort(envelopes[:, :: width // 128 | 1])
-    envelopes += _KNEE * sampled[:, sampled.shape[1] // 4, None] + 1e-30
+    envelopes += (_KNEE_IN_FEED if fed else _KNEE) * sampled[:, sampled.shape[1] // 4, None] + 1e-30
     np.log(envelopes, out=envelopes)
     signals = np.empty((settings.k + 2, size), np.float32)
     np.matmul(np.vstack([weights.sum(axis=0), gains @ weights]), envelopes, out=signals[:-1])
     signals[-1] = fourier.irfft(spectrum[: size // 2], size)
 
     turns = math.sqrt(math.prod(shafts_hz)) * seconds
+    if fed:  # both ways, since a race may be loaded only while the stones land
+        signals[0] /= weights.sum()
+        lulls = in_the_lulls(signals[:-1], cycles=_SWELL_ORDER * turns)
+        signals = np.vstack([lulls, signals])
     drift, fast_per_s = drifts_of(
         signals[[0, -1]], expected_per_s=settings.drift_per_s, seconds=seconds, turns=turns
     )

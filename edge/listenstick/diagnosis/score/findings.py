@@ -114,7 +114,8 @@ def _is_faint(evidence: FaultEvidence, score: float | None, threshold: float) ->
     if evidence.features["mains_db"]:
         return False
     # A rattle buries the lines that sound bearings have.
-    if evidence.features["rattle"] and evidence.family.log_odds > HEARD:
+    leads = score is not None and evidence.shaft.margin > DOUBT
+    if evidence.features["rattle"] and (leads or evidence.family.log_odds > HEARD):
         return True
     tall = evidence.strong and not evidence.rival
     return score is not None and (2 * score > _LIKELY + threshold or tall)

@@ -9,7 +9,7 @@ import numpy as np
 
 from listenstick.machine.bearing import Bearing, supplies_of
 from listenstick.machine.estimate import Candidate, candidates_of
-from listenstick.machine.rows import HUM, OTHER_SHAFT, SHAFT, FrequencyRow
+from listenstick.machine.rows import HUM, MAINS_ERROR, OTHER_SHAFT, SHAFT, FrequencyRow
 from listenstick.results import UNIDENTIFIED
 
 BELT_SLIP = 0.006  # the deviation of a ratio between two shafts, as a share
@@ -24,7 +24,7 @@ _UNUSUAL = 1.5  # by which a make trails the likeliest
 # The chance of a first sideband. A flaw that moves passes through the load, and a fixed one not.
 # A rotor that is off its centre modulates its motor's buzz.
 _SIDEBANDS = {"inner": 0.5, "outer": 0.12, "ball": 0.3, "cage": 0.07, HUM: 0.2}
-# Between stones or knocks any flaw is heard best at one point of the turn, which gives it some too.
+# Between stones or knocks, any sound is heard best at one point of the turn. That gives it some too.
 _SIDEBANDS_IN_A_RATTLE = 0.2
 # An exciter's clearance is large, and its rollers skid outside the load. So its cage lags by about
 # this share, give or take as much.
@@ -84,6 +84,8 @@ def rows_of(bearings: tuple[Bearing, ...], others: tuple[Bearing, ...] = ()) -> 
             Row(HUM, _MAINS, hz=hz, chances=(1e-3, 0.6)),
             Row(HUM, _BUZZ, hz=hz, chances=(0.7, 0.9)),
         ]
+        if bearings[0].rpm and bearings[0].machine_type.rattles:
+            rows.append(Row(HUM, _MAINS, hz=2 * hz, tolerance=MAINS_ERROR / 2, sidebands=0.5))
     rows += [_shaft_of(other, bearings[0]) for other in others if other.rpm]
     rows.append(STRANGER)
     return rows
