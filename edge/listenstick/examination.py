@@ -107,7 +107,13 @@ class Departure:
     shared: bool = False  # the sensor hears other bearings too
     damaged_neighbours: tuple[str, ...] = ()  # those of them whose damage would explain it
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
+    by_work: bool = False  # a rattling machine's work has changed, so only its tones were compared
     vouches: bool = True  # the baseline is known to be of the running machine
+
+    @property
+    def measured(self) -> bool:
+        """Whether its `health_db` says anything."""
+        return not self.by_work or bool(self.changes)
 
 
 class Omission(StrEnum):
@@ -128,6 +134,8 @@ class Velocity:
     @property
     def zone(self) -> str | None:
         """A reading that may have left out the shaft's 1× can show a high zone, and no low one."""
+        if self.machine.rattles:
+            return None
         zone = self.machine.zone(self.mm_s)
         return None if self.omission and zone in "AB" else zone
 
@@ -154,6 +162,7 @@ class Examination:
     unlearned_rpm: float | None = None  # the speed, if the baseline holds nothing near it
     under_running_db: float | None = None  # where the level says that the machine is at rest
     velocity: Velocity | None = None
+    averaged_s: float = 0.0  # the longest of a monitor's averages that has been searched
 
     def without(self, cause: Cause) -> "Examination":
         """With a doubt laid to rest."""

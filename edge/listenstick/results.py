@@ -216,6 +216,7 @@ class Finding:
     attribution: Attribution | None = None  # with an array
     in_baseline: bool = False  # it was there when the baseline was learned, and is no taller
     since_baseline: bool = False  # it is too faint to count, but that it is new
+    averaged_s: float = 0.0  # of running, where only so long an average shows it
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
 
     @property
@@ -255,6 +256,7 @@ class Sound:
     anyones: frozenset[str] = frozenset()
     own_state: State | None = None  # what is flagged without those, if anything
     vouched: bool = False  # a direction or a mounted sensor says that they are the machine's
+    averaged_s: float = 0.0  # the longest average of its regime that has been searched
     snapshot: bool = False  # it is so short that the next was taken long after
 
 

@@ -138,14 +138,16 @@ def analyser_for(
     """
     if array.baseline and not baseline:
         baseline = BaselineStage(array.baseline, array=array.type, channel=array.channel)
+    positions = [BearingPosition(each.resolve(), aim_of(each, array)) for each in config.bearings]
+    rattles = any(each.bearing.machine_type.rattles for each in positions)
     pipeline = Pipeline(
-        [BearingPosition(each.resolve(), aim_of(each, array)) for each in config.bearings],
+        positions,
         model,
         array=array.name if array.type else None,
         baseline=baseline,
         running_dbfs=array.running_dbfs,
         calibration=Calibration(array.unit(), array.g_per_sample()),
-        machine=MachineClass(config.machine_group, config.mounting),
+        machine=MachineClass(config.machine_group, config.mounting, rattles),
         live=live,
     )
     # What the speeds alone rule out is refused now, and the rest when the first sound comes.

@@ -70,7 +70,11 @@ def simulate(
 
     plan = _plan(plan_file, "it is not used, as the machines are random", count=count, seed=seed)
     rattling = plan.rattling_share
-    say(str(write_recordings(folder, count=plan.count, seed=plan.seed, jobs=jobs, rattling=rattling)))
+    say(
+        str(
+            write_recordings(folder, count=plan.count, seed=plan.seed, jobs=jobs, rattling=rattling)
+        )
+    )
 
 
 @app.command()

@@ -131,6 +131,7 @@ def _sound(examination: Examination, decision: Decision) -> Sound:
         anyones=frozenset(anyones),
         own_state=max(states, key=lambda state: state.severity, default=None),
         vouched=vouched,
+        averaged_s=examination.averaged_s,
     )
 
 
@@ -202,7 +203,7 @@ def verdict_on(examination: Examination) -> Verdict:
         impacts_hz=round(impacts.rate_hz, 2) if impacts and impacts.rate_hz else None,
         suggests=impacts.suggests if impacts else None,
         direction=attribution.direction if attribution else None,
-        health_db=departure.health_db if departure else None,
+        health_db=departure.health_db if departure and departure.measured else None,
         changes=messages.changes(departure) if departure else (),
         cause=decision.doubt.cause if decision.doubt else None,
         sound=_sound(examination, decision),

@@ -43,6 +43,14 @@ class Learner(Protocol):
     ) -> None: ...
 
 
+class Averages(Protocol):
+    """Adds what only a long average of the windows shows."""
+
+    def examine(
+        self, examinations: Sequence[Examination], heard: Measurement
+    ) -> list[Examination]: ...
+
+
 class Pipeline:
     """Gives a verdict on each window of each bearing that one sensor hears, and on them all.
 
@@ -66,6 +74,7 @@ class Pipeline:
         self.exemptions: Mapping[str, Sequence[Exemption]] = {}  # by bearing; a monitor sets them
         self.running_contact = False  # closed; a monitor sets it
         self.learner: Learner | None = None  # where there is no baseline; a monitor sets it
+        self.averages: Averages | None = None  # a monitor sets them
         self._running_dbfs = running_dbfs if live else None
         self._live = live
         self._broken = False  # by a stop or a gap, since a window was last examined
@@ -200,6 +209,8 @@ class Pipeline:
             examinations = self.baseline.compare(examinations, heard)
         elif learner:
             examinations = learner.compare(examinations, heard, self._followed)
+        if averages := self.averages:
+            examinations = averages.examine(examinations, heard)
         if any(self.exemptions.values()):
             examinations = [self._exempted(each, heard.octaves_db) for each in examinations]
         return examinations

@@ -58,6 +58,7 @@ class AlarmConditions:
     departure_only: bool = False  # nothing was found but a departure, or a high velocity
     by_baseline: bool = False  # without the baseline, nothing would have been found
     by_velocity: bool = False
+    averaged_s: float = 0.0  # only so long an average showed it
 
 
 def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditions:
@@ -66,7 +67,8 @@ def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditio
     fault = max(faults, key=faults.count)
     departure_only = not (fault or any(each.findings for each in flagged))
     by_velocity = all(each.verdict.iso_zone in ("C", "D") for each in flagged)
-    by_baseline = not by_velocity and all(
+    averaged_s = min(max((f.averaged_s for f in each.findings), default=0.0) for each in flagged)
+    by_baseline = not (by_velocity or averaged_s) and all(
         each.verdict.health_db is not None
         and all(f.since_baseline or f.in_baseline for f in each.findings)
         for each in flagged
@@ -79,6 +81,7 @@ def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditio
         departure_only,
         by_baseline,
         by_velocity,
+        averaged_s,
     )
 
 
@@ -93,6 +96,8 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     if not same_speed(verdict.rpm, then.rpm):
         return False
     if then.by_velocity and verdict.iso_zone is None:
+        return False
+    if verdict.sound.averaged_s < then.averaged_s:
         return False
     learned = verdict.sound.as_learned
     if then.by_baseline and not (learned or _fallen_back(now, then)):

@@ -31,6 +31,7 @@ from listenstick.diagnosis.baseline.file import (
     mismatch,
 )
 from listenstick.diagnosis.baseline.learning import steady_condition
+from listenstick.diagnosis.baseline.regimes import at_work, working_alike
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.measure import Measurement
@@ -51,6 +52,7 @@ _OTHER_DB = 3.0  # rms over the bands, from any condition at its speed
 _MOST_SHIFT_DB = 2.0  # of a band's level, from that of the first minutes
 _MOST_SPREAD_DB = 2.3  # which widens the tolerance by 2 dB more
 _STEP_DB, _STEP_S = 3.0, 300.0  # a load rises by so much in so little time, and wear does not
+_FLOODED_DB = 30.0  # over the empty machine
 _UNHEARD = {Cause.NO_SPEED, Cause.NOT_HEARD_RUNNING}
 _HARMLESS = {Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING, Cause.TREBLE_LOST, Cause.FAINT_FAMILY}
 
@@ -72,6 +74,7 @@ class _PendingSound:
 
     rpm: float | None  # of the first bearing, at the start
     condition: int | None  # the one that it refines, or None for a new one
+    working: bool  # of a machine that rattles, which is then not empty
     seconds: float = 0.0
     pieces: list[Signature] = field(default_factory=list)
     speeds: list[list[float]] = field(default_factory=list)  # for each piece, of each bearing
@@ -145,12 +148,16 @@ class SelfLearner:
             before_db = np.median([db for _, db in islice(self._usual, 5)] or [np.inf])
             stepped = departure.loudness_db - before_db >= _STEP_DB
             same = departure.only_louder and verdict.sound.as_learned
-            load = same and (stepped or self._loaded) and departure.loudness_db < LARGE_DB
+            # A deep bed of feed may make a mere roar, of any shape.
+            flooded = self._bearings[0].machine_type.fed and not verdict.conditions
+            load = (stepped or self._loaded) and (
+                flooded or (same and departure.loudness_db < LARGE_DB)
+            )
             plain = (dataclasses.replace(each, departure=None) for each in compared)
             self._loaded = list(map(verdict_on, plain)) if load else None
-            if same and not load:  # it crept up, and goes on creeping
+            if (same or flooded) and not load:  # it crept up, and goes on creeping
                 self._usual.clear()
-            if verdict.sound.anyones and not departure.only_louder:
+            if verdict.sound.anyones and not (departure.only_louder or load):
                 self._suspect = verdict.sound.anyones
         elif self._loaded:
             self._loaded = [verdict]
@@ -188,15 +195,20 @@ class SelfLearner:
             return
         conditions = self.baseline.conditions if self.baseline and not self.unfit else ()
         learned = at_speed(conditions, speeds[0], variable=variable)
+        machine_type = self._bearings[0].machine_type
+        working = bool(machine_type.rattles and heard.signature and at_work(heard.signature))
+        if machine_type.rattles and heard.signature:
+            learned = working_alike(learned, heard.signature)
         if self._loaded:  # a staircase of loads must not climb for ever
-            if not heard.signature or _over_db(heard.signature, learned) >= LARGE_DB:
+            most_db = _FLOODED_DB if machine_type.fed else LARGE_DB
+            if not heard.signature or _over_db(heard.signature, learned) >= most_db:
                 return
             learned = []
         frozen = sum(each.seconds for each in conditions) >= FROZEN_S
         if frozen if learned else len(conditions) >= MOST_CONDITIONS:
             return
 
-        batch = self._batch_for(speeds[0], heard, learned, conditions, variable=variable)
+        batch = self._batch_for(speeds[0], heard, learned, conditions, working=working)
         batch.seconds += seconds
         whole_s = USABLE_S if batch.condition is None else _BATCH_S
         if len(batch.pieces) < _PIECES * batch.seconds / whole_s and (piece := heard.signature):
@@ -215,23 +227,24 @@ class SelfLearner:
         learned: Sequence[Condition],
         conditions: Sequence[Condition],
         *,
-        variable: bool,
+        working: bool,
     ) -> _PendingSound:
         """A quieter sound, as when a neighbour stops, hides nothing and gets a condition too."""
-        at = None
+        at, variable = None, self._bearings[0].top_rpm is not None
         if learned and heard.signature:
             now_db = heard.signature.levels_db[0]
             nearest = min(learned, key=lambda each: distance_db(now_db, each.levels_db))
             changes_db = rises_db(now_db.tolist(), nearest.levels_db)
             quieter = changes_db.max() < _OTHER_DB < distance_db(now_db, nearest.levels_db)
-            if not quieter or len(conditions) >= MOST_CONDITIONS // 2:
+            fed = working and self._bearings[0].machine_type.fed
+            if fed or not quieter or len(conditions) >= MOST_CONDITIONS // 2:
                 at = conditions.index(nearest)
         for batch in self._batches:
             alike = not (rpm and batch.rpm) or same_speed(rpm, batch.rpm, variable=variable)
-            if batch.condition == at and (alike or at is not None):
+            if (batch.condition, batch.working) == (at, working) and (alike or at is not None):
                 return batch
         self._batches.sort(key=lambda batch: -batch.seconds)
-        self._batches[_MOST_BATCHES - 1 :] = [_PendingSound(rpm, at)]
+        self._batches[_MOST_BATCHES - 1 :] = [_PendingSound(rpm, at, working)]
         return self._batches[-1]
 
     def _take_in(self, batch: _PendingSound) -> None:

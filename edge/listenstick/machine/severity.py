@@ -26,6 +26,7 @@ class MachineClass:
 
     group: Group | None = None
     mounting: Mounting | None = None
+    rattles: bool = False  # it shakes by design, and the standard does not cover it
 
     @property
     def taken_as(self) -> tuple[Group, Mounting]:

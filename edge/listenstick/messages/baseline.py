@@ -50,6 +50,8 @@ def against_baseline(departure: Departure, decision: Decision) -> tuple[str, str
     if decision.departure_state is None:
         if decision.findings:
             return "", ""
+        if departure.by_work:
+            return "At this feed or load, only its low tones are set against the baseline.", ""
         checked = f"band levels up to {departure.top_hz / 1000:.1f} kHz"
         checked += " alone" if departure.levels_only else ", impulsiveness and envelope lines"
         tolerated = listed and f"Within its tolerance: {listed}."

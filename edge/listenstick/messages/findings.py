@@ -8,7 +8,15 @@ from listenstick.examination import (
     Votes,
 )
 from listenstick.machine.rows import SHAFT
-from listenstick.messages.words import PARTS, direction_text, joined, missing_facts, speed_text
+from listenstick.messages.words import (
+    PARTS,
+    direction_text,
+    if_it_rattles,
+    joined,
+    missing_facts,
+    speed_text,
+    spoken,
+)
 from listenstick.results import SLOWER, UNIDENTIFIED, Finding, Rival, RunnerUp, State
 
 _SAME_RATE = 0.015  # two rates this close, as a share, are within slip of each other
@@ -63,7 +71,12 @@ def _parts(findings: Sequence[Finding], examination: Examination) -> tuple[str, 
             f"rolling element rides through the load; {speed_text(examination)}. A rubbing cage "
             "sounds the same."
         )
-    if first.since_baseline:
+    if first.averaged_s:
+        reason += (
+            f" They show only in an average of {spoken(first.averaged_s)}, and were not there when "
+            "the machine was first heard."
+        )
+    elif first.since_baseline:
         reason += " They are faint, but were not there when the baseline was learned."
     order = speed.orders.strike_order
     for twin in PARTS:
@@ -130,7 +143,12 @@ def _impacts(impacts: Finding, examination: Examination) -> tuple[str, str]:
         return (
             f"Plain impacts, {impacts.impulsiveness_db:.0f} dB sharper than noise, keep to no "
             f"part's rate; {speed_text(examination)}.",
-            "Look for a worn or dry bearing, cavitation, or something loose.",
+            joined(
+                [
+                    "Look for a worn or dry bearing, cavitation, or something loose.",
+                    if_it_rattles(examination.bearing),
+                ]
+            ),
         )
     reason = f"Regular impacts at {impacts.rate_hz:.1f} Hz"
     if examination.speed_lost:
@@ -149,7 +167,7 @@ def _impacts(impacts: Finding, examination: Examination) -> tuple[str, str]:
         return (
             f"{reason} are in step with the shaft; {speed_text(examination)}.",
             "Look for looseness, a rub, a damaged coupling or a broken bearing. If they are vanes "
-            "or blades, say so with --vanes.",
+            f"or blades, say so with --vanes. {if_it_rattles(examination.bearing)}".strip(),
         )
     return (
         joined(

@@ -2,7 +2,7 @@
 
 from listenstick.examination import Change, Decision, Examination, Omission, Velocity
 from listenstick.messages.baseline import change_text
-from listenstick.messages.words import CONDITIONS
+from listenstick.messages.words import CONDITIONS, if_it_rattles, joined
 from listenstick.results import ConditionReport, Finding, MachineCondition
 
 _SURE_DB = 15.0  # of the growth of 1× alone, which little but imbalance explains
@@ -55,7 +55,10 @@ def condition_reports(examination: Examination, decision: Decision) -> tuple[Con
         name = CONDITIONS[condition]
         evidence = f"{name.capitalize() if sure else f'Likely {name}'}: "
         evidence += "; ".join([*knocks[:1], *map(_grown, grown)]) + "."
-        reports.append(ConditionReport(condition.value, not sure, evidence, _ADVICE[condition]))
+        advice = _ADVICE[condition]
+        if knocks and condition is MachineCondition.LOOSENESS:
+            advice = joined([advice, if_it_rattles(examination.bearing)])
+        reports.append(ConditionReport(condition.value, not sure, evidence, advice))
     return tuple(reports)
 
 
@@ -81,8 +84,10 @@ def velocity_text(velocity: Velocity) -> tuple[str, str]:
     low_hz, top_hz = velocity.band_hz
     reading = f"Vibration is {velocity.mm_s:.3g} mm/s RMS from {low_hz:.2g} to {top_hz:.0f} Hz"
     if zone is None:
-        assert velocity.omission
-        return f"{reading}. It is given no zone, since {_NO_ZONE[velocity.omission]}.", ""
+        why = "ISO 20816-3 does not cover this type of machine"
+        if velocity.omission and not machine.rattles:
+            why = _NO_ZONE[velocity.omission]
+        return f"{reading}. It is given no zone, since {why}.", ""
     group, mounting = machine.taken_as
     assumed = [
         key for key, given in (("machine_group", machine.group), ("mounting", machine.mounting))

@@ -17,6 +17,7 @@ from listenstick.messages.doubts import (
 from listenstick.messages.findings import elsewhere, findings_text, nothing_found
 from listenstick.messages.machine import condition_reports, velocity_text
 from listenstick.messages.words import (
+    if_it_rattles,
     joined,
     missing_facts,
 )
@@ -30,6 +31,8 @@ def explain(examination: Examination, decision: Decision) -> tuple[str, str]:
     if decision.doubt:
         reason, advice = doubt_text(decision.doubt)
         advice = advice or missing_facts(examination.bearing) * bool(examination.spectrum)
+        if decision.doubt.cause in (Cause.STRAY_IMPACTS, Cause.INTERMITTENT_IMPACTS):
+            advice = joined([advice, if_it_rattles(examination.bearing)])
     elif decision.findings:
         reason, advice = findings_text(examination, decision)
     elif decision.departure_state:

@@ -53,3 +53,13 @@ def spoken(seconds: float) -> str:
         if abs(seconds) >= 2 * size:
             return f"{round(seconds / size, 1):g} {unit}"
     return f"{seconds:.0f} s"
+
+
+def if_it_rattles(bearing: Bearing) -> str:
+    """For impacts that some machines make in their work."""
+    if bearing.machine_type.rattles:
+        return ""
+    return (
+        "On a screen, a crusher, a mill or a reciprocating machine they are normal: say which with "
+        "--machine-type, or machine_type in the config."
+    )

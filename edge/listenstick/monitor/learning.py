@@ -13,10 +13,12 @@ from listenstick.diagnosis.baseline.file import Baseline
 from listenstick.diagnosis.pipeline import Pipeline
 from listenstick.errors import InputError
 from listenstick.follow.learner import FROZEN_S, USABLE_S, SelfLearner
+from listenstick.follow.long_averages import LongAverages
 from listenstick.messages import spoken
 from listenstick.monitor.worker import Worker, sentence
 
 _PREFIX = "learned-"
+_AVERAGES = "-averages"  # ends the name of the file that holds their references
 _OLD = ".old"
 
 
@@ -67,9 +69,10 @@ class BaselineStatus:
 
 
 class Learning:
-    """A learner for each sensor that has no baseline. With no `folder`, nothing is kept.
+    """A learner for each sensor that has no baseline, and long averages for each that learns.
 
-    `store` alone touches the disk once this is made, and may have a thread of its own.
+    With no `folder`, nothing is kept. `store` alone touches the disk once this is made, and may
+    have a thread of its own.
     """
 
     def __init__(self, arrays: Sequence[ArrayConfig], folder: Path | None) -> None:
@@ -78,7 +81,8 @@ class Learning:
         self._news: list[str] = []
         self._stored: dict[str, Baseline | None] = {}
         self._replaced = self._retired = 0  # bearings, and those whose files were set aside
-        self.learners = self._learners(resume=True)
+        self._stored_references: dict[str, Baseline | None] = {}
+        self.learners, self.averages = self._learners(resume=True), self._averages(resume=True)
         self._told = {name: each.baseline for name, each in self.learners.items()}
 
     def status(self) -> BaselineStatus:
@@ -91,14 +95,16 @@ class Learning:
 
     def brief(self, array: str, pipeline: Pipeline, *, alarmed: bool) -> None:
         """Give a sensor's pipeline its learner, which learns nothing while an alarm stands."""
-        pipeline.learner = self.learners.get(array)
-        if pipeline.learner:
-            pipeline.learner.alarmed = alarmed
+        learner, averages = self.learners.get(array), self.averages.get(array)
+        pipeline.learner, pipeline.averages = learner, averages
+        for each in (learner, averages):
+            if each:
+                each.alarmed = alarmed
 
     def start_afresh(self) -> None:
         """A bearing was replaced. The new one is learned only once it is heard to be sound."""
         self._replaced += 1
-        self.learners = self._learners(resume=False)
+        self.learners, self.averages = self._learners(resume=False), self._averages(resume=False)
 
     def news(self) -> list[str]:
         """For the history: what has been learned since the last call."""
@@ -130,6 +136,12 @@ class Learning:
             for name, learner in self.learners.items():
                 if (baseline := learner.baseline) and baseline is not self._stored.get(name):
                     self._write(name, baseline)
+            for name, averages in self.averages.items():
+                if (known := averages.references) and known is not self._stored_references.get(
+                    name
+                ):
+                    file.write(known, self._path(name, _AVERAGES))
+                    self._stored_references[name] = known
             self.problem = None
         except (OSError, InputError) as error:
             cause = error.__cause__ or error
@@ -155,20 +167,34 @@ class Learning:
             if array.learn and not array.baseline
         }
 
+    def _averages(self, *, resume: bool) -> dict[str, LongAverages]:
+        arrays = [array for array in self._arrays if array.learn]
+        if resume:
+            self._stored_references = {a.name: self._read(a.name, _AVERAGES) for a in arrays}
+        known = self._stored_references if resume else {}
+        return {
+            a.name: LongAverages(known.get(a.name), array=a.type, channel=a.channel) for a in arrays
+        }
+
     def _load(self, name: str) -> Baseline | None:
+        if (baseline := self._read(name)) and baseline.first:
+            self._stored[name] = baseline
+        return self._stored.get(name)
+
+    def _read(self, name: str, ending: str = "") -> Baseline | None:
         with suppress(OSError):  # the history reports a bad disk
-            if self._folder and (path := self._path(name)).exists():
+            if self._folder and (path := self._path(name, ending)).exists():
                 try:
-                    if (baseline := file.load(path)).first:
-                        self._stored[name] = baseline
+                    return file.load(path)
                 except InputError as error:
                     cause = sentence(error).rpartition(";")[0]
                     self._news.append(f"{cause}, so the baseline is being learned afresh.")
-        return self._stored.get(name)
+        return None
 
-    def _path(self, name: str) -> Path:
+    def _path(self, name: str, ending: str = "") -> Path:
         assert self._folder
-        return self._folder / f"{_PREFIX}{hashlib.sha256(name.encode()).hexdigest()[:8]}.json"
+        digest = hashlib.sha256(name.encode()).hexdigest()[:8]
+        return self._folder / f"{_PREFIX}{digest}{ending}.json"
 
     def _status(self, array: ArrayConfig) -> BaselineStatus:
         if (learner := self.learners.get(array.name)) is None:

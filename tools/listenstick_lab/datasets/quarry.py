@@ -1,4 +1,4 @@
-"""Simulated screens, crushers, mills and compressors, of which only the bearing's number is told."""
+"""Simulated screens, crushers, mills and compressors at their work."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -20,6 +20,8 @@ TYPES = {
     MachineType.MILL: ((150, 400), (300, 5000), ("23148", "23236", "22240")),
     MachineType.RECIPROCATING: ((400, 1500), (1, 1), ("22216", "22218", "6312", "NU2214")),
 }
+_FIRST_MINUTES = 10
+_GAIN = 0.0003
 _SOUNDS = {"shaft": (-10, 10), "mains": (-25, -5), "whine": (-20, 5), "impacts": (-25, -5)}
 
 
@@ -71,6 +73,27 @@ def with_fault(scene: Scene, fault: str, under_db: float) -> Scene:
     """So far under the sound of its work."""
     assert scene.work_db is not None
     return scene if fault == HEALTHY else replace(scene, faults={fault: scene.work_db - under_db})
+
+
+def shift(scene: Scene, minutes: int, rng: np.random.Generator) -> Iterator[Scene]:
+    """Minute by minute. It starts empty, and is then fed, flooded and emptied in spells."""
+    assert scene.work_db is not None
+    scene = replace(scene, gain=_GAIN, exciter_db=(scene.exciter_db or 0) + 10)
+    now, ends = replace(scene, work_db=None), _FIRST_MINUTES
+    for minute in range(minutes):
+        if minute == ends and now.work_db is not None and rng.random() < 0.5:
+            now, ends = replace(scene, work_db=None), minute + int(rng.integers(2, 15))
+        elif minute == ends:
+            more_db = 7.0 if rng.random() < 0.15 else rng.uniform(-3, 3)
+            now = replace(
+                scene,
+                work_db=(scene.work_db or 0) + more_db,
+                feed_per_s=scene.feed_per_s * 10 ** (more_db / 10),
+                rpm=scene.rpm * (0.995 - more_db / 2000),  # its motor slips more
+                slip=scene.slip + rng.uniform(-0.002, 0.002),
+            )
+            ends += int(rng.integers(10, 50))
+        yield now
 
 
 def _inside(number: str, rng: np.random.Generator) -> Orders:

@@ -72,7 +72,9 @@ def random_case(seed: int, number: int, machine_type: MachineType = MachineType.
         scene = replace(scene, work_db=None)
     elif case.faults:
         first_db = max(work_db - rng.uniform(*_UNDER_WORK_DB), _FAULT_DB[0])
-        levels |= {fault: levels[fault] - levels[case.faults[0]] + first_db for fault in case.faults}
+        levels |= {
+            fault: levels[fault] - levels[case.faults[0]] + first_db for fault in case.faults
+        }
     scene = replace(
         scene,
         faults=levels,

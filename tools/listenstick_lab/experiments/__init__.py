@@ -42,7 +42,8 @@ def _within(module: str, *names: str) -> dict[str, str]:
 
 
 QUICK_SUITES = ("kernel", "pipeline", "array")
-_LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "day", "route")
+_LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "day")
+_LONG_SUITES += ("screen", "route")
 _SUITES = (*QUICK_SUITES, *_LONG_SUITES)
 BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in _SUITES})
 

@@ -25,6 +25,8 @@ _NEIGHBOUR = 0.2
 # In an octave where the machine is faint, such a neighbour may add this much more.
 _FAINT_DB = 12.0
 
+RINGING = slice(int(np.searchsorted(EDGES_HZ, RINGING_EDGES_HZ[0])), None)  # of the bands
+
 _DULL_DB = 8.0
 _SAME_DB = 3.0  # in most bands; twice or half the speed moves them by more
 SAME_SPEED = 1.1  # flow noise grows by 2 dB over this ratio
@@ -146,7 +148,7 @@ def compare(
         raised_bands=tuple(np.flatnonzero(_octave_rises_db(now_db, usual_db) >= RISE_DB).tolist()),
         struck=bool(struck),
     )
-    ringing_db = change_db[EDGES_HZ[:bands] >= RINGING_EDGES_HZ[0]]
+    ringing_db = change_db[RINGING]
     return Comparison(departure, lines, usual, rise_db, ringing_db, _as_impulsive(heard, usual))
 
 

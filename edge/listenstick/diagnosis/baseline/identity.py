@@ -6,7 +6,7 @@ what the machine is known by must be there too. That is its tones, its lines and
 
 import numpy as np
 
-from listenstick.arrays import Floats
+from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
 from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB, rises_db
 from listenstick.diagnosis.measure.signature import Signature
@@ -74,11 +74,25 @@ def tones_there(learned_db: Floats, now_db: Floats) -> bool | None:
     bands = min(learned_db.size, now_db.size)
     if bands <= _LOWEST_TONE:
         return None
-    known = _prominence_db(learned_db[:bands]) > _KNOWN_DB
-    known[:_LOWEST_TONE] = False
+    known = _known_tones(learned_db[:bands])
     # The speed may have moved a tone into the next band.
     heard = _around(_prominence_db(now_db[:bands]), 1).max(axis=1) > _HEARD_DB
     return bool(heard[known].mean() >= 1 / 3) if known.sum() > 1 else None
+
+
+def tones_as_loud(learned_db: Floats, now_db: Floats) -> bool:
+    """Whether the loudest of the learned tones is heard at about its level, if there was any."""
+    bands = min(learned_db.size, now_db.size)
+    if bands <= _LOWEST_TONE or not (known := _known_tones(learned_db[:bands])).any():
+        return True
+    at = np.where(known, learned_db[:bands], -np.inf).argmax()
+    return bool(_around(now_db[:bands], 1)[at].max() > learned_db[at] - _MISSING_DB)
+
+
+def _known_tones(tones_db: Floats) -> Flags:
+    known: Flags = _prominence_db(tones_db) > _KNOWN_DB
+    known[:_LOWEST_TONE] = False
+    return known
 
 
 def _prominence_db(tones_db: Floats) -> Floats:

@@ -26,6 +26,7 @@ from listenstick.diagnosis.baseline.file import (
     save,
 )
 from listenstick.diagnosis.baseline.lines import lasting_lines, lines_hz
+from listenstick.diagnosis.baseline.regimes import at_work
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.signature import Signature, bands_at
 from listenstick.errors import InputError
@@ -167,26 +168,41 @@ def conditions_of(
         cautions.append(f"Left out {defects.total()} unusable stretches.{cause}")
     for group in _grouped(usable):
         cautions += _check_health(group, force=force)
-        condition, stray_share = steady_condition(
-            _pieces(group), _seconds(group), _speeds(group), _found_hz(group)
-        )
-        if np.median(condition.levels_spread_db) > _UNSTEADY_DB and not force:
-            raise InputError(
-                f"{group[0].name}: the sound changes too much for a fault to stand out; learn one "
-                "steady speed and load at a time with --add, or give --force if it always does"
+        for pieces, share, fed in _regimes(group):
+            condition, stray_share = steady_condition(
+                pieces, share * _seconds(group), _speeds(group), _found_hz(group), fed=fed
             )
-        if stray_share:
-            cautions.append(
-                f"Left out {stray_share:.0%} of the sound as stray noise or a stop. "
-                "If that was another speed or load, learn it by itself with --add."
-            )
-        conditions.append(condition)
+            if np.median(condition.levels_spread_db) > _UNSTEADY_DB and not (force or fed):
+                raise InputError(
+                    f"{group[0].name}: the sound changes too much for a fault to stand out; learn "
+                    "one steady speed and load at a time with --add, or give --force if it always "
+                    "does"
+                )
+            if stray_share:
+                cautions.append(
+                    f"Left out {stray_share:.0%} of the sound as stray noise or a stop. "
+                    "If that was another speed or load, learn it by itself with --add."
+                )
+            conditions.append(condition)
     if (least_s := min(condition.seconds for condition in conditions)) < ENOUGH_S:
         cautions.append(
             f"Only {least_s:.3g} s were heard, too short to show how the machine varies. "
             "Learn for some minutes when you can, with the machine warm."
         )
     return conditions, cautions
+
+
+def _regimes(takes: Sequence[HealthyTake]) -> list[tuple[list[Signature], float, bool]]:
+    """The pieces of each, their share of the sound, and whether it is of a machine that is fed."""
+    pieces, types = _pieces(takes), [bearing.machine_type for bearing, _ in takes[0].verdicts]
+    if not any(each.rattles for each in types):
+        return [(pieces, 1.0, False)]
+    parts = {busy: [each for each in pieces if at_work(each) == busy] for busy in (False, True)}
+    return [
+        (part, len(part) / len(pieces), busy and any(each.fed for each in types))
+        for busy, part in parts.items()
+        if len(part) >= _MINOR_SHARE * max(map(len, parts.values()))
+    ]
 
 
 def _grouped(takes: Sequence[HealthyTake]) -> list[list[HealthyTake]]:
@@ -268,9 +284,13 @@ def steady_condition(
     seconds: float,
     rpm: Sequence[float],
     found_hz: Sequence[float] = (),
+    *,
+    fed: bool = False,
 ) -> tuple[Condition, float]:
     """Fitted twice, the second time without what departs from the first. And the share left out."""
     rough = _fit(pieces, seconds, rpm, found_hz)
+    if fed:  # no sound of its feed is a stray
+        return rough, 0.0
     kept = [piece for piece in pieces if compare(piece, [rough]).departure.extent is Extent.WITHIN]
     if len(kept) in (0, len(pieces)):
         return rough, 0.0

@@ -94,11 +94,29 @@ def lasting_lines(windows: Sequence[Spectra], found_hz: Iterable[float]) -> Enve
         if not _near(np.array([hz]), np.array([*lines]), _SLIP / 2, resolution_hz).any():
             lines[hz] = strength
     lines = dict.fromkeys(found_hz, faintest) | dict([*lines.items()][:_MOST_LINES])
+    return _envelope(lines, faintest, pools[0])
+
+
+def averaged_lines(average: Spectra) -> Envelope:
+    """Those of a long average. Slip smears them over the hours, so each counts by its area."""
+    peaks, lines = average.peaks, {}
+    roots = average.roots[:-1] / peaks.noise.median[:-1, None]
+    # Less a deviation, or the noise all round would add to it.
+    excess = np.maximum(roots - peaks.noise.spread[:-1, None], 1) ** 3 - 1
+    sums = excess.cumsum(axis=1) * peaks.bin_hz / 1.5  # under a Hann taper
+    for at, strength in np.c_[peaks.at, _strengths(peaks)][peaks.view == ENVELOPE].tolist():
+        reach = max(_SLIP / 2 * at, PADDING)
+        low, high = sums.take([round(at - reach), round(at + reach)], axis=1, mode="clip").T
+        lines[at * peaks.bin_hz] = max(strength, float((high - low).max()))
+    return _envelope(lines, _faintest(peaks, 1), peaks)
+
+
+def _envelope(lines: dict[float, float], faintest: float, peaks: Peaks) -> Envelope:
     return Envelope(
         lines=tuple((round(hz, 2), float(f"{lines[hz]:.3g}")) for hz in sorted(lines)),
         faintest=float(f"{faintest:.3g}"),
-        resolution_hz=float(f"{resolution_hz:.3g}"),
-        top_hz=round(pools[0].bins * pools[0].bin_hz, 1),
+        resolution_hz=float(f"{PADDING * peaks.bin_hz:.3g}"),
+        top_hz=round(peaks.bins * peaks.bin_hz, 1),
     )
 
 
@@ -162,14 +180,17 @@ def line_changes(usual: Envelope, peaks: Peaks) -> LineChanges:
     )
 
 
-def known_peaks(usual: Envelope, peaks: Peaks, *, quieter_db: float) -> Flags:
+def known_peaks(
+    usual: Envelope, peaks: Peaks, *, quieter_db: float, missed: float = _MISSED, faster: float = 0
+) -> Flags:
     """Those that the baseline holds, or that it was learned too briefly or in too much noise to.
 
-    A line stands over its floor as the square of its impacts' share of the sound.
+    A line stands over its floor as the square of its impacts' share of the sound. The shaft
+    turns `faster` by this ratio than it did, where that is known.
     """
     assert usual.faintest is not None
-    known = 10 ** (GROWN_DB / 10) * _known(usual, peaks)[2]
-    limits = np.maximum(known, _MISSED * usual.faintest) * 10 ** (quieter_db / 5)
+    known = 10 ** (GROWN_DB / 10) * _known(usual, peaks, faster)[2]
+    limits = np.maximum(known, missed * usual.faintest) * 10 ** (quieter_db / 5)
     compared = (peaks.view == ENVELOPE) & (peaks.at * peaks.bin_hz < usual.top_hz)
     aside: Flags = ~compared | (_strengths(peaks) < limits)
     return aside
@@ -182,7 +203,7 @@ def tallest_near(window: Spectra, hz: float) -> float:
     return float((window.roots[:-1, near] / window.peaks.noise.median[:-1, None]).max(initial=1))
 
 
-def _known(usual: Envelope, peaks: Peaks) -> tuple[Floats, Floats, Floats]:
+def _known(usual: Envelope, peaks: Peaks, faster: float = 0) -> tuple[Floats, Floats, Floats]:
     """The known lines' Hz at the speed heard, their strengths, and the strongest beside each peak.
 
     A line also counts where it was learned, since the mains' do not move with the speed.
@@ -191,7 +212,8 @@ def _known(usual: Envelope, peaks: Peaks) -> tuple[Floats, Floats, Floats]:
     bin_hz = max(usual.resolution_hz / PADDING, peaks.bin_hz)  # of the coarser of the two
     at, worth = _landmarks(peaks)
     then = hz / bin_hz, _worth(strengths, peaks)
-    moved_hz = hz * speed_ratio((at * peaks.bin_hz / bin_hz, worth), then, LARGEST_SHIFT)
+    now = at * peaks.bin_hz / bin_hz, worth
+    moved_hz = hz * (faster or speed_ratio(now, then, LARGEST_SHIFT))
     near = _near(peaks.at * peaks.bin_hz, np.append(hz, moved_hz), _WANDER, PADDING * bin_hz)
     return moved_hz, strengths, (near * np.tile(strengths, 2)).max(axis=1, initial=0)
 

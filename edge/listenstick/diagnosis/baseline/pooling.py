@@ -10,6 +10,7 @@ from listenstick.diagnosis.baseline.lines import POOLED, known_peaks, tallest_ne
 from listenstick.diagnosis.measure.averaging import averaged_spectra, same_axis
 from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.score.since_baseline import new_fault
+from listenstick.diagnosis.score.work import without_knocks
 from listenstick.examination import Examination, Extent
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Finding
@@ -35,6 +36,7 @@ class Pool:
         usual, departure = found.usual.envelope, found.departure
         examined = examination.bearing.orders and examination.speed and not examination.speed_lost
         own = departure.extent is not Extent.AT_REST and not departure.elsewhere
+        own &= not departure.by_work  # which may uncover old lines
         if not (spectra and examined and own and usual) or usual.faintest is None:
             self._clear()
             return None
@@ -44,7 +46,7 @@ class Pool:
         self._fruitless += 1
         if self._fruitless > POOLED and self._fruitless % POOLED:
             return None
-        pooled = averaged_spectra([*self._recent])
+        pooled = without_knocks(averaged_spectra([*self._recent]), [examination.bearing])
         quieter_db = max(-float(np.median(found.ringing_change_db)) - _STEADY_DB, 0)
         known = known_peaks(usual, pooled.peaks, quieter_db=quieter_db)
         new = new_fault(pooled, known, _at_likely_speed(examination, found.usual.rpm))

@@ -40,7 +40,7 @@ def with_symptoms(
         return departure
     gains_db = [_gain_db(heard, each, any_gain) for each in usual]
     changes = _low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain)
-    if treble := _treble(heard.ends, usual, gains_db):
+    if not departure.by_work and (treble := _treble(heard.ends, usual, gains_db)):
         # Lines alone are no impacts until they have grown in full: a hiss swells once a turn too.
         struck = departure.struck or any(
             change.quantity is Quantity.IMPULSIVENESS for change in departure.changes

@@ -29,6 +29,7 @@ from listenstick.diagnosis.baseline.direction import (
     lies_elsewhere,
 )
 from listenstick.diagnosis.baseline.pooling import Pool
+from listenstick.diagnosis.baseline.regimes import without_work, working_alike
 from listenstick.diagnosis.baseline.symptoms import with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
@@ -167,7 +168,11 @@ class BaselineStage:
         if rpm and not conditions:
             record.unlearned_rpm = rpm
             return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
-        found = self._compare(heard, conditions, turning=examination.rpm is not None)
+        rattles, turning = bearing.machine_type.rattles, examination.rpm is not None
+        conditions = (rattles and working_alike(conditions, heard)) or conditions
+        found = self._compare(heard, conditions, turning=turning)
+        if rattles:
+            found = without_work(found, heard, bearing.machine_type, turning=turning)
         if self._self_learned and _only_uncovered(found):
             found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
         examination = _marked(examination, found)
@@ -177,10 +182,11 @@ class BaselineStage:
         # A low order has no direction that an array could find.
         hissing = any(change.quantity is Quantity.HISS for change in grown.changes)
         placeable = hissing or found.departure.extent >= Extent.SMALL
+        by_work = found.departure.by_work  # the deck lies where the bearings do
         found = replace(found, departure=grown)
         if placeable and self._elsewhere(bearing.name, heard, found):
             found = replace(found, departure=replace(found.departure, elsewhere=True))
-        record.silences.append(self._silent(heard, conditions))
+        record.silences.append(not by_work and self._silent(heard, conditions))
         found = replace(found, silent=any(record.silences))
         new = record.pool.add(examination, None if named else heard.spectra, found)
         if new and new.rate_hz and (whose := self._followed.whose):

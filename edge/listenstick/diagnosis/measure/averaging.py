@@ -22,17 +22,14 @@ def averaged_spectra(windows: Sequence[Spectra]) -> Spectra:
     last = windows[-1]
     if len(windows) == 1:
         return last
-    total, bins = last.roots.copy(), np.arange(last.roots.shape[1])
-    stretch, speeds = 1.0, [*last.speeds]
+    total, stretch, speeds = last.roots.copy(), 1.0, [*last.speeds]
+    landmarks = _landmarks(last)
     for window, later in zip(windows[-2::-1], windows[:0:-1], strict=True):
         reach = LARGEST_SHIFT + abs(later.drift)
-        stretch *= speed_ratio(_landmarks(window), _landmarks(later), reach)
-        roots = window.roots
-        if stretch != 1:
-            source = np.rint(bins * stretch).astype(np.intp)
-            roots = roots.take(source, axis=1, mode="clip")
-            roots[:, source >= bins.size] = window.peaks.noise.median[:, None]
-        total += roots
+        # Against the last, or the small steps that are passed over would add up.
+        at, worth = _landmarks(window)
+        stretch *= speed_ratio((at / stretch, worth), landmarks, reach)
+        total += stretched(window, 1 / stretch)
         speeds += [stretch * speed for speed in window.speeds]
     return replace(
         last,
@@ -42,6 +39,17 @@ def averaged_spectra(windows: Sequence[Spectra]) -> Spectra:
         windows=len(windows),
         impulsiveness=sorted(window.impulsiveness for window in windows)[(len(windows) - 1) // 2],
     )
+
+
+def stretched(window: Spectra, faster: float) -> Floats:
+    """Its roots, had the shaft turned so many times as fast."""
+    if faster == 1:
+        return window.roots
+    bins = window.roots.shape[1]
+    source = np.rint(np.arange(bins) / faster).astype(np.intp)
+    roots: Floats = window.roots.take(source, axis=1, mode="clip")
+    roots[:, source >= bins] = window.peaks.noise.median[:, None]
+    return roots
 
 
 def same_axis(one: Spectra, other: Spectra) -> bool:

@@ -10,7 +10,7 @@ from listenstick.dsp import fourier
 # Over the kurtosis of Gaussian noise. Sound bearings reach 3 dB on an accelerometer, and few
 # listeners would doubt that something knocks at 6.
 IMPULSIVE_DB = 4.5
-_ROUGH_DB = 0.5  # steady noise stays under it, and the finest feed that swells passes it
+ROUGH_DB = 0.5  # steady noise stays under it, and the finest feed that swells passes it
 _EVEN_DB = 1.5  # by which a few loud blows may raise the whole window over most of its frames
 _FRAME_S = 0.6  # or four turns; each half holds an impact of any part, and few a valve's click
 _EDGES = np.array([0.1, 0.32, 0.64, 1.0])  # as shares of the band; under the first is rumble
@@ -35,7 +35,7 @@ class Impulsiveness:
     @property
     def rough(self) -> bool:
         """Whether the sound swells or crackles at all, as under the finest feed."""
-        return self.frequent_db >= _ROUGH_DB
+        return self.frequent_db >= ROUGH_DB
 
     def frequent_without(self, share: float) -> bool:
         """Whether they would still be, with this share of the excess kurtosis taken away."""

@@ -67,12 +67,13 @@ class Peaks:
         return replace(self, **{name: getattr(self, name)[kept] for name in names})
 
 
-def find_peaks(roots: Floats, bin_hz: float) -> Peaks:
+def find_peaks(roots: Floats, bin_hz: float, windows: int = 1) -> Peaks:
     """In the rows of `Spectra.roots`. The noise is measured, however many windows were averaged."""
     ordered = np.sort(roots[:, 2 * PADDING :: max(roots.shape[1] // 1000, 1)]) + 1e-20
     # Lines raise only the upper half. A sixth of a normal variable lies a deviation under its mean.
     low, median = ordered[:, [ordered.shape[1] // 6, ordered.shape[1] // 2]].T
-    spread = np.maximum((1 - low / median) / 0.967, PERIODOGRAM_SPREAD / 6)
+    least = PERIODOGRAM_SPREAD / max(6, 1.5 * windows**0.5)
+    spread = np.maximum((1 - low / median) / 0.967, least)
     roots = roots * (1 / median[:, None])
     z = (roots - 1) * (1 / spread[:, None])
     noise = Noise(median, spread, *_humps(z[:-1]))

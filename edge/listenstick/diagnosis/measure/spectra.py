@@ -52,7 +52,7 @@ class Spectra:
 
     @cached_property
     def peaks(self) -> Peaks:
-        return find_peaks(self.roots, self.bin_hz)
+        return find_peaks(self.roots, self.bin_hz, self.windows)
 
 
 def spectra_of(

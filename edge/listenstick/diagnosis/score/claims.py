@@ -74,10 +74,11 @@ class Search:
 
     peaks: Peaks
     farthest: float = 3.0  # deviations by which a row may slip
+    crowded: bool = False  # a feed's swell may give the shaft all of the tallest peaks
 
     @cached_property
     def seeds(self) -> Floats:
-        return self.peaks.at[np.argsort(self.peaks.clutter)[:_SEEDS], None]
+        return self.peaks.at[np.argsort(self.peaks.clutter)[: _SEEDS * (1 + self.crowded)], None]
 
     @cached_property
     def rates(self) -> Floats:

@@ -136,7 +136,8 @@ def _read(
     beside = rate * np.array([[1], [2]]) + speed * row.spacing * np.array([-2, -1, 1, 2])
     wanted = np.concatenate([rate * np.arange(1, 9), beside.ravel(), rate * _FRACTIONS.ravel()])
     bins, free = _nearest(peaks, wanted, (taken < 1) | (2 * family.bumps > taken))
-    scatter = np.maximum(noise.spread[:, None] / PERIODOGRAM_SPREAD, MOST_WINDOWS**-0.5)
+    windows = max(spectra.windows, MOST_WINDOWS)
+    scatter = np.maximum(noise.spread[:, None] / PERIODOGRAM_SPREAD, windows**-0.5)
     gates_db = gate_db(scatter)
     floor_db = 30 * np.log10(spectra.roots[:, bins] / noise.median[:, None] + 1e-9)
     whole_db = np.maximum(floor_db - gates_db, 0)[:-1]
@@ -186,7 +187,7 @@ def _read(
             found_hz=round(float(bins[n] * spectra.bin_hz), 2),
             db=round(float(heights_db[n]), 1),
         )
-        for n in np.flatnonzero(each[:5] > 1).tolist()
+        for n in np.flatnonzero(each[:5] > (MOST_WINDOWS / windows) ** 0.5).tolist()
     )
     measured = {name: float(value) for name, value in features.items()}
     noise_db = float(gates_db[:-1].mean())

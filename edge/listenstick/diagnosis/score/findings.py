@@ -13,7 +13,7 @@ from listenstick.diagnosis.score.features import CAGE_MODULATION, FaultEvidence,
 from listenstick.diagnosis.score.impacts import Impacts
 from listenstick.diagnosis.score.likelihood import HEARD, Family
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft, explain_shafts
-from listenstick.diagnosis.score.work import without_knocks
+from listenstick.diagnosis.score.work import under_knocks, without_knocks
 from listenstick.examination import Doubt, Examination, Speed
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.rows import HUM, SHAFT
@@ -27,7 +27,7 @@ def evidence_in(
     spectra: Spectra, bearings: Sequence[Bearing], reported: int = 1, *, trailing: float = DOUBT
 ) -> tuple[list[Shaft], list[FaultEvidence]]:
     """All that is known before the classifier is asked, of defects `trailing` by no more."""
-    search = Search(spectra.peaks)
+    search = Search(spectra.peaks, crowded=bearings[0].machine_type.fed)
     shafts = explain_shafts(spectra, search, bearings, reported)
     open_to_doubt = [shaft for shaft in shafts if shaft.margin > -trailing]
     return shafts, [each for shaft in open_to_doubt for each in gather(spectra, search, shaft)]
@@ -54,7 +54,7 @@ def examine(
     if spectra.fast_drift_per_s:
         doubt = Doubt(Cause.SPEED_UNSTABLE, {"drift_per_s": spectra.fast_drift_per_s})
         return [Examination(bearing, doubts=(doubt,)) for bearing in bearings[:reported]]
-    spectrum, spectra = _spectrum(spectra), without_knocks(spectra, bearings)
+    spectrum, spectra = spectrum_of(spectra), without_knocks(spectra, bearings)
     shafts, evidence = evidence_in(spectra, bearings, reported)
     candidates = list(filter(is_candidate, evidence))
     rows = np.array([feature_row(each, model.metadata.features) for each in candidates])
@@ -81,7 +81,9 @@ def examine(
         doubts = [each for each in unnamed if isinstance(each, Doubt)] + _speed_doubts(speed, shaft)
         if any(each.bearing == bearing for each in echoes):
             doubts.append(Doubt(Cause.UNDER_ANOTHERS_FAULT))
-        faint = [e for e in evidence if e.bearing == bearing and _is_faint(e, own.get(e), threshold)]
+        faint = [
+            e for e in evidence if e.bearing == bearing and _is_faint(e, own.get(e), threshold)
+        ]
         doubts += [_doubt(Cause.FAINT_FAMILY, each, spectra) for each in faint[: not passed]]
         hidden = _hidden(bearing, shaft, evidence)
         # A fixed race has no sidebands by which to lead, and a buzz's rate is not sure.
@@ -103,7 +105,10 @@ def examine(
                 scores={each.fault: round(score, 3) for each, score in own.items()},
                 spectrum=spectrum,
                 runner_up=_runner_up(next(iter(findings), None), spectra.bin_hz),
-                hidden=tuple((part, owner.row.label) for part, owner in hidden.items()),
+                hidden=(
+                    *((part, owner.row.label) for part, owner in hidden.items()),
+                    *under_knocks(spectra, bearing),
+                ),
             )
         )
     return made
@@ -239,8 +244,8 @@ def _unnamed(
             and impacts.is_strong(each.family)
             and (not on_mains or each.kind == "outer")
         ):
-            # The mains hums in any plant, so there it takes impacts to raise more than a doubt.
-            if on_mains and not impacts.spectra.impulsiveness.lasting:
+            # The mains hums in any plant, so only impacts that are no work make it a warning.
+            if on_mains and (each.features["rattle"] or not impacts.spectra.impulsiveness.lasting):
                 return [_doubt(Cause.UNDER_MAINS, each, impacts.spectra)]
             defect = Rival(each.fault, bearing=each.bearing.name)
             return [
@@ -276,7 +281,7 @@ def _doubt(cause: Cause, evidence: FaultEvidence, spectra: Spectra) -> Doubt:
     return Doubt(cause, {"rate_hz": evidence.family.rate * spectra.bin_hz}, subject=evidence.fault)
 
 
-def _spectrum(spectra: Spectra) -> Spectrum:
+def spectrum_of(spectra: Spectra) -> Spectrum:
     noise = spectra.peaks.noise
     roots = (spectra.roots[:-1] / noise.median[:-1, None]).max(axis=0)
     windows = max(round(float(PERIODOGRAM_SPREAD / noise.spread[:-1].mean()) ** 2), 1)

@@ -22,7 +22,9 @@ def new_fault(spectra: Spectra, known: Flags, bearing: Bearing) -> Finding | Non
     Sound bearings show faint lines at their own rates, which is why the classifier asks for tall
     ones. A line that a baseline lacks is no such line. A cage's rate is also a valve's or a belt's.
     """
-    search = Search(spectra.peaks.only(~known), farthest=_FARTHEST)
+    search = Search(
+        spectra.peaks.only(~known), farthest=_FARTHEST, crowded=bearing.machine_type.fed
+    )
     (shaft,) = explain_shafts(spectra, search, [bearing], 1)
     # However tall, a family leads an unidentified one only by the odds of lying at a part's rate.
     if shaft.margin < DOUBT or not shaft.stated.within(np.array(shaft.faulty.speed)):

@@ -8,7 +8,7 @@ import numpy as np
 from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING
 from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.score.shafts import heard_speed
-from listenstick.machine.bearing import Bearing
+from listenstick.machine.bearing import SLIP, Bearing
 
 _WANDER = 0.004  # the share by which a crank's speed varies either way, which widens its lines
 _FIRST = 3  # the lowest harmonic on which a race can lie. Those under it still show the speed
@@ -38,10 +38,24 @@ def without_knocks(spectra: Spectra, bearings: Sequence[Bearing]) -> Spectra:
     return replace(spectra, roots=roots, knocks_share=float(share))
 
 
+def under_knocks(spectra: Spectra, bearing: Bearing) -> list[tuple[str, str]]:
+    """Each race whose lines may have been levelled with a crank's, and what to call those."""
+    if not (spectra.knocks_share and bearing.orders):
+        return []
+    orders = {race: bearing.orders.strike_order(race) for race in ("inner", "outer")}
+    return [
+        (race, "knocking")
+        for race, order in orders.items()
+        if abs(round(order) / order - 1) < _WANDER + 2 * SLIP[race]
+    ]
+
+
 def beyond_swell(spectra: Spectra, speed: float, harmonic: int) -> bool:
     """Whether a shaft's harmonic stands taller than any swell of the feed would make it."""
     peaks = spectra.peaks
-    db = peaks.envelope_db.take(np.rint(speed * np.arange(1, harmonic + 1)).astype(int), mode="clip")
+    db = peaks.envelope_db.take(
+        np.rint(speed * np.arange(1, harmonic + 1)).astype(int), mode="clip"
+    )
     there = (np.abs(peaks.at / speed - harmonic) < 0.1) & (peaks.view == ENVELOPE)
     if harmonic <= _SWELL or peaks.significance[there].max(initial=0) < _CLEAR:
         return False

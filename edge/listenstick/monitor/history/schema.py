@@ -130,6 +130,7 @@ class _StoredConditions(msgspec.Struct):
     departure_only: bool
     by_baseline: bool = False
     by_velocity: bool = False
+    averaged_s: _Figure = 0.0
 
 
 class _StoredLevel(msgspec.Struct):

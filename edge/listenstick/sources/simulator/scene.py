@@ -38,7 +38,8 @@ class Scene:
     parts: tuple[Part, ...] = ()  # of the drive train, whose sizes are known
     waviness_db: float | None = None  # tones at the bearing's orders, which sound bearings have too
     rolling_db: float | None = None  # their rolling noise, which swells as each element passes
-    exciter_db: float | None = None  # makes it a vibrating screen; over all the rest together
+    # Makes it a vibrating screen. It is over all the rest together, unless a `gain` is given.
+    exciter_db: float | None = None
     machine_type: MachineType = MachineType.ROTATING
     work_db: float | None = None  # the stones or knocks of that type; None while it runs empty
     feed_per_s: float = 300.0  # impacts
@@ -109,7 +110,8 @@ def render(scene: Scene, *, seconds: float, rate_hz: float = 16000, seed: int = 
     level = float(np.std(x))
     x = at_level(x, 0)
     if scene.exciter_db is not None:
-        x += at_level(cosine(turns) + 0.1 * cosine(2 * turns + 0.3), scene.exciter_db)
+        exciter = at_level(cosine(turns) + 0.1 * cosine(2 * turns + 0.3), scene.exciter_db)
+        x += exciter / level if scene.gain else exciter
     scale = scene.gain * level if scene.gain else min(_RMS / np.std(x), _PEAK / np.abs(x).max())
     out: Floats = x * scale
     return out.astype(np.float32)

@@ -73,7 +73,8 @@ WORK: dict[MachineType, Callable[[Span, float], Floats]] = {
 def _swell(span: Span, cycles: Floats, sharpness: float) -> Floats:
     """A gain that peaks once in each cycle, and averages one."""
     gain: Floats = np.exp(np.float32(sharpness) * (cosine(cycles + span.build.random()) - 1))
-    return gain / gain.mean()
+    gain /= gain.mean()
+    return gain
 
 
 def _surges(span: Span) -> Floats:
@@ -98,4 +99,6 @@ def _plate(span: Span, force: Floats) -> Floats:
     decay = np.exp(-time_s / log_uniform(span.build, 0.001, 0.02))
     response = span.build.standard_normal(time_s.size) * decay
     x = convolved(force, response / np.linalg.norm(response))
-    return x + at_level(ringing(span, x), 20 * np.log10(np.std(x) + 1e-30) + span.build.normal(0, 4))
+    return x + at_level(
+        ringing(span, x), 20 * np.log10(np.std(x) + 1e-30) + span.build.normal(0, 4)
+    )

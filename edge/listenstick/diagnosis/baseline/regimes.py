@@ -1,0 +1,54 @@
+"""A machine that rattles, against its baseline: which regimes compare, and what is mere work."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from listenstick.diagnosis.baseline.comparison import RISE_DB, Comparison
+from listenstick.diagnosis.baseline.file import Condition
+from listenstick.diagnosis.baseline.identity import tones_as_loud
+from listenstick.diagnosis.measure.impulsiveness import ROUGH_DB
+from listenstick.diagnosis.measure.signature import Signature
+from listenstick.examination import Extent, Identity
+from listenstick.machine.types import MachineType
+
+
+def at_work(sound: Signature | Condition) -> bool:
+    """Whether it is of a rattling machine that is fed or loaded, and not running empty."""
+    if isinstance(sound, Condition):
+        return (sound.impacts_db or 0) >= ROUGH_DB
+    return bool(sound.spectra and sound.spectra.impulsiveness.lasting_db >= ROUGH_DB)
+
+
+def working_alike(conditions: Sequence[Condition], heard: Signature) -> list[Condition]:
+    return [each for each in conditions if at_work(each) == at_work(heard)]
+
+
+def without_work(
+    found: Comparison, heard: Signature, machine_type: MachineType, *, turning: bool
+) -> Comparison:
+    """A feed may make any level and any impacts. So may a regime that was never learned."""
+    departure, usual = found.departure, found.usual
+    rough = bool(heard.spectra and heard.spectra.impulsiveness.rough)
+    if not ((machine_type.fed and rough) or at_work(usual) != at_work(heard)):
+        return found
+    # Whatever its load, it shakes as hard. A neighbour at its speed is fainter.
+    tones = heard.ends and tones_as_loud(np.array(usual.tones_db), heard.ends.tones_db)
+    if departure.extent is Extent.AT_REST and not (turning and tones):
+        return found
+    # Work only adds treble to the empty machine's.
+    lost_db = departure.treble_lost_db * (not at_work(usual))
+    same = departure.identity is Identity.RUNNING and found.rise_db < RISE_DB
+    departure = replace(
+        departure,
+        extent=Extent.WITHIN,
+        health_db=0.0,
+        changes=(),
+        treble_lost_db=lost_db,
+        identity=Identity.RUNNING if same else Identity.UNSURE,
+        raised_bands=(),
+        struck=False,
+        by_work=True,
+    )
+    return replace(found, departure=departure, rise_db=0.0)

@@ -1,0 +1,291 @@
+"""Averages over ten minutes and over two hours, which show a fault too faint for any one minute.
+
+Each regime has its own. A sound bearing's lines rise out of a long average too, so a family counts
+only if the regime's first hours, averaged likewise, would have shown it and did not.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.baseline.comparison import RINGING, distance_db, same_speed
+from listenstick.diagnosis.baseline.file import (
+    MOST_CONDITIONS,
+    Baseline,
+    Condition,
+    Layout,
+    layout_of,
+)
+from listenstick.diagnosis.baseline.lines import averaged_lines, known_peaks, tallest_near
+from listenstick.diagnosis.measure import Measurement
+from listenstick.diagnosis.measure.averaging import same_axis, stretched
+from listenstick.diagnosis.measure.signature import Signature
+from listenstick.diagnosis.measure.spectra import Spectra
+from listenstick.diagnosis.memory import MOST_REGIMES
+from listenstick.diagnosis.score.findings import spectrum_of
+from listenstick.diagnosis.score.since_baseline import new_fault
+from listenstick.diagnosis.score.work import without_knocks
+from listenstick.examination import Examination, Extent, Identity
+from listenstick.machine.bearing import Bearing
+from listenstick.results import Cause, Finding, Spectrum
+
+SPANS_S = (600.0, 7200.0)  # each average moves on by half of its span
+
+_FROZEN_S = 8 * 3600.0  # of a reference; it then hides nothing that the longer average could show
+# By which a regime's levels and its impulsiveness vary, as a feed surges.
+_LEVELS_DB, _IMPACTS_DB = 5.0, 3.0
+# Times the faintest line of a reference. One that it only just missed must have grown by 5 dB.
+_MISSED = 1.8
+_IN_EACH_HALF = 0.25  # of a line's height in the other; a passer-by is in only one
+_UNHEARD = {Cause.NOT_HEARD_RUNNING, Cause.SPEED_MISSTATED, Cause.TOO_FAINT, Cause.TOO_SHORT}
+
+
+@dataclass(frozen=True)
+class _Sum:
+    """Of some windows."""
+
+    roots: Floats | float = 0.0
+    levels_db: Floats | float = 0.0
+    impacts_db: float = 0.0
+    windows: int = 0
+    seconds: float = 0.0
+
+    def __add__(self, other: "_Sum") -> "_Sum":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return _Sum(*(own + others for own, others in pairs))
+
+    @property
+    def sound(self) -> tuple[Floats, float]:
+        """The mean levels and impulsiveness."""
+        return np.asarray(self.levels_db) / self.windows, self.impacts_db / self.windows
+
+
+@dataclass(frozen=True)
+class _Found:
+    finding: Finding
+    spectrum: Spectrum
+
+
+@dataclass(eq=False)
+class _Regime:
+    """One speed and load. Its windows are stretched to the speeds of its `bearings`."""
+
+    bearings: list[Bearing]
+    like: Signature  # its first window
+    sound: tuple[Floats, float]
+    reference: Condition | None
+    # For each span: the last half that was completed, and the one that is filling.
+    halves: list[list[_Sum]] = field(default_factory=lambda: [[_Sum(), _Sum()] for _ in SPANS_S])
+    found: list[dict[str, _Found]] = field(default_factory=lambda: [{} for _ in SPANS_S])
+    searched_s: float = 0.0  # the longest span that has been searched
+    so_far: _Sum = field(default_factory=_Sum)  # all of it, since anything was last found
+    next_reference: Condition | None = None
+
+    @property
+    def rpm(self) -> float:
+        assert self.bearings[0].rpm
+        return self.bearings[0].rpm
+
+    def average(self, total: _Sum) -> Spectra:
+        assert self.like.spectra
+        roots, windows = np.asarray(total.roots) / total.windows, total.windows
+        mean = replace(self.like.spectra, roots=roots, windows=windows, speeds=(1.0, 1.0))
+        return without_knocks(mean, self.bearings)
+
+
+class LongAverages:
+    """Of one sensor. One thread feeds it; others may read `references`, and set `alarmed`."""
+
+    def __init__(
+        self, references: Baseline | None = None, *, array: str | None, channel: int | str | None
+    ) -> None:
+        self.references = references
+        self.alarmed = False
+        self._array, self._channel = array, channel
+        self._layout: Layout | None = None
+        self._regimes: list[_Regime] = []  # the latest first
+        self._rpms: dict[str, float] = {}  # as last measured, by bearing
+
+    def examine(self, examinations: Sequence[Examination], heard: Measurement) -> list[Examination]:
+        """Take in a window, and add what its regime's averages have last shown."""
+        turning = [each for each in examinations if each.speed and not each.speed_lost]
+        plain = any(finding.strong for each in examinations for finding in each.findings)
+        if plain or not any(each.bearing.orders and _is_heard(each) for each in turning):
+            return list(examinations)
+        signature = heard.signature
+        if not (signature and signature.spectra) or signature.spectra.fast_drift_per_s:
+            return list(examinations)
+        self._follow_layout(heard)
+        bearings = [self._at_its_speed(each) for each in turning]
+        levels_db, impacts_db = signature.levels_db[0], signature.spectra.impulsiveness.lasting_db
+        regime = self._regime_of(bearings, signature, (levels_db, impacts_db))
+        assert regime.like.spectra
+        assert bearings[0].rpm
+        if same_axis(regime.like.spectra, signature.spectra):
+            roots = stretched(signature.spectra, regime.rpm / bearings[0].rpm)
+            self._add(regime, _Sum(roots, levels_db, impacts_db, 1, heard.seconds))
+        named = any(finding.fault for each in examinations for finding in each.findings)
+        return [_with_found(each, regime, named=named) for each in examinations]
+
+    def _follow_layout(self, heard: Measurement) -> None:
+        """Another sensor's sound starts everything afresh."""
+        layout = layout_of(heard.screened.samples, array=self._array, channel=self._channel)
+        if layout and layout != self._layout:
+            self._layout, self._regimes = layout, []
+            if self.references and not layout.fits(self.references.layout):
+                self.references = None
+
+    def _at_its_speed(self, examination: Examination) -> Bearing:
+        """A shaft that is too faint to hear is taken to turn as it last did."""
+        bearing = examination.bearing
+        if examination.rpm:
+            self._rpms[bearing.name] = examination.rpm
+        rpm = self._rpms.get(bearing.name)
+        return replace(bearing, rpm=rpm, top_rpm=None, rpm_measured=True) if rpm else bearing
+
+    def _regime_of(
+        self, bearings: list[Bearing], heard: Signature, sound: tuple[Floats, float]
+    ) -> _Regime:
+        """It stays in the last for as long as it can, or a surging feed would be split in many."""
+        rpm, names = bearings[0].rpm, [each.name for each in bearings]
+        assert rpm
+        for regime in self._regimes:
+            same = [each.name for each in regime.bearings] == names
+            if same and _apart(rpm, sound, regime.rpm, regime.sound) < 1:
+                self._regimes.remove(regime)
+                break
+        else:
+            regime = _Regime(bearings, heard, sound, None)
+        # Sounds that passed by make room first.
+        if len(self._regimes) == MOST_REGIMES:
+            brief = (each for each in self._regimes[::-1] if not each.halves[0][0].windows)
+            self._regimes.remove(next(brief, self._regimes[-1]))
+        self._regimes.insert(0, regime)
+        return regime
+
+    def _add(self, regime: _Regime, added: _Sum, span: int = 0) -> None:
+        last, filling = regime.halves[span]
+        regime.halves[span][1] = filling = filling + added
+        if span == 0 and not last.windows:
+            regime.sound = filling.sound
+        if filling.seconds < SPANS_S[span] / 2:
+            return
+        regime.halves[span] = [filling, _Sum()]
+        regime.reference = regime.reference or self._stored_reference(regime)
+        if last.windows and regime.reference:
+            regime.found[span] = _search(regime, regime.reference, last, filling)
+            regime.searched_s = max(regime.searched_s, SPANS_S[span])
+            # What other regimes showed before this fault came must not end its alarm.
+            for other in self._regimes[1:] if regime.found[span] else ():
+                other.searched_s = 0.0
+        if span == 0:
+            self._add(regime, filling, span=1)
+            self._learn(regime, filling)
+
+    def _stored_reference(self, regime: _Regime) -> Condition | None:
+        def apart(each: Condition) -> float:
+            sound = np.array(each.levels_db), each.impacts_db or 0.0
+            return _apart(regime.rpm, regime.sound, each.rpm[0], sound)
+
+        stored = self.references.conditions if self.references else ()
+        alike = [each for each in stored if each.rpm and each.envelope and apart(each) < 1]
+        return min(alike, key=apart, default=None)
+
+    def _learn(self, regime: _Regime, added: _Sum) -> None:
+        """Sound becomes the reference only once as much again has shown nothing new against the
+        last, so that a fault which has just begun is found before it can be learned.
+        """
+        known_s = regime.reference.seconds if regime.reference else 0.0
+        if self.alarmed or any(regime.found) or known_s >= _FROZEN_S:
+            regime.so_far, regime.next_reference = _Sum(), None
+            return
+        regime.so_far = so_far = regime.so_far + added
+        if waiting := regime.next_reference:
+            if so_far.seconds < 0.99 * (waiting.seconds + min(waiting.seconds, SPANS_S[-1])):
+                return
+            self._keep(waiting, in_place_of=regime.reference)
+            regime.reference, regime.next_reference = waiting, None
+            known_s = waiting.seconds
+        if so_far.seconds >= max(SPANS_S[0], 1.2 * known_s):
+            regime.next_reference = _reference_of(regime, so_far)
+
+    def _keep(self, reference: Condition, *, in_place_of: Condition | None) -> None:
+        assert self._layout
+        stored = self.references.conditions if self.references else ()
+        others = sorted((c for c in stored if c is not in_place_of), key=lambda c: -c.seconds)
+        conditions = (*others[: MOST_CONDITIONS - 1], reference)
+        self.references = Baseline(layout=self._layout, conditions=conditions)
+
+
+def _is_heard(examination: Examination) -> bool:
+    """Whether the window is of this machine, running, and no other sound is known to cover it."""
+    departure = examination.departure
+    if departure and (departure.extent is Extent.AT_REST or departure.elsewhere):
+        return False
+    known = departure and departure.identity is Identity.RUNNING
+    return bool(known) or not any(doubt.cause in _UNHEARD for doubt in examination.doubts)
+
+
+def _apart(
+    rpm: float, sound: tuple[Floats, float], other_rpm: float, other: tuple[Floats, float]
+) -> float:
+    """Under one within a regime."""
+    if not same_speed(rpm, other_rpm, variable=True) or len(sound[0]) != len(other[0]):
+        return math.inf
+    levels_db = distance_db(sound[0][RINGING], other[0][RINGING])
+    return max(levels_db / _LEVELS_DB, abs(sound[1] - other[1]) / _IMPACTS_DB)
+
+
+def _reference_of(regime: _Regime, total: _Sum) -> Condition:
+    levels_db, impacts_db = total.sound
+    assert regime.like.impulsiveness_db is not None
+    unused = (0.0,) * regime.like.impulsiveness_db.size
+    return Condition(
+        learned=datetime.now(UTC).isoformat(timespec="seconds"),
+        seconds=round(total.seconds, 2),
+        rpm=(regime.rpm,),
+        levels_db=tuple(levels_db.round(2).tolist()),
+        levels_spread_db=(0.0,) * levels_db.size,
+        impulsiveness_db=unused,
+        impulsiveness_spread_db=unused,
+        envelope=averaged_lines(regime.average(total)),
+        impacts_db=round(impacts_db, 2),
+    )
+
+
+def _search(regime: _Regime, reference: Condition, *halves: _Sum) -> dict[str, _Found]:
+    """By bearing."""
+    assert reference.envelope
+    total = sum(halves, _Sum())
+    average, (levels_db, impacts_db) = regime.average(total), total.sound
+    # Old lines stand taller where other sound has fallen, or has more lulls than it had.
+    falls_db = np.convolve((reference.levels_db - levels_db)[RINGING], np.ones(3) / 3, "valid")
+    quieter_db = max(falls_db.max(), 0) + max(impacts_db - (reference.impacts_db or 0), 0)
+    faster = regime.rpm / reference.rpm[0]
+    known = known_peaks(
+        reference.envelope, average.peaks, quieter_db=quieter_db, missed=_MISSED, faster=faster
+    )
+    found = {}
+    for bearing in (each for each in regime.bearings if each.orders):
+        if finding := new_fault(average, known, bearing):
+            each = [regime.average(half) for half in halves]
+            low, high = sorted(
+                sum(tallest_near(half, line.found_hz) - 1 for line in finding.lines)
+                for half in each
+            )
+            if low > _IN_EACH_HALF * high:
+                found[bearing.name] = _Found(finding, spectrum_of(average))
+    return found
+
+
+def _with_found(examination: Examination, regime: _Regime, *, named: bool) -> Examination:
+    examination = replace(examination, averaged_s=regime.searched_s)
+    for span_s, found in zip(SPANS_S, regime.found, strict=True):
+        if (own := found.get(examination.bearing.name)) and examination.speed and not named:
+            findings = (replace(own.finding, averaged_s=span_s), *examination.findings)
+            return replace(examination, findings=findings, spectrum=own.spectrum)
+    return examination
