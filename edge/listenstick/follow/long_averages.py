@@ -20,9 +20,10 @@ from listenstick.diagnosis.baseline.file import (
     Layout,
     layout_of,
 )
-from listenstick.diagnosis.baseline.lines import averaged_lines, known_peaks, tallest_near
+from listenstick.diagnosis.baseline.lines import averaged_lines, known_peaks
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.averaging import same_axis, stretched
+from listenstick.diagnosis.measure.peaks import PADDING
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.memory import MOST_REGIMES
@@ -36,10 +37,10 @@ from listenstick.results import Cause, Finding, Spectrum
 SPANS_S = (600.0, 7200.0)  # each average moves on by half of its span
 
 _FROZEN_S = 8 * 3600.0  # of a reference; it then hides nothing that the longer average could show
-# By which a regime's levels and its impulsiveness vary, as a feed surges.
-_LEVELS_DB, _IMPACTS_DB = 5.0, 3.0
-# Times the faintest line of a reference. One that it only just missed must have grown by 5 dB.
-_MISSED = 1.8
+_LEVELS_DB = 7.0  # by which a regime's windows stray from its mean, as a feed surges
+# Times the faintest line that a reference shows. Under the first, a line may always have been there.
+# One of a family must pass the second, which takes 5 dB of growth if it was only just missed.
+_MISSED = (0.8, 1.8)
 _IN_EACH_HALF = 0.25  # of a line's height in the other; a passer-by is in only one
 _UNHEARD = {Cause.NOT_HEARD_RUNNING, Cause.SPEED_MISSTATED, Cause.TOO_FAINT, Cause.TOO_SHORT}
 
@@ -76,7 +77,7 @@ class _Regime:
 
     bearings: list[Bearing]
     like: Signature  # its first window
-    sound: tuple[Floats, float]
+    levels_db: Floats  # over its first minutes
     reference: Condition | None
     # For each span: the last half that was completed, and the one that is filling.
     halves: list[list[_Sum]] = field(default_factory=lambda: [[_Sum(), _Sum()] for _ in SPANS_S])
@@ -122,7 +123,7 @@ class LongAverages:
         self._follow_layout(heard)
         bearings = [self._at_its_speed(each) for each in turning]
         levels_db, impacts_db = signature.levels_db[0], signature.spectra.impulsiveness.lasting_db
-        regime = self._regime_of(bearings, signature, (levels_db, impacts_db))
+        regime = self._regime_of(bearings, signature)
         assert regime.like.spectra
         assert bearings[0].rpm
         if same_axis(regime.like.spectra, signature.spectra):
@@ -147,19 +148,17 @@ class LongAverages:
         rpm = self._rpms.get(bearing.name)
         return replace(bearing, rpm=rpm, top_rpm=None, rpm_measured=True) if rpm else bearing
 
-    def _regime_of(
-        self, bearings: list[Bearing], heard: Signature, sound: tuple[Floats, float]
-    ) -> _Regime:
+    def _regime_of(self, bearings: list[Bearing], heard: Signature) -> _Regime:
         """It stays in the last for as long as it can, or a surging feed would be split in many."""
         rpm, names = bearings[0].rpm, [each.name for each in bearings]
         assert rpm
         for regime in self._regimes:
             same = [each.name for each in regime.bearings] == names
-            if same and _apart(rpm, sound, regime.rpm, regime.sound) < 1:
+            if same and _apart(rpm, heard.levels_db[0], regime.rpm, regime.levels_db) < 1:
                 self._regimes.remove(regime)
                 break
         else:
-            regime = _Regime(bearings, heard, sound, None)
+            regime = _Regime(bearings, heard, heard.levels_db[0], None)
         # Sounds that passed by make room first.
         if len(self._regimes) == MOST_REGIMES:
             brief = (each for each in self._regimes[::-1] if not each.halves[0][0].windows)
@@ -171,7 +170,7 @@ class LongAverages:
         last, filling = regime.halves[span]
         regime.halves[span][1] = filling = filling + added
         if span == 0 and not last.windows:
-            regime.sound = filling.sound
+            regime.levels_db, _ = filling.sound
         if filling.seconds < SPANS_S[span] / 2:
             return
         regime.halves[span] = [filling, _Sum()]
@@ -188,8 +187,7 @@ class LongAverages:
 
     def _stored_reference(self, regime: _Regime) -> Condition | None:
         def apart(each: Condition) -> float:
-            sound = np.array(each.levels_db), each.impacts_db or 0.0
-            return _apart(regime.rpm, regime.sound, each.rpm[0], sound)
+            return _apart(regime.rpm, regime.levels_db, each.rpm[0], np.array(each.levels_db))
 
         stored = self.references.conditions if self.references else ()
         alike = [each for each in stored if each.rpm and each.envelope and apart(each) < 1]
@@ -230,14 +228,11 @@ def _is_heard(examination: Examination) -> bool:
     return bool(known) or not any(doubt.cause in _UNHEARD for doubt in examination.doubts)
 
 
-def _apart(
-    rpm: float, sound: tuple[Floats, float], other_rpm: float, other: tuple[Floats, float]
-) -> float:
+def _apart(rpm: float, levels_db: Floats, other_rpm: float, other_db: Floats) -> float:
     """Under one within a regime."""
-    if not same_speed(rpm, other_rpm, variable=True) or len(sound[0]) != len(other[0]):
+    if not same_speed(rpm, other_rpm, variable=True) or levels_db.size != other_db.size:
         return math.inf
-    levels_db = distance_db(sound[0][RINGING], other[0][RINGING])
-    return max(levels_db / _LEVELS_DB, abs(sound[1] - other[1]) / _IMPACTS_DB)
+    return distance_db(levels_db[RINGING], other_db[RINGING]) / _LEVELS_DB
 
 
 def _reference_of(regime: _Regime, total: _Sum) -> Condition:
@@ -266,20 +261,25 @@ def _search(regime: _Regime, reference: Condition, *halves: _Sum) -> dict[str, _
     falls_db = np.convolve((reference.levels_db - levels_db)[RINGING], np.ones(3) / 3, "valid")
     quieter_db = max(falls_db.max(), 0) + max(impacts_db - (reference.impacts_db or 0), 0)
     faster = regime.rpm / reference.rpm[0]
-    known = known_peaks(
-        reference.envelope, average.peaks, quieter_db=quieter_db, missed=_MISSED, faster=faster
+    peaks, found = average.peaks, {}
+    known, not_grown = (
+        known_peaks(reference.envelope, peaks, quieter_db=quieter_db, missed=missed, faster=faster)
+        for missed in _MISSED
     )
-    found = {}
     for bearing in (each for each in regime.bearings if each.orders):
         if finding := new_fault(average, known, bearing):
-            each = [regime.average(half) for half in halves]
-            low, high = sorted(
-                sum(tallest_near(half, line.found_hz) - 1 for line in finding.lines)
-                for half in each
-            )
-            if low > _IN_EACH_HALF * high:
+            lines_hz = np.array([line.found_hz for line in finding.lines])
+            grown = np.abs(peaks.at[~not_grown, None] - lines_hz / peaks.bin_hz) < PADDING
+            low, high = sorted(_height(regime.average(half), lines_hz) for half in halves)
+            if grown.any() and low > _IN_EACH_HALF * high:
                 found[bearing.name] = _Found(finding, spectrum_of(average))
     return found
+
+
+def _height(spectra: Spectra, lines_hz: Floats) -> float:
+    """Over the floor, of all together."""
+    roots = spectra.roots[:-1, np.rint(lines_hz / spectra.bin_hz).astype(np.intp)]
+    return float((roots / spectra.peaks.noise.median[:-1, None] - 1).sum(axis=1).max())
 
 
 def _with_found(examination: Examination, regime: _Regime, *, named: bool) -> Examination:

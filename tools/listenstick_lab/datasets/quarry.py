@@ -6,12 +6,14 @@ from itertools import cycle
 
 import numpy as np
 
+from listenstick.arrays import Floats
 from listenstick.machine.bearing import HEALTHY, Bearing, Orders
 from listenstick.machine.catalogue import look_up
 from listenstick.machine.estimate import candidates_of
 from listenstick.machine.types import MachineType
-from listenstick.sources.simulator import Scene
+from listenstick.sources.simulator import Scene, render
 from listenstick.sources.simulator.parts import log_uniform
+from listenstick.sources.simulator.room import Placed, Room, render_array
 
 # Of each type: its speeds in rpm, its feed's impacts in a second, and some usual bearings.
 TYPES = {
@@ -94,6 +96,23 @@ def shift(scene: Scene, minutes: int, rng: np.random.Generator) -> Iterator[Scen
             )
             ends += int(rng.integers(10, 50))
         yield now
+
+
+def beside_array(scene: Scene, *, deck_deg: float, seconds: float) -> Floats:
+    """The exciter half a metre from an array, at 0 degrees, and the wide deck two metres away.
+
+    The scene's levels are those at the array, by the direct paths.
+    """
+    assert scene.work_db is not None
+    scene = replace(scene, gain=_GAIN, direct_db=None)
+    sources = [Placed(render(replace(scene, work_db=None), seconds=seconds) * 0.5, 0, 20, 0.5)]
+    # Each third of the deck, far over the simulator's own noise.
+    deck = replace(scene, faults={}, sounds={}, exciter_db=None, feed_per_s=scene.feed_per_s / 3)
+    deck = replace(deck, work_db=scene.work_db + 40, gain=_GAIN / 100 / 3**0.5)
+    for part, off_deg in enumerate((-20, 0, 20)):
+        stones = render(deck, seconds=seconds, seed=part)
+        sources.append(Placed(stones * 2, deck_deg + off_deg, 20, 2.0))
+    return render_array(sources, Room(critical_m=4.0, build=scene.build))  # as under a high roof
 
 
 def _inside(number: str, rng: np.random.Generator) -> Orders:

@@ -55,7 +55,8 @@ class ArrayAnalyser:
         self.window_s = self._first.window_s
         self._scan = Scan(position.bearing, position.aim)
         most = min(1 + len(others), _MOST_SOURCES) if position.aim else 1
-        self._recent = WindowBuffer(self.window_s, most_sources=most)
+        fed = position.bearing.machine_type.fed
+        self._recent = WindowBuffer(self.window_s, most_sources=most, fed=fed)
         # Windows for which the second signal is examined or, below zero, rest; and what woke it.
         self._awake, self._woken_hz = 0, 0.0
         self._dead: tuple[int, ...] = ()

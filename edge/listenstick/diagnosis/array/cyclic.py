@@ -91,26 +91,35 @@ def _lines(envelope: Floats, rate: float) -> list[int]:
     return lines
 
 
-def cyclic_sources(windows: Sequence[CyclicCrossSpectra], *, most: int = 1) -> list[Source]:
-    """Up to `most` directions that together explain the cross-spectra, the strongest first."""
-    last = windows[-1]
-    windows = [w for w in windows if w.microphones == last.microphones]
-    matrices = np.concatenate([w.matrices for w in windows])
-    if len(last.microphones) < geometry.FEWEST_MICROPHONES or not matrices.size:
+def cyclic_sources(
+    windows: Sequence[CyclicCrossSpectra],
+    *,
+    most: int = 1,
+    beside: Sequence[CyclicCrossSpectra] = (),
+) -> list[Source]:
+    """Up to `most` directions that together explain the cross-spectra, the strongest first.
+
+    Loud blows at random tie all frequencies together, so a deck seems to repeat at any rate. Each
+    direction is therefore set against what it shows at a rate `beside` this one, if that is given.
+    """
+    if (fit := _fit_of(windows)) is None:
         return []
-    fit = _CyclicFit(
-        last.microphones, matrices, np.mean([w.inverse for w in windows], axis=0, dtype="c8")
-    )
+    unrelated = _fit_of(beside) if beside else None
+    chance = unrelated.gains([]) if unrelated else np.zeros(len(geometry.GRID), np.float32)
+
+    def best(others: Sequence[int]) -> int:
+        return int((fit.gains(others) - chance).argmax())
+
     chosen: list[int] = []
     sources: list[Source] = []
     for _ in range(most):
-        trial = [*chosen, int(fit.gains(chosen).argmax())]
+        trial = [*chosen, best(chosen)]
         for _ in range(_ROUNDS * bool(chosen)):  # one source alone was drawn towards the other
             for _ in trial:
-                trial = [*trial[1:], int(fit.gains(trial[1:]).argmax())]
+                trial = [*trial[1:], best(trial[1:])]
         maps = [fit.gains(trial[:n] + trial[n + 1 :]) for n in range(len(trial))]
         peaks = np.array([gains[at] for gains, at in zip(maps, trial, strict=True)])
-        contrasts = peaks / np.maximum(np.median(maps, axis=1), 1e-30)
+        contrasts = peaks / np.maximum(np.median(maps, axis=1), chance[trial] + 1e-30)
         least = _LEAST_SECOND_CONTRAST if chosen else _LEAST_CONTRAST
         if contrasts.min() < least or peaks.min() < _LEAST_SHARE * peaks.max():
             break
@@ -120,6 +129,16 @@ def cyclic_sources(windows: Sequence[CyclicCrossSpectra], *, most: int = 1) -> l
             flat = geometry.summit(maps[n], trial[n])
             sources.append(Source(geometry.direction(flat, fit.error(maps[n], trial[n])), flat))
     return sources
+
+
+def _fit_of(windows: Sequence[CyclicCrossSpectra]) -> "_CyclicFit | None":
+    microphones = windows[-1].microphones
+    windows = [w for w in windows if w.microphones == microphones]
+    matrices = np.concatenate([w.matrices for w in windows])
+    if len(microphones) < geometry.FEWEST_MICROPHONES or not matrices.size:
+        return None
+    inverse = np.mean([w.inverse for w in windows], axis=0, dtype="c8")
+    return _CyclicFit(microphones, matrices, inverse)
 
 
 class _CyclicFit:
@@ -173,6 +192,7 @@ def _waves(microphones: tuple[int, ...], bands: int) -> tuple[Complexes, Complex
 BUFFERED_WINDOWS = 4
 
 _SECONDS = 12.0
+_BESIDE = 1.06  # times a rate: clear of its lines, and short of its first sideband
 _SAME_RATE = 0.015  # as a share
 
 _Result = TypeVar("_Result")
@@ -187,14 +207,17 @@ class _BufferedWindow:
     def at(self, rate_hz: float) -> CyclicCrossSpectra:
         return _once(self.cyclic, rate_hz, lambda: cyclic_of(self.field, self.envelope, rate_hz))
 
+    def beside(self, rate_hz: float) -> CyclicCrossSpectra:
+        return cyclic_of(self.field, np.ones_like(self.envelope), _BESIDE * rate_hz)
+
 
 class WindowBuffer:
     """The latest windows. Machines do not move, so a fit to a full buffer stands for a while."""
 
-    def __init__(self, window_s: float, *, most_sources: int) -> None:
+    def __init__(self, window_s: float, *, most_sources: int, fed: bool = False) -> None:
         count = min(max(int(_SECONDS / window_s), 1), BUFFERED_WINDOWS)
         self._windows: deque[_BufferedWindow] = deque(maxlen=count)
-        self._most_sources = most_sources
+        self._most_sources, self._fed = most_sources, fed
         # By rate: the sources, and for how many more windows they stand.
         self._sources: dict[float, tuple[list[Source], int]] = {}
         self._broken = False
@@ -220,7 +243,8 @@ class WindowBuffer:
 
         def find() -> tuple[list[Source], int]:
             each = [window.at(rate_hz) for window in self._windows]
-            found = cyclic_sources(each, most=self._most_sources)
+            beside = [window.beside(rate_hz) for window in self._windows if self._fed]
+            found = cyclic_sources(each, most=self._most_sources, beside=beside)
             settled = found and len(each) == self._windows.maxlen
             return found, BUFFERED_WINDOWS - 1 if settled else 0
 

@@ -13,6 +13,7 @@ from listenstick.results import UNIDENTIFIED, Finding
 # The log odds that the family's lines must add. At 4.5, more sound bearings pass against a few
 # seconds of themselves, and no more faults are named.
 _NEW = 5.0
+_SHAFTS_OWN = 2.5  # orders; no race strikes so seldom
 _FARTHEST = 4.0  # deviations from its rate; a family that is new needs less of a fit to be believed
 
 
@@ -22,6 +23,9 @@ def new_fault(spectra: Spectra, known: Flags, bearing: Bearing) -> Finding | Non
     Sound bearings show faint lines at their own rates, which is why the classifier asks for tall
     ones. A line that a baseline lacks is no such line. A cage's rate is also a valve's or a belt's.
     """
+    if bearing.rpm and bearing.rpm_measured:  # or the speed could slide to make a race a harmonic
+        turns = spectra.peaks.at * spectra.bin_hz / (bearing.rpm / 60)
+        known = known & ~((np.abs(turns - np.rint(turns)) < 0.01) & (turns < _SHAFTS_OWN))
     search = Search(
         spectra.peaks.only(~known), farthest=_FARTHEST, crowded=bearing.machine_type.fed
     )
