@@ -23,6 +23,8 @@ def describe_bearing(bearing: BearingConfig) -> str:
     listed = ", ".join(f"{name.upper()} {order:.{places}f}" for name, order in vars(orders).items())
     if orders.outer_ring_turns:
         listed += "; the outer ring turns"
+    if (machine_type := bearing.resolve().machine_type).rattles:
+        listed += f"; machine type {machine_type}"
     if entry is None:
         return listed
     near = "Near " if entry.estimated else ""

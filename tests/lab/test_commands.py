@@ -167,7 +167,14 @@ def test_a_false_green_is_counted_apart_from_an_honest_miss():
     ("own", "starter", "advice"),
     [
         (("inner ok", "healthy ok"), ("inner warning inner", "healthy ok"), "better on these"),
-        (("inner damage inner", "healthy warning"), ("inner warning", "healthy ok"), "at telling"),
+        (("inner damage inner", "healthy warning"), ("inner warning", "healthy ok"), "better on"),
+        (
+            ("inner damage inner", "inner ok", "healthy ok"),
+            ("inner warning", "inner warning inner", "healthy ok"),
+            "at telling",
+        ),
+        (("inner warning", "healthy warning"), ("inner warning", "healthy warning"), "neither"),
+        (("inner warning inner", "healthy warning"), ("inner ok", "healthy unknown"), "more false"),
         (("inner damage inner", "healthy ok"), ("inner warning", "healthy ok"), "at least as well"),
     ],
 )

@@ -87,17 +87,29 @@ def test_flags_become_a_config_that_the_monitor_reads(setup, tmp_path):
 
 
 def test_questions_are_asked_again_until_the_answer_can_be_used(setup, tmp_path):
-    answers = ["Pump 7", "1,480", "600-1800", "3:1", "0,5", "9999", "", "9,7.94,39.04"]
+    answers = [
+        "Pump 7",
+        "fan",
+        "Mill",
+        "1,480",
+        "600-1800",
+        "3:1",
+        "0,5",
+        "9999",
+        "",
+        "9,7.94,39.04",
+    ]
     output = setup("--ask", typed="\n".join(answers) + "\n")
     assert "thousands" in output
     assert "either way" in output
+    assert "give rotating, screen, crusher, mill or reciprocating" in output
     config = load_config(tmp_path / CONFIG)
     (bearing,) = config.bearings
     assert (config.machine, bearing.rpm, bearing.ratio) == ("Pump 7", (600, 1800), 0.5)
-    assert bearing.geometry == (9, 7.94, 39.04)
+    assert (bearing.geometry, config.machine_type) == ((9, 7.94, 39.04), "mill")
 
     before = (tmp_path / CONFIG).read_bytes()
-    setup("--ask", typed="\n" * 6)
+    setup("--ask", typed="\n" * 7)
     assert (tmp_path / CONFIG).read_bytes() == before
     assert not list((tmp_path / CONFIG).parent.glob("*.toml.*"))
 

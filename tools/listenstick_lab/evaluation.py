@@ -43,6 +43,8 @@ _WIDEST_MATRIX = 12  # labels; simulations have dozens of combinations
 # Labels that name no part, and so are scored only as flagged or not.
 DAMAGED, IMBALANCE = "damaged", "imbalance"
 
+MOST_FALSE_ALARMS = 0.1  # as a share of the healthy recordings, for a model that is fit to use
+
 _parsed = lru_cache(maxsize=2)(parse_model)
 
 
@@ -341,7 +343,9 @@ def lines(assessment: Assessment) -> list[str]:
 def starter_leads(
     own: Counts, starter: Counts, group: str = "faults", result: str = "right"
 ) -> bool:
-    ours, its = (c[group][result] + c["healthy"]["ok"] for c in (own, starter))
+    ours, its = (
+        c[group][result] + c["healthy"]["ok"] - c["healthy"]["false_alarm"] for c in (own, starter)
+    )
     return its > ours
 
 
@@ -361,8 +365,16 @@ def against_starter(own: Counts, starter: Counts) -> list[str]:
             [name, *(f"{c[group][result]} of {c[group]['total']}" for c in (own, starter))]
         )
 
+    alarms, healthy = own["healthy"]["false_alarm"], own["healthy"]["total"]
     if starter_leads(own, starter):
         advice = "The starter is better on these recordings. Use it, by leaving out --model."
+    elif alarms > starter["healthy"]["false_alarm"]:
+        advice = "This model raises more false alarms than the starter. Add healthy recordings."
+    elif alarms > MOST_FALSE_ALARMS * healthy:
+        advice = (
+            f"This model flags {alarms} of {healthy} healthy recordings, and the starter no fewer, "
+            "so neither is fit for them. If the machine rattles, give its machine_type."
+        )
     elif starter_leads(own, starter, "damaged", "flagged"):
         advice = "The starter is better at telling faulty from healthy, though it names no more."
     else:

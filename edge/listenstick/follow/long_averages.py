@@ -38,7 +38,7 @@ SPANS_S = (600.0, 7200.0)  # each average moves on by half of its span
 
 _FROZEN_S = 8 * 3600.0  # of a reference; it then hides nothing that the longer average could show
 _LEVELS_DB = 7.0  # by which a regime's windows stray from its mean, as a feed surges
-# Times the faintest line that a reference shows. Under the first, a line may always have been there.
+# Times the faintest line that a reference shows. Under the first, a line may be an old one.
 # One of a family must pass the second, which takes 5 dB of growth if it was only just missed.
 _MISSED = (0.8, 1.8)
 _IN_EACH_HALF = 0.25  # of a line's height in the other; a passer-by is in only one

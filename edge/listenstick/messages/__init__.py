@@ -17,7 +17,7 @@ from listenstick.messages.doubts import doubt_reason, doubt_text, signal_remarks
 from listenstick.messages.findings import runner_up_text
 from listenstick.messages.machine import condition_reports
 from listenstick.messages.verdict import explain, of_several_arrays
-from listenstick.messages.words import CONDITIONS, PARTS, direction_text, spoken
+from listenstick.messages.words import CONDITIONS, PARTS, direction_text, if_it_rattles, spoken
 
 __all__ = [
     "CONDITIONS",
@@ -31,6 +31,7 @@ __all__ = [
     "doubt_text",
     "explain",
     "heard_before",
+    "if_it_rattles",
     "named_before",
     "not_lasted",
     "not_settled",

@@ -216,6 +216,7 @@ def nothing_found(examination: Examination) -> tuple[str, str]:
         for part, label in examination.hidden
     ]
     reason = f"No fault heard at the {_listed(checked, 'or')} {rates}; {speed}."
+    covered += ["The machine's work could hide a faint one."] * bearing.machine_type.rattles
     return joined([reason, *covered]), missing_facts(bearing)
 
 

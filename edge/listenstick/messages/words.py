@@ -60,6 +60,6 @@ def if_it_rattles(bearing: Bearing) -> str:
     if bearing.machine_type.rattles:
         return ""
     return (
-        "On a screen, a crusher, a mill or a reciprocating machine they are normal: say which with "
+        "If this is a screen, a crusher, a mill or a reciprocating machine, say so with "
         "--machine-type, or machine_type in the config."
     )

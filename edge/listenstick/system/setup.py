@@ -21,6 +21,7 @@ from listenstick.errors import InputError
 from listenstick.hardware import respeaker
 from listenstick.hardware.errors import DeviceError
 from listenstick.hardware.ring import DARK, LED_STEP_DEG, LEDS, OFF, WHITE, LedLayout
+from listenstick.machine.types import MachineType, machine_type_named
 from listenstick.messages import doubt_reason
 from listenstick.monitor.capture import live_blocks
 from listenstick.monitor.service import check_live
@@ -97,6 +98,16 @@ def name_machine(draft: Draft, machine: str | None, user: Dialogue) -> None:
         draft.set(machine=_name(machine))
 
 
+def set_type(draft: Draft, machine_type: str | None, user: Dialogue) -> None:
+    if machine_type is None and user.interactive:
+        text = f"Its type ({', '.join(MachineType)})"
+        old = draft.config.machine_type or MachineType.ROTATING
+        machine_type = user.ask(text, machine_type_named, old)
+        machine_type = None if machine_type == old else machine_type
+    if machine_type is not None:
+        draft.set(machine_type=machine_type_named(machine_type).value)
+
+
 def set_bearing(
     draft: Draft, name: str | None, flags: Flags, ratio: str | None, user: Dialogue
 ) -> None:
@@ -105,7 +116,11 @@ def set_bearing(
     name = _choose_name("bearing", name, list(known), needed=given)
     if name is None:
         return
-    old = known.get(name, BearingConfig(name=name, bearing_table=draft.config.bearing_table))
+    config = draft.config
+    added = BearingConfig(
+        name=name, bearing_table=config.bearing_table, machine_type=config.machine_type
+    )
+    old = known.get(name, added)
     new = _changed(old, ratio=ratio, **flags)
     if user.interactive:
         new = _asked(new, {**flags, "ratio": ratio}, user)

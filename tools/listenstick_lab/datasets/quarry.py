@@ -104,11 +104,11 @@ def beside_array(scene: Scene, *, deck_deg: float, seconds: float) -> Floats:
     The scene's levels are those at the array, by the direct paths.
     """
     assert scene.work_db is not None
-    scene = replace(scene, gain=_GAIN, direct_db=None)
+    work_db, scene = scene.work_db, replace(scene, gain=_GAIN, direct_db=None)
     sources = [Placed(render(replace(scene, work_db=None), seconds=seconds) * 0.5, 0, 20, 0.5)]
     # Each third of the deck, far over the simulator's own noise.
     deck = replace(scene, faults={}, sounds={}, exciter_db=None, feed_per_s=scene.feed_per_s / 3)
-    deck = replace(deck, work_db=scene.work_db + 40, gain=_GAIN / 100 / 3**0.5)
+    deck = replace(deck, work_db=work_db + 40, gain=_GAIN / 100 / 3**0.5)
     for part, off_deg in enumerate((-20, 0, 20)):
         stones = render(deck, seconds=seconds, seed=part)
         sources.append(Placed(stones * 2, deck_deg + off_deg, 20, 2.0))

@@ -94,16 +94,21 @@ def under_stones(trials: list[Trial], per_s: float, level_db: float) -> list[Tri
 def rattling(
     machine_type: MachineType, faults: Sequence[str], *, under_db: float, seed: int, **traits: Any
 ) -> list[Trial]:
-    """Half a minute of one at work for each of `faults`, told its type and its bearing's number."""
+    """Another machine for each of `faults`."""
     trials = []
     for number, fault in enumerate(faults):
         rng = np.random.default_rng([6, seed, number, len(machine_type)])
         scene, designation = quarry.working(machine_type, rng)
         scene = quarry.with_fault(replace(scene, **traits), fault, under_db)
-        trial = _simulated(scene, 30.0, round(scene.rpm * rng.uniform(0.98, 1.02)))
-        row = structs.replace(trial.row, bearing=designation, machine_type=machine_type)
-        trials.append(replace(trial, row=row, told=row_config(row)))
+        trials.append(at_work(scene, designation, round(scene.rpm * rng.uniform(0.98, 1.02))))
     return trials
+
+
+def at_work(scene: Scene, designation: str, stated_rpm: float, *, take: int = 0) -> Trial:
+    """Half a minute of a machine that rattles, told its type and its bearing's number."""
+    label, orders = "+".join(scene.faults) or HEALTHY, look_up(designation).orders
+    row = _row(stated_rpm, label, orders, bearing=designation, machine_type=scene.machine_type)
+    return Trial(row, row_config(row), partial(_render, scene, 30.0, take))
 
 
 def pumps(count: int, *, rollers: bool, faulty: bool, seed: int = 0) -> list[Trial]:
@@ -205,8 +210,8 @@ def _files(folder: Path) -> list[Path]:
     return sorted(expand([str(folder)]))
 
 
-def _render(scene: Scene, seconds: float) -> tuple[Floats, float]:
-    return render(scene, seconds=seconds, rate_hz=RATE_HZ), RATE_HZ
+def _render(scene: Scene, seconds: float, take: int = 0) -> tuple[Floats, float]:
+    return render(scene, seconds=seconds, rate_hz=RATE_HZ, seed=take), RATE_HZ
 
 
 def _noise(seed: int) -> tuple[Floats, float]:

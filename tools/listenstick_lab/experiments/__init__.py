@@ -42,9 +42,8 @@ def _within(module: str, *names: str) -> dict[str, str]:
 
 
 QUICK_SUITES = ("kernel", "pipeline", "array")
-_LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "day")
-_LONG_SUITES += ("screen", "route")
-_SUITES = (*QUICK_SUITES, *_LONG_SUITES)
+_LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "route")
+_SUITES = (*QUICK_SUITES, *_LONG_SUITES, "day", "screen")
 BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in _SUITES})
 
 _RECORDED = ("by_rig", "more_rigs", "on_the_mains", "no_fault", "in_noise", "fewer_facts", "hints")
@@ -54,6 +53,7 @@ ACCURACY = Series(
     "table",
     "lab",
     _within("accuracy", *_TABLES)
+    | _within("rattling", "rattling", "under_stones", "deck_null", "trained_on_a_screen")
     | _within("stages", "stages")
     | _within("lives", "lives")
     | _within("route", "route")

@@ -8,12 +8,19 @@ import msgspec
 from listenstick.diagnosis.metadata import Metadata
 from listenstick.diagnosis.model import load_model
 from listenstick.errors import InputError
-from listenstick_lab.evaluation import Assessment, Confusion, Rate, against_starter, starter_leads
+from listenstick_lab.evaluation import (
+    MOST_FALSE_ALARMS,
+    Assessment,
+    Confusion,
+    Rate,
+    against_starter,
+    starter_leads,
+)
 from listenstick_lab.report import charts
 from listenstick_lab.report.pages import Chart
 from listenstick_lab.training.record import Searched, Training
 
-LEAST_RIGHT, MOST_FALSE_ALARMS = 0.8, 0.1  # past these shares, the report advises against the model
+LEAST_RIGHT = 0.8  # under this share, the report advises against the model
 FEWEST = 10  # of the faulty and of the healthy recordings, for a score to be taken at its word
 
 _MOST_COLUMNS = 8

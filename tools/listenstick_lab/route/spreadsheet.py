@@ -7,11 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import tomlkit
+from msgspec.structs import replace
 
 from listenstick.config import BearingConfig, load_config
 from listenstick.config.flags import parse_rpm
 from listenstick.config.loading import parse_config
 from listenstick.errors import InputError
+from listenstick.machine.types import machine_type_named
 from listenstick.sources.bearing_table import BearingTable
 from listenstick.sources.files.cells import SHEET_ERROR
 from listenstick.sources.table import MISSING, TableForm, as_typed, read_table
@@ -20,7 +22,7 @@ from listenstick_lab.route.folders import CONFIG_NAME, folder_name, make_folder,
 
 _FORM = TableForm(
     kind="list of points",
-    columns=("machine", "point", "rpm", "bearing"),
+    columns=("machine", "point", "rpm", "bearing", "machine_type"),
     required=("machine", "point"),
     least="machine, point, rpm and bearing",
     aliases=dict.fromkeys(("asset", "equipment", "machine_name"), "machine")
@@ -29,6 +31,7 @@ _FORM = TableForm(
     | dict.fromkeys(("designation", "bearing_number", "bearing_no", "bearing_no."), "bearing"),
     most_bytes=5_000_000,
 )
+_NEEDED = _FORM.columns[:-1]
 _LONGEST_NAME = 60
 _HERTZ_LIKE_RPM = 61  # few shafts are so slow, and most motors' speeds in hertz are under it
 
@@ -43,7 +46,7 @@ class ListReading:
 def make_plant(sheet: Path, folder: Path, bearings: BearingTable | None = None) -> ListReading:
     """Adds the points that are new, and changes none. `bearings` serves machines with no table."""
     table = read_table(sheet, _FORM)
-    if absent := [column for column in _FORM.columns if column not in table.columns]:
+    if absent := [column for column in _NEEDED if column not in table.columns]:
         raise InputError(f"{sheet}: has no {absent[0]} column; add one, even if it stays empty")
     make_folder(folder)
     machines = {plain(path.name): path for path in folder.iterdir() if path.is_dir()}
@@ -52,12 +55,18 @@ def make_plant(sheet: Path, folder: Path, bearings: BearingTable | None = None) 
         row = dict.fromkeys(_FORM.columns, "") | dict(zip(table.columns, cells, strict=False))
         # CSV holds a merged cell only in its first row.
         row["machine"] = row["machine"] or above["machine"]
-        carried = not row["rpm"] and plain(row["machine"]) == plain(above["machine"])
+        same = plain(row["machine"]) == plain(above["machine"])
+        row["machine_type"] = row["machine_type"] or above["machine_type"] * same
+        carried = same and not row["rpm"]
         above = row = row | {"rpm": above["rpm"]} if carried else row
         try:
             table.check_width(cells)
             name, point = _name("machine", row["machine"]), _name("point", row["point"])
             bearing = _described(point, row["rpm"], table.units["rpm"], row["bearing"])
+            if row["machine_type"].lower() not in MISSING:
+                bearing = replace(
+                    bearing, machine_type=machine_type_named(row["machine_type"]).value
+                )
             place = machines.setdefault(plain(name), folder / folder_name(name))
             if not _add(place, name, bearing, bearings, own_speed=not carried):
                 continue
@@ -115,10 +124,12 @@ def _add(
     if known and (
         (own_speed and known[0].rpm != bearing.rpm)
         or str(known[0].designation) != str(bearing.designation)
+        or bearing.machine_type not in (None, known[0].resolve().machine_type)
     ):
         raise InputError(f"{path} describes {known[0].name!r} otherwise, and was left as it is")
     if not known:
         entry = {"name": bearing.name, "rpm": bearing.rpm, "designation": bearing.designation}
+        entry["machine_type"] = bearing.machine_type
         if bearings and bearing.designation:
             entry["bearing_table"] = path_from(folder, Path(bearings))
         text += "\n" + tomlkit.dumps({"bearing": [{k: v for k, v in entry.items() if v}]})

@@ -260,7 +260,8 @@ def _check_health(takes: Sequence[HealthyTake], *, force: bool) -> list[str]:
                 return [f"{found} A strong fault pattern will still be reported."]
             blind = speedless or bearing.orders is None
             check = "Give the speed and the bearing to check" if blind else "Mend it first"
-            raise InputError(f"{found} {check}, or give --force to learn it as it is")
+            work = "" if verdict.faults else f" {messages.if_it_rattles(bearing)}".rstrip()
+            raise InputError(f"{found}{work} {check}, or give --force to learn it as it is")
     return cautions
 
 

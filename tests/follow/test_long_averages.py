@@ -1,0 +1,72 @@
+"""Faults too faint for a minute, with the averages shortened to keep the tests quick."""
+
+from pathlib import Path
+
+import pytest
+
+from analysers import block_of
+from listenstick.config import parse_config
+from listenstick.diagnosis import analyser
+from listenstick.diagnosis.memory import MOST_REGIMES
+from listenstick.follow import long_averages
+from listenstick.monitor.commands import Command
+from listenstick.monitor.replay import replaying
+
+FAINT = {"outer": -15}
+CONFIG = "[[bearing]]\nrpm = 1800\ndesignation = 6205\n[[array]]"
+
+
+@pytest.fixture(autouse=True)
+def hurried(monkeypatch):
+    monkeypatch.setattr(long_averages, "SPANS_S", (60.0, 240.0))
+    monkeypatch.setattr(analyser, "_AVERAGE_S", 6.0)
+
+
+@pytest.fixture
+def minutes(sounds):
+    def heard(count, faults=None, **traits):
+        for n in range(2 * count):  # the speed differs from take to take, as with a load
+            rpm = 1772 + 9 * (n % 3)
+            yield sounds.machine(30, faults, rpm=rpm, sounds={"shaft": 0}, gain=0.01, **traits)
+
+    return heard
+
+
+def shown(replay, takes):
+    return [r.status.shown for x in takes for r in replay.hear([block_of(x, 16000)])]
+
+
+def test_a_faint_new_fault_is_found_and_outlasts_a_restart(minutes, tmp_path):
+    config = parse_config(CONFIG, Path.cwd())
+    with replaying(config, tmp_path, print) as replay:
+        assert {verdict.state for verdict in shown(replay, minutes(4))} == {"ok"}
+        last = shown(replay, minutes(2, FAINT))[-1]
+        assert (last.state, last.faults) == ("warning", ("outer",))
+        assert "only in an average of 1 min" in last.reason
+    with replaying(config, tmp_path, print) as replay:
+        # No one window shows it, so none may end its alarm.
+        assert {verdict.state for verdict in shown(replay, minutes(2, FAINT))} == {"warning"}
+        assert shown(replay, minutes(2))[-1].state == "ok"
+        replay.monitor.obey(Command("replaced", "a fitter"))
+        replay.monitor.learning.store()
+    assert not list(tmp_path.glob("learned-*.json"))
+
+
+def test_a_line_that_was_always_there_is_no_alarm_however_long_it_is_averaged(minutes, watched):
+    monitor = watched()
+    slipping = minutes(1, FAINT, slip=0.006)
+    assert not set(monitor.hear(*minutes(9, FAINT), *slipping)) & set("wd")
+    assert monitor.status.heard.sound.averaged_s == 240
+
+
+def test_a_passer_by_does_not_echo_in_the_average(minutes, watched, sounds):
+    monitor = watched()
+    monitor.hear(*minutes(4))
+    passing = sounds.machine(6, {"outer": -9}, sounds={"shaft": 0}, gain=0.01)
+    assert not set(monitor.hear(passing, *minutes(2))) & set("wd")
+
+
+def test_ever_new_sounds_take_no_more_memory(watched, sounds):
+    monitor = watched()
+    monitor.hear(*(sounds.machine(4, db=-10 * n) for n in range(2 * MOST_REGIMES)))
+    assert len(monitor.replay.analyser.pipeline.averages._regimes) == MOST_REGIMES

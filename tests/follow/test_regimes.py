@@ -1,0 +1,53 @@
+"""A monitor beside a screen that is empty, fed, flooded and stopped."""
+
+import pytest
+
+from listenstick.follow import learner
+from listenstick.machine.types import MachineType
+
+SCREEN = 'designation = 6205\nmachine_type = "screen"'
+
+
+@pytest.fixture(autouse=True)
+def hurried(monkeypatch):
+    monkeypatch.setattr(learner, "USABLE_S", 30.0)
+
+
+@pytest.fixture
+def screen(sounds):
+    def sound(seconds, work_db=None, faults=None, **traits):
+        traits |= {"machine_type": MachineType.SCREEN, "sounds": {"shaft": 5}, "gain": 0.001}
+        return sounds.machine(seconds, faults, rpm=900, work_db=work_db, exciter_db=25, **traits)
+
+    return sound
+
+
+@pytest.mark.parametrize("first_db", [None, 22])
+def test_every_feed_is_ok_whichever_was_learned_first(watched, screen, first_db):
+    monitor = watched("[alarm]\ndeparture_after_s = 5", rpm=900, bearing=SCREEN)
+    monitor.hear(screen(60, first_db))
+    assert monitor.replay.analyser.pipeline.learner.baseline
+    feeds = screen(25, 22, feed_per_s=40), screen(45), screen(25, 28, feed_per_s=3000), screen(25)
+    assert set(monitor.hear(*feeds)) == {"o"}
+    monitor.hear(screen(45, 22, {"outer": 12}))
+    assert monitor.status.shown.faults == ("outer",)
+
+
+def test_a_stopped_screen_is_not_taken_for_an_empty_one_by_its_neighbour(watched, screen):
+    monitor = watched(rpm=900, bearing=SCREEN)
+    monitor.hear(screen(60, 22))
+    assert "o" not in monitor.hear(screen(25) / 8)
+
+
+def test_a_roar_that_comes_at_once_is_a_flood_and_one_that_creeps_is_not(watched, screen, sounds):
+    def roaring(seconds, db):
+        x = screen(seconds)
+        return x + sounds.noise(x, db - 25, band_hz=(300, 3000))
+
+    monitor = watched("[alarm]\ndeparture_after_s = 60", rpm=900, bearing=SCREEN)
+    states = monitor.hear(screen(70), roaring(90, 15))
+    assert ("w" in states, states[-1]) == (False, "o")
+
+    monitor = watched("[alarm]\ndeparture_after_s = 60", rpm=900, bearing=SCREEN)
+    creeping = (roaring(110, db) for db in (-4, -2, -1, 0, 1, 2, 3, 4, 5))
+    assert monitor.hear(screen(70), *creeping)[-1] == "w"
