@@ -10,7 +10,7 @@ import pytest
 from listenstick.diagnosis.model import load_model
 from listenstick.diagnosis.score.features import FEATURES
 from listenstick.errors import InputError
-from listenstick_lab.datasets.scenes import write_recording
+from listenstick_lab.datasets.scenes import machine_types, write_recording
 from listenstick_lab.plan import read_plan
 from listenstick_lab.training.checks import agrees
 from listenstick_lab.training.record import Training
@@ -79,10 +79,11 @@ def test_the_starter_is_not_stale(tmp_path):
     assert training.plan == json.loads(msgspec.json.encode(plan))
     assert metadata.features == list(FEATURES)
     assert sum(bool(answer.scores) for _, answer in training.answers) >= 10
+    types = machine_types(plan.count, plan.rattling_share)
     stale = [
         number
         for number, answer in training.answers
-        if not agrees(STARTER, write_recording(tmp_path, plan.seed, number), answer)
+        if not agrees(STARTER, write_recording(tmp_path, plan.seed, number, types[number]), answer)
     ]
     # Another processor's rounding may tip one close choice of peaks.
     assert len(stale) <= 2

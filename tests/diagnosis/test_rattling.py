@@ -24,7 +24,7 @@ RPMS = {"screen": 900, "crusher": 300, "mill": 330, "reciprocating": 740}
 
 
 def scene(machine_type, faults=None, **traits):
-    traits = {"work_db": 20, "sounds": {"shaft": 12}, "build": 3} | traits
+    traits = {"work_db": 20, "sounds": {"shaft": 5}, "build": 3} | traits
     kind = MachineType(machine_type)
     return Scene(RPMS[kind], ORDERS, faults or {}, machine_type=kind, **traits)
 
@@ -40,7 +40,8 @@ def diagnosed(x, kind, **flags):
 
 @pytest.mark.parametrize("kind", RPMS)
 def test_work_raises_nothing_and_a_race_under_it_is_named(kind):
-    assert diagnosed(sound(kind), kind).state == "ok"
+    # A mill does not swell once a turn, so its shaft is not heard through its charge.
+    assert diagnosed(sound(kind), kind, rpm_measured=kind == "mill").state == "ok"
     for race in ("inner", "outer"):
         assert diagnosed(sound(kind, {race: 10}), kind).faults == (race,)
 

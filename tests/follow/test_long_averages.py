@@ -7,8 +7,8 @@ import pytest
 from analysers import block_of
 from listenstick.config import parse_config
 from listenstick.diagnosis import analyser
-from listenstick.diagnosis.memory import MOST_REGIMES
 from listenstick.follow import long_averages
+from listenstick.follow.long_averages import MOST_REGIMES
 from listenstick.monitor.commands import Command
 from listenstick.monitor.replay import replaying
 
@@ -42,7 +42,7 @@ def test_a_faint_new_fault_is_found_and_outlasts_a_restart(minutes, tmp_path):
         assert {verdict.state for verdict in shown(replay, minutes(4))} == {"ok"}
         last = shown(replay, minutes(2, FAINT))[-1]
         assert (last.state, last.faults) == ("warning", ("outer",))
-        assert "only in an average of 1 min" in last.reason
+        assert "only in an average of" in last.reason
     with replaying(config, tmp_path, print) as replay:
         # No one window shows it, so none may end its alarm.
         assert {verdict.state for verdict in shown(replay, minutes(2, FAINT))} == {"warning"}

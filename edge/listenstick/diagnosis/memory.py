@@ -15,7 +15,6 @@ from listenstick.machine.bearing import Bearing
 
 MOST_LIVE_MB = 170  # with the program's own, under 300: a Zero 2 W can spare that
 MOST_DESK_MB = 2000
-MOST_REGIMES = 4  # whose long averages a monitor keeps at once
 
 # Fitted to the peak resident memory; `listenstick-lab bench pipeline` measures it at the limits.
 _BYTES_PER_SAMPLE = 46  # of each channel, and of one more for the search for repeats
@@ -23,7 +22,6 @@ _BYTES_PER_EXAMINED_SAMPLE = 50  # at the model's rate
 _HELD_SHARE = 0.4  # of those two, which is still held while the spectra are searched
 _BYTES_PER_BIN = 1500  # of the spectra that are being searched
 _BYTES_PER_KEPT_BIN = 60  # of each window that is kept for an average
-_LONG_WINDOWS = 3 * MOST_REGIMES  # as many would take as much as the long averages
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class Workload:
         top_hz = 0.0 if self.metadata.votes else max(map(top_hz_of, self.bearings), default=0.0)
         bins = PADDING * seconds * min(top_hz, USABLE_BAND * model_hz / 2)
         bins *= 1 + any(each.machine_type.fed for each in self.bearings)  # it has twice the rows
-        kept = self.signals * averaged_windows(self.window_s) + _LONG_WINDOWS * self.live
+        kept = self.signals * averaged_windows(self.window_s)
         search = _HELD_SHARE * sound + bins * _BYTES_PER_BIN
         return (max(sound, search) + bins * kept * _BYTES_PER_KEPT_BIN) / 1e6
 

@@ -26,7 +26,6 @@ from listenstick.diagnosis.measure.averaging import same_axis, stretched
 from listenstick.diagnosis.measure.peaks import PADDING
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.measure.spectra import Spectra
-from listenstick.diagnosis.memory import MOST_REGIMES
 from listenstick.diagnosis.score.findings import spectrum_of
 from listenstick.diagnosis.score.since_baseline import new_fault
 from listenstick.diagnosis.score.work import without_knocks
@@ -35,7 +34,9 @@ from listenstick.machine.bearing import Bearing
 from listenstick.results import Cause, Finding, Spectrum
 
 SPANS_S = (600.0, 7200.0)  # each average moves on by half of its span
+MOST_REGIMES = 4  # that are averaged at once
 
+_MOST_BYTES = 3_000_000  # of one spectrum for each regime; a regime keeps up to six
 _FROZEN_S = 8 * 3600.0  # of a reference; it then hides nothing that the longer average could show
 _LEVELS_DB = 7.0  # by which a regime's windows stray from its mean, as a feed surges
 # Times the faintest line that a reference shows. Under the first, a line may be an old one.
@@ -160,7 +161,9 @@ class LongAverages:
         else:
             regime = _Regime(bearings, heard, heard.levels_db[0], None)
         # Sounds that passed by make room first.
-        if len(self._regimes) == MOST_REGIMES:
+        assert heard.spectra
+        most = min(max(_MOST_BYTES // heard.spectra.roots.nbytes, 1), MOST_REGIMES)
+        while len(self._regimes) >= most:
             brief = (each for each in self._regimes[::-1] if not each.halves[0][0].windows)
             self._regimes.remove(next(brief, self._regimes[-1]))
         self._regimes.insert(0, regime)

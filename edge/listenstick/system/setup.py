@@ -101,7 +101,7 @@ def name_machine(draft: Draft, machine: str | None, user: Dialogue) -> None:
 def set_type(draft: Draft, machine_type: str | None, user: Dialogue) -> None:
     if machine_type is None and user.interactive:
         text = f"Its type ({', '.join(MachineType)})"
-        old = draft.config.machine_type or MachineType.ROTATING
+        old = machine_type_named(draft.config.machine_type or MachineType.ROTATING).value
         machine_type = user.ask(text, machine_type_named, old)
         machine_type = None if machine_type == old else machine_type
     if machine_type is not None:

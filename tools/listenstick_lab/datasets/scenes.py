@@ -176,12 +176,16 @@ def _rounded(orders: Orders) -> Orders:
     return Orders(*(round(float(order), 4) for order in vars(orders).values()))
 
 
+def machine_types(count: int, rattling: float) -> list[MachineType]:
+    first = round(count * (1 - rattling))
+    return [MachineType.ROTATING] * first + [*itertools.islice(quarry.in_turn(), count - first)]
+
+
 def write_recordings(
     folder: Path, *, count: int, seed: int, jobs: int | None, rattling: float = 0.0
 ) -> Path:
     """Of which the last share are `rattling` machines. Returns the manifest's path."""
-    first = round(count * (1 - rattling))
-    types = [MachineType.ROTATING] * first + [*itertools.islice(quarry.in_turn(), count - first)]
+    types = machine_types(count, rattling)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         if any(folder.iterdir()):

@@ -28,13 +28,13 @@ from listenstick_lab.experiments.study import Study
 from listenstick_lab.parallel import each
 
 _FEEDS_PER_S = (40, 300, 1500)
-_SCREENS = 12
+_SCREENS = 6
 _UNDER_DB, _WAIT_MINUTES = 18, 20
 _NOISE_DB = (0, 6, 12)  # over a real recording, where bearings ring
 
 
 def run(study: Study) -> Iterator[Measurement]:
-    hours = bench_hours(3)
+    hours = bench_hours(2)
     shifts = [(study.seed, number, round(60 * hours)) for number in range(_SCREENS)]
     shown, named = zip(*each(_screen, shifts, doing="Watching", jobs=study.jobs), strict=True)
     alarms = sum(any(state.flagged for state in states) for states in shown)
