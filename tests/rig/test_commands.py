@@ -46,7 +46,7 @@ def takes(rig):
 def test_setup_records_the_level_and_learns_which_led_is_which(rig):
     array = rig.plug(pace=PACE)
     # This board's LED 0 is at 12 o'clock and counts clockwise. The first reading is a slip.
-    done, (written,) = setup(rig, "--ask", typed="y\ny\n12\n4\nnoon\n12\n3\n")
+    done, (written,) = setup(rig, "--ask", typed="\ny\ny\n12\n4\nnoon\n12\n3\n")
     assert done.returncode == 0
     assert written.running_dbfs == pytest.approx(BEARING_DBFS, abs=1)
     assert [frame.index(WHITE) for frame in array.frames[:-1]] == [0, 3, 0, 3]
