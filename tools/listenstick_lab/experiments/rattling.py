@@ -41,7 +41,7 @@ def rattling(study: Study) -> str:
     faults = [HEALTHY] * _COUNT + [*_RACES] * (_COUNT // 2)
     for name, (machine_type, per_s) in kinds.items():
         feed = {"feed_per_s": per_s} if per_s else {}
-        told = trials.rattling(machine_type, faults, under_db=_UNDER_DB, seed=per_s, **feed)
+        told = trials.rattling(machine_type, faults, under_db=_UNDER_DB, seed=per_s + 1, **feed)
         untold = [trial.telling(machine_type=None) for trial in told[:_COUNT]]
         declared, plain = results_of(study, told, untold)
         damage = declared.where(lambda t: not t.row.faults).share(lambda v: v.state is State.DAMAGE)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING
+from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING, SOUND
 from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.score.shafts import heard_speed
 from listenstick.machine.bearing import SLIP, Bearing
@@ -14,6 +14,7 @@ _WANDER = 0.004  # the share by which a crank's speed varies either way, which w
 _FIRST = 3  # the lowest harmonic on which a race can lie. Those under it still show the speed
 _CLEAR = 5.0  # deviations; noise makes no such line
 _SWELL = 4  # harmonics that a swell may have at any height
+_BEATING = 8  # of the shaft's high tones; so many beat at every harmonic, between the stones
 _FALLEN_DB = 6.0  # by which its later ones have fallen under its tallest
 _RISEN_DB = 8.0  # over an earlier one; a swell with silence between ripples by less
 
@@ -51,12 +52,15 @@ def under_knocks(spectra: Spectra, bearing: Bearing) -> list[tuple[str, str]]:
 
 
 def beyond_swell(spectra: Spectra, speed: float, harmonic: int) -> bool:
-    """Whether a shaft's harmonic stands taller than any swell of the feed would make it."""
+    """Whether a shaft's harmonic stands taller than a swell or beating tones would make it."""
     peaks = spectra.peaks
     db = peaks.envelope_db.take(
         np.rint(speed * np.arange(1, harmonic + 1)).astype(int), mode="clip"
     )
     there = (np.abs(peaks.at / speed - harmonic) < 0.1) & (peaks.view == ENVELOPE)
     if harmonic <= _SWELL or peaks.significance[there].max(initial=0) < _CLEAR:
+        return False
+    orders = peaks.at[peaks.view == SOUND] / speed
+    if np.count_nonzero((np.abs(orders - np.rint(orders)) < 0.1) & (orders > 12)) >= _BEATING:
         return False
     return bool(db[-1] > min(db.max() - _FALLEN_DB, db.min() + _RISEN_DB))
