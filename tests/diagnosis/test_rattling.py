@@ -8,6 +8,9 @@ import soundfile
 
 import listenstick
 from listenstick.config import BearingConfig, parse_config
+from listenstick.diagnosis.measure import Setup, measure
+from listenstick.diagnosis.model import load_model
+from listenstick.diagnosis.score.findings import evidence_in
 from listenstick.diagnosis.score.rows import rows_of
 from listenstick.dsp.envelope import in_the_lulls
 from listenstick.errors import InputError
@@ -164,3 +167,17 @@ def test_the_flag_holds_for_all_of_a_configs_bearings(tmp_path):
     assert [verdict.state for verdict in verdicts] == ["ok", "ok"]
     with pytest.raises(InputError, match="'sieve' is unknown"):
         listenstick.diagnose(x, RATE_HZ, machine_type="sieve")
+
+
+@pytest.mark.parametrize("kind", ["screen", "crusher"])
+def test_only_work_that_fills_the_lulls_lowers_the_bar(kind):
+    """A sound bearing's ticks make an empty machine rough, yet nothing then buries them."""
+
+    def heard(x):
+        told = BearingConfig(rpm=RPMS[kind], designation="22320", machine_type=kind).resolve()
+        spectra = measure(x[None], RATE_HZ, Setup([told], load_model().metadata.settings)).spectra
+        lowered = {each.features["rattle"] for each in evidence_in(spectra, [told])[1]}
+        return spectra.impulsiveness.rough, lowered
+
+    assert heard(sound(kind, {"outer": -8}, seconds=8, work_db=None)) == (True, {False})
+    assert heard(sound(kind, {"outer": 10}, seconds=8)) == (True, {True})

@@ -1,5 +1,6 @@
 """How impulsive a sound is, whether or not its impacts keep time."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,6 +14,9 @@ IMPULSIVE_DB = 4.5
 ROUGH_DB = 0.5  # steady noise stays under it, and the finest feed that swells passes it
 _EVEN_DB = 1.5  # by which a few loud blows may raise the whole window over most of its frames
 _FRAME_S = 0.6  # or four turns; each half holds an impact of any part, and few a valve's click
+# Independent samples in a moment, and by how much the quietest quarter of those spreads in noise.
+_MOMENT, _STEADY_LULLS_DB = 20, 1.5
+_MASKING_DB = 0.4  # of spread beyond that; blows that make it have raised the lulls by some 2 dB
 _EDGES = np.array([0.1, 0.32, 0.64, 1.0])  # as shares of the band; under the first is rumble
 
 
@@ -23,6 +27,9 @@ class Impulsiveness:
     lasting_db: float = 0.0  # that three half frames in four reach; a voice or a hammer does not
     frequent_db: float = 0.0  # that half of the frames reach
     whole_db: float = 0.0  # of the whole window, which its few loudest blows rule
+    # By which its quietest moments differ more than noise's do. Where blows die away before the
+    # next, those moments are the machine's own steady sound, and this is nothing.
+    lulls_db: float = 0.0
 
     @property
     def lasting(self) -> bool:
@@ -36,6 +43,11 @@ class Impulsiveness:
     def rough(self) -> bool:
         """Whether the sound swells or crackles at all, as under the finest feed."""
         return self.frequent_db >= ROUGH_DB
+
+    @property
+    def masking(self) -> bool:
+        """Whether the blows fill even the lulls. A bearing's own ticks are rough, but do not."""
+        return self.lulls_db >= _MASKING_DB
 
     def frequent_without(self, share: float) -> bool:
         """Whether they would still be, with this share of the excess kurtosis taken away."""
@@ -51,7 +63,7 @@ class Impulsiveness:
 def impulsiveness(whitened: Complexes, *, seconds: float, shaft_hz: float) -> Impulsiveness:
     """From a window's pre-whitened spectrum, in bands wide enough to keep each impact short."""
     count = max(int(seconds / max(_FRAME_S, 4 / shaft_hz)), 1)
-    found = [Impulsiveness()]
+    found, spreads_db = [Impulsiveness()], []
     for band in np.split(whitened, np.rint(whitened.size * _EDGES).astype(np.intp))[1:-1]:
         power = np.square(np.abs(fourier.ifft(band, fourier.next_fast_len(band.size, real=True))))
         # The transform joins the window's ends, and the step there would pass for a blow.
@@ -63,7 +75,17 @@ def impulsiveness(whitened: Complexes, *, seconds: float, shaft_hz: float) -> Im
             kurtosis_db(power),
         )
         found.append(Impulsiveness(*map(float, levels_db)))
-    return replace(max(found), frequent_db=max(each.frequent_db for each in found))
+        spreads_db.append(_lulls_spread_db(power))
+    return replace(
+        max(found),
+        frequent_db=max(each.frequent_db for each in found),
+        lulls_db=sum(spreads_db) / len(spreads_db) - _STEADY_LULLS_DB,
+    )
+
+
+def _lulls_spread_db(power: Floats) -> float:
+    moments = np.sort(np.add.reduceat(power, np.arange(0, power.size, _MOMENT))) + 1e-30
+    return 10 * math.log10(moments[moments.size // 4] / moments[moments.size // 50])
 
 
 def kurtosis_db(power: Floats) -> Floats:

@@ -170,7 +170,7 @@ def _read(
         "noise": scatter[:-1].mean(),
         "resolution": PADDING / speed,
         "speed_margin": 2 * shaft.margin,
-        "rattle": row.bearing.machine_type.rattles and spectra.impulsiveness.rough,
+        "rattle": row.bearing.machine_type.rattles and spectra.impulsiveness.masking,
         "energy_entropy": spectra.entropies[0],
         "singular_value_entropy": spectra.entropies[1],
         "power_spectrum_entropy": spectra.entropies[2],

@@ -245,7 +245,8 @@ def _unnamed(
             and (not on_mains or each.kind == "outer")
         ):
             # The mains hums in any plant, so only impacts that are no work make it a warning.
-            if on_mains and (each.features["rattle"] or not impacts.spectra.impulsiveness.lasting):
+            rattles = each.bearing.machine_type.rattles
+            if on_mains and (rattles or not impacts.spectra.impulsiveness.lasting):
                 return [_doubt(Cause.UNDER_MAINS, each, impacts.spectra)]
             defect = Rival(each.fault, bearing=each.bearing.name)
             return [
