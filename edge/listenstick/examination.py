@@ -162,6 +162,7 @@ class Examination:
     unlearned_rpm: float | None = None  # the speed, if the baseline holds nothing near it
     under_running_db: float | None = None  # where the level says that the machine is at rest
     velocity: Velocity | None = None
+    lulls_depth_db: float = 0.0  # of a fed machine, which is heard in its lulls
     averaged_s: float = 0.0  # the longest of a monitor's averages that has been searched
 
     def without(self, cause: Cause) -> "Examination":

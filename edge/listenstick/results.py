@@ -256,6 +256,7 @@ class Sound:
     anyones: frozenset[str] = frozenset()
     own_state: State | None = None  # what is flagged without those, if anything
     vouched: bool = False  # a direction or a mounted sensor says that they are the machine's
+    lulls_depth_db: float = 0.0  # under its octaves, where a fed machine's faults are heard
     averaged_s: float = 0.0  # the longest average of its regime that has been searched
     snapshot: bool = False  # it is so short that the next was taken long after
 

@@ -14,6 +14,7 @@ from listenstick.diagnosis.score.findings import evidence_in
 from listenstick.diagnosis.score.rows import rows_of
 from listenstick.dsp.envelope import in_the_lulls
 from listenstick.errors import InputError
+from listenstick.machine.bearing import orders_from_geometry
 from listenstick.machine.catalogue import look_up
 from listenstick.machine.types import MachineType
 from listenstick.sources.manifest import read_manifest, write_manifest
@@ -146,15 +147,15 @@ def test_the_type_is_read_as_typed_wherever_it_can_be_given(tmp_path):
     assert config.bearings[0].resolve().machine_type is MachineType.SCREEN
 
     soundfile.write(tmp_path / "a.wav", np.ones(9), RATE_HZ)
-    (manifest := tmp_path / "m.csv").write_text("File,Label,Machine type\na.wav,healthy,MILL\n")
+    (manifest := tmp_path / "m.csv").write_text("File,Label,Machine-type\na.wav,healthy,MILL\n")
     write_manifest(manifest, read_manifest(manifest))
     assert read_manifest(manifest)[0].machine_type is MachineType.MILL
 
     rows = ["machine,point,rpm,bearing,Machine Type", "S1,a,900,22320,screen", ",b,,22320,"]
     (sheet := tmp_path / "p.csv").write_text("\n".join([*rows, "F,a,1480,6205,", "G,a,9,6205,jaw"]))
-    (problem,) = make_plant(sheet, tmp_path / "plant").problems
-    assert "line 5: the machine type 'jaw' is unknown; give rotating, screen" in problem
-    for name, wanted in (("S1", ["screen", "screen"]), ("F", ["rotating"])):
+    note = next(n for n in make_plant(sheet, tmp_path / "plant").notes if "jaw" in n)
+    assert "line 5: the machine type 'jaw' is unknown; give rotating, screen" in note
+    for name, wanted in (("S1", ["screen", "screen"]), ("F", ["rotating"]), ("G", ["rotating"])):
         config = parse_config((tmp_path / "plant" / name / "machine.toml").read_text(), tmp_path)
         assert [each.resolve().machine_type for each in config.bearings] == wanted
 
@@ -181,3 +182,11 @@ def test_only_work_that_fills_the_lulls_lowers_the_bar(kind):
 
     assert heard(sound(kind, {"outer": -8}, seconds=8, work_db=None)) == (True, {False})
     assert heard(sound(kind, {"outer": 10}, seconds=8)) == (True, {True})
+
+
+@pytest.mark.parametrize("kind", ["screen", "crusher", "reciprocating"])
+def test_a_loud_race_exactly_on_a_harmonic_is_not_the_work(kind):
+    on_the_sixth = orders_from_geometry(15, 1, 5)
+    for build in range(3):
+        made = replace(scene(kind, {"outer": 26}, slip=0, build=build), orders=on_the_sixth)
+        assert diagnosed(render(made, seconds=16), kind).state != "ok"

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+import listenstick
 from analysers import block_of
 from listenstick.config import parse_config
 from listenstick.diagnosis import analyser
@@ -70,3 +71,30 @@ def test_ever_new_sounds_take_no_more_memory(watched, sounds):
     monitor = watched()
     monitor.hear(*(sounds.machine(4, db=-10 * n) for n in range(2 * MOST_REGIMES)))
     assert len(monitor.replay.analyser.pipeline.averages._regimes) == MOST_REGIMES
+
+
+def test_a_short_first_recording_does_not_stop_the_averages(minutes, watched, sounds):
+    monitor = watched()
+    monitor.hear(sounds.machine(3, sounds={"shaft": 0}, gain=0.01), *minutes(3))
+    assert monitor.status.heard.sound.averaged_s == 60
+
+
+def test_an_average_taken_in_noise_does_not_vouch_for_the_quiet_after(minutes, watched, sounds):
+    monitor = watched()
+    monitor.hear(*minutes(3), *(1.8 * x for x in minutes(1)))
+    assert monitor.status.heard.sound.averaged_s == 240
+    monitor.hear(sounds.machine(10, sounds={"shaft": 0}, gain=0.01))
+    assert monitor.status.heard.sound.averaged_s == 0
+
+
+def test_a_newly_taught_baseline_starts_the_references_afresh(minutes, tmp_path):
+    with replaying(parse_config(CONFIG, tmp_path), tmp_path, print) as replay:
+        shown(replay, minutes(3))
+        assert replay.monitor.learning.averages["array"].references
+        replay.monitor.learning.store()
+    ticking = next(minutes(1, FAINT))
+    listenstick.learn(ticking, 16000, rpm=1800, bearing=6205, output=tmp_path / "b.json")
+    with replaying(
+        parse_config(CONFIG + '\nbaseline = "b.json"', tmp_path), tmp_path, print
+    ) as replay:
+        assert not any(verdict.state.flagged for verdict in shown(replay, minutes(2, FAINT)))

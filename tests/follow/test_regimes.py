@@ -51,3 +51,12 @@ def test_a_roar_that_comes_at_once_is_a_flood_and_one_that_creeps_is_not(watched
     monitor = watched("[alarm]\ndeparture_after_s = 60", rpm=900, bearing=SCREEN)
     creeping = (roaring(110, db) for db in (-4, -2, -1, 0, 1, 2, 3, 4, 5))
     assert monitor.hear(screen(70), *creeping)[-1] == "w"
+
+
+def test_a_finer_feed_that_hides_a_fault_does_not_end_its_alarm(watched, screen):
+    monitor = watched("[alarm]\nlatch = false", rpm=900, bearing=SCREEN)
+    monitor.hear(screen(45, 25, {"outer": -10}, feed_per_s=40))
+    assert monitor.status.shown.faults == ("outer",)
+    assert "o" not in monitor.hear(screen(240, 25, {"outer": -10}, feed_per_s=5000))
+    assert monitor.status.heard.state == "ok"
+    assert monitor.hear(screen(240, 25, feed_per_s=40))[-1] == "o"

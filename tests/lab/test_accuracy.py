@@ -19,7 +19,7 @@ from listenstick_lab.experiments.study import Study, marked_tables
 def test_each_switch_really_changes_the_diagnosis(stage):
     (trial,) = trials.shafts(1, rpms=(1500, 1501), seconds=3.2, drift_per_s=0.02)
     whole, without = (scoring.ours(None, each, trial) for each in ("nothing", stage))
-    assert whole.scores != without.scores
+    assert (whole.scores, whole.runner_up) != (without.scores, without.runner_up)
     assert scoring.ours(None, "nothing", trial) == whole
 
 

@@ -352,3 +352,11 @@ def test_a_password_that_the_service_may_not_read_leaves_the_running_one_alone(s
     error, calls = start(load_config(edited), "secret")
     assert "sudo chgrp listenstick /etc/listenstick/secret" in error
     assert not [call for call in calls if "restart" in call]
+
+
+def test_a_type_given_with_one_of_several_bearings_is_its_own(setup, tmp_path):
+    setup("--machine-type", "screen", "--name", "exciter", "--rpm", "900", "--bearing", "22320")
+    setup("--machine-type", "rotating", "--name", "motor", "--rpm", "1480", "--bearing", "6205")
+    setup("--name", "second", "--rpm", "900", "--bearing", "22320")
+    types = [each.resolve().machine_type for each in load_config(tmp_path / CONFIG).bearings]
+    assert types == ["screen", "rotating", "screen"]

@@ -86,7 +86,7 @@ def setup(
         return steps.refresh(target, user)
     draft = Draft(target.under_root(target.config_file))
     steps.name_machine(draft, machine, user)
-    steps.set_type(draft, flags.pop("machine_type"), user)
+    steps.set_type(draft, flags.pop("machine_type"), name, user)
     steps.set_bearing(draft, name, flags, ratio, user)
     if pins:
         steps.add_pins(draft, user)

@@ -131,6 +131,7 @@ def _sound(examination: Examination, decision: Decision) -> Sound:
         anyones=frozenset(anyones),
         own_state=max(states, key=lambda state: state.severity, default=None),
         vouched=vouched,
+        lulls_depth_db=examination.lulls_depth_db,
         averaged_s=examination.averaged_s,
     )
 

@@ -10,6 +10,7 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.analyser import ChannelAnalyser
 from listenstick.diagnosis.array.analyser import ArrayAnalysers
 from listenstick.diagnosis.array.attribution import BearingPosition
+from listenstick.diagnosis.baseline.file import Baseline
 from listenstick.diagnosis.baseline.identity import same_sound
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
@@ -47,7 +48,7 @@ class Averages(Protocol):
     """Adds what only a long average of the windows shows."""
 
     def examine(
-        self, examinations: Sequence[Examination], heard: Measurement
+        self, examinations: Sequence[Examination], heard: Measurement, taught: Baseline | None
     ) -> list[Examination]: ...
 
 
@@ -210,7 +211,9 @@ class Pipeline:
         elif learner:
             examinations = learner.compare(examinations, heard, self._followed)
         if averages := self.averages:
-            examinations = averages.examine(examinations, heard)
+            examinations = averages.examine(
+                examinations, heard, self.baseline.baseline if self.baseline else None
+            )
         if any(self.exemptions.values()):
             examinations = [self._exempted(each, heard.octaves_db) for each in examinations]
         return examinations

@@ -59,6 +59,7 @@ class AlarmConditions:
     by_baseline: bool = False  # without the baseline, nothing would have been found
     by_velocity: bool = False
     averaged_s: float = 0.0  # only so long an average showed it
+    lulls_depth_db: float = 0.0
 
 
 def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditions:
@@ -82,6 +83,7 @@ def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditio
         by_baseline,
         by_velocity,
         averaged_s,
+        median_of_known(each.verdict.sound.lulls_depth_db for each in flagged) or 0.0,
     )
 
 
@@ -110,7 +112,9 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
         return True
     if as_before and any_gain:
         rises = rises - max(float(np.median(rises[BASS])), 0.0)
-    if rises[TREBLE].mean() > _MASKING_DB or rises.max() > _MASKING_OCTAVE_DB:
+    # A finer feed is no louder, but it fills the lulls in which the fault was heard.
+    filled_db = then.lulls_depth_db - verdict.sound.lulls_depth_db
+    if rises[TREBLE].mean() + filled_db > _MASKING_DB or rises.max() > _MASKING_OCTAVE_DB:
         return False
     # A grave fault or a loud neighbour fills the bass too, so the healthy sound may be far quieter.
     same_bass = np.median(rises[BASS]) > -_FADED_DB and rises[BASS].min() > -_FADED_OCTAVE_DB

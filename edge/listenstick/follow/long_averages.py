@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 import numpy as np
+from msgspec import UNSET, UnsetType
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.comparison import RINGING, distance_db, same_speed
@@ -42,6 +43,7 @@ _LEVELS_DB = 7.0  # by which a regime's windows stray from its mean, as a feed s
 # Times the faintest line that a reference shows. Under the first, a line may be an old one.
 # One of a family must pass the second, which takes 5 dB of growth if it was only just missed.
 _MISSED = (0.8, 1.8)
+_FULLER_DB = 2.0  # an average whose lulls were so much louder says nothing of the sound now
 _IN_EACH_HALF = 0.25  # of a line's height in the other; a passer-by is in only one
 _UNHEARD = {Cause.NOT_HEARD_RUNNING, Cause.SPEED_MISSTATED, Cause.TOO_FAINT, Cause.TOO_SHORT}
 
@@ -53,6 +55,7 @@ class _Sum:
     roots: Floats | float = 0.0
     levels_db: Floats | float = 0.0
     impacts_db: float = 0.0
+    lulls_db: float = 0.0  # the level in which a fault is heard
     windows: int = 0
     seconds: float = 0.0
 
@@ -83,7 +86,7 @@ class _Regime:
     # For each span: the last half that was completed, and the one that is filling.
     halves: list[list[_Sum]] = field(default_factory=lambda: [[_Sum(), _Sum()] for _ in SPANS_S])
     found: list[dict[str, _Found]] = field(default_factory=lambda: [{} for _ in SPANS_S])
-    searched_s: float = 0.0  # the longest span that has been searched
+    searched: dict[float, float] = field(default_factory=dict)  # each span's last level of lulls
     so_far: _Sum = field(default_factory=_Sum)  # all of it, since anything was last found
     next_reference: Condition | None = None
 
@@ -109,10 +112,13 @@ class LongAverages:
         self.alarmed = False
         self._array, self._channel = array, channel
         self._layout: Layout | None = None
+        self._taught: str | UnsetType = UNSET
         self._regimes: list[_Regime] = []  # the latest first
         self._rpms: dict[str, float] = {}  # as last measured, by bearing
 
-    def examine(self, examinations: Sequence[Examination], heard: Measurement) -> list[Examination]:
+    def examine(
+        self, examinations: Sequence[Examination], heard: Measurement, taught: Baseline | None
+    ) -> list[Examination]:
         """Take in a window, and add what its regime's averages have last shown."""
         turning = [each for each in examinations if each.speed and not each.speed_lost]
         plain = any(finding.strong for each in examinations for finding in each.findings)
@@ -121,24 +127,27 @@ class LongAverages:
         signature = heard.signature
         if not (signature and signature.spectra) or signature.spectra.fast_drift_per_s:
             return list(examinations)
-        self._follow_layout(heard)
+        self._follow(heard, taught)
         bearings = [self._at_its_speed(each) for each in turning]
         levels_db, impacts_db = signature.levels_db[0], signature.spectra.impulsiveness.lasting_db
         regime = self._regime_of(bearings, signature)
-        assert regime.like.spectra
         assert bearings[0].rpm
-        if same_axis(regime.like.spectra, signature.spectra):
-            roots = stretched(signature.spectra, regime.rpm / bearings[0].rpm)
-            self._add(regime, _Sum(roots, levels_db, impacts_db, 1, heard.seconds))
+        roots = stretched(signature.spectra, regime.rpm / bearings[0].rpm)
+        lulls_db = float(levels_db[RINGING].mean()) - turning[0].lulls_depth_db
+        self._add(regime, _Sum(roots, levels_db, impacts_db, lulls_db, 1, heard.seconds))
+        spans_s = (s for s, then_db in regime.searched.items() if then_db < lulls_db + _FULLER_DB)
+        averaged_s = max(spans_s, default=0.0)
         named = any(finding.fault for each in examinations for finding in each.findings)
-        return [_with_found(each, regime, named=named) for each in examinations]
+        return [_with_found(each, regime, averaged_s, named=named) for each in examinations]
 
-    def _follow_layout(self, heard: Measurement) -> None:
-        """Another sensor's sound starts everything afresh."""
+    def _follow(self, heard: Measurement, taught: Baseline | None) -> None:
+        """Another sensor starts everything afresh, and so does a new word on what is healthy."""
         layout = layout_of(heard.screened.samples, array=self._array, channel=self._channel)
-        if layout and layout != self._layout:
-            self._layout, self._regimes = layout, []
-            if self.references and not layout.fits(self.references.layout):
+        when = max(each.learned for each in taught.conditions) if taught else UNSET
+        if layout and (layout, when) != (self._layout, self._taught):
+            self._layout, self._taught, self._regimes = layout, when, []
+            known = self.references
+            if known and not (layout.fits(known.layout) and known.taught == when):
                 self.references = None
 
     def _at_its_speed(self, examination: Examination) -> Bearing:
@@ -153,15 +162,17 @@ class LongAverages:
         """It stays in the last for as long as it can, or a surging feed would be split in many."""
         rpm, names = bearings[0].rpm, [each.name for each in bearings]
         assert rpm
+        assert heard.spectra
         for regime in self._regimes:
+            assert regime.like.spectra
             same = [each.name for each in regime.bearings] == names
+            same &= same_axis(regime.like.spectra, heard.spectra)
             if same and _apart(rpm, heard.levels_db[0], regime.rpm, regime.levels_db) < 1:
                 self._regimes.remove(regime)
                 break
         else:
             regime = _Regime(bearings, heard, heard.levels_db[0], None)
         # Sounds that passed by make room first.
-        assert heard.spectra
         most = min(max(_MOST_BYTES // heard.spectra.roots.nbytes, 1), MOST_REGIMES)
         while len(self._regimes) >= most:
             brief = (each for each in self._regimes[::-1] if not each.halves[0][0].windows)
@@ -180,10 +191,10 @@ class LongAverages:
         regime.reference = regime.reference or self._stored_reference(regime)
         if last.windows and regime.reference:
             regime.found[span] = _search(regime, regime.reference, last, filling)
-            regime.searched_s = max(regime.searched_s, SPANS_S[span])
+            regime.searched[SPANS_S[span]] = max(h.lulls_db / h.windows for h in (last, filling))
             # What other regimes showed before this fault came must not end its alarm.
             for other in self._regimes[1:] if regime.found[span] else ():
-                other.searched_s = 0.0
+                other.searched.clear()
         if span == 0:
             self._add(regime, filling, span=1)
             self._learn(regime, filling)
@@ -193,7 +204,8 @@ class LongAverages:
             return _apart(regime.rpm, regime.levels_db, each.rpm[0], np.array(each.levels_db))
 
         stored = self.references.conditions if self.references else ()
-        alike = [each for each in stored if each.rpm and each.envelope and apart(each) < 1]
+        whole = (each for each in stored if each.rpm and each.envelope and each.envelope.faintest)
+        alike = [each for each in whole if apart(each) < 1]
         return min(alike, key=apart, default=None)
 
     def _learn(self, regime: _Regime, added: _Sum) -> None:
@@ -219,7 +231,7 @@ class LongAverages:
         stored = self.references.conditions if self.references else ()
         others = sorted((c for c in stored if c is not in_place_of), key=lambda c: -c.seconds)
         conditions = (*others[: MOST_CONDITIONS - 1], reference)
-        self.references = Baseline(layout=self._layout, conditions=conditions)
+        self.references = Baseline(layout=self._layout, conditions=conditions, taught=self._taught)
 
 
 def _is_heard(examination: Examination) -> bool:
@@ -285,8 +297,10 @@ def _height(spectra: Spectra, lines_hz: Floats) -> float:
     return float((roots / spectra.peaks.noise.median[:-1, None] - 1).sum(axis=1).max())
 
 
-def _with_found(examination: Examination, regime: _Regime, *, named: bool) -> Examination:
-    examination = replace(examination, averaged_s=regime.searched_s)
+def _with_found(
+    examination: Examination, regime: _Regime, averaged_s: float, *, named: bool
+) -> Examination:
+    examination = replace(examination, averaged_s=averaged_s)
     for span_s, found in zip(SPANS_S, regime.found, strict=True):
         if (own := found.get(examination.bearing.name)) and examination.speed and not named:
             findings = (replace(own.finding, averaged_s=span_s), *examination.findings)

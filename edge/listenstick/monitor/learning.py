@@ -188,7 +188,8 @@ class Learning:
                     return file.load(path)
                 except InputError as error:
                     cause = sentence(error).rpartition(";")[0]
-                    self._news.append(f"{cause}, so the baseline is being learned afresh.")
+                    lost = "the long averages' reference" if ending else "the baseline"
+                    self._news.append(f"{cause}, so {lost} is being learned afresh.")
         return None
 
     def _path(self, name: str, ending: str = "") -> Path:

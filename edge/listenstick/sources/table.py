@@ -39,7 +39,7 @@ class TableForm:
     def column(self, title: str) -> tuple[str, str]:
         """Its name and its unit, from a title such as "Speed (Hz)" or "speed_hz"."""
         words, *rest = re.split(r"[(\[]", plain_symbols(title[:_LONGEST_TITLE]).lower())
-        name = "_".join(words.split())
+        name = "_".join(re.sub(r"(?<=\w)-(?=\w)", " ", words).split())
         if hertz := re.fullmatch(r"(.+?)(?:_in)?[_/,]+(k?hz)", name):
             column = self.aliases.get(hertz[1], hertz[1])
             if column in ("rpm", "rate"):

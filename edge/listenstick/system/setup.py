@@ -98,14 +98,20 @@ def name_machine(draft: Draft, machine: str | None, user: Dialogue) -> None:
         draft.set(machine=_name(machine))
 
 
-def set_type(draft: Draft, machine_type: str | None, user: Dialogue) -> None:
+def set_type(draft: Draft, machine_type: str | None, name: str | None, user: Dialogue) -> None:
+    """Of the whole machine, unless one of several bearings is named: a screen's motor is none."""
     if machine_type is None and user.interactive:
         text = f"Its type ({', '.join(MachineType)})"
         old = machine_type_named(draft.config.machine_type or MachineType.ROTATING).value
         machine_type = user.ask(text, machine_type_named, old)
-        machine_type = None if machine_type == old else machine_type
-    if machine_type is not None:
-        draft.set(machine_type=machine_type_named(machine_type).value)
+        machine_type, name = None if machine_type == old else machine_type, None
+    if machine_type is None:
+        return
+    machine_type = machine_type_named(machine_type).value
+    if name is not None and any(each.name != _name(name) for each in draft.config.bearings):
+        draft.set_in("bearing", _name(name), machine_type=machine_type)
+    else:
+        draft.set(machine_type=machine_type)
 
 
 def set_bearing(

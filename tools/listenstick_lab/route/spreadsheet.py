@@ -51,22 +51,26 @@ def make_plant(sheet: Path, folder: Path, bearings: BearingTable | None = None) 
     make_folder(folder)
     machines = {plain(path.name): path for path in folder.iterdir() if path.is_dir()}
     reading, above = ListReading(), dict.fromkeys(_FORM.columns, "")
+    types: dict[str, str | None] = {}  # by what was typed
     for line, cells in table.records:
         row = dict.fromkeys(_FORM.columns, "") | dict(zip(table.columns, cells, strict=False))
         # CSV holds a merged cell only in its first row.
         row["machine"] = row["machine"] or above["machine"]
         same = plain(row["machine"]) == plain(above["machine"])
         row["machine_type"] = row["machine_type"] or above["machine_type"] * same
+        if (typed := row["machine_type"]) not in types:
+            try:
+                types[typed] = None if typed.lower() in MISSING else machine_type_named(typed).value
+            except InputError as error:  # an asset list has its own words, such as "Fan"
+                types[typed] = None
+                reading.notes.append(f"{sheet}, line {line}: {error}; until then it is rotating")
         carried = same and not row["rpm"]
         above = row = row | {"rpm": above["rpm"]} if carried else row
         try:
             table.check_width(cells)
             name, point = _name("machine", row["machine"]), _name("point", row["point"])
             bearing = _described(point, row["rpm"], table.units["rpm"], row["bearing"])
-            if row["machine_type"].lower() not in MISSING:
-                bearing = replace(
-                    bearing, machine_type=machine_type_named(row["machine_type"]).value
-                )
+            bearing = replace(bearing, machine_type=types[row["machine_type"]])
             place = machines.setdefault(plain(name), folder / folder_name(name))
             if not _add(place, name, bearing, bearings, own_speed=not carried):
                 continue

@@ -108,6 +108,8 @@ class Baseline(_Stored, frozen=True, kw_only=True):
     conditions: Annotated[tuple[Condition, ...], Meta(min_length=1, max_length=MOST_CONDITIONS)]
     # Only where a monitor learned it by itself: each condition's levels in its first minutes.
     first: tuple[Condition, ...] = ()
+    # Only in the long averages' references: when the baseline beside them was last taught.
+    taught: str | msgspec.UnsetType = msgspec.UNSET
 
     def __post_init__(self) -> None:
         bands = [[len(c.levels_db) for c in each] for each in (self.first, self.conditions)]

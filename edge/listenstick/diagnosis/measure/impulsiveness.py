@@ -1,6 +1,5 @@
 """How impulsive a sound is, whether or not its impacts keep time."""
 
-import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,7 +28,8 @@ class Impulsiveness:
     whole_db: float = 0.0  # of the whole window, which its few loudest blows rule
     # By which its quietest moments differ more than noise's do. Where blows die away before the
     # next, those moments are the machine's own steady sound, and this is nothing.
-    lulls_db: float = 0.0
+    lulls_spread_db: float = 0.0
+    lulls_depth_db: float = 0.0  # by which its quietest quarter lies under its mean power
 
     @property
     def lasting(self) -> bool:
@@ -47,7 +47,7 @@ class Impulsiveness:
     @property
     def masking(self) -> bool:
         """Whether the blows fill even the lulls. A bearing's own ticks are rough, but do not."""
-        return self.lulls_db >= _MASKING_DB
+        return self.lulls_spread_db >= _MASKING_DB
 
     def frequent_without(self, share: float) -> bool:
         """Whether they would still be, with this share of the excess kurtosis taken away."""
@@ -63,7 +63,7 @@ class Impulsiveness:
 def impulsiveness(whitened: Complexes, *, seconds: float, shaft_hz: float) -> Impulsiveness:
     """From a window's pre-whitened spectrum, in bands wide enough to keep each impact short."""
     count = max(int(seconds / max(_FRAME_S, 4 / shaft_hz)), 1)
-    found, spreads_db = [Impulsiveness()], []
+    found, lulls = [Impulsiveness()], []
     for band in np.split(whitened, np.rint(whitened.size * _EDGES).astype(np.intp))[1:-1]:
         power = np.square(np.abs(fourier.ifft(band, fourier.next_fast_len(band.size, real=True))))
         # The transform joins the window's ends, and the step there would pass for a blow.
@@ -75,17 +75,21 @@ def impulsiveness(whitened: Complexes, *, seconds: float, shaft_hz: float) -> Im
             kurtosis_db(power),
         )
         found.append(Impulsiveness(*map(float, levels_db)))
-        spreads_db.append(_lulls_spread_db(power))
+        lulls.append(_lulls(power))
+    spread_db, depth_db = (10 * np.log10(lulls)).mean(axis=0).tolist()
     return replace(
         max(found),
         frequent_db=max(each.frequent_db for each in found),
-        lulls_db=sum(spreads_db) / len(spreads_db) - _STEADY_LULLS_DB,
+        lulls_spread_db=spread_db - _STEADY_LULLS_DB,
+        lulls_depth_db=depth_db,
     )
 
 
-def _lulls_spread_db(power: Floats) -> float:
+def _lulls(power: Floats) -> tuple[float, float]:
+    """Their spread and their depth, as ratios."""
     moments = np.sort(np.add.reduceat(power, np.arange(0, power.size, _MOMENT))) + 1e-30
-    return 10 * math.log10(moments[moments.size // 4] / moments[moments.size // 50])
+    quiet = moments[moments.size // 4]
+    return quiet / moments[moments.size // 50], moments.mean() / quiet
 
 
 def kurtosis_db(power: Floats) -> Floats:

@@ -54,7 +54,7 @@ def examine(
     if spectra.fast_drift_per_s:
         doubt = Doubt(Cause.SPEED_UNSTABLE, {"drift_per_s": spectra.fast_drift_per_s})
         return [Examination(bearing, doubts=(doubt,)) for bearing in bearings[:reported]]
-    spectrum, spectra = spectrum_of(spectra), without_knocks(spectra, bearings)
+    whole, spectra = spectra, without_knocks(spectra, bearings)
     shafts, evidence = evidence_in(spectra, bearings, reported)
     candidates = list(filter(is_candidate, evidence))
     rows = np.array([feature_row(each, model.metadata.features) for each in candidates])
@@ -64,15 +64,15 @@ def examine(
     threshold = model.metadata.threshold
     passed, echoes = _passed(scores, threshold)
     if not passed:  # a strong family is flagged whosever it is, so likely is enough to name it
-        strong = Impacts(spectra, shafts[-1], named=False).is_strong
+        strong = Impacts(spectra, whole, shafts[-1], named=False).is_strong
         alone = [each for each in scores if not (each.rival or each.features["shaft_db"])]
         plain = {each: scores[each] for each in alone if each.strong and strong(each.family)}
         passed, echoes = _passed(plain, _LIKELY)
-    impacts = Impacts(spectra, shafts[-1], any(each.shaft is shafts[-1] for each in passed))
+    impacts = Impacts(spectra, whole, shafts[-1], any(each.shaft is shafts[-1] for each in passed))
     unnamed = _unnamed(impacts, candidates, named=bool(passed))
     sharp_db = spectra.impulsiveness.lasting_db if spectra.impulsiveness.lasting else None
 
-    made = []
+    made, spectrum = [], spectrum_of(whole)
     for bearing in bearings[:reported]:
         shaft = next(each for each in shafts if bearing in each.bearings)
         findings = dict(_findings(bearing, passed, spectra.bin_hz))
@@ -109,6 +109,7 @@ def examine(
                     *((part, owner.row.label) for part, owner in hidden.items()),
                     *under_knocks(spectra, bearing),
                 ),
+                lulls_depth_db=spectra.impulsiveness.lulls_depth_db * bearing.machine_type.fed,
             )
         )
     return made

@@ -14,7 +14,7 @@ from listenstick.diagnosis.score.likelihood import Explanation, Family
 from listenstick.diagnosis.score.lines import JITTER
 from listenstick.diagnosis.score.rows import STRANGER, rows_of
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
-from listenstick.diagnosis.score.work import beyond_swell
+from listenstick.diagnosis.score.work import beyond_swell, outdoes_neighbours
 from listenstick.examination import Doubt
 from listenstick.machine.bearing import CAGE_ORDERS
 from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT, SUPPLIES_HZ
@@ -33,6 +33,7 @@ class Impacts:
     """The last shaft's explanation, which holds or competes with all the others."""
 
     spectra: Spectra
+    with_knocks: Spectra  # as they were before a crank's lines were levelled
     shaft: Shaft
     named: bool  # a part has been named, which accounts for the impacts
 
@@ -104,17 +105,19 @@ class Impacts:
         """Tall lines that the shaft has taken, where a race would put its own and its sidebands."""
         peaks, speed = self.spectra.peaks, self.found.speed
         declared = [f.rate / speed for f in self.families if f.row.component and not _turns(f)]
+        fed = self._fed and self.spectra.impulsiveness.rough
+        at_work, shaft_hz = fed or self.spectra.knocks_share, speed * self.spectra.bin_hz
         for row in rows_of(self.shaft.bearings) if self.measured else ():
             turns = round(row.order)
             race = row.usual and row.pattern in ("inner", "outer")
-            if not (race and abs(turns / row.order - 1) < 2 * row.tolerance):
+            if not race or any(abs(each - turns) <= 0.02 for each in declared):
                 continue
-            if any(abs(each - turns) <= 0.02 for each in declared):
-                continue
-            rate_hz = turns * speed * self.spectra.bin_hz
-            if self._fed and self.spectra.impulsiveness.rough:
-                if beyond_swell(self.spectra, speed, turns):
-                    return Doubt(Cause.FAINT_FAMILY, {"rate_hz": rate_hz}, subject=row.label)
+            off, rate_hz = abs(turns / row.order - 1) / row.tolerance, turns * shaft_hz
+            # Lines that stand alone in a machine's work need less of a fit to be doubted.
+            alone = at_work and off < 4 and outdoes_neighbours(self.with_knocks, speed, turns)
+            if alone or (fed and off < 2 and beyond_swell(self.spectra, speed, turns)):
+                return Doubt(Cause.FAINT_FAMILY, {"rate_hz": rate_hz}, subject=row.label)
+            if at_work or off >= 2:
                 continue
             at = np.rint(speed * np.arange(1, 2 * turns + 2)).astype(np.intp)
             db = peaks.envelope_db.take(at, mode="clip")

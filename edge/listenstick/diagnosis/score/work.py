@@ -64,3 +64,14 @@ def beyond_swell(spectra: Spectra, speed: float, harmonic: int) -> bool:
     if np.count_nonzero((np.abs(orders - np.rint(orders)) < 0.1) & (orders > 12)) >= _BEATING:
         return False
     return bool(db[-1] > min(db.max() - _FALLEN_DB, db.min() + _RISEN_DB))
+
+
+def outdoes_neighbours(spectra: Spectra, speed: float, harmonic: int) -> bool:
+    """Whether a shaft's harmonic and its double both do, as a race's would that lay on them.
+
+    A swell's harmonics fall away smoothly, and those of knocks have any height, but by chance.
+    """
+    numbers = harmonic * np.array([[1], [2]]) + np.array([0, -3, -2, -1, 1, 2, 3])
+    db = spectra.peaks.envelope_db.take(np.rint(speed * numbers).astype(int), mode="clip")
+    over_db = db[:, 0] - np.median(db[:, 1:], axis=1)
+    return harmonic > _SWELL and bool(over_db.min() > _RISEN_DB)

@@ -131,6 +131,7 @@ class _StoredConditions(msgspec.Struct):
     by_baseline: bool = False
     by_velocity: bool = False
     averaged_s: _Figure = 0.0
+    lulls_depth_db: _Figure = 0.0
 
 
 class _StoredLevel(msgspec.Struct):
