@@ -20,6 +20,7 @@ from listenstick.machine.rows import HUM, SHAFT
 from listenstick.results import SLOWER, UNIDENTIFIED, Cause, Finding, Rival, RunnerUp, Spectrum
 
 _LIKELY = 0.5  # a score
+_LONE_DB = 6.0  # over what noise reaches; no search finds so tall a line by chance
 _PEER = 0.6  # of the tallest family's height in dB, which a second fault must reach
 
 
@@ -121,7 +122,8 @@ def _is_faint(evidence: FaultEvidence, score: float | None, threshold: float) ->
         return False
     # A rattle buries the lines that sound bearings have.
     leads = score is not None and evidence.shaft.margin > DOUBT
-    if evidence.features["rattle"] and (leads or evidence.family.log_odds > HEARD):
+    lone = evidence.features["first_db"] > _LONE_DB and not evidence.rival
+    if evidence.features["rattle"] and (leads or lone or evidence.family.log_odds > HEARD):
         return True
     tall = evidence.strong and not evidence.rival
     return score is not None and (2 * score > _LIKELY + threshold or tall)
@@ -214,7 +216,7 @@ def _runner_up(evidence: FaultEvidence | None, bin_hz: float) -> RunnerUp | None
 
 
 def _hidden(bearing: Bearing, shaft: Shaft, evidence: Sequence[FaultEvidence]) -> dict[str, Family]:
-    """The parts whose lines would be taken for those of a declared component, and its family."""
+    """The parts whose lines would be taken for the mains' or a declared component's family."""
     pairs = [(e.family.row, e.rival) for e in evidence if e.rival and e.beyond_chance]
     for each in shaft.faulty.families:
         order = each.rate / shaft.faulty.speed
@@ -222,7 +224,8 @@ def _hidden(bearing: Bearing, shaft: Shaft, evidence: Sequence[FaultEvidence]) -
     return {
         part.label: owner
         for part, owner in pairs
-        if part.bearing == bearing and part.usual and owner.row.component not in (None, SHAFT)
+        if part.bearing == bearing and part.usual
+        if owner.row.hz or owner.row.component not in (None, SHAFT)
     }
 
 
