@@ -18,7 +18,9 @@ from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.model import load_model
 from listenstick.follow.learner import SelfLearner
+from listenstick.follow.long_averages import LongAverages
 from listenstick.machine.catalogue import look_up
+from listenstick.machine.types import MachineType
 from listenstick.sources.blocks import Block
 from listenstick.sources.simulator import Scene, render
 from listenstick.stream import analyser_for
@@ -62,11 +64,17 @@ def run(study: Study) -> Iterator[Measurement]:
         config, array = Config(bearings=(first, *others)), ArrayConfig(baseline=baseline)
         analyser = analyser_for(config, array, model, live=live)
         analyser.pipeline.learner = learner
+        if baseline or learner:
+            analyser.pipeline.averages = LongAverages(array=None, channel=None)
         analyser.summary(blocks)
 
     def learning() -> None:
         """Five minutes until its baseline is usable, and one of comparing and refining."""
         listen(360, sound=healthy, live=True, learner=SelfLearner(array=None, channel=None))
+
+    loaded = Scene(900, look_up("22320").orders, machine_type=MachineType.SCREEN, work_db=20)
+    stones = render(loaded, seconds=48)
+    screen = partial(api.diagnose, stones, RATE_HZ, rpm=900, bearing=22320, machine_type="screen")
 
     with tempfile.TemporaryDirectory() as folder:
         taught = Path(folder, "baseline.json")
@@ -74,6 +82,7 @@ def run(study: Study) -> Iterator[Measurement]:
         compared = partial(listen, 96, sound=healthy, baseline=taught, live=True)
         tasks = [
             Task("diagnose, one channel", lambda: listen(96), 96, at_least=1.5),
+            Task("diagnose, a loaded screen", screen, 48),
             Task("the monitor, one channel", lambda: listen(96, live=True), 96),
             Task("the monitor, with a baseline", compared, 96, at_least=1),
             Task("the monitor, while it learns", learning, 360, at_least=1),
