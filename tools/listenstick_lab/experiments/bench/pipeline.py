@@ -88,8 +88,9 @@ def run(study: Study) -> Iterator[Measurement]:
             Task("the monitor, while it learns", learning, 360, at_least=1),
         ]
         yield from paces(tasks, study.samples, rounds=3)
+    # A shorter recording may be settled by its average alone, which would flatter the first.
     short_s, long_s, both_s = cpu_seconds(
-        lambda: listen(30), lambda: listen(300), lambda: listen(30, second), rounds=3
+        lambda: listen(96), lambda: listen(960), lambda: listen(96, second), rounds=3
     )
     yield ratio("two bearings on the channel take", both_s, short_s, at_most=1.25)
     yield ratio("ten times the audio takes", long_s, short_s, at_most=11)
