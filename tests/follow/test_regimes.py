@@ -3,7 +3,9 @@
 import pytest
 
 from listenstick.follow import learner
+from listenstick.follow.hearing import AlarmConditions, Hearing, heard_well
 from listenstick.machine.types import MachineType
+from listenstick.results import Sound, State, Verdict
 
 SCREEN = 'designation = 6205\nmachine_type = "screen"'
 
@@ -60,3 +62,16 @@ def test_a_finer_feed_that_hides_a_fault_does_not_end_its_alarm(watched, screen)
     assert "o" not in monitor.hear(screen(240, 25, {"outer": -10}, feed_per_s=5000))
     assert monitor.status.heard.state == "ok"
     assert monitor.hear(screen(240, 25, feed_per_s=40))[-1] == "o"
+
+
+def test_deeper_lulls_excuse_no_louder_sound():
+    """An alarm that an older release stored does not say how deep its lulls were."""
+    then = AlarmConditions("outer", None, (-50.0,) * 7, ())
+
+    def would_hear(level_db):
+        sound = Sound((level_db,) * 7, lulls_depth_db=10)
+        return heard_well(
+            Hearing("a", Verdict("b", State.OK, "", sound=sound)), then, any_gain=False
+        )
+
+    assert (would_hear(-49.0), would_hear(-44.0)) == (True, False)

@@ -113,7 +113,7 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     if as_before and any_gain:
         rises = rises - max(float(np.median(rises[BASS])), 0.0)
     # A finer feed is no louder, but it fills the lulls in which the fault was heard.
-    filled_db = then.lulls_depth_db - verdict.sound.lulls_depth_db
+    filled_db = max(then.lulls_depth_db - verdict.sound.lulls_depth_db, 0)
     if rises[TREBLE].mean() + filled_db > _MASKING_DB or rises.max() > _MASKING_OCTAVE_DB:
         return False
     # A grave fault or a loud neighbour fills the bass too, so the healthy sound may be far quieter.
