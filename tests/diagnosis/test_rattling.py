@@ -153,7 +153,9 @@ def test_the_type_is_read_as_typed_wherever_it_can_be_given(tmp_path):
 
     rows = ["machine,point,rpm,bearing,Machine Type", "S1,a,900,22320,screen", ",b,,22320,"]
     (sheet := tmp_path / "p.csv").write_text("\n".join([*rows, "F,a,1480,6205,", "G,a,9,6205,jaw"]))
-    note = next(n for n in make_plant(sheet, tmp_path / "plant").notes if "jaw" in n)
+    reading = make_plant(sheet, tmp_path / "plant")
+    (note,) = (each for each in reading.notes if "jaw" in each)
+    assert (reading.problems, "machine.toml" in note) == ([], True)
     assert "line 5: the machine type 'jaw' is unknown; give rotating, screen" in note
     for name, wanted in (("S1", ["screen", "screen"]), ("F", ["rotating"]), ("G", ["rotating"])):
         config = parse_config((tmp_path / "plant" / name / "machine.toml").read_text(), tmp_path)

@@ -63,7 +63,10 @@ def make_plant(sheet: Path, folder: Path, bearings: BearingTable | None = None) 
                 types[typed] = None if typed.lower() in MISSING else machine_type_named(typed).value
             except InputError as error:  # an asset list has its own words, such as "Fan"
                 types[typed] = None
-                reading.notes.append(f"{sheet}, line {line}: {error}; until then it is rotating")
+                reading.notes.append(
+                    f"{sheet}, line {line}: {error}. It was taken as rotating; if it is not, "
+                    f"write its machine_type in its {CONFIG_NAME}"
+                )
         carried = same and not row["rpm"]
         above = row = row | {"rpm": above["rpm"]} if carried else row
         try:
