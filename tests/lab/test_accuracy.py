@@ -18,8 +18,10 @@ from listenstick_lab.experiments.study import Study, marked_tables
 @pytest.mark.parametrize("stage", [stage for stage in scoring.WITHOUT if stage != "nothing"])
 def test_each_switch_really_changes_the_diagnosis(stage):
     (trial,) = trials.shafts(1, rpms=(1500, 1501), seconds=3.2, drift_per_s=0.02)
+    # In noise, or the scores would all round to nearly one.
+    (trial,) = trials.drowned([trial], trials.plain_noise(1), 3)
     whole, without = (scoring.ours(None, each, trial) for each in ("nothing", stage))
-    assert (whole.scores, whole.runner_up) != (without.scores, without.runner_up)
+    assert whole.scores != without.scores
     assert scoring.ours(None, "nothing", trial) == whole
 
 
