@@ -104,7 +104,8 @@ def set_type(draft: Draft, machine_type: str | None, name: str | None, user: Dia
         text = f"Its type ({', '.join(MachineType)})"
         old = machine_type_named(draft.config.machine_type or MachineType.ROTATING).value
         machine_type = user.ask(text, machine_type_named, old)
-        machine_type, name = None if machine_type == old else machine_type, None
+        machine_type = None if machine_type == old else machine_type
+        name = None  # the question was about the whole machine
     if machine_type is None:
         return
     machine_type = machine_type_named(machine_type).value

@@ -92,6 +92,7 @@ class Measurement:
                 top_hz=min(max(map(top_hz_of, setup.bearings)), self.band_hz / 2),
                 band_hz=self.band_hz,
                 fed=any(each.machine_type.fed for each in setup.bearings),
+                rattles=any(each.machine_type.rattles for each in setup.bearings),
                 skipped=setup.skipped,
             )
             for x in self.at_model_rate()

@@ -14,8 +14,8 @@ ROUGH_DB = 0.5  # steady noise stays under it, and the finest feed that swells p
 _EVEN_DB = 1.5  # by which a few loud blows may raise the whole window over most of its frames
 _FRAME_S = 0.6  # or four turns; each half holds an impact of any part, and few a valve's click
 # Independent samples in a moment, and by how much the quietest quarter of those spreads in noise.
-_MOMENT, _STEADY_LULLS_DB = 20, 1.5
-_MASKING_DB = 0.4  # of spread beyond that; blows that make it have raised the lulls by some 2 dB
+_MOMENT_SAMPLES, _STEADY_LULLS_DB = 20, 1.5
+_FILLED_DB = 0.4  # of spread beyond that; blows that make it have raised the lulls by some 2 dB
 _EDGES = np.array([0.1, 0.32, 0.64, 1.0])  # as shares of the band; under the first is rumble
 
 
@@ -47,7 +47,7 @@ class Impulsiveness:
     @property
     def masking(self) -> bool:
         """Whether the blows fill even the lulls. A bearing's own ticks are rough, but do not."""
-        return self.lulls_spread_db >= _MASKING_DB
+        return self.lulls_spread_db >= _FILLED_DB
 
     def frequent_without(self, share: float) -> bool:
         """Whether they would still be, with this share of the excess kurtosis taken away."""
@@ -60,8 +60,13 @@ class Impulsiveness:
         return self.whole_db - self.lasting_db < _EVEN_DB
 
 
-def impulsiveness(whitened: Complexes, *, seconds: float, shaft_hz: float) -> Impulsiveness:
-    """From a window's pre-whitened spectrum, in bands wide enough to keep each impact short."""
+def impulsiveness(
+    whitened: Complexes, *, seconds: float, shaft_hz: float, rattles: bool
+) -> Impulsiveness:
+    """From a window's pre-whitened spectrum, in bands wide enough to keep each impact short.
+
+    Only a machine that `rattles` has lulls to measure.
+    """
     count = max(int(seconds / max(_FRAME_S, 4 / shaft_hz)), 1)
     found, lulls = [Impulsiveness()], []
     for band in np.split(whitened, np.rint(whitened.size * _EDGES).astype(np.intp))[1:-1]:
@@ -75,19 +80,18 @@ def impulsiveness(whitened: Complexes, *, seconds: float, shaft_hz: float) -> Im
             kurtosis_db(power),
         )
         found.append(Impulsiveness(*map(float, levels_db)))
-        lulls.append(_lulls(power))
+        if rattles:
+            lulls.append(_lulls(power))
+    highest = replace(max(found), frequent_db=max(each.frequent_db for each in found))
+    if not rattles:
+        return highest
     spread_db, depth_db = (10 * np.log10(lulls)).mean(axis=0).tolist()
-    return replace(
-        max(found),
-        frequent_db=max(each.frequent_db for each in found),
-        lulls_spread_db=spread_db - _STEADY_LULLS_DB,
-        lulls_depth_db=depth_db,
-    )
+    return replace(highest, lulls_spread_db=spread_db - _STEADY_LULLS_DB, lulls_depth_db=depth_db)
 
 
 def _lulls(power: Floats) -> tuple[float, float]:
     """Their spread and their depth, as ratios."""
-    moments = np.sort(np.add.reduceat(power, np.arange(0, power.size, _MOMENT))) + 1e-30
+    moments = np.sort(np.add.reduceat(power, np.arange(0, power.size, _MOMENT_SAMPLES))) + 1e-30
     quiet = moments[moments.size // 4]
     return quiet / moments[moments.size // 50], moments.mean() / quiet
 

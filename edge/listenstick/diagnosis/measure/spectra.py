@@ -63,6 +63,7 @@ def spectra_of(
     top_hz: float,
     band_hz: float,
     fed: bool = False,
+    rattles: bool = False,
     skipped: Collection[Stage] = (),
 ) -> Spectra:
     """Up to `top_hz`, of one channel that is at the model's rate and empty over `band_hz`.
@@ -112,7 +113,9 @@ def spectra_of(
         drift=drift,
         speeds=(1 - abs(drift) / 2, 1 + abs(drift) / 2),
         fast_drift_per_s=fast_per_s,
-        impulsiveness=impulsiveness(whitened, seconds=seconds, shaft_hz=shafts_hz[0]),
+        impulsiveness=impulsiveness(
+            whitened, seconds=seconds, shaft_hz=shafts_hz[0], rattles=rattles
+        ),
     )
 
 
