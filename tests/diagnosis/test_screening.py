@@ -1,10 +1,12 @@
 """Faults of the signal are the instrument's: never a bearing's, and never green."""
 
 import csv
+import io
 from dataclasses import replace
 from functools import cache
 from itertools import islice
 
+import av
 import numpy as np
 import pytest
 import soundfile
@@ -247,6 +249,32 @@ def test_a_poor_codec_is_never_ok_and_hides_no_fault():
     assert [verdict.faults for verdict in verdicts(sound(0))] == [("outer",)] * 2
 
 
+def through_opus(x, bit_s, rate_hz):
+    """As a messenger codes it, and as a converter then saves it."""
+    file = io.BytesIO()
+    with av.open(file, "w", format="ogg") as media:
+        stream = media.add_stream(
+            "libopus", RATE_HZ, {"application": "voip"}, layout="mono", bit_rate=bit_s
+        )
+        frame = av.AudioFrame.from_ndarray(np.float32([x]), format="flt", layout="mono")
+        frame.rate = RATE_HZ
+        media.mux([*stream.encode(frame), *stream.encode()])
+    file.seek(0)
+    with av.open(file) as media:
+        decoded = np.hstack([frame.to_ndarray()[0] for frame in media.decode()])
+    return saved(decoded, 48000, rate_hz)
+
+
+@pytest.mark.parametrize("rate_hz", [16000, 44100, 48000])
+def test_a_voice_message_that_was_saved_again_as_wav_is_not_ok(rate_hz):
+    x = sound(seconds=10)
+    for bit_s in (16_000, 24_000):
+        verdict = diagnosed(through_opus(x, bit_s, rate_hz), rate_hz)
+        assert verdict.cause is Cause.LOSSY
+        assert "compressed as speech" in verdict.reason
+    assert diagnosed(through_opus(x, 96_000, rate_hz), rate_hz).state == "ok"
+
+
 def recordings(data):
     with (data / "manifest.csv").open() as file:
         for row in list(csv.DictReader(file))[::4]:
@@ -259,7 +287,7 @@ def recordings(data):
 
 def test_real_recordings_pass_and_keep_their_band(data):
     for name, blocks in recordings(data):
-        screening = Screening(array=name.startswith("respeaker"))
+        screening = Screening(array=name.startswith("respeaker"), may_be_coded=True)
         for window in islice(windows(blocks, window_s=3), 2):
             found = screening.check(window.samples, window.rate_hz)
             assert not any(found.faults + found.doubts), name

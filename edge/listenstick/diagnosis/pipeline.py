@@ -84,7 +84,11 @@ class Pipeline:
         self._windows = 0
         self._levels: deque[Octaves] = deque(maxlen=64)
         self._quiet = False  # the last window was under the running level
-        self._screening = Screening(array=array is not None)
+        # Impacts that were sampled without a filter lie on a grid too, as a codec's pulses do.
+        smooth = not any(b.components or b.machine_type.rattles for b in self.bearings.values())
+        self._screening = Screening(
+            array=array is not None, may_be_coded=smooth and not live and array is None
+        )
         self._setup = Setup([*self.bearings.values()], model.metadata.settings, model.skipped)
         self._analyser: ChannelAnalyser | ArrayAnalysers
         # A model that votes has learned the raw channels, and a beam would be strange to it.

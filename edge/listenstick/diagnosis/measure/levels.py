@@ -30,7 +30,8 @@ def octave_levels_db(samples: Floats, rate_hz: float, filled_hz: float | None = 
 
     An octave is left out if the sound is `filled_hz` only part of the way through it.
     """
-    size = samples.shape[-1]
+    size = fourier.prev_fast_len(samples.shape[-1])
+    samples = samples[..., :size]
     if not math.isfinite(peak := float(np.abs(samples).max())):
         return octave_levels_db(np.nan_to_num(samples, posinf=0, neginf=0), rate_hz, filled_hz)
     peak = peak or 1.0

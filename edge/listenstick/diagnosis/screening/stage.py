@@ -9,7 +9,7 @@ import soxr
 from listenstick.arrays import Floats
 from listenstick.diagnosis import quality
 from listenstick.diagnosis.band import filled_hz
-from listenstick.diagnosis.screening import glitches
+from listenstick.diagnosis.screening import glitches, speech_codec
 from listenstick.diagnosis.screening.microphones import clicking, hissing
 from listenstick.diagnosis.screening.repeats import repeats
 from listenstick.examination import BadChannel, Doubt, Examination
@@ -117,10 +117,14 @@ def _regular(one: glitches.Transients) -> bool:
 
 
 class Screening:
-    """Screens one stream's windows in turn, and keeps count of what it found."""
+    """Screens one stream's windows in turn, and keeps count of what it found.
 
-    def __init__(self, *, array: bool) -> None:
+    If it `may_be_coded`, its first windows are searched for a speech codec until that is settled.
+    """
+
+    def __init__(self, *, array: bool, may_be_coded: bool = False) -> None:
         self._array = array
+        self._coded = 0.0 if may_be_coded else -1.0  # log odds; once under 0, it is not
         self._recent: deque[Floats] = deque(maxlen=_REMEMBERED)
         self._windows = 0
         self._lost: list[Doubt] = []  # the first of each cause
@@ -141,7 +145,12 @@ class Screening:
             self._lost += [fault] * (fault.cause not in self._counts)
             self._counts[fault.cause] += 1
             return found
-        if self._loops(found.samples[found.faults.index(None)], rate_hz, found.band_hz):
+        x = found.samples[found.faults.index(None)]
+        if not lossy and 0 <= self._coded < speech_codec.SURE:
+            self._coded += speech_codec.log_odds(_scaled(x), rate_hz)
+        if self._coded >= speech_codec.SURE:
+            lossy = lossy or speech_codec.NAME
+        if self._loops(x, rate_hz, found.band_hz):
             found = replace(found, doubts=(Doubt(Cause.REPEATING), *found.doubts))
         self._doubted.update(doubt.cause for doubt in found.doubts)
         self._bad.update(found.bad_channels)
