@@ -17,9 +17,11 @@ from listenstick.errors import InputError
 from listenstick.machine.bearing import orders_from_geometry
 from listenstick.machine.catalogue import look_up
 from listenstick.machine.types import MachineType
+from listenstick.results import Cause
 from listenstick.sources.manifest import read_manifest, write_manifest
 from listenstick.sources.simulator import Scene, render
-from listenstick_lab.datasets import quarry
+from listenstick_lab.datasets import quarry, trials
+from listenstick_lab.experiments import scoring
 from listenstick_lab.route.spreadsheet import make_plant
 
 RATE_HZ = 16000
@@ -96,6 +98,12 @@ def test_the_mains_between_the_stones_is_no_race():
         machine = scene("screen", sounds={"shaft": 5, "mains": 3}, build=build, feed_per_s=40)
         x = render(replace(machine, rpm=865), seconds=12)  # its inner race is at 120 Hz
         assert not diagnosed(x, "screen", rpm=865).state.flagged
+
+
+def test_a_race_of_a_rare_make_on_the_mains_lines_is_not_ok():
+    faults = ["healthy"] * 60 + ["outer", "inner"] * 2
+    trial = trials.rattling(MachineType.SCREEN, faults, under_db=12, seed=41, feed_per_s=40)[-1]
+    assert scoring.ours(None, "nothing", trial).cause is Cause.UNDER_MAINS
 
 
 def test_a_race_on_a_cranks_harmonic_is_said_to_be_unchecked():

@@ -87,11 +87,7 @@ def examine(
         ]
         doubts += [_doubt(Cause.FAINT_FAMILY, each, spectra) for each in faint[: not passed]]
         hidden = _hidden(bearing, shaft, evidence)
-        # A fixed race has no sidebands by which to lead, and a buzz's rate is not sure.
-        if (buzz := hidden.get("outer")) and buzz.row.label == HUM and impacts.is_strong(buzz):
-            doubts.append(
-                Doubt(Cause.UNDER_MAINS, {"rate_hz": buzz.rate * spectra.bin_hz}, subject="outer")
-            )
+        doubts += _under_mains(bearing, hidden, evidence, impacts)
         named = tuple(findings.values())
         # Anywhere in a wide range, some speed would make a fault of any family.
         if named and bearing.top_rpm and not (speed and speed.measured):
@@ -227,6 +223,24 @@ def _hidden(bearing: Bearing, shaft: Shaft, evidence: Sequence[FaultEvidence]) -
         if part.bearing == bearing and part.usual
         if owner.row.hz or owner.row.component not in (None, SHAFT)
     }
+
+
+def _under_mains(
+    bearing: Bearing, hidden: dict[str, Family], evidence: Sequence[FaultEvidence], impacts: Impacts
+) -> list[Doubt]:
+    """For a race whose lines a strong buzz may own. A buzz's rate is not sure.
+
+    A fixed race has no sidebands by which to lead. In a rattle the buzz has them too, so that
+    neither race can, of any make.
+    """
+    spectra, buzz = impacts.spectra, hidden.get("outer")
+    if buzz and buzz.row.label == HUM and impacts.is_strong(buzz):
+        return [Doubt(Cause.UNDER_MAINS, {"rate_hz": buzz.rate * spectra.bin_hz}, subject="outer")]
+    races = [e for e in evidence if e.bearing == bearing and e.kind in ("inner", "outer")]
+    tall = [
+        e for e in races if bearing.machine_type.rattles and e.strong and e.features["mains_db"]
+    ]
+    return [_doubt(Cause.UNDER_MAINS, each, spectra) for each in tall]
 
 
 def _unnamed(
