@@ -136,6 +136,8 @@ class PageConfig(Table, frozen=True, kw_only=True):
     listen: Text = "127.0.0.1"
     port: Port = 8080
     names: tuple[Text, ...] = ()  # by which browsers may ask for it, besides the device's own
+    # Of the login, as `setup --page` writes it. Without one, the page only shows the status.
+    password_hash: Annotated[str, Meta(pattern=r"^pbkdf2:sha256:\d{1,7}\$\w+\$\w+$")] | None = None
 
     def check(self) -> None:
         _check_listen("page", self.listen)
@@ -144,6 +146,10 @@ class PageConfig(Table, frozen=True, kw_only=True):
                 raise InputError(
                     f"[page] names: {name!r} is not a host name; leave out http:// and the port"
                 )
+
+
+class NotifyConfig(Table, frozen=True, kw_only=True):
+    urls: tuple[str, ...]  # Apprise's
 
 
 def ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

@@ -7,7 +7,13 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from listenstick.config.outputs import GpioConfig, ModbusConfig, MqttConfig, PageConfig
+from listenstick.config.outputs import (
+    GpioConfig,
+    ModbusConfig,
+    MqttConfig,
+    NotifyConfig,
+    PageConfig,
+)
 from listenstick.config.table import Name, Seconds, Table
 from listenstick.config.train import BeltConfig, GearConfig, MotorConfig
 from listenstick.errors import InputError
@@ -243,6 +249,7 @@ class Config(Table, frozen=True, kw_only=True):
     mqtt: MqttConfig | None = None
     modbus: ModbusConfig | None = None
     page: PageConfig | None = None
+    notify: NotifyConfig | None = None
 
     def completed(self, bearing: BearingConfig) -> BearingConfig:
         """With what is said of the whole machine, where the bearing says nothing of its own."""
