@@ -9,6 +9,7 @@ import tomlkit
 
 from listenstick.config import ArrayConfig, Config, load_config
 from listenstick.config.loading import FORMAT, parse_config
+from listenstick.errors import InputError
 from listenstick.storing import write_whole
 from listenstick.system.service import writing
 
@@ -36,15 +37,26 @@ class Draft:
     def set(self, **values: object) -> None:
         self._update(self._document, values)
 
-    def set_in(self, kind: str, name: str, **values: object) -> None:
-        """Change the [[array]] or [[bearing]] of this name, or add it. None removes a key."""
+    def set_in(self, kind: str, name: str, /, **values: object) -> None:
+        """Change the [[array]] or [[bearing]] of this name, or add it. None removes a key.
+
+        A `name` among the values renames it.
+        """
         if not self._document.get(kind):
             self._document[kind] = tomlkit.aot()
         tables = self._document[kind]
-        names = [table.get("name", kind) for table in tables]  # each kind is its own default name
+        names = self._names(kind)
         if name not in names:
             tables.append({"name": name})
         self._update(tables[[*names, name].index(name)], values)
+
+    def remove(self, kind: str, name: str) -> None:
+        """Drop the [[array]] or [[bearing]] of this name."""
+        names = self._names(kind)
+        if name not in names:
+            raise InputError(f"the config has no {kind} named {name!r}")
+        del self._document[kind][names.index(name)]
+        self._update(self._document, {} if len(names) > 1 else {kind: None})
 
     def save(self) -> Path | None:
         """Returns where the earlier file is kept, if this one differs from it."""
@@ -60,6 +72,10 @@ class Draft:
             write_whole(kept, self.path.read_bytes())
         write_whole(self.path, new)
         return kept
+
+    def _names(self, kind: str) -> list[str]:
+        """Each kind is its own default name."""
+        return [table.get("name", kind) for table in self._document.get(kind, ())]
 
     def _update(self, table: Any, values: dict[str, object]) -> None:
         for key, value in values.items():

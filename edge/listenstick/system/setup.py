@@ -1,36 +1,38 @@
 """The steps of `setup`: the machine's facts and the arrays' calibration, kept in the config."""
 
-import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
-
-import numpy as np
-from msgspec.structs import asdict, replace
+from typing import TypeVar
 
 from listenstick.config import BearingConfig, Config, GpioConfig, load_config
-from listenstick.config.flags import Flags, choose_bearings, parse_rpm
+from listenstick.config.flags import Flags
 from listenstick.config.outputs import OUTPUTS
 from listenstick.config.schema import speed_varies
 from listenstick.descriptions import describe_bearing, subject
-from listenstick.diagnosis import quality
-from listenstick.diagnosis.measure.levels import level_dbfs
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import InputError
 from listenstick.hardware import respeaker
 from listenstick.hardware.errors import DeviceError
-from listenstick.hardware.ring import DARK, LED_STEP_DEG, LEDS, OFF, WHITE, LedLayout
+from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE, LedLayout
 from listenstick.machine.types import MachineType, machine_type_named
-from listenstick.messages import doubt_reason
 from listenstick.monitor.capture import live_blocks
 from listenstick.monitor.service import check_live
 from listenstick.system.checks import missing_facts
 from listenstick.system.draft import Draft
+from listenstick.system.facts import (
+    QUARTER,
+    changed_bearing,
+    checked_name,
+    layout_from,
+    parse_hour,
+    running_dbfs,
+    save_bearing,
+    span_text,
+)
 from listenstick.system.service import BOOT_CONFIG, STRICT_GPIO, Installation
 
 LEVEL_S = 5.0
-_QUARTER = LEDS // 4
 # The outputs are on pins that stay low while the Pi boots. The "running" contact is left out,
 # since an input with nothing wired to it would say that the machine has stopped.
 STANDARD_PINS = {
@@ -43,7 +45,6 @@ STANDARD_PINS = {
     "monitor_ok": 16,
     "acknowledge": 5,
 }
-_LONGEST_NAME = 100
 _DESCRIPTIONS = {
     "bearing": "The bearing's number, as 6205, or its size in mm, as 25x52 (or Enter)",
     "geometry": "Or its elements, their diameter and the pitch diameter, as 9,7.94,39 (or Enter)",
@@ -79,7 +80,7 @@ def _choose_name(
 ) -> str | None:
     """The [[array]] or [[bearing]] that the flags are about. None if there is no telling."""
     if given is not None:
-        return _name(given)
+        return checked_name(given)
     if len(existing) <= 1:
         return existing[0] if existing else kind
     if needed:
@@ -93,9 +94,11 @@ def _choose_name(
 def name_machine(draft: Draft, machine: str | None, user: Dialogue) -> None:
     if machine is None and user.interactive:
         old = draft.config.machine or ""
-        machine = user.ask("The machine's name", lambda text: text and _name(text), old) or None
+        machine = (
+            user.ask("The machine's name", lambda text: text and checked_name(text), old) or None
+        )
     if machine is not None:
-        draft.set(machine=_name(machine))
+        draft.set(machine=checked_name(machine))
 
 
 def set_type(draft: Draft, machine_type: str | None, name: str | None, user: Dialogue) -> None:
@@ -109,8 +112,8 @@ def set_type(draft: Draft, machine_type: str | None, name: str | None, user: Dia
     if machine_type is None:
         return
     machine_type = machine_type_named(machine_type).value
-    if name is not None and any(each.name != _name(name) for each in draft.config.bearings):
-        draft.set_in("bearing", _name(name), machine_type=machine_type)
+    if name is not None and any(each.name != checked_name(name) for each in draft.config.bearings):
+        draft.set_in("bearing", checked_name(name), machine_type=machine_type)
     else:
         draft.set(machine_type=machine_type)
 
@@ -128,12 +131,11 @@ def set_bearing(
         name=name, bearing_table=config.bearing_table, machine_type=config.machine_type
     )
     old = known.get(name, added)
-    new = _changed(old, ratio=ratio, **flags)
+    new = changed_bearing(old, ratio=ratio, **flags)
     if user.interactive:
         new = _asked(new, {**flags, "ratio": ratio}, user)
-    changes = {key: value for key, value in asdict(new).items() if value != getattr(old, key)}
-    draft.set_in("bearing", name, **changes)
-    shaft_rpm = _span(new.resolve().rpm, new.resolve().top_rpm)
+    save_bearing(draft, old, new)
+    shaft_rpm = span_text(new.resolve().rpm, new.resolve().top_rpm)
     speed = f"its shaft turns at {shaft_rpm} rpm" if shaft_rpm else "speed not given"
     user.say(f"{subject(draft.config.machine, name)}: {speed}; {describe_bearing(new)}")
 
@@ -145,24 +147,15 @@ def add_pins(draft: Draft, user: Dialogue) -> None:
         user.warn("note: the config has its own [gpio] pins, which stay; edit them there")
 
 
-def _changed(bearing: BearingConfig, /, ratio: str | None = None, **flags: Any) -> BearingConfig:
-    """Here `rpm` is the motor's speed, so unlike other commands' it leaves the ratio in place."""
-    if (rpm := flags.pop("rpm", None)) is not None:
-        bearing = replace(bearing, rpm=parse_rpm(rpm))
-    if ratio is not None:
-        bearing = replace(bearing, ratio=_ratio(ratio))
-    return choose_bearings(Config(bearings=(bearing,)), cast(Flags, flags))[0]
-
-
 def _asked(bearing: BearingConfig, given: dict[str, object], user: Dialogue) -> BearingConfig:
     def one(key: str, text: str, default: str = "") -> BearingConfig:
         def read(answer: str) -> BearingConfig:
-            return bearing if answer == default else _changed(bearing, **{key: answer})
+            return bearing if answer == default else changed_bearing(bearing, **{key: answer})
 
         return user.ask(text, read, default)
 
     if given["rpm"] is None:
-        old = _span(*bearing.rpm) if isinstance(bearing.rpm, tuple) else _span(bearing.rpm)
+        old = span_text(*bearing.rpm) if isinstance(bearing.rpm, tuple) else span_text(bearing.rpm)
         bearing = one("rpm", "The motor's speed in rpm, or its drive's range, as 600-1800", old)
     if given["ratio"] is None:
         text = "Turns of the bearing's shaft per motor turn (a belt: motor pulley/driven pulley)"
@@ -174,38 +167,6 @@ def _asked(bearing: BearingConfig, given: dict[str, object], user: Dialogue) -> 
             if (answered := one(key, text)) is not bearing:
                 return answered
     return bearing
-
-
-def _span(*speeds: float | None) -> str:
-    return "-".join(f"{rpm:g}" for rpm in speeds if rpm)
-
-
-def _name(text: str) -> str:
-    if not (0 < len(text.strip()) <= _LONGEST_NAME and text.isprintable()):
-        raise InputError(
-            f"{text!r} cannot be a name; give one line of 1 to {_LONGEST_NAME} characters"
-        )
-    return text.strip()
-
-
-def _ratio(text: str) -> float:
-    if ":" in text:
-        raise InputError(
-            f"the ratio {text} could be read either way; "
-            "write 1/3 for a shaft at a third of the motor's speed, or 3 for three times"
-        )
-    top, slash, bottom = text.partition("/")
-    return _positive(top) / (_positive(bottom) if slash else 1)
-
-
-def _positive(text: str) -> float:
-    try:
-        number = float(text.replace(",", "."))
-    except ValueError:
-        number = math.nan
-    if not 0 < number < math.inf:
-        raise InputError(f"the ratio cannot hold {text!r}; give a number above zero, or A/B")
-    return number
 
 
 def place_arrays(
@@ -259,10 +220,7 @@ def record_level(draft: Draft, name: str, user: Dialogue, *, wanted: bool | None
     if not go:
         return
     try:
-        heard = list(live_blocks(draft.config, array, seconds=LEVEL_S))
-        samples = np.concatenate([block.samples for block in heard], axis=-1)
-        if all(defects := [quality.defect(x) for x in samples]) and defects[0]:
-            raise DeviceError(f"{doubt_reason(defects[0])} See `listenstick doctor`")
+        level = running_dbfs(live_blocks(draft.config, array, seconds=LEVEL_S))
     except DeviceError as error:
         if wanted:
             raise
@@ -270,7 +228,6 @@ def record_level(draft: Draft, name: str, user: Dialogue, *, wanted: bool | None
             f"note: no running level for {name!r}: {error}. Then run setup again with --listen"
         )
         return
-    level = round(level_dbfs(samples, heard[0].rate_hz), 1)
     draft.set_in("array", name, running_dbfs=level)
     user.say(f"{name}: took {level} dBFS as the running machine's level")
     if varies:
@@ -300,23 +257,16 @@ def calibrate_ring(draft: Draft, name: str, user: Dialogue) -> None:
 
 
 def _layout(usb: respeaker.ReSpeaker, user: Dialogue) -> LedLayout:
-    """The second LED gives the sense of counting, and catches a misreading of the first."""
     user.say("Read the ring as a clock, looking at the LEDs, with the USB socket at 6.")
     while True:
         hours = []
-        for lit in (0, _QUARTER):
+        for lit in (0, QUARTER):
             usb.show(tuple(WHITE if led == lit else OFF for led in range(LEDS)))
-            hours.append(user.ask("At which hour is the lit LED", _hour))
-        step = (hours[1] - hours[0]) % LEDS
-        if step in (_QUARTER, LEDS - _QUARTER):
-            return LedLayout((90 - LED_STEP_DEG * hours[0]) % 360, clockwise=step == _QUARTER)
-        user.warn("Those two LEDs are three hours apart; look again.")
-
-
-def _hour(text: str) -> int:
-    if text not in map(str, range(1, 13)):
-        raise InputError("give a whole hour, from 1 to 12")
-    return int(text)
+            hours.append(user.ask("At which hour is the lit LED", parse_hour))
+        try:
+            return layout_from(*hours)
+        except InputError as error:
+            user.warn(str(error))
 
 
 def _ports() -> list[str]:
