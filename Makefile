@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SOURCES := pyproject.toml setup.py $(wildcard native/*.c native/*.h native/*.py)
+BIOME_VERSION := 2.6.12
+BIOME := .venv/biome-$(BIOME_VERSION)/node_modules/.bin/biome
 
 .PHONY: demo test lint bench starter pins deb check-deb
 
@@ -11,11 +13,12 @@ demo: .venv/device
 test: .venv/dev
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal
 
-lint: .venv/dev
+lint: .venv/dev $(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIOME) lint --error-on-warnings
 
 bench: .venv/dev
 	$(BIN)/listenstick-lab bench
@@ -39,6 +42,11 @@ check-deb:
 
 $(BIN)/uv: | $(BIN)/python
 	$(BIN)/pip install --quiet uv
+
+# The page's linter. Nothing else needs Node.js.
+$(BIOME): | $(BIN)/python
+	npm install --prefix .venv/biome-$(BIOME_VERSION) --no-save --no-package-lock \
+		--ignore-scripts --no-audit --no-fund @biomejs/biome@$(BIOME_VERSION)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
