@@ -171,7 +171,7 @@ def test_a_library_with_no_known_licence_stops_the_build(ship_licences):
 def test_a_purge_names_the_files_that_setup_writes_and_no_record(tmp_path):
     facts = "--rpm", "1480", "--bearing", "6205", "--device", "hw:9", "--no-ask", "--no-listen"
     place = "--root", str(tmp_path), "--program", "/usr/bin/listenstick"
-    result = CliRunner().invoke(app, ["setup", *facts, *place])
+    result = CliRunner().invoke(app, ["setup", "--page", *facts, *place])
     assert result.exit_code == 0, result.output
     written = {
         f"/{path.relative_to(tmp_path)}" for path in tmp_path.rglob("*") if not path.is_dir()

@@ -1,12 +1,16 @@
 """Small files, read and written whole."""
 
+import errno
 import os
-import shutil
+import stat
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from listenstick.errors import InputError
+
+_MOST_LINKS = 40  # as on Linux
 
 
 class _Versioned(msgspec.Struct):
@@ -38,23 +42,78 @@ def path_from(folder: Path, path: Path) -> str:
         return path.resolve().as_posix()
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """A crash or a power cut leaves the old file or the new one, never a part."""
-    target = path.resolve()
-    draft = target.with_name(f".{target.name}.{os.getpid()}")
+def write_whole(path: Path, content: bytes, *, mode: int | None = None) -> None:
+    """A crash or a power cut leaves the old file or the new one, never a part.
+
+    The file keeps its owner and group where this user may give them, and by default its mode.
+    """
     try:
-        with draft.open("wb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
+        target = followed(path)
+        draft = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
+        create(draft, content, like=_status(target), mode=mode)
+        try:
+            draft.replace(target)
+        except BaseException:
+            draft.unlink(missing_ok=True)
+            raise
     except OSError as error:
         raise InputError(
             f"{path}: cannot be written ({error.strerror}); close it in other programs, "
             "and check the folder"
         ) from error
-    finally:
-        if os.path.lexists(draft):
-            draft.unlink()
+
+
+def create(path: Path, content: bytes, *, like: os.stat_result | None, mode: int | None) -> None:
+    """Write a new file. Whatever has that name already, even a link, is a FileExistsError."""
+    if like and not stat.S_ISREG(like.st_mode):
+        like = None
+    if like and mode is None:
+        mode = like.st_mode & 0o777
+    first_mode = 0o666 if mode is None else mode & 0o700  # private until it has its group
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, first_mode)) as file:
+        try:
+            if os.name == "posix":
+                _hand_over(file.fileno(), like, mode)
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        except BaseException:
+            with suppress(OSError):  # Windows removes no open file
+                file.close()
+            path.unlink(missing_ok=True)
+            raise
+
+
+def followed(path: Path) -> Path:
+    """Where the path leads. Root follows only its own links, since a service could plant one."""
+    if os.name != "posix" or os.geteuid() != 0:
+        return Path(os.path.realpath(path))
+    for _ in range(_MOST_LINKS):
+        link = _status(path)
+        if not (link and stat.S_ISLNK(link.st_mode)):
+            return path.absolute()
+        target = path.readlink()
+        # The second look catches a link that was swapped while it was read.
+        if link.st_uid != 0 or not os.path.samestat(link, path.lstat()):
+            raise InputError(
+                f"{path} is another user's link, which root does not follow; "
+                "put the file itself in its place"
+            )
+        path = path.parent / target
+    raise OSError(errno.ELOOP, os.strerror(errno.ELOOP), str(path))
+
+
+def _status(path: Path) -> os.stat_result | None:
+    try:
+        return path.lstat()
+    except FileNotFoundError:
+        return None
+
+
+def _hand_over(handle: int, like: os.stat_result | None, mode: int | None) -> None:
+    if like:
+        with suppress(OSError):  # only root gives a file away, and some disks have no owners
+            os.fchown(handle, like.st_uid if os.geteuid() == 0 else -1, like.st_gid)
+    if mode is not None:
+        with suppress(PermissionError):  # a FAT disk has no modes
+            os.fchmod(handle, mode)

@@ -306,10 +306,12 @@ def test_a_read_only_disk_is_refused_in_one_line_before_any_question(setup, edit
 
 
 def test_a_disk_that_turns_read_only_meanwhile_loses_nothing(setup, edited, monkeypatch):
-    def refuse(path, *_):
-        raise OSError(errno.EROFS, os.strerror(errno.EROFS), str(path))
+    def refuse(path, flags, *mode, real=os.open):
+        if flags & os.O_CREAT:
+            raise OSError(errno.EROFS, os.strerror(errno.EROFS), str(path))
+        return real(path, flags, *mode)
 
-    monkeypatch.setattr(Path, "touch", refuse)
+    monkeypatch.setattr(os, "open", refuse)
     assert "remount it" in setup("--rpm", "990", status=1).splitlines()[-1]
     assert edited.read_text() == EDITED
 

@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option, confirm, prompt
+from typer import Option, confirm, echo, prompt
 
 from listenstick.cli import options
 from listenstick.cli.program import printable, say, warn
@@ -43,6 +43,14 @@ def setup(
         int | None, Option(metavar="N", min=0, help="That device's channel, counted from 0.")
     ] = None,
     pins: Annotated[bool, Option("--pins", help="Add the standard GPIO pins.")] = False,
+    page: Annotated[
+        bool,
+        Option("--page", help="Turn on the phone page, and print a label with a new password."),
+    ] = False,
+    notify: Annotated[
+        list[str] | None,
+        Option(metavar="URL", help="Send alarms to this Apprise address. Repeat it for several."),
+    ] = None,
     listen: Annotated[
         bool | None,
         Option(help="Record the running machine's level. By default, only where there is none."),
@@ -69,29 +77,40 @@ def setup(
     from listenstick.system.draft import Draft
     from listenstick.system.service import Installation
 
+    facts = (machine, name, ratio, array, port, device, channel, *flags.values())
+    of_machine = pins or any(each is not None for each in facts)
+    # This may be the bench, whose silence must not become the running level.
+    if at_bench := page or bool(notify and not of_machine):
+        ask, listen = bool(ask), bool(listen)
     user = steps.Dialogue(
         interactive=sys.stdin.isatty() if ask is None else ask,
-        say=say,
+        say=warn if page else say,  # so that a pipe to a printer gets the label alone
         warn=warn,
         prompt=lambda text, default: prompt(printable(text), default, show_default=False),
         confirm=lambda text, default: confirm(printable(text), default),
+        # As bytes, since the locale's encoding may lack the code's blocks.
+        show=lambda label: echo(label.text(terminal=sys.stdout.isatty()).encode()),
     )
     target = Installation(root, config_file, program)
     if refresh:
-        facts = (machine, name, ratio, array, port, device, channel, listen, config_file)
-        if pins or any(each is not None for each in (*facts, *flags.values())):
+        if of_machine or page or notify or listen is not None or config_file:
             raise InputError(
                 "--refresh changes no config; give it no flag but --root and --program"
             )
         return steps.refresh(target, user)
     draft = Draft(target.under_root(target.config_file))
+    if notify:
+        steps.set_notify(draft, notify, user)
     steps.name_machine(draft, machine, user)
     steps.set_type(draft, flags.pop("machine_type"), name, user)
-    steps.set_bearing(draft, name, flags, ratio, user)
+    if of_machine or ask or not at_bench:
+        steps.set_bearing(draft, name, flags, ratio, user)
+    elif not draft.config.bearings:
+        draft.set_in("bearing", "bearing")
     if pins:
         steps.add_pins(draft, user)
     for each in steps.place_arrays(draft, array, port=port, device=device, channel=channel):
         steps.record_level(draft, each, user, wanted=listen)
         if user.interactive:
             steps.calibrate_ring(draft, each, user)
-    steps.install(draft, target, user)
+    steps.install(draft, target, user, steps.open_page(draft, target, user) if page else None)

@@ -1,12 +1,15 @@
-"""The service's user, folders, udev rule and systemd unit."""
+"""The service's user, folders, udev rule, systemd unit and mDNS announcement."""
 
 import errno
+import glob
 import os
 import re
 import shlex
+import socket
+import stat
 import subprocess
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -14,6 +17,7 @@ import msgspec
 from msgspec.structs import replace
 
 from listenstick.config import Config
+from listenstick.config.outputs import ip_address
 from listenstick.errors import InputError, ListenstickError
 from listenstick.hardware.errors import require_linux
 from listenstick.hardware.respeaker import PRODUCT, VENDOR
@@ -25,11 +29,15 @@ UNIT = Path("/etc/systemd/system/listenstick.service")
 RULE = Path("/etc/udev/rules.d/70-listenstick.rules")
 USERS = Path("/etc/sysusers.d/listenstick.conf")
 FOLDERS = Path("/etc/tmpfiles.d/listenstick.conf")
+ANNOUNCEMENT = Path("/etc/avahi/services/listenstick.service")
 BOOT_CONFIG = Path("/boot/firmware/config.txt")
 STRICT_GPIO = "dtparam=strict_gpiod"
+SECRET_MODE = 0o640
 _ENABLED = UNIT.parent / "multi-user.target.wants" / UNIT.name
 _HIDDEN = ("/home", "/root", "/run/user", "/tmp", "/var/tmp")  # by ProtectHome and PrivateTmp
-_HEADER = "# Written by `listenstick setup`, which replaces it.\n"
+# A new folder in these can hold what root will run.
+_SYSTEMS = ("/bin", "/boot", "/etc", "/lib", "/lib64", "/run", "/sbin", "/usr", "/var/spool")
+_HEADER = "Written by `listenstick setup`, which replaces it."
 _REMEDIES = {
     errno.EROFS: "remount it for writing, or replace the card if it turned read-only by itself",
     errno.ENOSPC: "make room on the disk",
@@ -74,7 +82,7 @@ User={user}
 UMask=0007
 StateDirectory=listenstick
 StateDirectoryMode=2770
-ReadWritePaths={state}
+ReadWritePaths={writable}
 # lgpio makes a pipe in the working folder.
 RuntimeDirectory=listenstick
 WorkingDirectory=/run/listenstick
@@ -111,6 +119,29 @@ LockPersonality=yes
 [Install]
 WantedBy=multi-user.target
 """
+
+_ANNOUNCEMENT = """\
+<?xml version="1.0" standalone="no"?>
+<!DOCTYPE service-group SYSTEM "avahi-service.dtd">
+<!-- {header} -->
+<service-group>
+  <name replace-wildcards="yes">listenstick on %h</name>
+  <service protocol="{protocol}">
+    <type>_http._tcp</type>
+    <port>{port}</port>
+    <txt-record>path=/</txt-record>
+  </service>
+</service-group>
+"""
+
+
+def has_login(config: Config) -> bool:
+    """Whether the page may change the config."""
+    return bool(config.page and config.page.password_hash)
+
+
+def holds_secrets(config: Config) -> bool:
+    return has_login(config) or bool(config.notify or (config.mqtt and config.mqtt.password))
 
 
 class Installation:
@@ -151,6 +182,23 @@ class Installation:
             return None
         return Path(re.sub(r"\\(.)|([%$])\2", r"\1\2", found[1]))
 
+    def host_name(self) -> str | None:
+        """As mDNS announces it, before `.local`. None if that system has none yet."""
+        if self.is_this_computer:
+            lines = [socket.gethostname()]
+        else:
+            try:
+                lines = self.under_root(Path("/etc/hostname")).read_text().splitlines()
+            except (OSError, UnicodeDecodeError):
+                return None
+        names = (line.strip().partition(".")[0] for line in lines)
+        return next((name for name in names if re.fullmatch(r"[\w-]{1,63}", name, re.ASCII)), None)
+
+    @property
+    def owns_config_folder(self) -> bool:
+        """Any other folder may hold other things, so its mode is not for `setup` to change."""
+        return self.config_file.parent == SYSTEM_CONFIG.parent
+
     def named_in(self, config: Config) -> list[Path]:
         """The files that the service must read: model, baselines, certificates and password."""
         named: list[Path] = []
@@ -160,24 +208,25 @@ class Installation:
         )
         return [self.seen(path) for path in named]
 
-    def files(self, config: Config) -> dict[Path, str]:
+    def files(self, config: Config) -> dict[Path, str | None]:
+        """Each with its text, or with None if it must not be there."""
         state = self.seen(config.state_dir or SYSTEM_FOLDER)
         _check_visible(state, "leave state_dir out of the config")
+        self._check_state(state, config)
         for path in self.named_in(config):
             for each in (path, self.seen(Path(os.path.realpath(self.under_root(path))))):
                 _check_visible(each, f"move it to {SYSTEM_CONFIG.parent}")
         arguments = f"monitor {_quoted(self.config_file).replace('$', '$$')}"
+        writable = [state, self.config_file.parent] if has_login(config) else [state]
         unit = _UNIT.format(
             command=f"{_quoted(self._program)} {arguments}",
             program=str(self._program).replace("%", "%%"),
             user=USER,
-            state=_quoted(state),
+            writable=" ".join(map(_quoted, writable)),
         )
-        # A config can hold a password, and a clip speech. A state folder that is there already
-        # may be shared with other things, and keeps its owner.
-        folders = f"d {SYSTEM_CONFIG.parent} 2750 root {USER}\n"
-        folders += f"d {_quoted(state)} :2770 :{USER} :{USER}\n"
-        return {UNIT: unit, RULE: _RULE, USERS: _USERS, FOLDERS: folders}
+        texts = {UNIT: unit, RULE: _RULE, USERS: _USERS, FOLDERS: self._folders(config, state)}
+        headed = {path: f"# {_HEADER}\n{text}" for path, text in texts.items()}
+        return {**headed, ANNOUNCEMENT: _announcement(config)}
 
     def make_folders(self) -> None:
         with writing():
@@ -186,10 +235,18 @@ class Installation:
             self.under_root(SYSTEM_CONFIG.parent).mkdir(0o750, exist_ok=True)
             self.under_root(self.config_file.parent).mkdir(parents=True, exist_ok=True)
 
-    def write(self, files: dict[Path, str]) -> list[Path]:
-        for path, text in files.items():
-            write_whole(self.under_root(path), (_HEADER + text).encode())
-        return [self.under_root(path) for path in files]
+    def write(self, files: dict[Path, str | None], say: Callable[[str], None]) -> None:
+        for inside, text in files.items():
+            path = self.under_root(inside)
+            if text is not None:
+                with writing():
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                write_whole(path, text.encode(), mode=0o644)  # Avahi does not read as root
+                say(f"Wrote {path}")
+            elif os.path.lexists(path):
+                with writing():
+                    path.unlink()
+                say(f"Removed {path}")
 
     def enable(self) -> None:
         """For the next boot."""
@@ -217,9 +274,13 @@ class Installation:
             write_whole(path, text + added.encode())
         return not is_set
 
-    def start(self, config: Config) -> None:
+    def set_owners(self) -> None:
+        """Make the user and hand it its folders now, as the next boot would."""
         _run("systemd-sysusers", str(USERS))
         _run("systemd-tmpfiles", "--create", str(FOLDERS))
+
+    def start(self, config: Config) -> None:
+        self.set_owners()
         if fitter := os.environ.get("SUDO_USER"):
             _run("usermod", "--append", "--groups", f"{USER},audio,plugdev,gpio", "--", fitter)
         _run("udevadm", "control", "--reload")
@@ -240,6 +301,39 @@ class Installation:
         """A path that leads into the root from outside, as the system inside will see it."""
         path = _absolute(path)
         return "/" / path.relative_to(self._root) if path.is_relative_to(self._root) else path
+
+    def _folders(self, config: Config, state: Path) -> str:
+        # A config can hold a password, and a clip speech. A state folder that is there already
+        # may be shared with other things, and keeps its owner.
+        mode = 2770 if has_login(config) and self.owns_config_folder else 2750
+        lines = f"d {SYSTEM_CONFIG.parent} {mode} root {USER}\n"
+        lines += f"d {_quoted(state)} :2770 :{USER} :{USER}\n"
+        if holds_secrets(config):  # it may have been written before there was such a group
+            name = glob.escape(str(self.config_file))
+            for pattern in (name, f"{name}.[1-9]*"):
+                lines += f"z {_quoted(Path(pattern))} {SECRET_MODE:04o} - {USER}\n"
+        return lines
+
+    def _check_state(self, state: Path, config: Config) -> None:
+        """A service that can write its config must not get root to hand it a system folder."""
+        folder = self.under_root(SYSTEM_CONFIG.parent)
+        was_open = folder.is_dir() and folder.stat().st_mode & stat.S_IWGRP
+        if not (has_login(config) or was_open):
+            return
+        for each in (state, self.seen(Path(os.path.realpath(self.under_root(state))))):
+            if any(map(each.is_relative_to, _SYSTEMS)) and SYSTEM_CONFIG.parent not in each.parents:
+                raise InputError(
+                    f"the page can change the config, so its state_dir may not be {each}, among "
+                    "the system's own files; leave state_dir out, or choose a folder in /var/lib"
+                )
+
+
+def _announcement(config: Config) -> str | None:
+    address = config.page and ip_address(config.page.listen)
+    if not config.page or not address or address.is_loopback:
+        return None
+    protocol = f"ipv{address.version}"
+    return _ANNOUNCEMENT.format(header=_HEADER, protocol=protocol, port=config.page.port)
 
 
 def _absolute(path: Path) -> Path:

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from listenstick.config import BearingConfig, Config, GpioConfig, load_config
 from listenstick.config.flags import Flags
-from listenstick.config.outputs import OUTPUTS
+from listenstick.config.outputs import OUTPUTS, ip_address
 from listenstick.config.schema import speed_varies
 from listenstick.descriptions import describe_bearing, subject
 from listenstick.diagnosis.model import Model, load_model
@@ -30,7 +30,9 @@ from listenstick.system.facts import (
     save_bearing,
     span_text,
 )
-from listenstick.system.service import BOOT_CONFIG, STRICT_GPIO, Installation
+from listenstick.system.label import Label, page_address
+from listenstick.system.password import new_password
+from listenstick.system.service import BOOT_CONFIG, STRICT_GPIO, USER, Installation, has_login
 
 LEVEL_S = 5.0
 # The outputs are on pins that stay low while the Pi boots. The "running" contact is left out,
@@ -45,6 +47,7 @@ STANDARD_PINS = {
     "monitor_ok": 16,
     "acknowledge": 5,
 }
+_STOCK_HOST_NAME = "raspberrypi"
 _DESCRIPTIONS = {
     "bearing": "The bearing's number, as 6205, or its size in mm, as 25x52 (or Enter)",
     "geometry": "Or its elements, their diameter and the pitch diameter, as 9,7.94,39 (or Enter)",
@@ -63,6 +66,7 @@ class Dialogue:
     warn: Callable[[str], None]
     prompt: Callable[[str, str], str]  # takes the question and its default, as does `confirm`
     confirm: Callable[[str, bool], bool]
+    show: Callable[[Label], None]
 
     def ask(self, text: str, read: Callable[[str], Answer], default: str = "") -> Answer:
         """Ask until `read` takes the answer."""
@@ -145,6 +149,38 @@ def add_pins(draft: Draft, user: Dialogue) -> None:
         draft.set(gpio=STANDARD_PINS)
     else:
         user.warn("note: the config has its own [gpio] pins, which stay; edit them there")
+
+
+def open_page(draft: Draft, target: Installation, user: Dialogue) -> Label:
+    """Put the page on the network, with a new password. Only the label has that."""
+    password, password_hash = new_password()
+    if not draft.gives("page", "listen"):
+        draft.set_under("page", listen="0.0.0.0")
+    draft.set_under("page", password_hash=password_hash)
+    page, host_name = draft.config.page, target.host_name()
+    assert page
+    address = ip_address(page.listen)
+    if address and address.is_loopback:
+        user.warn(
+            f"note: [page] listens only on {page.listen}, which no phone can reach; "
+            'set listen = "0.0.0.0" there, and run `setup --page` again'
+        )
+    elif address and address.is_unspecified and host_name in (None, _STOCK_HOST_NAME):
+        why = "is that of every new Pi" if host_name else "is a guess, as that system has none yet"
+        user.warn(
+            f"note: the label's host name, {_STOCK_HOST_NAME}, {why}; give each monitor its own "
+            "in /etc/hostname, and run `setup --page` again"
+        )
+    return Label(page_address(page, host_name or _STOCK_HOST_NAME), password)
+
+
+def set_notify(draft: Draft, urls: Sequence[str], user: Dialogue) -> None:
+    """The addresses hold keys and passwords, so none is ever said."""
+    if urls := list(dict.fromkeys(url.strip() for url in urls if url.strip())):
+        draft.set_under("notify", urls=urls)
+    else:
+        draft.set(notify=None)
+    user.say(f"Addresses to notify: {len(urls)}")
 
 
 def _asked(bearing: BearingConfig, given: dict[str, object], user: Dialogue) -> BearingConfig:
@@ -276,7 +312,7 @@ def _ports() -> list[str]:
         return []
 
 
-def install(draft: Draft, target: Installation, user: Dialogue) -> None:
+def install(draft: Draft, target: Installation, user: Dialogue, label: Label | None = None) -> None:
     """Write the config and the service's files, and on this computer start the service."""
     config = draft.config
     check_live(config)  # these three may refuse, and so come before any writing
@@ -285,9 +321,30 @@ def install(draft: Draft, target: Installation, user: Dialogue) -> None:
     target.make_folders()
     if kept := draft.save():
         user.say(f"Kept the earlier config as {kept}")
-    for path in (draft.path, *target.write(files)):
-        user.say(f"Wrote {path}")
+    user.say(f"Wrote {draft.path}")
+    try:
+        target.write(files, user.say)
+        _start(config, target, user)
+    finally:
+        if label:  # from here on the old password is gone, whatever else fails
+            user.show(label)
+    # These come last, where they are read.
+    if label:
+        user.say("Keep this label: the password is stored nowhere.")
+        if lacks:
+            user.say("The rest is done on the page, once the monitor is at its machine.")
+        return
+    for lack in lacks:
+        user.warn(f"WARNING: {lack}")
+
+
+def _start(config: Config, target: Installation, user: Dialogue) -> None:
     target.enable()
+    if has_login(config) and not target.owns_config_folder:
+        user.warn(
+            f"note: the page can save changes only if the user {USER} may write in "
+            f"{target.config_file.parent}; allow that, or leave out --config"
+        )
     if config.gpio.pins(OUTPUTS):
         _set_strict_gpio(target, user)
     for path in target.named_in(config):
@@ -296,8 +353,6 @@ def install(draft: Draft, target: Installation, user: Dialogue) -> None:
     if target.is_this_computer:
         target.start(config)
         user.say("The service is running. Log in again, and check it with `listenstick doctor`.")
-    for lack in lacks:  # last, where it is read
-        user.warn(f"WARNING: {lack}")
 
 
 def refresh(target: Installation, user: Dialogue) -> None:
@@ -306,8 +361,9 @@ def refresh(target: Installation, user: Dialogue) -> None:
         user.say("No service is installed, so there is nothing to refresh.")
         return
     target.config_file = installed
-    for path in target.write(target.files(load_config(target.under_root(installed)))):
-        user.say(f"Wrote {path}")
+    target.write(target.files(load_config(target.under_root(installed))), user.say)
+    if target.is_this_computer:
+        target.set_owners()
 
 
 def _model(config: Config, target: Installation) -> Model:
