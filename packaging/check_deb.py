@@ -6,10 +6,12 @@ Run it as root, with the recordings in LISTENSTICK_DATA. docs/package.md says wh
 import argparse
 import json
 import os
+import re
 import runpy
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +21,14 @@ import scipy.io
 from numpy.typing import NDArray
 
 from build_deb import COMPILER, PREFIX, PROJECT, DebianSuite, chosen_suites, cross_flags, run
-from emulated import BINFMT, EmulatedRoot, bare_root, in_namespaces
+from emulated import BINFMT, EmulatedRoot, bare_root, cached_root, in_namespaces, leave_the_network
+from peers import Phone, announced_port, webhook
 
 # A real bearing with a damaged inner race.
 RECORDING, VARIABLE, RATE_HZ = "cwru/105.mat", "X105_DE_time", 12_000
 MACHINE = ("--rpm", "1797", "--bearing", "6205")
 UNIT = "/etc/systemd/system/listenstick.service"
+CONFIG = "/etc/listenstick/config.toml"
 _ALSA = """\
 pcm_type.rig { lib "/usr/local/lib/pcm_rig.so" }
 pcm.sensor { type rig card "0" }
@@ -127,6 +131,55 @@ def check(suite: DebianSuite, root: EmulatedRoot, recording: Path, older: Path |
     expect("a purge removes the service's files", not left, left)
     expect("a purge keeps the records", kept.items() <= _records(root).items())
 
+    root.run("rm", "-r", "/etc/listenstick", "/var/lib/listenstick")
+    install("new")
+    _check_page(root, expect)
+
+
+def _check_page(root: EmulatedRoot, expect: Callable[..., None]) -> None:
+    """On a new device at the bench, with no array."""
+    root.path("/srv/avahi.conf").write_text("[server]\nenable-dbus=no\n")
+    root.run("avahi-daemon", "--daemonize", "--no-chroot", "--file=/srv/avahi.conf")
+    with webhook() as (url, messages):
+        label = root.run("listenstick", "setup", "--page", "--notify", url)
+        address, password = re.findall(r"^(?:Address|Password): +(\S+)$", label, re.MULTILINE)
+        root.run("systemd-analyze", "verify", UNIT)
+        phone = Phone(address)
+        expect("Avahi announces the page", _soon(lambda: announced_port() == phone.port))
+        for path in ("/", "/static/page.js", "/status.json"):
+            status, body = phone.ask(path)
+            expect(f"setup --page serves {path}", status == 200 and body, (status, body))
+
+        before = root.path(CONFIG).read_bytes()
+        machine = {"machine": "Fan 3", "machine_type": "rotating"}
+        answer = phone.ask("/setup/machine", machine)
+        refused = answer[0] in (401, 403) and root.path(CONFIG).read_bytes() == before
+        expect("the page refuses a change without the login", refused, answer)
+        answer = phone.ask("/login", {"password": password})
+        expect("the label's password logs in", answer[0] < 400 and phone.cookie, answer)
+        answer = phone.ask("/setup/machine", machine)
+        shown = answer[0] < 400 and _soon(lambda: b'"Fan 3"' in phone.ask("/status.json")[1])
+        expect("the page renames the machine", shown, answer)
+        saved = root.run("stat", "--format=%a %U %G", CONFIG)
+        private = saved == "640 listenstick listenstick\n"
+        named = "Fan 3" in root.path(CONFIG).read_text()
+        expect("the service saves that, for its group alone to read", private and named, saved)
+        messages.clear()
+        answer = phone.ask("/notify/test", {})
+        arrived = answer[0] < 400 and _soon(lambda: b"test" in b"".join(messages).lower())
+        expect("a test message reaches the webhook", arrived, (answer, messages))
+
+    root.run("apt-get", "purge", "--yes", "listenstick")
+    expect("a purge ends the announcement", _soon(lambda: announced_port() is None))
+    root.run("avahi-daemon", "--kill")
+
+
+def _soon(holds: Callable[[], bool]) -> bool:
+    deadline_s = time.monotonic() + 120
+    while not (held := holds()) and time.monotonic() < deadline_s:
+        time.sleep(1)
+    return held
+
 
 def _samples(recording: Path) -> NDArray[np.float64]:
     samples: NDArray[np.float64] = scipy.io.loadmat(recording)[VARIABLE][:, 0]
@@ -209,6 +262,10 @@ def main() -> None:
 
     def check_all() -> None:
         os.umask(0o022)
+        for suite in suites:  # these two may have to download
+            cached_root(suite)
+            cross_flags(suite)
+        leave_the_network()
         for suite in suites:
             with bare_root(suite) as root:
                 check(suite, root, recording, given.older)

@@ -1,7 +1,11 @@
 """A bare arm64 Debian under qemu-user, in namespaces that leave the workstation as it was."""
 
+import ctypes
+import fcntl
 import os
 import shutil
+import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -14,9 +18,10 @@ from pathlib import Path
 from build_deb import CACHE, DebianSuite, run
 
 # Beyond apt, only what the package depends on. Raspberry Pi OS Lite has all of it.
-PACKAGES = ("python3", "systemd", "udev", "libasound2", "libusb-1.0-0", "passwd")
+PACKAGES = ("python3", "systemd", "udev", "libasound2", "libusb-1.0-0", "passwd", "avahi-daemon")
 BINFMT = Path("/usr/lib/binfmt.d/qemu-aarch64.conf")
 _INSIDE = "LISTENSTICK_EMULATING"
+_CLONE_NEWNET, _SIOCSIFFLAGS, _IFF_UP = 0x40000000, 0x8914, 1
 _ENVIRONMENT = {"PATH": "/usr/local/bin:/usr/sbin:/usr/bin", "LANG": "C.UTF-8", "HOME": "/root"}
 # onnxruntime crashes on reading the workstation's own.
 _PROCESSOR = """\
@@ -51,6 +56,14 @@ def in_namespaces(function: Callable[[], None]) -> None:
     sys.exit(child.returncode)
 
 
+def leave_the_network() -> None:
+    """From now on, this thread and all that it starts have only a loopback of their own."""
+    if ctypes.CDLL(None, use_errno=True).unshare(_CLONE_NEWNET):
+        sys.exit(f"no network namespace could be made: {os.strerror(ctypes.get_errno())}")
+    with socket.socket() as handle:
+        fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+
+
 @dataclass(frozen=True)
 class EmulatedRoot:
     folder: Path
@@ -59,10 +72,10 @@ class EmulatedRoot:
         return self.folder / inside.lstrip("/")
 
     def run(self, *command: str, status: int | None = 0) -> str:
-        """Its output, from a Cortex-A53 with no network. Any status will do for None."""
+        """Its output, from a Cortex-A53. Any status will do for None."""
         variables = _ENVIRONMENT | {"QEMU_CPU": "cortex-a53", "RIG": "/run/rig"}
         done = subprocess.run(
-            ["unshare", "--net", "chroot", self.folder, *command],
+            ["chroot", self.folder, *command],
             env=variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -79,7 +92,7 @@ def bare_root(suite: DebianSuite) -> Iterator[EmulatedRoot]:
     """A fresh copy of the cached root. Only systemctl and udevadm are not Debian's own."""
     with tempfile.TemporaryDirectory() as folder:
         root = EmulatedRoot(Path(folder, "root"))
-        run("cp", "-a", _installed(suite), root.folder)
+        run("cp", "-a", cached_root(suite), root.folder)
         root.path("/run/systemd/system").mkdir(parents=True, exist_ok=True)
         root.path("/usr/bin/systemctl").rename(root.path("/usr/bin/systemctl.real"))
         shutil.copy(Path(__file__).with_name("systemctl"), root.path("/usr/bin"))
@@ -99,7 +112,7 @@ def bare_root(suite: DebianSuite) -> Iterator[EmulatedRoot]:
             run("umount", "--lazy", root.path("/proc"), *devices)
 
 
-def _installed(suite: DebianSuite) -> Path:
+def cached_root(suite: DebianSuite) -> Path:
     root = CACHE / "-".join([suite.name, "installed", *PACKAGES])
     if not root.exists():
         CACHE.mkdir(parents=True, exist_ok=True)
