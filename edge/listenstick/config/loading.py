@@ -21,12 +21,16 @@ MAX_BYTES = 1_000_000
 _MOST_MARKS, _MOST_DOTS_IN_A_LINE = 20_000, 100
 _RPM_FORMS = "write rpm = 1480, or a range as rpm = [600, 1800]"
 _TOO_DEEP = "is nested too deeply, or too long, to be a config; check its brackets and dotted keys"
+# An address may hold a password, so an error that would quote one gives this instead.
+_STRAY_ADDRESS = 'an address is out of place; list it under [notify], as urls = ["..."]'
 _FORMS = {
     "teeth": "write whole numbers: teeth = [23, 71] for a [[gear]], teeth = 23 for a [[bearing]]",
     "pulleys_mm": "write both diameters, as pulleys_mm = [125, 250]",
     "supply_hz": "write the mains' frequency, 50 or 60, also where an inverter feeds the motor",
     "machine_group": 'write "medium" (group 2, up to 300 kW) or "large" (group 1)',
     "mounting": 'write "rigid" or "flexible"',
+    "urls": 'write a list of addresses, each in quotes, as urls = ["...", "..."]',
+    "password_hash": "set the password with `sudo listenstick setup --page`",
 }
 
 
@@ -55,8 +59,10 @@ def parse_config(text: str, folder: Path) -> Config:
         problem = f"is not valid TOML: {error}; put text in quotes, and use decimal points"
         if re.search(r"^\s*rpm\s*=\s*\d+\s*-", text, re.MULTILINE):
             problem = f"is not valid TOML: {error}; {_RPM_FORMS}"
+        if "://" in problem:
+            problem = f"is not valid TOML (at {str(error).rpartition('(at ')[2]}: {_STRAY_ADDRESS}"
     except msgspec.ValidationError as error:
-        problem = _explain(str(error))
+        problem = _STRAY_ADDRESS if "://" in str(error) else _explain(str(error))
     raise InputError(problem)
 
 
@@ -118,7 +124,7 @@ def _checked(raw: dict[str, Any], folder: Path) -> Config:
     check_directions(config)
     if config.alarm.damage_after_s < config.alarm.warning_after_s:
         raise InputError("[alarm] damage_after_s is below warning_after_s; raise it")
-    for table in (config.gpio, config.mqtt, config.modbus, config.page):
+    for table in (config.gpio, config.mqtt, config.modbus, config.page, config.notify):
         if table:
             table.check()
     return config

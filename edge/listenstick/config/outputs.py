@@ -1,4 +1,4 @@
-"""The config's [gpio], [mqtt], [modbus] and [page] tables. Each is off unless given."""
+"""The config's [gpio], [mqtt], [modbus], [page] and [notify]. Each is off unless given."""
 
 import ipaddress
 import re
@@ -139,6 +139,12 @@ class PageConfig(Table, frozen=True, kw_only=True):
     # Of the login, as `setup --page` writes it. Without one, the page only shows the status.
     password_hash: Annotated[str, Meta(pattern=r"^pbkdf2:sha256:\d{1,7}\$\w+\$\w+$")] | None = None
 
+    def __repr__(self) -> str:
+        return f"PageConfig(listen={self.listen!r}, port={self.port}, names={self.names!r}, ...)"
+
+    def __rich_repr__(self) -> list[tuple[str, object]]:
+        return [("listen", self.listen), ("port", self.port), ("names", self.names)]
+
     def check(self) -> None:
         _check_listen("page", self.listen)
         for name in self.names:
@@ -148,8 +154,36 @@ class PageConfig(Table, frozen=True, kw_only=True):
                 )
 
 
+MOST_ADDRESSES = 8  # each is sent to by a process of its own, and all at once
+
+
 class NotifyConfig(Table, frozen=True, kw_only=True):
-    urls: tuple[str, ...]  # Apprise's
+    urls: tuple[str, ...]  # Apprise's. They hold passwords, so a message names one by its place
+    unheard_after_s: Seconds = 3600.0  # with no verdict but `unknown`
+
+    def __repr__(self) -> str:
+        return f"NotifyConfig(unheard_after_s={self.unheard_after_s}, ...)"
+
+    def __rich_repr__(self) -> list[tuple[str, object]]:
+        return [("unheard_after_s", self.unheard_after_s)]
+
+    def check(self) -> None:
+        """Whether Apprise understands an address is found out later, and stops no monitor."""
+        if len(self.urls) > MOST_ADDRESSES:
+            raise InputError(
+                f"[notify] has {len(self.urls)} addresses; keep {MOST_ADDRESSES} at most, "
+                "and reach more people through a mailing list or a group"
+            )
+        for place, url in enumerate(self.urls, 1):
+            if not url.strip():
+                raise InputError(f"[notify] address {place} is empty; fill it in, or remove it")
+            if not url.isprintable():
+                raise InputError(
+                    f"[notify] address {place} holds a line break or a hidden character; "
+                    "type it again, on one line"
+                )
+            if (first := self.urls.index(url) + 1) < place:
+                raise InputError(f"[notify] address {place} repeats address {first}; remove one")
 
 
 def ip_address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:

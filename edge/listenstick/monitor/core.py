@@ -19,9 +19,10 @@ from listenstick.monitor.commands import Command, acknowledges_all, carry_out, m
 from listenstick.monitor.events import Event, EventKind, as_text, same_name
 from listenstick.monitor.history.reading import Past
 from listenstick.monitor.history.recorder import Recorder
-from listenstick.monitor.history.schema import ALARMS_LOST, AlarmEvidence, bare
+from listenstick.monitor.history.schema import ALARMS_LOST, NOTICES, AlarmEvidence, bare
 from listenstick.monitor.history.writing import Batch
 from listenstick.monitor.learning import BaselineState, BaselineStatus, Learning
+from listenstick.monitor.notices import Notices
 from listenstick.monitor.point import MeasurementPoint
 from listenstick.monitor.spectra import SpectrumDates
 from listenstick.monitor.status import (
@@ -67,7 +68,10 @@ class Monitor:
         self._outboxes: dict[str, Outbox] = {}
         self._delivered: dict[str, int] = {}  # by outbox, the id of the last event
         self._unread = bool(recorder and recorder.unread)
-        self._commanded = False
+        self._notices = Notices(config.notify, clock, self._save_notices, replay=replay)
+        if not self._unread:
+            self._notices.take_over(past)
+        self._write_now = False
         self._last_id, self._written_s = past.last_id, 0.0
         self._alarms = deque(past.alarms, maxlen=RECENT_ALARMS)
         self._unposted: list[Event] = []
@@ -78,13 +82,19 @@ class Monitor:
         self.arrays: tuple[ArrayHealth, ...] = ()
         if clock.confirmed:
             self._record(lambda batch: setattr(batch, "run", None))
-        self.store = StatusStore(self._snapshot(), stale_s=stale_s, open_outbox=self._open_outbox)
+        self.store = StatusStore(
+            self._snapshot(),
+            stale_s=stale_s,
+            open_outbox=self._open_outbox,
+            open_notices=self._notices.outbox,
+        )
 
     def start(self) -> None:
         """Begin a run. Writing at once shows whether the disk works."""
         self.note(messages.started(self.model, replay=self._replay))
         self._remember("machine", self._config.machine)
         self._remember("sound", "replay" if self._replay else "live")
+        self._notices.start()
         self._write(wait=True)
 
     def finish(self) -> list[Event]:
@@ -150,7 +160,7 @@ class Monitor:
             if BaselineStatus.recalled(self._past.facts).state.self_learned:
                 for fact, value in BaselineStatus(BaselineState.LEARNING).facts.items():
                     self._remember(fact, value)
-        self._commanded = True
+        self._write_now = True
         return events
 
     def press(self) -> None:
@@ -175,8 +185,11 @@ class Monitor:
                 point.shelved_until = None
                 self._log(EventKind.UNSHELVED, messages.SHELF_OVER, point)
             self._measure(point)
-        if self._commanded or any(event.kind.of_alarm for event in self._unposted):
-            self._commanded = False
+            if point.name in self._listened_to and (unheard := self._notices.unheard(point)):
+                self._notices.add(self._log(EventKind.INSTRUMENT, unheard, point, advised=True))
+                self._write_now = True
+        if self._write_now or any(event.kind.of_alarm for event in self._unposted):
+            self._write_now = False
             self._write(wait=True)
         elif self.clock.uptime_s() - self._written_s >= WRITE_EVERY_S:
             self._write(wait=False)
@@ -201,11 +214,14 @@ class Monitor:
         *,
         by: str = "",
         evidence: AlarmEvidence | None = None,
+        advised: bool = False,
     ) -> Event:
         name, verdict = "", None
         if point:
             name, shown = point.name, point.status.shown
             verdict = bare(shown) if kind.of_alarm else Verdict(name, shown.state, "", shown.faults)
+            if advised:
+                verdict = replace(bare(shown), advice=point.status.heard.advice)
         self._last_id += 1
         now, sure = self.clock.now(), self.clock.confirmed
         event = Event(self._last_id, now, kind, name, as_text(text), verdict, by, sure)
@@ -215,6 +231,8 @@ class Monitor:
         # No write may hold an event without the state that goes with it, or it would seem damaged.
         saved = {point.name: point.saved()} if point and self._recorder else {}
         self._record(lambda batch: batch.add(event, evidence, saved))
+        if point and kind.of_alarm:
+            self._notices.consider(event, point)
         return event
 
     def _measure(self, point: MeasurementPoint, *, last: bool = False) -> None:
@@ -268,6 +286,7 @@ class Monitor:
             outbox.put_after(waiting, shift)
             sent = self._delivered.pop(name)
             self._note_delivery(name, done if waiting else sent + shift)
+        self._notices.take_over(past, shift)
         self._write(wait=False)
 
     def _follow_clock(self) -> None:
@@ -276,10 +295,14 @@ class Monitor:
         self._record(lambda batch: batch.jump(jump))
         for point in self._bearings.values():
             point.follow(jump.seconds)
-        for n, event in enumerate(list(self._alarms)):
-            if event.id > self._past.last_id and not event.clock_set:
-                time = event.time + jump.seconds
-                self._alarms[n] = replace(event, time=time, clock_set=jump.confirmed)
+
+        def put_right(event: Event) -> Event:
+            if event.id <= self._past.last_id or event.clock_set:
+                return event
+            return replace(event, time=event.time + jump.seconds, clock_set=jump.confirmed)
+
+        self._alarms = deque(map(put_right, self._alarms), maxlen=RECENT_ALARMS)
+        self._notices.revise(put_right)
         self.note(messages.clock_jumped(jump.seconds))
         self._write(wait=False)
 
@@ -339,6 +362,12 @@ class Monitor:
             self._remember(f"delivered {name}", self._delivered[name])
             self._recorder.flush()
 
+    def _save_notices(self, text: str, flush: bool) -> None:
+        """Outputs call this too, from their own threads."""
+        self._remember(NOTICES, text)
+        if self._recorder and flush:
+            self._recorder.flush()
+
     def _remember(self, name: str, value: str | int | None) -> None:
         self._record(lambda batch: batch.facts.update({name: value}))
 
@@ -351,6 +380,7 @@ class Monitor:
             if self._config.arrays:  # a command to a stopped monitor knows no config
                 for fact, value in self.learning.status().facts.items():
                     self._remember(fact, value)
+            self._notices.save()
             saved_states = {name: point.saved() for name, point in self._bearings.items()}
             self._record(lambda batch: batch.saved_states.update(saved_states))
             self._recorder.flush(wait=wait)

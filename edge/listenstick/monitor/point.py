@@ -61,6 +61,7 @@ class MeasurementPoint:
         self._told = self._status()  # as of the last call to `news`
         self._named: set[str] = set()  # what this alarm had named by then
         self._growth_told_s = -math.inf  # an uptime
+        self.graver = False  # the last news was a new or worse alarm, a new part or more urgency
 
     @property
     def status(self) -> AlarmStatus:
@@ -90,12 +91,16 @@ class MeasurementPoint:
     def restore_trend(self, saved: SavedAlarmState, trend: TrendBuffer) -> None:
         self._trend_since, self._trend = min(saved.trend_since, self._clock.now() + 1e-3), trend
 
+    @property
+    def verdict_age_s(self) -> float | None:
+        """Of the last verdict other than `unknown`, if this run has had one."""
+        return None if self._known_s is None else self._clock.uptime_s() - self._known_s
+
     def view(self) -> BearingView:
-        age_s = None if self._known_s is None else self._clock.uptime_s() - self._known_s
         return BearingView(
             self.name,
             self.status,
-            age_s,
+            self.verdict_age_s,
             self._since,
             self.shelved_until,
             self._trend.trend,
@@ -162,6 +167,8 @@ class MeasurementPoint:
         before, now = self._told, self._status()
         self._told, shown = now, now.shown
         renamed, self._named = not self._named >= self.alarm.named, set(self.alarm.named)
+        sooner = shown.urgency is not before.shown.urgency  # it never falls while an alarm stands
+        self.graver = bool(now.alarm) and (is_worse(shown, before.shown) or renamed or sooner)
         if not now.alarm and shown.state is not before.shown.state:
             self._since, self._growth_told_s = self._clock.now(), -math.inf
         if is_worse(shown, before.shown):
@@ -170,7 +177,7 @@ class MeasurementPoint:
             return EventKind.CLEARED, messages.alarm_ended(shown)
         if now.alarm and (renamed or shown.state is not before.shown.state):
             return EventKind.CHANGED, shown.reason
-        if now.alarm and shown.urgency is not before.shown.urgency:
+        if now.alarm and sooner:
             self._growth_told_s = self._clock.uptime_s()
             return EventKind.CHANGED, self.status.shown.reason
         if (shown.state, now.latched) != (before.shown.state, before.latched):

@@ -119,7 +119,7 @@ MOST_PENDING = 1000
 
 
 class Outbox:
-    """The events of alarms that one receiver has yet to get, oldest first."""
+    """The events that one receiver has yet to get, oldest first."""
 
     def __init__(self, waiting: Iterable[Event], on_delivery: Callable[[int], None]) -> None:
         self._lock = threading.Lock()
@@ -147,6 +147,18 @@ class Outbox:
                 self._events.popleft()
         self._on_delivery(event.id)
 
+    def take_out(self, event: Event) -> None:
+        """The receiver has this one, and earlier ones still wait. For an outbox of notices."""
+        with self._lock:
+            # Its id and its time may have been put right since it was handed out.
+            others = [each for each in self._events if each.verdict is not event.verdict]
+            self._events = deque(others, maxlen=MOST_PENDING)
+        self._on_delivery(event.id)
+
+    def revise(self, revised: Callable[[Event], Event]) -> None:
+        with self._lock:
+            self._events = deque(map(revised, self._events), maxlen=MOST_PENDING)
+
 
 class StatusStore:
     """Where outputs read the monitor. It never calls them, so none can delay it.
@@ -160,8 +172,9 @@ class StatusStore:
         *,
         stale_s: float = STALE_S,
         open_outbox: Callable[[str], Outbox] = lambda name: Outbox((), lambda number: None),
+        open_notices: Callable[[str], Outbox] = lambda name: Outbox((), lambda number: None),
     ) -> None:
-        self._stale_s, self._open_outbox = stale_s, open_outbox
+        self._stale_s, self._open_outbox, self._open_notices = stale_s, open_outbox, open_notices
         self._posted = (first, time.monotonic())
         self._outboxes: list[Outbox] = []
         self._problems: dict[str, str | None] = {}
@@ -178,6 +191,10 @@ class StatusStore:
         """Ask once, while starting. The history remembers by this name what was delivered."""
         self._outboxes.append(outbox := self._open_outbox(name))
         return outbox
+
+    def notices(self, name: str) -> Outbox:
+        """As `outbox`, with only what a person is to be told."""
+        return self._open_notices(name)
 
     def complain(self, part: str, problem: str | None) -> None:
         """Put a sentence among the instrument's problems, or with None withdraw this part's."""

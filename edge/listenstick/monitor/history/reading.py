@@ -29,6 +29,8 @@ from listenstick.sources.blocks import Block
 
 OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in EventKind if kind.of_alarm))
 
+_BATCH = 2000  # rows or pages; the monitor can write between two batches
+
 _Time = Annotated[float, msgspec.Meta(ge=-1e10, le=1e11)]  # a calendar can name it
 _Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] | None
 
@@ -140,12 +142,14 @@ class History:
         alarms_only: bool = False,
         after: int = 0,
         last: int = -1,
+        ids: list[int] | None = None,
     ) -> list[Event]:
         """Those with an id above `after`, or only the `last` so many of them."""
+        among = "" if ids is None else f"AND id IN ({', '.join(map(str, ids))}) "
         rows = self._rows(
             "SELECT id, time, kind, bearing, text, verdict, operator, unsure_run IS NULL "
             f"FROM events WHERE id > ? AND bearing = coalesce(?, bearing) AND (? OR {OF_ALARM}) "
-            "ORDER BY id DESC LIMIT ?",
+            f"{among}ORDER BY id DESC LIMIT ?",
             *(after, bearing, not alarms_only, last),
         )
         rows = msgspec.convert(
@@ -157,13 +161,15 @@ class History:
         ]
 
     @_decoding()
-    def measurements(self, bearing: str, *, since: float = 0, last: int = -1) -> list[TrendSample]:
+    def measurements(
+        self, bearing: str, *, since: float = 0, last: int = -1, ids: range = range(2**62)
+    ) -> list[TrendSample]:
         kept = self._rows("SELECT 1 FROM sqlite_master WHERE name = 'velocities'")
         mm_s = "(SELECT mm_s FROM velocities WHERE measurement = id)" if kept else "NULL"
         rows = self._rows(
             f"SELECT time, state, rpm, health_db, changes, scores, {mm_s} FROM measurements "
-            "WHERE bearing = ? AND time >= ? ORDER BY id DESC LIMIT ?",
-            *(bearing, since, last),
+            "WHERE bearing = ? AND time >= ? AND id >= ? AND id < ? ORDER BY id DESC LIMIT ?",
+            *(bearing, since, ids.start, ids.stop, last),
         )
         rows = msgspec.convert(rows, list[tuple[_Time, State, _Number, _Number, str, str, _Number]])
         return [
@@ -179,6 +185,18 @@ class History:
             )
             for time, state, rpm, health_db, changes, scores, velocity_mm_s in reversed(rows)
         ]
+
+    def every_measurement(self) -> Iterator[TrendSample]:
+        """Bearing by bearing, and a few at a time, so that neither file nor memory is held."""
+        spans = self._rows("SELECT bearing, min(id), max(id) FROM measurements GROUP BY bearing")
+        for bearing, first, last in spans:
+            for start in range(first, last + 1, _BATCH):
+                yield from self.measurements(bearing, ids=range(start, start + _BATCH))
+
+    def copy_to(self, path: Path) -> None:
+        """A whole copy, also of one that is being written."""
+        with closing(sqlite3.connect(path)) as copy:
+            self._db.backup(copy, pages=_BATCH)
 
     def levels(self, bearing: str) -> TrendBuffer:
         """Those since the bearing or its baseline was replaced."""
@@ -251,6 +269,7 @@ class Past:
     last_time: float = 0.0
     # By id, the events that raised the present alarms, with the spectra in their verdicts.
     raising: dict[int | None, Event] = field(default_factory=dict)
+    notices: dict[str, list[Event]] = field(default_factory=dict)  # that wait, by outbox
 
 
 def past_of(history: History) -> Past:
@@ -259,6 +278,7 @@ def past_of(history: History) -> Past:
     saved_states, last_time = history.saved_states(), history.last_time()
     alarms = history.events(alarms_only=True, last=MOST_PENDING)
     present = {saved.last_alarm for saved in saved_states.values() if saved.alarm}
+    waiting = schema.saved_notices(history.facts()).waiting
     return Past(
         {
             name: replace(saved, saved_at=saved.saved_at or last_time)
@@ -270,6 +290,7 @@ def past_of(history: History) -> Past:
         max((event.id for event in history.events(last=1)), default=0),
         last_time,
         {event.id: _with_spectrum(history, event) for event in alarms if event.id in present},
+        {name: history.events(ids=ids) for name, ids in waiting.items()},
     )
 
 

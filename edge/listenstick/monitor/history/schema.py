@@ -40,6 +40,7 @@ _APPLICATION = int.from_bytes(b"LSTK")
 Facts = dict[str, str | int | None]
 # A fact that is 1 from the time when damage may have cost an alarm until a person acknowledges it.
 ALARMS_LOST = "alarms may be lost"
+NOTICES = "notices"  # a fact that holds `SavedNotices` as JSON
 
 # A history of release 0.1.0 gains these when it is written to, and can still be used by that.
 VELOCITIES = """
@@ -179,6 +180,22 @@ class _StoredDetail(msgspec.Struct):
     named: frozenset[str] = frozenset()
     teachable: list[_StoredExemption] = []
     exemptions: list[_StoredExemption] = []
+
+
+class SavedNotices(msgspec.Struct):
+    """What notifications take over a restart. Earlier releases pass over it."""
+
+    waiting: dict[str, list[int]] = {}  # the ids of events, by outbox
+    held: set[str] = set()  # the bearings whose alarm has grown graver on the shelf
+    unheard_s: dict[str, _Figure] = {}  # by bearing, how long it has had no verdict
+    told_unheard: set[str] = set()
+
+
+def saved_notices(facts: Facts) -> SavedNotices:
+    with suppress(msgspec.DecodeError):  # damage to it must not cost the history
+        if isinstance(text := facts.get(NOTICES), str):
+            return msgspec.json.decode(text, type=SavedNotices)
+    return SavedNotices()
 
 
 _MOST_CHANNELS = 8  # FLAC's
