@@ -160,6 +160,9 @@ def test_addresses_are_replaced_kept_private_and_never_said(setup, config):
     assert load_config(config).notify.urls == (f"{SECRET}1", f"{SECRET}2")
     results += [setup("--notify", SECRET), setup("--notify", f"{SECRET}\0", "--refresh", status=1)]
     assert load_config(config).notify.urls == (SECRET,)
+    results += [setup("--notify", "jsno://127.0.0.1/s3cret")]
+    assert "address 1 is not understood" in results[-1].stderr
+    assert "WARNING: Notif" not in results[0].stderr
     assert not [result for result in results if "s3cret" in result.output]
     setup("--notify", "")
     assert load_config(config).notify is None

@@ -17,6 +17,7 @@ from listenstick.hardware.errors import DeviceError
 from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE, LedLayout
 from listenstick.machine.types import MachineType, machine_type_named
 from listenstick.monitor.capture import live_blocks
+from listenstick.monitor.outputs import sending
 from listenstick.monitor.service import check_live
 from listenstick.system.checks import missing_facts
 from listenstick.system.draft import Draft
@@ -181,6 +182,9 @@ def set_notify(draft: Draft, urls: Sequence[str], user: Dialogue) -> None:
     else:
         draft.set(notify=None)
     user.say(f"Addresses to notify: {len(urls)}")
+    for place, url in enumerate(urls, 1):
+        if problem := sending.check(url).problem(place):
+            user.warn(f"WARNING: {problem}")
 
 
 def _asked(bearing: BearingConfig, given: dict[str, object], user: Dialogue) -> BearingConfig:
