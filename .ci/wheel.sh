@@ -11,6 +11,8 @@ unset PYTHONPATH
 
 # A few quick tests for each library.
 quick=(tests/frozen tests/monitor/test_config.py tests/monitor/outputs/test_modbus.py
+    tests/system/test_draft.py tests/system/test_setup_page.py
+    tests/monitor/outputs/test_notify.py::test_one_bad_recipient_does_not_repeat_a_mail_to_the_rest
     tests/lab/training/test_export.py -k "not paper-b")
 # Randomly damaged files take a minute, so only the newest libraries and the whole suite get them.
 undamaged=(--deselect tests/sources/files/test_recording.py::test_damaged_files_are_read)
@@ -33,7 +35,7 @@ install_wheel() {
         --output-file "$work/versions.txt"
     # A build writes in the checkout, so two must not run at once.
     flock pyproject.toml "${uv[@]}" build --out-dir "$work"
-    "${uv[@]}" pip install -r "$work/versions.txt" "$work"/*.whl pytest hdf5storage openpyxl
+    "${uv[@]}" pip install -r "$work/versions.txt" "$work"/*.whl pytest aiosmtpd hdf5storage openpyxl
     echo "== $(basename "$0"), on $("$VIRTUAL_ENV/bin/python" --version):" \
         $(grep -E '^(av|numpy|onnxruntime|scikit-learn|scipy)==' "$work/versions.txt")
 }
