@@ -16,12 +16,13 @@ from listenstick.cli.program import new_app, run
 from listenstick.cli.record import record
 from listenstick.cli.setup import setup
 from listenstick.cli.status import status
+from listenstick.cli.trend import trend
 
 app = new_app("Listen to a machine and say whether a rolling bearing is failing, and which part.")
 app.command()(demo)
 app.command()(diagnose)
 app.command(cls=MonitorCommand)(monitor)
-for command in (bearing, learn, locate, setup, doctor, status, alarm, record):
+for command in (bearing, learn, locate, setup, doctor, status, trend, alarm, record):
     app.command()(command)
 
 

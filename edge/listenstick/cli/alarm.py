@@ -15,7 +15,6 @@ from listenstick.errors import InputError
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _LENGTH = r"(\d+(?:[.,]\d+)?) *(s|secs?|seconds?|m|mins?|minutes?|h|hrs?|hours?|d|days?|w|weeks?) *"
-_LONGEST_TEXT = 1000
 
 
 class Action(StrEnum):
@@ -54,22 +53,19 @@ def alarm(
         raise InputError(f"--for goes only with shelve; leave it out for {action}")
     if action is not Action.forget and alarm_id is not None:
         raise InputError(f"--id goes only with forget; leave it out for {action}")
-    if max(len(text or "") for text in (bearing, note, by)) > _LONGEST_TEXT:
-        raise InputError(f"a name or note is over {_LONGEST_TEXT} characters; shorten it")
 
     from listenstick.cli import wording
     from listenstick.cli.monitor_runs import event_line
-    from listenstick.monitor.commands import Command
+    from listenstick.monitor.commands import Command, checked_words
     from listenstick.monitor.control import send
-    from listenstick.monitor.events import as_text
     from listenstick.monitor.folder import folder_of
 
     command = Command(
         action.value,
-        as_text(by or _login()),
-        bearing and as_text(bearing),
+        checked_words(by or _login()),
+        bearing and checked_words(bearing),
         0.0 if length is None else _seconds(length),
-        as_text(note),
+        checked_words(note),
         alarm_id,
     )
     answer = send(state_dir or folder_of(config_file), command)

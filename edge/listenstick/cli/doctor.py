@@ -24,9 +24,11 @@ def doctor(
 ) -> None:
     """Check the array, microphones, speed, ring, pins and pace while the machine runs."""
     from dataclasses import asdict
+    from functools import partial
 
     from listenstick.cli import wording
     from listenstick.config.flags import choose_array, configure_machine
+    from listenstick.monitor.capture import live_blocks
     from listenstick.monitor.folder import with_system_config
     from listenstick.system.checks import CheckResult, run_checks
 
@@ -35,7 +37,7 @@ def doctor(
     arrays = config.arrays if several else (choose_array(config, array=array),)
 
     failures = 0
-    for each in run_checks(config, arrays, warn):
+    for each in run_checks(config, arrays, warn, partial(live_blocks, config)):
         failures += each.outcome is CheckResult.FAIL
         if as_json:
             say(wording.json_line(asdict(each)))

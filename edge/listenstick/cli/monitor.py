@@ -64,7 +64,7 @@ def monitor(
     as_json: options.Json = False,
 ) -> None:
     """Listen window by window, live or to recordings, and raise an alarm on what lasts."""
-    flags["config"] = one_config(config_argument, flags["config"])
+    flags["config"] = config_file = one_config(config_argument, flags["config"])
     if off and replay:
         raise InputError("--off listens to nothing; give it or --replay")
     if real_time and not replay:
@@ -93,7 +93,7 @@ def monitor(
         monitor_runs.replay(config, replay, state_dir, real_time=real_time, as_json=as_json)
     else:
         config = replace(config, state_dir=state_dir or config.state_dir)
-        monitor_runs.live(config, as_json=as_json)
+        monitor_runs.live(config, config_file, as_json=as_json)
 
 
 def one_config(argument: Path | None, option: "str | PathLike[str] | None") -> Path | None:

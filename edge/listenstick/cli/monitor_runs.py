@@ -3,7 +3,9 @@
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -22,6 +24,9 @@ from listenstick.monitor.replay import replaying
 from listenstick.monitor.status import Snapshot, WindowReport, report_record
 from listenstick.results import Cause
 
+if TYPE_CHECKING:
+    from listenstick.monitor.watch import Show
+
 _OWN_REPORT = (EventKind.RAISED, EventKind.CHANGED, EventKind.CLEARED, EventKind.STATE)
 
 
@@ -37,20 +42,31 @@ def switch_off(flags: Flags, folder: Path | None) -> None:
         warn(f"note: the pins are off, but the monitor will not start: {error}")
 
 
-def live(config: Config, *, as_json: bool) -> None:
+def live(config: Config, config_file: Path | None, *, as_json: bool) -> None:
     require_linux()
     with needs_extra("pi", otherwise="give recordings with --replay FILE..."):
         import alsaaudio  # noqa: F401
     from listenstick.monitor.service import serve
 
+    page = None
+    if config.page:
+        from listenstick.web.device import monitors_page
+
+        page = partial(monitors_page, config_file=config_file)
     # A journal on an SD card is spared the line for each window.
-    printer = _Printer(config.machine, news_only=not sys.stdout.isatty())
+    serve(config, printing(as_json=as_json, news_only=not sys.stdout.isatty()), page=page)
+
+
+def printing(*, as_json: bool, news_only: bool) -> "Show":
+    """What a live monitor prints."""
+    printer = _Printer(None, news_only=news_only)
 
     def show(reports: Sequence[WindowReport], events: Sequence[Event], snapshot: Snapshot) -> None:
+        printer.machine = snapshot.machine  # which the page may change
         with suppress(OSError):  # a log on a full disk must not end the monitoring
             for report in reports:
                 if as_json:
-                    origin = {"machine": config.machine, "utc": iso(snapshot.time)}
+                    origin = {"machine": snapshot.machine, "utc": iso(snapshot.time)}
                     dropped = {"dropped_s": snapshot.instrument.dropped_s}
                     say(json_line(origin | report_record(report) | dropped))
                 else:
@@ -60,14 +76,19 @@ def live(config: Config, *, as_json: bool) -> None:
                 if event.kind not in _OWN_REPORT:
                     warn(event_line(event.bearing, event.text, event.by))
 
-    serve(config, show)
+    return show
 
 
 def replay(
     config: Config, files: Iterable[str], folder: Path | None, *, real_time: bool, as_json: bool
 ) -> None:
     printer, failures = _Printer(config.machine), Failures()
-    with replaying(config, folder, lambda text: warn(f"note: {text}")) as replayed:
+    page = None
+    if config.page:
+        from listenstick.web.device import replays_page
+
+        page = replays_page
+    with replaying(config, folder, lambda text: warn(f"note: {text}"), page) as replayed:
         for path in each_path(files, failures):
             with failures.noted():
                 recording = open_source(path, config.arrays[0])
@@ -92,7 +113,7 @@ class _Printer:
     """A line for each window, explained only when there is something new to explain."""
 
     def __init__(self, machine: str | None, *, news_only: bool = False) -> None:
-        self._machine, self._news_only = machine, news_only
+        self.machine, self._news_only = machine, news_only
         self._causes: dict[str, Cause | None] = {}
 
     def print(self, report: WindowReport) -> None:
@@ -100,7 +121,7 @@ class _Printer:
         news = report.changed or (heard.bearing, heard.cause) not in self._causes.items()
         self._causes[heard.bearing] = heard.cause
         if news or not self._news_only:
-            say(report_line(report, self._machine))
+            say(report_line(report, self.machine))
         if news:
             for line in explanation(report.status):
                 say_wrapped(" " * 9, line)

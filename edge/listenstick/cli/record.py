@@ -39,14 +39,23 @@ def record(
     ] = None,
 ) -> None:
     """Record a labelled take for training, and add it to a manifest."""
+    from functools import partial
+
+    from listenstick.config.flags import read_config
+    from listenstick.hardware.errors import require_linux
+    from listenstick.monitor.capture import live_blocks
     from listenstick.monitor.folder import with_system_config
     from listenstick.system.takes import record_take
 
+    require_linux("record")
+    config = read_config(with_system_config(flags)["config"])
     file, label, kept_s = record_take(
         label,
         manifest,
-        with_system_config(flags),
+        config,
+        flags,
         warn,
+        hear=partial(live_blocks, config),
         seconds=seconds,
         name=name,
         unit=unit,

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from listenstick.errors import InputError
+from listenstick.spreadsheet import ENCODING, inert
 from listenstick.storing import write_whole
 
 _COLUMNS = (
@@ -14,14 +15,13 @@ _COLUMNS = (
     "azimuth_deg", "reason", "advice", "channel", "rate_hz", "length_s", "notes",
     "conditions", "velocity_mm_s", "iso_zone", "urgency",
 )  # fmt: skip
-_ENCODING = "utf-8-sig"  # without the mark, Excel takes it for a local code page
 
 
 def check_replaceable(path: Path, columns: Sequence[str] = _COLUMNS) -> None:
     """Earlier results may be written over, unless someone has added a column of their own."""
     # Releases add columns at the end: these came with 0.2.0, and after it.
     earlier = [columns[: columns.index(each)] for each in ("conditions", "urgency")]
-    headers = [",".join(each).encode(_ENCODING) for each in (columns, *earlier)]
+    headers = [",".join(each).encode(ENCODING) for each in (columns, *earlier)]
     if not path.parent.is_dir():
         raise InputError(f"{path}: its folder does not exist; give --csv another path")
     try:
@@ -46,11 +46,5 @@ def write_results(
         cells["faults"] = "+".join(record.get("faults", ()))
         cells["conditions"] = "+".join(record.get("conditions", ()))
         cells["notes"] = "; ".join(record.get("notes", ()))
-        writer.writerow(_inert(cells.get(column)) for column in columns)
-    write_whole(path, text.getvalue().encode(_ENCODING, errors="backslashreplace"))
-
-
-def _inert(cell: object) -> object:
-    """Text that a spreadsheet would run as a formula, marked as text."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if risky else cell
+        writer.writerow(inert(cells.get(column)) for column in columns)
+    write_whole(path, text.getvalue().encode(ENCODING, errors="backslashreplace"))

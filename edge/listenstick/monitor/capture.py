@@ -3,12 +3,12 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 from msgspec import structs
@@ -31,12 +31,24 @@ from listenstick.stream import SensorAnalyser, WindowVerdict
 BACKLOG_S = 8.0  # also the most that a verdict can lag
 _SILENT_S = 3.0  # longer than the source's own deadline, so that its better message comes first
 _CHECK_S = 1.0
+_POLL_S = 0.05
 _BAD_CHECKS = 2  # one can be a blow that overloads the microphones
 _DEAD_CHECKS = 3
 _SLOW_S = 10.0
 _COMMANDS_BACKLOG_S = 60.0
+_RECENT_BLOCKS = 60  # six seconds: what the page's map and beam need, and a slow disk's stall
 
-_Source = TypeVar("_Source", bound=alsa.Stream | sharing.Tap)
+
+class Stream(Protocol):
+    device: str
+    overruns: int
+
+    def read(self) -> Block: ...
+
+
+LiveStream = AbstractContextManager[Stream]
+Hear = Callable[[ArrayConfig, float], Iterable[Block]]  # so many seconds of a sensor, from now on
+_Source = TypeVar("_Source", bound=Stream | sharing.Tap)
 
 
 class Backlog:
@@ -119,11 +131,11 @@ class Capture(Worker, Generic[_Source]):
         yield self.backlog.put
 
 
-class SupervisedCapture(Capture[alsa.Stream]):
+class SupervisedCapture(Capture[Stream]):
     """The monitor's: it checks and shares the sound, and opens a lost device again."""
 
     def __init__(
-        self, array: ArrayConfig, open_stream: Callable[[], alsa.Stream], folder: Path
+        self, array: ArrayConfig, open_stream: Callable[[], LiveStream], folder: Path
     ) -> None:
         super().__init__(array, open_stream)
         self._folder = folder
@@ -132,6 +144,25 @@ class SupervisedCapture(Capture[alsa.Stream]):
         self.paused = False  # the machine stands still, so its sound is not wanted
         self._trouble: str | None = None
         self._read_s = time.monotonic()
+        self._recent: tuple[int, tuple[Block, ...]] = 0, ()  # all that were read, and the latest
+
+    def recent(self) -> tuple[int, tuple[Block, ...]]:
+        """How many blocks have come so far, and the latest unbroken ones."""
+        if time.monotonic() - self._read_s > _SILENT_S:
+            raise DeviceError(self.deaf)
+        return self._recent
+
+    def blocks(self, seconds: float) -> Iterator[Block]:
+        """This much sound from now on, for another thread."""
+        taken = self.recent()[0]
+        while seconds > 1e-6:
+            time.sleep(_POLL_S)
+            count, latest = self.recent()
+            new, taken = count - taken, count
+            for at, block in enumerate(latest[max(len(latest) - new, 0) :]):
+                if seconds > 1e-6:
+                    yield replace(block, gap=block.gap or (at == 0 and new > len(latest)))
+                seconds -= block.samples.shape[-1] / block.rate_hz
 
     @property
     def deaf(self) -> str | None:
@@ -151,11 +182,13 @@ class SupervisedCapture(Capture[alsa.Stream]):
             pause_s = RETRY_S
 
     @contextmanager
-    def _receiver(self, source: alsa.Stream) -> Iterator[Callable[[Block], None]]:
+    def _receiver(self, source: Stream) -> Iterator[Callable[[Block], None]]:
         soundness, before, sharer = Soundness(), self.gaps, None
 
         def receive(block: Block) -> None:
             self._read_s, self.gaps = time.monotonic(), before + source.overruns
+            count, latest = self._recent
+            self._recent = count + 1, (*(() if block.gap else latest), block)[-_RECENT_BLOCKS:]
             if sharer:
                 sharer.offer(block)
             soundness.add(block)
@@ -233,9 +266,7 @@ def as_live(array: ArrayConfig) -> ArrayConfig:
     return structs.replace(array, type="respeaker", channel=None, rate_hz=None)
 
 
-def live_blocks(
-    config: Config, array: ArrayConfig, *, seconds: float
-) -> Generator[Block, None, None]:
+def live_blocks(config: Config, array: ArrayConfig, seconds: float) -> Generator[Block, None, None]:
     """This much sound for a command: from the running monitor if that holds the device.
 
     A thread captures it, so the caller may work between blocks.

@@ -9,10 +9,11 @@ from msgspec import Meta
 from listenstick.diagnosis.exemptions import Exemption
 from listenstick.errors import InputError
 from listenstick.monitor import messages
-from listenstick.monitor.events import EventKind, same_name
+from listenstick.monitor.events import EventKind, as_text, same_name
 from listenstick.monitor.point import MeasurementPoint
 
 LONGEST_SHELF_S = 30 * 86_400  # a shelved alarm must not become a forgotten one
+_LONGEST_TEXT = 1000
 
 Action = Literal["acknowledge", "shelve", "unshelve", "false", "forget", "replaced"]
 
@@ -24,6 +25,13 @@ class Command(msgspec.Struct, frozen=True):
     seconds: Annotated[float, Meta(ge=0, le=LONGEST_SHELF_S)] = 0.0
     note: str = ""
     alarm_id: int | None = None  # the false alarm whose teaching to forget; None for all
+
+
+def checked_words(text: str) -> str:
+    """A name or a note for a command."""
+    if len(text) > _LONGEST_TEXT:
+        raise InputError(f"a name or note is over {_LONGEST_TEXT} characters; shorten it")
+    return as_text(text)
 
 
 def acknowledges_all(command: Command, bearings: Mapping[str, MeasurementPoint]) -> bool:

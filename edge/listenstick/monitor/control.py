@@ -96,13 +96,18 @@ class Control(Worker):
             return {"error": f"the monitor does not know this request ({error}); restart it"}
         if command is None:
             return snapshot_record(self._snapshot())
-        answer: Answer = Future()
-        self._hand_over(command, answer)
-        with suppress(TimeoutError):
-            return answer.result(_OBEY_S)
-        if answer.cancel():
-            return {"error": "the monitor is too busy, and nothing was changed; try again"}
-        return answer.result()
+        return obeyed(command, self._hand_over)
+
+
+def obeyed(command: Command, hand_over: Callable[[Command, Answer], None]) -> dict[str, Any]:
+    """The main loop's answer, which may be an `error`."""
+    answer: Answer = Future()
+    hand_over(command, answer)
+    with suppress(TimeoutError):
+        return answer.result(_OBEY_S)
+    if answer.cancel():
+        return {"error": "the monitor is too busy, and nothing was changed; try again"}
+    return answer.result()
 
 
 def ask(folder: Path, command: Command | None = None) -> dict[str, Any] | None:

@@ -18,6 +18,7 @@ CONTACT_OPEN = "The machine is not running, says its contact."
 STALE = "No window has been analysed for too long, so the last verdict no longer holds."
 NOT_LISTENED_TO = "This bearing is not in the config, so it is not being listened to."
 NOT_RUNNING = "The monitor is not running."
+CHANGING = "The monitor is taking up new settings."
 NOT_WORKING = "The monitor has stopped working."
 NOT_ANSWERING = "The monitor does not answer: it is starting, replaying or stuck; see its log."
 ALARMS_LOST = "Alarms may have been lost, since the history could not be read in full."
@@ -31,6 +32,7 @@ HISTORY_SALVAGED = "The history is damaged, and this is what could be read of it
 # Entries in the history.
 LOSS_ACKNOWLEDGED = "It was acknowledged that alarms may have been lost."
 STOPPED = "Stopped."
+NOT_CHANGED = "A change was refused, and the earlier settings stand."
 REPLAY_ENDED = "The replay ended."
 ACKNOWLEDGED = "The alarm was acknowledged."
 UNSHELVED = "Alarms are no longer shelved."
@@ -181,8 +183,8 @@ def history_unwritable(folder: Path, error: Exception) -> str:
 
 def outputs_left_to(folder: Path) -> str:
     return (
-        f"MQTT, Modbus and the page stay off, since they belong to the monitor on {folder}; "
-        "stop it, or give the trial a config with its own machine, state_dir and ports"
+        f"MQTT, Modbus, notifications and the page stay off, since they belong to the monitor on "
+        f"{folder}; stop it, or give the trial a config with its own machine, state_dir and ports"
     )
 
 

@@ -8,15 +8,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from listenstick.config import Config
+from listenstick.config.outputs import PageConfig
 from listenstick.errors import InputError
 from listenstick.monitor import messages
 from listenstick.monitor.clock import SoundClock
 from listenstick.monitor.core import Monitor
 from listenstick.monitor.folder import is_held, recording_in, state_folder
 from listenstick.monitor.history.recorder import Recorder
-from listenstick.monitor.outputs import page_url, start_outputs
+from listenstick.monitor.outputs import Output, page_url, running, start_outputs
 from listenstick.monitor.reload import load
-from listenstick.monitor.status import ArrayHealth, WindowReport
+from listenstick.monitor.status import ArrayHealth, Snapshot, WindowReport
 from listenstick.sources.blocks import Block
 from listenstick.stream import SensorAnalyser
 
@@ -61,16 +62,22 @@ class Replay:
 
 
 @contextmanager
-def replaying(config: Config, folder: Path | None, note: Callable[[str], None]) -> Iterator[Replay]:
+def replaying(
+    config: Config,
+    folder: Path | None,
+    note: Callable[[str], None],
+    page: Callable[[PageConfig, Callable[[], Snapshot]], Output] | None = None,
+) -> Iterator[Replay]:
     """A replay that feeds the config's outputs, and keeps a history if it is given a folder.
 
     The config must hold one array. A history that could not be written is an InputError at the end.
     """
     loaded = load(config)
     (analyser,) = loaded.analysers.values()
-    if (config.mqtt or config.modbus or config.page) and _in_use(state_folder(config)):
+    outputs = config.mqtt or config.modbus or config.notify or config.page
+    if outputs and _in_use(state_folder(config)):
         note(messages.outputs_left_to(state_folder(config)))
-        config = replace(config, mqtt=None, modbus=None, page=None)
+        config = replace(config, mqtt=None, modbus=None, notify=None, page=None)
     with ExitStack() as opened:
         recorder = None
         if folder:
@@ -84,7 +91,9 @@ def replaying(config: Config, folder: Path | None, note: Callable[[str], None]) 
         opened.callback(monitor.finish)
         if monitor.alarms_lost:
             note(messages.LOST_ALARMS_PROBLEM)
-        if config.page:
+        if config.page and page:
+            server = page(config.page, monitor.store.snapshot)
+            opened.enter_context(running({"page": server}, monitor.store.complain))
             note(messages.page_address(page_url(config.page)))
         yield replay
     for problem in monitor.store.problems().values():

@@ -71,13 +71,17 @@ def ring_frame(statuses: Iterable[AlarmStatus], time_s: float, array: str | None
     shape = _SHAPES.get(fault, _UNNAMED)
     facing = [way for way in status.directions if array in (None, way.array)]
     if facing and facing[0].uncertainty_deg <= _POINTER_DEG and within < _TICKS_PER_FAULT // 2:
-        middle = led_facing(facing[0].azimuth_deg)
-        shape = "".join("#" if (led - middle + 1) % LEDS < 3 else "." for led in range(LEDS))
+        shape = _pointer(facing[0].azimuth_deg)
     colour, rhythm = (RED, _FLASH) if state is State.DAMAGE else (AMBER, _SLOW_BLINK)
     if status.shelved:
         colour, rhythm = WHITE, _PULSE
     frame = _blink(shape, colour, rhythm, tick)
     return _with_dot(frame, tick) if status.heard.state is State.UNKNOWN else frame
+
+
+def _pointer(azimuth_deg: float) -> str:
+    middle = led_facing(azimuth_deg)
+    return "".join("#" if (led - middle + 1) % LEDS < 3 else "." for led in range(LEDS))
 
 
 def _rank(status: AlarmStatus) -> tuple[int, bool]:
@@ -98,6 +102,11 @@ def _with_dot(frame: Frame, tick: int) -> Frame:
 
 RETRY_S = 1.0
 _REPEAT_S = 1.0  # an unplugging is noticed only by sending something
+_INSTEAD_S = 10.0  # long enough to look up from a phone
+
+
+def layout_of(array: ArrayConfig) -> LedLayout:
+    return LedLayout(array.first_led_deg, array.leds_clockwise)
 
 
 class RingThread(Worker):
@@ -105,6 +114,8 @@ class RingThread(Worker):
         """Raises Held if another monitor has the array. Any other failure is waited out."""
         super().__init__(f"ring of {array.name}")
         self._array, self._snapshot = array, snapshot
+        self.layout = layout_of(array)
+        self._instead: tuple[Frame, float] = DARK, 0.0  # in the board's order, and until when
         self._usb: ReSpeaker | None = None
         self._found: Plugged | errors.DeviceError
         self._connect()
@@ -116,6 +127,14 @@ class RingThread(Worker):
         if isinstance(found := self._found, errors.DeviceError):
             raise type(found)(*found.args)  # raised anew each time, or its traceback would grow
         return found
+
+    def point(self, azimuth_deg: float) -> None:
+        """Show a fitter a direction for a while, in white, which is no verdict's pointer."""
+        self.light(self.layout.wired(_blink(_pointer(azimuth_deg), WHITE, "#", 0)))
+
+    def light(self, wired: Frame) -> None:
+        """Blink these LEDs, as the board counts them, for a while in place of the verdict."""
+        self._instead = wired, time.monotonic() + _INSTEAD_S
 
     def work(self) -> None:
         try:
@@ -137,7 +156,7 @@ class RingThread(Worker):
     def _connect(self) -> None:
         array = self._array
         try:
-            self._usb = ReSpeaker(array.port, LedLayout(array.first_led_deg, array.leds_clockwise))
+            self._usb = ReSpeaker(array.port)
         except errors.DeviceError as error:
             self._lose(error)
             return
@@ -152,14 +171,20 @@ class RingThread(Worker):
             # Half a tick off the beat, where a late or early waking cannot skip a step.
             while self.rest(TICK_S - (time.monotonic() - TICK_S / 2) % TICK_S if shown else 0):
                 now_s = time.monotonic()
-                statuses = [view.status for view in self._snapshot().bearings]
-                frame = ring_frame(statuses, now_s, self._array.name)
+                frame = self._frame(now_s)
                 if frame != shown or now_s - sent_s >= _REPEAT_S:
                     usb.show(frame)
                     shown, sent_s = frame, now_s
         except errors.DeviceError as error:
             self._disconnect()
             self._lose(error)
+
+    def _frame(self, now_s: float) -> Frame:
+        instead, until_s = self._instead
+        if now_s < until_s:
+            return instead if _SLOW_BLINK[int(now_s / TICK_S) % len(_SLOW_BLINK)] == "#" else DARK
+        statuses = [view.status for view in self._snapshot().bearings]
+        return self.layout.wired(ring_frame(statuses, now_s, self._array.name))
 
     def _lose(self, error: errors.DeviceError) -> None:
         self.problem = sentence(error)

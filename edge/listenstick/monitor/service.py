@@ -6,61 +6,65 @@ import queue
 import signal
 import socket
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
 from listenstick.config import ArrayConfig, Config
-from listenstick.errors import InputError
+from listenstick.config.flags import choose_bearings
+from listenstick.errors import InputError, ListenstickError
 from listenstick.monitor import messages
-from listenstick.monitor.capture import Analysis, SupervisedCapture, as_live
-from listenstick.monitor.clock import MonitorClock
+from listenstick.monitor.capture import LiveStream, SupervisedCapture, as_live
 from listenstick.monitor.commands import Command
-from listenstick.monitor.control import Answer, Control
-from listenstick.monitor.core import Monitor
-from listenstick.monitor.events import Event
-from listenstick.monitor.folder import held, recording_in, state_folder
-from listenstick.monitor.learning import LearningWriter
-from listenstick.monitor.outputs import page_url, start_outputs
+from listenstick.monitor.control import Answer, Control, obeyed
+from listenstick.monitor.folder import held, state_folder
+from listenstick.monitor.outputs import Output, page_url, running
 from listenstick.monitor.pins import GpioThread, exercise_pins, release_abandoned_pins
-from listenstick.monitor.reload import Loaded, Reloader
-from listenstick.monitor.ring import RingThread, darken, darken_all
-from listenstick.monitor.status import STALE_S, ArrayHealth, Snapshot, WindowReport, event_record
-from listenstick.monitor.worker import Worker
-from listenstick.results import Cause, State, Verdict
+from listenstick.monitor.ring import RingThread, darken, darken_all, layout_of
+from listenstick.monitor.status import Snapshot
+from listenstick.monitor.watch import Show, Watch
+from listenstick.monitor.worker import Worker, end_all
 from listenstick.sources import alsa
 from listenstick.sources.blocks import Block
-from listenstick.stream import WindowVerdict
-
-Show = Callable[[Sequence[WindowReport], Sequence[Event], Snapshot], None]
 
 _TICK_S = 0.1
-_REMIND_S = 3.0  # between reports while there is no window to report on
 _HUNG_S = 60.0
 _ENDING_S = 3.0
-_DROPS_MATTER_S = 600.0
 _M_ARENA_MAX = -8
 
-_Excuse = tuple[State, Cause | None, str]
-_LISTENING: _Excuse = (State.UNKNOWN, Cause.NOT_HEARD_YET, messages.LISTENING_AGAIN)
 
-
-def serve(config: Config, show: Show) -> None:
-    """Monitor until SIGTERM, SIGINT or SIGHUP. The config must hold its arrays and bearings."""
-    config = structs.replace(config, arrays=tuple(map(as_live, config.arrays)))
-    check_live(config)
+def serve(
+    config: Config,
+    show: Show,
+    *,
+    page: "Callable[[Service], Output] | None" = None,
+    simulated: Callable[[], LiveStream] | None = None,
+) -> None:
+    """Monitor until SIGTERM, SIGINT or SIGHUP. A `simulated` stream stands in for the array."""
+    config = as_watched(config)
     _share_one_heap()
     with ExitStack() as opened:
         signals = opened.enter_context(_caught())
-        service = _Service(config, state_folder(config), show, opened)
+        service = Service(config, show, opened, simulated)
+        if page:
+            opened.enter_context(running({"page": page(service)}, service.complain))
         notify("READY=1")
         while not signals:
             service.step()
         notify("STOPPING=1")
+
+
+def as_watched(config: Config) -> Config:
+    """With at least one array and one bearing, or an InputError if it cannot be watched live."""
+    arrays = tuple(map(as_live, config.arrays or (ArrayConfig(),)))
+    config = structs.replace(config, arrays=arrays, bearings=choose_bearings(config, {}))
+    check_live(config)
+    return config
 
 
 def switch_off(read_config: Callable[[], Config]) -> InputError | None:
@@ -120,64 +124,81 @@ def _share_one_heap() -> None:
         mallopt(_M_ARENA_MAX, 1)
 
 
-class _Sensor:
-    """One array's threads, and what the main loop last said in their stead."""
+class Service:
+    """The devices, and the watch that is kept with them.
 
-    def __init__(self, name: str, capture: SupervisedCapture, analysis: Analysis) -> None:
-        self.name, self.capture, self.analysis = name, capture, analysis
-        self.excuse: _Excuse | None = None
-        self.said_s = self.dropped_s = 0.0
-        self.dropped_at_s = -_DROPS_MATTER_S
+    `step` is the main loop's. Any thread may call the other public methods.
+    """
 
-
-class _Service:
-    def __init__(self, config: Config, folder: Path, show: Show, opened: ExitStack) -> None:
-        self._config, self._show = config, show
+    def __init__(
+        self,
+        config: Config,
+        show: Show,
+        opened: ExitStack,
+        simulated: Callable[[], LiveStream] | None,
+    ) -> None:
+        self.folder, self.simulated = state_folder(config), bool(simulated)
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._reports: list[WindowReport] = []
-        self._fed_s = 0.0
-        self._said = ""
+        self._fed_s, self._said = 0.0, ""
+        self._complaints: dict[str, str | None] = {}
+        self._between: Snapshot | None = None  # what stands while one watch gives way to the next
+        self.rings: dict[str, RingThread] = {}
+        self.captures = {
+            a.name: SupervisedCapture(a, simulated or partial(self._open, a), self.folder)
+            for a in config.arrays
+        }
+        self._new_watch = partial(
+            Watch, folder=self.folder, captures=self.captures, queue=self._jobs.put, show=show
+        )
         # All that can refuse the start comes before the first entry in the history.
-        reloader = Reloader(config, folder, self._later(self._use), self._latest_sound)
-        recorder = opened.enter_context(recording_in(folder, config.history.max_mb))
-        names = [bearing.name for bearing in config.bearings]
-        self._monitor = monitor = Monitor(config, names, MonitorClock(), recorder, stale_s=STALE_S)
-        snapshot = monitor.store.snapshot
-        rings = {}
-        unstarted = opened.enter_context(ExitStack())
-        for array in config.arrays:
-            if not array.device:
-                rings[array.name] = RingThread(array, snapshot)
-                unstarted.callback(rings[array.name].close)
-        opened.enter_context(start_outputs(config, monitor.store))
-
-        self._gpio = GpioThread(config.gpio, folder, snapshot, self._later(monitor.press))
-        self._sensors = {}
-        for array in config.arrays:
-            capture = SupervisedCapture(
-                array, partial(_open_stream, array, rings.get(array.name)), folder
-            )
-            analyser = reloader.loaded.analysers[array.name]
-            analysis = Analysis(array, analyser, capture.backlog, self._later(self._take))
-            self._sensors[array.name] = _Sensor(array.name, capture, analysis)
-        # The watchdog leaves out those that a bad disk can hold up.
-        self._vital: list[Worker] = [self._gpio, *rings.values()]
-        self._vital += [
-            each for sensor in self._sensors.values() for each in (sensor.capture, sensor.analysis)
-        ]
-        control = Control(folder, snapshot, self._later(self._obey))
-        self._workers = [*self._vital, reloader, control, LearningWriter(monitor.learning)]
-
-        monitor.use(reloader.loaded.model_name, reloader.loaded.baselines)
-        monitor.start()
-        if config.page:
-            monitor.note(messages.page_address(page_url(config.page)))
+        self.watch = self._new_watch(config)
+        self._workers: list[Worker] = []
         opened.callback(self._end)
-        self._brief()
-        self._post()
-        unstarted.pop_all()  # from here on, each ring's thread darkens it
+        with ExitStack() as unstarted:
+            for array in config.arrays:
+                if not (array.device or simulated):
+                    self.rings[array.name] = RingThread(array, self.snapshot)
+                    unstarted.callback(self.rings[array.name].close)
+            self.watch.begin([messages.page_address(page_url(config.page))] if config.page else [])
+            unstarted.pop_all()  # from here on, each ring's thread darkens it
+        self._gpio = GpioThread(config.gpio, self.folder, self.snapshot, self._press)
+        # The watchdog leaves out those that a bad disk can hold up.
+        self._vital: list[Worker] = [self._gpio, *self.rings.values(), *self.captures.values()]
+        self._workers = [*self._vital, Control(self.folder, self.snapshot, self._hand_over)]
         for worker in self._workers:
             worker.start()
+
+    @property
+    def config(self) -> Config:
+        return self.watch.config
+
+    def snapshot(self) -> Snapshot:
+        return self._between or self.watch.monitor.store.snapshot()
+
+    def hear(self, array: ArrayConfig, seconds: float) -> Iterator[Block]:
+        return self.captures[array.name].blocks(seconds)
+
+    def flush(self) -> None:
+        """Have the history hold the latest measurements, which otherwise wait some minutes."""
+        self.watch.recorder.flush(wait=True)
+
+    def complain(self, part: str, problem: str | None) -> None:
+        self._complaints[part] = problem
+
+    def obey(self, command: Command) -> dict[str, Any]:
+        """The `events` that came of it and whether they are `stored`, or an InputError."""
+        if "error" in (answer := obeyed(command, self._hand_over)):
+            raise InputError(answer["error"])
+        return answer
+
+    def change(self, config: Config, note: str, meanwhile: Callable[[], None]) -> None:
+        """Go on under a config with the same devices, or raise and go on under the old one.
+
+        `meanwhile` is called while nothing else has the state folder's files open.
+        """
+        done: Future[None] = Future()
+        self._jobs.put(partial(self._change, config, note, meanwhile, done))
+        done.result()
 
     def step(self) -> None:
         try:
@@ -186,132 +207,70 @@ class _Service:
             pass
         else:
             job()
-        for worker in self._workers:
+        for worker in (*self._workers, *self.watch.workers):
             if worker.error:
                 raise worker.error  # a fault of ours: end in good order, and be started afresh
-        self._brief()
-        for sensor in self._sensors.values():
-            self._speak_for(sensor)
-        self._reports += self._monitor.expire()
-        self._post()
+        self.watch.contact = self._gpio.running
+        self.watch.step(self._problems())
         self._feed_watchdog()
 
-    def _later(self, method: Callable[..., object]) -> Callable[..., None]:
-        """The method as other threads may call it: the main loop runs it."""
-        return lambda *values: self._jobs.put(partial(method, *values))
+    def _problems(self) -> list[str | None]:
+        return [*(worker.problem for worker in self._workers), *self._complaints.copy().values()]
 
-    def _brief(self) -> None:
-        """Tell each pipeline what only the main loop knows."""
-        for name, sensor in self._sensors.items():
-            pipeline = sensor.analysis.analyser.pipeline
-            self._monitor.brief(name, pipeline)
-            pipeline.running_contact = bool(self._gpio.running)
+    def _open(self, array: ArrayConfig) -> alsa.Stream:
+        if ring := self.rings.get(array.name):
+            return alsa.open_array(ring.plugged())
+        return alsa.open_device(str(array.device), channel=array.channel, rate_hz=array.rate_hz)
 
-    def _take(self, heard: WindowVerdict) -> None:
-        sensor = self._sensors[heard.array]
-        if self._excuse(sensor):
-            return  # it is of sound from before the trouble
-        sensor.excuse = None
-        if self._gpio.running and heard.verdict.state is State.STOPPED:
-            heard = replace(heard, verdict=messages.contact_disagrees(heard.verdict.bearing))
-        if report := self._monitor.take(heard):
-            self._reports.append(report)
+    def _press(self) -> None:
+        self._jobs.put(lambda: self.watch.monitor.press())
 
-    def _excuse(self, sensor: _Sensor) -> _Excuse | None:
-        """Why no window of this array counts at present."""
-        if reason := sensor.capture.deaf:
-            return State.UNKNOWN, Cause.SENSOR_LOST, reason
-        if reason := sensor.analysis.late:
-            return State.UNKNOWN, Cause.ANALYSIS_LATE, reason
-        return (State.STOPPED, None, messages.CONTACT_OPEN) if self._gpio.running is False else None
+    def _hand_over(self, command: Command, answer: Answer) -> None:
+        self._jobs.put(lambda: self.watch.obey(command, answer, self._problems()))
 
-    def _speak_for(self, sensor: _Sensor) -> None:
-        sensor.capture.paused = self._gpio.running is False
-        excuse = self._excuse(sensor) or (sensor.excuse and _LISTENING)
-        now_s = self._monitor.clock.uptime_s()
-        if not excuse or (excuse == sensor.excuse and now_s - sensor.said_s < _REMIND_S):
-            return
-        seconds = now_s - sensor.said_s if sensor.excuse else 0.0
-        sensor.excuse, sensor.said_s = excuse, now_s
-        state, cause, reason = excuse
-        for bearing in self._config.bearings:
-            verdict = Verdict(bearing.name, state, reason, cause=cause)
-            heard = WindowVerdict(sensor.name, verdict, seconds)
-            if report := self._monitor.take(heard):
-                self._reports.append(report)
-
-    def _obey(self, command: Command, answer: Answer) -> None:
-        if not answer.set_running_or_notify_cancel():
-            return
+    def _change(
+        self, config: Config, note: str, meanwhile: Callable[[], None], done: Future[None]
+    ) -> None:
+        old, last = self.config, self.snapshot().abandoned(messages.CHANGING)
+        self._between = replace(last, instrument=replace(last.instrument, running=True))
+        self.watch.end(_ENDING_S)
         try:
-            events = self._monitor.obey(command)
-        except InputError as error:
-            answer.set_result({"error": str(error)})
-            return
-        self._post()
-        stored = self._monitor.store.snapshot().instrument.storing
-        answer.set_result({"events": [event_record(event) for event in events], "stored": stored})
+            meanwhile()
+            self._begin(config, note)
+        except (ListenstickError, OSError) as error:
+            self.watch.end(_ENDING_S)
+            done.set_exception(error)
+            self._begin(old, messages.NOT_CHANGED)
+        else:
+            done.set_result(None)
 
-    def _latest_sound(self, array: str) -> Block | None:
-        return self._sensors[array].capture.latest
-
-    def _use(self, loaded: Loaded) -> None:
-        for name, sensor in self._sensors.items():
-            sensor.analysis.analyser = loaded.analysers[name]
-        self._monitor.use(loaded.model_name, loaded.baselines)
-        self._monitor.note(messages.reloaded(loaded.model_name, loaded.baselines))
-
-    def _post(self) -> None:
-        monitor = self._monitor
-        problems = [worker.problem for worker in self._workers]
-        for sensor in self._sensors.values():
-            problems += [sensor.capture.deaf or sensor.analysis.late, self._dropping(sensor)]
-        monitor.arrays = tuple(
-            ArrayHealth(
-                name, not sensor.capture.deaf, round(sensor.dropped_s, 1), sensor.capture.gaps
-            )
-            for name, sensor in self._sensors.items()
-        )
-        events = monitor.post(problems)
-        reports, self._reports = self._reports, []
-        if reports or events:
-            self._show(reports, events, monitor.store.snapshot())
-
-    def _dropping(self, sensor: _Sensor) -> str | None:
-        now_s = self._monitor.clock.uptime_s()
-        if sensor.capture.backlog.dropped_s > sensor.dropped_s:
-            sensor.dropped_s, sensor.dropped_at_s = sensor.capture.backlog.dropped_s, now_s
-        if now_s - sensor.dropped_at_s >= _DROPS_MATTER_S:
-            return None
-        return messages.sound_dropped(sensor.name)
+    def _begin(self, config: Config, note: str) -> None:
+        self.watch = self._new_watch(config)
+        self.watch.contact = self._gpio.running
+        for array in config.arrays:
+            self.captures[array.name].backlog.clear()  # or it might count as dropped
+            if array.name in self.rings:
+                self.rings[array.name].layout = layout_of(array)
+        self.watch.begin([note])
+        self._between = None
 
     def _feed_watchdog(self) -> None:
-        now_s = time.monotonic()
-        if now_s - self._fed_s < 1 or any(worker.busy_s > _HUNG_S for worker in self._vital):
+        now_s, vital = time.monotonic(), (*self._vital, *self.watch.analyses)
+        if now_s - self._fed_s < 1 or any(worker.busy_s > _HUNG_S for worker in vital):
             return
         self._fed_s = now_s
-        views = self._monitor.store.snapshot().bearings
+        views = self.snapshot().bearings
         said = ", ".join(f"{view.name!r} {view.status.shown.state}" for view in views)
         notify("WATCHDOG=1" if said == self._said else f"WATCHDOG=1\nSTATUS={said}")
         self._said = said
 
     def _end(self) -> None:
-        store = self._monitor.store
-        events = self._monitor.finish()
-        store.post(store.snapshot().abandoned(messages.NOT_RUNNING))
-        for worker in self._workers:
-            worker.end()
-        deadline_s = time.monotonic() + _ENDING_S
-        for worker in self._workers:
-            if worker.is_alive():
-                worker.join(max(deadline_s - time.monotonic(), 0))
-        self._show([], events, store.snapshot())
-
-
-def _open_stream(array: ArrayConfig, ring: RingThread | None) -> alsa.Stream:
-    if ring:
-        return alsa.open_array(ring.plugged())
-    return alsa.open_device(str(array.device), channel=array.channel, rate_hz=array.rate_hz)
+        """The devices first, and the watch last, since it holds the state folder."""
+        self._between = self.snapshot().abandoned(messages.NOT_RUNNING)
+        try:
+            end_all(self._workers, _ENDING_S)
+        finally:
+            self.watch.end(_ENDING_S)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Sequence
 
 
 class Worker(threading.Thread):
@@ -41,3 +42,12 @@ class Worker(threading.Thread):
 def sentence(error: Exception) -> str:
     text = str(error)
     return f"{text[0].upper() if text.split(' ')[0].isalpha() else text[:1]}{text[1:]}."
+
+
+def end_all(workers: Sequence[Worker], patience_s: float) -> None:
+    deadline_s = time.monotonic() + patience_s
+    for worker in workers:
+        worker.end()
+    for worker in workers:
+        if worker.is_alive():
+            worker.join(max(deadline_s - time.monotonic(), 0))

@@ -104,7 +104,8 @@ class _Worker:
 
 
 @atexit.register
-def _stop_idle() -> None:
+def stop_idle() -> None:
+    """Give back their memory, where no other file will follow soon."""
     for worker in _idle.pop(os.getpid(), []):
         worker.stop()
 

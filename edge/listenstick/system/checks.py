@@ -21,13 +21,14 @@ from listenstick.diagnosis.screening import screen
 from listenstick.errors import ListenstickError
 from listenstick.hardware import errors, respeaker
 from listenstick.hardware.gpio import outputs_persist
-from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE, LedLayout
+from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE
 from listenstick.machine.bearing import Bearing
 from listenstick.messages import doubt_text
-from listenstick.monitor.capture import as_live, live_blocks
+from listenstick.monitor.capture import Hear, as_live
 from listenstick.monitor.control import ask
 from listenstick.monitor.folder import is_held, state_folder
 from listenstick.monitor.pins import exercise_pins
+from listenstick.monitor.ring import layout_of
 from listenstick.results import Cause, Verdict
 from listenstick.stream import analyser_for
 from listenstick.system.service import STRICT_GPIO, UNIT
@@ -61,9 +62,16 @@ def _checked(check: str, found: str, remedy: str | None) -> Check:
 
 
 def run_checks(
-    config: Config, arrays: Sequence[ArrayConfig], warn: Callable[[str], None]
+    config: Config,
+    arrays: Sequence[ArrayConfig],
+    warn: Callable[[str], None],
+    hear: Hear,
+    *,
+    simulated: bool = False,
 ) -> Iterator[Check]:
-    errors.require_linux("doctor")
+    """A `simulated` array has sound, but nothing on USB."""
+    if not simulated:
+        errors.require_linux("doctor")
     try:
         monitored = is_held(state_folder(config))
     except ListenstickError as error:
@@ -78,8 +86,9 @@ def run_checks(
     for lack in missing_facts(config, model):
         yield Check("config", CheckResult.FAIL, lack)
     loads: list[float] = []
-    for array in arrays:
-        for check in _array(config, as_live(array), model, loads, warn):
+    for array in map(as_live, arrays):
+        sound = _sound(config, array, model, warn, hear)
+        for check in _array(array, sound, loads, on_usb=not (array.device or simulated)):
             yield replace(check, array=array.name)
     if loads:
         yield pace(sum(loads))
@@ -104,16 +113,12 @@ def missing_facts(config: Config, model: Model) -> Iterator[str]:
 
 
 def _array(
-    config: Config,
-    array: ArrayConfig,
-    model: Model,
-    loads: list[float],
-    warn: Callable[[str], None],
+    array: ArrayConfig, sound: Generator[Check, None, float], loads: list[float], *, on_usb: bool
 ) -> Iterator[Check]:
     """Stops at the first failure that leaves nothing to hear."""
     check = "array"
     try:
-        if not array.device:
+        if on_usb:
             plugged = respeaker.find(array.port)
             yield _checked(check, f"a ReSpeaker on USB port {plugged.port}", None)
             check = "firmware"
@@ -122,14 +127,14 @@ def _array(
             check = "control"
             yield from _control(array)
         check = "sound"
-        loads.append((yield from _sound(config, array, model, warn)))
+        loads.append((yield from sound))
     except ListenstickError as error:
         yield _failed("permissions" if isinstance(error, errors.Forbidden) else check, error)
 
 
 def _control(array: ArrayConfig) -> Iterator[Check]:
     try:
-        usb = respeaker.ReSpeaker(array.port, LedLayout(array.first_led_deg, array.leds_clockwise))
+        usb = respeaker.ReSpeaker(array.port, layout_of(array))
     except errors.Held:
         yield Check("ring", CheckResult.NOTE, "the monitor drives it; see that its pattern moves")
         return
@@ -155,7 +160,7 @@ def _control(array: ArrayConfig) -> Iterator[Check]:
 
 
 def _sound(
-    config: Config, array: ArrayConfig, model: Model, warn: Callable[[str], None]
+    config: Config, array: ArrayConfig, model: Model, warn: Callable[[str], None], hear: Hear
 ) -> Generator[Check, None, float]:
     """Returns the processor's seconds for each second of sound."""
     analyser = analyser_for(
@@ -163,7 +168,7 @@ def _sound(
     )
     seconds = _WINDOWS * analyser.window_s + 0.1
     warn(f"Listening for {seconds:.0f} s...")
-    blocks = list(live_blocks(config, array, seconds=seconds))
+    blocks = list(hear(array, seconds))
     samples, rate_hz = np.concatenate([b.samples for b in blocks], axis=-1), blocks[0].rate_hz
     yield _checked("permissions", "this user may listen", None)
     breaks = sum(block.gap for block in blocks[1:])
@@ -173,9 +178,9 @@ def _sound(
     yield from microphones(samples, rate_hz, array=array.type is not None)
     yield running_level(samples, rate_hz, array.running_dbfs, speed_varies=speed_varies(config))
 
-    began = time.process_time()
+    began = time.thread_time()
     heard = [each.verdict for block in blocks for each in analyser.push(block)]
-    load = (time.process_time() - began) / seconds
+    load = (time.thread_time() - began) / seconds
     for bearing in config.bearings:
         verdicts = [verdict for verdict in heard if verdict.bearing == bearing.name]
         yield speed_lock(bearing.resolve(), verdicts)

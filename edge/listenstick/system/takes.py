@@ -12,13 +12,14 @@ from pathlib import Path
 import soundfile
 from msgspec.structs import replace
 
-from listenstick.config.flags import Flags, choose_array, choose_bearings, read_config
+from listenstick.config import BearingConfig, Config
+from listenstick.config.flags import Flags, choose_array, choose_bearings
 from listenstick.descriptions import subject
 from listenstick.diagnosis import quality
 from listenstick.errors import InputError
-from listenstick.hardware.errors import DeviceError, require_linux
+from listenstick.hardware.errors import DeviceError
 from listenstick.machine.bearing import HEALTHY
-from listenstick.monitor.capture import as_live, live_blocks
+from listenstick.monitor.capture import Hear, as_live
 from listenstick.sources.blocks import Block
 from listenstick.sources.manifest import Row, append_row, normalise_label
 
@@ -29,35 +30,27 @@ _RESERVE_BYTES = 2**18  # held back while recording, so that a full disk has roo
 def record_take(
     label: str,
     manifest: Path,
+    config: Config,
     flags: Flags,
     warn: Callable[[str], None],
     *,
+    hear: Hear,
     seconds: float,
     name: str | None,
     unit: str | None,
     array: str | None,
 ) -> tuple[Path, str, float]:
     """The new file, its label as the manifest has it, and its length."""
-    require_linux("record")
     if not 1 <= seconds <= 600:
         raise InputError(f"--seconds {seconds:g} is out of range; give 1 to 600")
-    label = _checked_label(label)
-    config = read_config(flags["config"])
-    named = tuple(bearing for bearing in config.bearings if name in (None, bearing.name))
-    if len(named) > 1 or (name is not None and not named):
-        names = " or ".join(bearing.name for bearing in config.bearings) or "a bearing in --config"
-        raise InputError(f"say which bearing the label is for, with --name {names}")
-    described = choose_bearings(replace(config, bearings=named), flags)[0]
+    label = checked_label(label)
+    described = described_for_take(config, name, flags)
     bearing = described.resolve()
-    if bearing.top_rpm:
-        raise InputError("a take has one speed, and not a range; give its shaft's speed as --rpm")
     source = as_live(choose_array(config, array=array))
     _check_manifest(manifest)
 
     warn(f"Recording {seconds:g} s...")
-    file, kept_s = save_take(
-        live_blocks(config, source, seconds=seconds), manifest.parent, label, warn
-    )
+    file, kept_s = save_take(hear(source, seconds), manifest.parent, label, warn)
     number = described.catalogue_number() if bearing.estimate else None
     row = Row(
         file=file,
@@ -79,7 +72,18 @@ def record_take(
     return file, label, kept_s
 
 
-def _checked_label(typed: str) -> str:
+def described_for_take(config: Config, name: str | None, flags: Flags) -> BearingConfig:
+    named = tuple(bearing for bearing in config.bearings if name in (None, bearing.name))
+    if len(named) > 1 or (name is not None and not named):
+        names = " or ".join(bearing.name for bearing in config.bearings) or "a bearing in --config"
+        raise InputError(f"say which bearing the label is for, with --name {names}")
+    described = choose_bearings(replace(config, bearings=named), flags)[0]
+    if described.resolve().top_rpm:
+        raise InputError("a take has one speed, and not a range; give its shaft's speed as --rpm")
+    return described
+
+
+def checked_label(typed: str) -> str:
     label = normalise_label(typed)
     parts = label.split("+")
     if "" in parts or (HEALTHY in parts and len(parts) > 1) or not label.isprintable():

@@ -9,8 +9,9 @@ from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
 from listenstick.config import Config
-from listenstick.monitor.outputs import start_outputs
+from listenstick.monitor.outputs import running, start_outputs
 from listenstick.monitor.status import StatusStore
+from listenstick.web.device import replays_page
 from servers import accepts, free_port, program, until
 from snapshots import damaged, snapshot, sound, view
 
@@ -28,6 +29,9 @@ def serve():
 
         def start(store, **tables):
             stack.enter_context(start_outputs(Config(**tables), store))
+            if page := tables.get("page"):
+                server = replays_page(page, store.snapshot)
+                stack.enter_context(running({"page": server}, store.complain))
 
         start.stop = stack.close
         yield start

@@ -3,8 +3,8 @@
 import http.client
 import json
 import re
+import select
 import socket
-import threading
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -13,11 +13,12 @@ import pytest
 from listenstick.config.outputs import PageConfig
 from listenstick.monitor.events import EventKind
 from listenstick.monitor.learning import BaselineState, BaselineStatus
-from listenstick.monitor.outputs.page import MOST_CLIENTS, MOST_REQUEST_BYTES
 from listenstick.monitor.status import StatusStore
 from listenstick.monitor.trend import Trend
-from listenstick.results import ConditionReport, Line, State, Verdict
-from servers import accepts, chromium, free_port, until
+from listenstick.results import Cause, ConditionReport, Line, State, Verdict
+from listenstick.web.server import MOST_CLIENTS, MOST_REQUEST_BYTES
+from phones import each, phone
+from servers import accepts, free_port, until
 from snapshots import MARKUP, damaged, raised, snapshot, sound, view
 
 GREEN = "rgb(31, 112, 68)"
@@ -50,8 +51,14 @@ def test_the_json(port):
 
 def test_it_only_reads_and_serves_no_file(port):
     for method in ("POST", "PUT", "DELETE"):
-        assert fetch(port, method=method)[0] == 501
-    for path in ("/server.py", "/../mqtt.py", "/history.sqlite", "/clip.wav"):
+        assert fetch(port, method=method)[0] == 405
+    for path in (
+        "/server.py",
+        "/../mqtt.py",
+        "/static/../app.py",
+        "/history.sqlite",
+        "/sound/clip.wav",
+    ):
         assert fetch(port, path)[0] == 404
     assert fetch(port, "/?from=phone", "HEAD") == (200, b"")
     assert not accepts(port, "127.0.0.2")
@@ -65,29 +72,23 @@ def test_it_answers_only_to_its_own_names(port):
 
 
 def test_slow_and_greedy_clients_are_bounded(port, capfd):
-    before = threading.active_count()
     with ExitStack() as stack:
-        for _ in range(MOST_CLIENTS + 30):
-            slow = stack.enter_context(socket.create_connection(("127.0.0.1", port), 20))
-            slow.sendall(b"GET / HT")
+        slow = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", port), 20))
+            for _ in range(MOST_CLIENTS + 30)
+        ]
         assert fetch(port)[0] == 200
-        until(lambda: threading.active_count() <= before + MOST_CLIENTS, seconds=3)
-    with pytest.raises(ConnectionError):
-        fetch(port, Cookie="x" * MOST_REQUEST_BYTES)
+        assert len(select.select(slow, [], [], 0)[0]) >= 30  # which have been closed
+    assert fetch(port, Cookie="x" * MOST_REQUEST_BYTES)[0] == 431
+    # Refused by its head alone: none of the body is waited for, or stored.
+    assert fetch(port, "/login", "POST", **{"Content-Length": str(MOST_REQUEST_BYTES)})[0] == 413
     assert not capfd.readouterr().err
 
 
 @pytest.fixture(scope="module")
 def browser(lacking):
-    with chromium(lacking) as browser:
-        phone = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
-        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", phone)
+    with phone(lacking) as browser:
         yield browser
-
-
-def each(browser, selector, what="node.textContent"):
-    script = f"return [...document.querySelectorAll(arguments[0])].map(node => {what})"
-    return browser.execute_script(script, selector)
 
 
 def colours(browser):
@@ -102,6 +103,7 @@ def test_a_phone_shows_the_worst_first_and_follows_changes(browser, store, port)
     assert all(age.startswith("Measured") for age in each(browser, ".age"))
     assert len(each(browser, "article svg polyline")) == 4  # two spectra and two trends
     assert each(browser, ".damage .mark") == ["1×", "2×", "3×"]
+    assert not each(browser, "button, nav")
     assert each(browser, "#instrument h2") == ["The instrument: working"]
 
     odd = replace(damaged(MARKUP), reason=MARKUP, faults=(MARKUP, "constructor"))
@@ -199,6 +201,14 @@ def test_a_page_that_has_lost_its_monitor_is_not_green(browser, port, serve):
     assert each(browser, ".state") == ["DAMAGE: outer race, cage", "UNKNOWN"]
     assert GREEN not in colours(browser)
     assert "ok" not in browser.title
+
+
+def test_a_silent_input_is_not_called_working(browser, store, port):
+    silent = Verdict("drive", State.UNKNOWN, "Silent.", cause=Cause.SILENCE, health_db=0)
+    store.post(snapshot(view(silent)))
+    browser.get(f"http://127.0.0.1:{port}/")
+    heading = until(lambda: each(browser, "#instrument h2"))
+    assert heading == ["The instrument: cannot tell at present"]
 
 
 def test_a_hung_monitor_is_not_green(browser, serve):

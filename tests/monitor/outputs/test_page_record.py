@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from listenstick.monitor.events import TrendSample
-from listenstick.monitor.outputs.page import status_record
 from listenstick.monitor.trend import TrendBuffer
 from listenstick.results import Line, Spectrum, State, Verdict
 from listenstick.stream import WindowVerdict
+from listenstick.web.status import status_record
 from monitor_parts import NOON, WINDOW, FedMonitor
 
 

@@ -1,4 +1,4 @@
-"""MQTT, Modbus TCP and the status page. Each reads the status store from a thread of its own.
+"""MQTT, Modbus TCP and notifications. Each reads the status store from a thread of its own.
 
 None is imported, and no socket is opened, unless the config has its table. One that fails says why
 and tries again; it never ends the monitor.
@@ -8,8 +8,9 @@ import errno
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Protocol
 
 from listenstick.config import Config
@@ -36,17 +37,17 @@ class Output(Protocol):
         """Work until `stop` is set. Call `complain(None)` once all is well."""
 
 
-def keep_running(name: str, output: Output, store: StatusStore, stop: threading.Event) -> None:
+def keep_running(name: str, output: Output, complain: Complain, stop: threading.Event) -> None:
     pause_s = _FIRST_PAUSE_S
     while True:
         began_s, last_try = time.monotonic(), stop.is_set()
         try:
-            output.run(stop, lambda problem: store.complain(name, problem))
+            output.run(stop, complain)
             return
         except OutputError as error:
-            store.complain(name, str(error))
+            complain(str(error))
         except Exception as error:  # only its type, since a library's words may quote a secret
-            store.complain(name, f"The [{name}] output failed ({type(error).__name__}); retrying.")
+            complain(f"The [{name}] output failed ({type(error).__name__}); retrying.")
         if last_try:
             return
         if time.monotonic() - began_s > _LONGEST_PAUSE_S:
@@ -83,25 +84,33 @@ def start_outputs(config: Config, store: StatusStore) -> Iterator[None]:
         from listenstick.monitor.outputs.modbus import ModbusServer
 
         outputs["modbus"] = ModbusServer(config.modbus, store)
-    if config.page:
-        from listenstick.monitor.outputs.page import PageServer
+    if config.notify:
+        from listenstick.monitor.outputs.notify import notifiers
 
-        outputs["page"] = PageServer(config.page, store)
+        outputs |= notifiers(config, store)
+    replay = store.snapshot().instrument.replay
+    with running(outputs, store.complain, _REPLAYS_FAREWELL_S if replay else _FAREWELL_S):
+        yield
 
-    stop = threading.Event()
-    threads = [
+
+@contextmanager
+def running(
+    outputs: Mapping[str, Output],
+    complain: Callable[[str, str | None], None],
+    farewell_s: float = _FAREWELL_S,
+) -> Iterator[None]:
+    """Each in a thread, with its complaints under its name."""
+    stop, threads = threading.Event(), []
+    for name, output in outputs.items():
+        values = name, output, partial(complain, name), stop
         # Daemons, since a broker's name server can hold one for as long as it likes.
-        threading.Thread(None, keep_running, name, (name, output, store, stop), daemon=True)
-        for name, output in outputs.items()
-    ]
-    for thread in threads:
-        thread.start()
+        threads.append(threading.Thread(None, keep_running, name, values, daemon=True))
+        threads[-1].start()
     try:
         yield
     finally:
         stop.set()
-        replay = store.snapshot().instrument.replay
-        deadline_s = time.monotonic() + (_REPLAYS_FAREWELL_S if replay else _FAREWELL_S)
+        deadline_s = time.monotonic() + farewell_s
         for thread in threads:
             thread.join(max(deadline_s - time.monotonic(), 0))
 

@@ -1,7 +1,7 @@
-"""The live monitor with the page, MQTT and Modbus on, while twenty clients poll the page.
+"""The live monitor with an array and every output, for twenty readers of the page and a listener.
 
-The sound comes through ALSA's file plugin, from a pipe that is filled at the sound's own pace and
-holds about a second. What does not fit is lost, as on a sound card.
+A computer with no array cannot open one, so four channels of a recording in a simulated room come at
+their own pace in its place. What the monitor is over two seconds late to read is lost, as on a card.
 """
 
 import http.client

@@ -1,6 +1,7 @@
-// Polls status.json and draws it.
+// Polls the status and draws it.
 
 import { spectrumChart, trendChart } from "./charts.js";
+import { buttons } from "./commands.js";
 import { html, keyed, patch, present } from "./dom.js";
 import { duration, headline, isAlarm, named, signed, when } from "./words.js";
 
@@ -56,6 +57,7 @@ function bearingCard(bearing, state, silentS, stale) {
     bearing.advice && html("p", "advice", bearing.advice),
     html("p", "reason", bearing.reason),
     isAlarm(state) && !isAlarm(heard.state) && html("p", "quiet", `Latest: ${heard.reason}`),
+    !stale && buttons(bearing),
     facts([
       ["Since", bearing.since && when(bearing.since)],
       ["Urgency", bearing.urgency],
@@ -86,10 +88,13 @@ function alarmList(alarms) {
   return [html("h2", "", "Recent alarms"), items.length ? html("ul", "", items) : html("p", "quiet", "None.")];
 }
 
-function instrumentHealth(instrument, stale) {
+function instrumentHealth({ instrument, bearings }, stale) {
   const { problems, history_bytes } = instrument;
   if (stale) return [html("h2", "", "The instrument: no contact")];
-  const word = !instrument.running ? "not running" : instrument.ok && !problems.length ? "working" : "needs attention";
+  const well = instrument.ok && !problems.length && instrument.arrays.every((array) => array.hearing);
+  // A silent input is no problem of the monitor's until it has lasted, but nor is it work.
+  const blind = bearings.some((bearing) => bearing.window.state === "unknown");
+  const word = !instrument.running ? "not running" : !well ? "needs attention" : blind ? "cannot tell at present" : "working";
   return [
     html("h2", "", `The instrument: ${word}`),
     html("p", "quiet", "This is the monitor's own health, not that of any bearing."),
@@ -128,7 +133,7 @@ function draw() {
   ]));
   fill("bearings", bearings.map((bearing) => keyed(bearing.bearing, bearingCard(bearing, shown(bearing), silentS, stale))));
   fill("alarms", alarmList(status.alarms));
-  fill("instrument", instrumentHealth(status.instrument, stale));
+  fill("instrument", instrumentHealth(status, stale));
 }
 
 async function poll() {
@@ -137,7 +142,7 @@ async function poll() {
   const request = new AbortController();
   setTimeout(() => request.abort(), STALE_MS);
   try {
-    const response = await fetch("status.json", { signal: request.signal });
+    const response = await fetch("page.json", { signal: request.signal });
     const answer = response.ok && (await response.json());
     if (answer && (!askedAt || asked[1] > askedAt[1])) [status, askedAt] = [answer, asked];
   } catch {
