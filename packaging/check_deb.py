@@ -9,6 +9,7 @@ import os
 import re
 import runpy
 import shutil
+import signal
 import sys
 import time
 from collections.abc import Callable
@@ -171,7 +172,9 @@ def _check_page(root: EmulatedRoot, expect: Callable[..., None]) -> None:
 
     root.run("apt-get", "purge", "--yes", "listenstick")
     expect("a purge ends the announcement", _soon(lambda: announced_port() is None))
-    root.run("avahi-daemon", "--kill")
+    avahi = int(root.path("/run/avahi-daemon/pid").read_text())
+    os.kill(avahi, signal.SIGTERM)
+    os.waitpid(avahi, 0)  # this is process 1, and so a daemon's parent
 
 
 def _soon(holds: Callable[[], bool]) -> bool:
