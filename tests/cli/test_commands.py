@@ -235,7 +235,7 @@ def test_a_range_stands_for_a_speed(run, speeds):
 
 def test_a_direction_needs_an_array_in_a_replay_but_not_before_a_live_start(run, monkeypatch):
     started = []
-    monkeypatch.setattr("listenstick.cli.monitor_runs.live", lambda c, **_: started.append(c))
+    monkeypatch.setattr("listenstick.cli.monitor_runs.live", lambda c, *_, **__: started.append(c))
     assert run("monitor", *MACHINE, "--direction", 90).exit_code == 0
     assert started[0].bearings[0].direction == 90
     assert "--array" in run("monitor", "--replay", "sound.wav", "--direction", 90).stderr
