@@ -11,7 +11,10 @@ unset PYTHONPATH
 
 # A few quick tests for each library.
 quick=(tests/frozen tests/monitor/test_config.py tests/monitor/outputs/test_modbus.py
-    tests/system/test_draft.py tests/system/test_setup_page.py
+    tests/system/test_draft.py
+    tests/system/test_setup_page.py::test_the_bench_needs_no_fact_no_answer_and_no_sound
+    tests/monitor/outputs/test_page.py::test_{the_json,it_only_reads_and_serves_no_file}
+    tests/monitor/outputs/test_page.py::test_slow_and_greedy_clients_are_bounded
     tests/monitor/outputs/test_notify.py::test_one_bad_recipient_does_not_repeat_a_mail_to_the_rest
     tests/lab/training/test_export.py -k "not paper-b")
 # Randomly damaged files take a minute, so only the newest libraries and the whole suite get them.
