@@ -2,6 +2,7 @@
 
 import csv
 import io
+import resource
 import zipfile
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from listenstick.config import load_config
 from listenstick.hardware.ring import BLUE, GREEN, LEDS, OFF, WHITE
 from listenstick.system.password import new_password
 from phones import Client
+from receivers import webhook
 from rig import BEARING, bearing, from_azimuth, until
 from servers import accepts, free_port
 
@@ -112,6 +114,9 @@ def test_a_change_keeps_the_alarm_and_the_relay_and_a_bad_one_changes_nothing(ri
     assert (client.bearing(1)["bearing"], client.bearing(1)["state"]) == ("drive end", "damage")
     assert monitor.pin_changes(RELAY) == changes
 
+    stale = client.post("setup/bearing", **facts | {"bearing": "de", "seen": "0"}).json()
+    assert "changed this bearing meanwhile" in stale["error"]
+
     path.write_text(path.read_text().replace("=Pump", "By hand"))
     assert "restart it" in client.post("aim/direction", azimuth="60").json()["error"]
 
@@ -149,18 +154,18 @@ def test_the_live_beam_is_unbroken_and_its_filter_finds_the_ringing(rig):
     def heard(**wanted):
         until(lambda: client.get("sound/live").status_code == 200)
         pieces = []
-        while sum(map(len, pieces)) < 2 * 16000:
+        while sum(map(len, pieces)) < 2 * 24000:
             answer = client.get("sound/live", **wanted)
             wanted |= {"after": answer.headers["X-After"], "band": answer.headers["X-Band"]}
             pieces.append(np.frombuffer(answer.content, "<i2").astype(float))
         return np.concatenate(pieces), wanted["band"]
 
-    def share(x, low_hz, high_hz):
-        power, hz = np.abs(np.fft.rfft(x)) ** 2, np.fft.rfftfreq(x.size, 1 / 16000)
+    def share(x, low_hz, high_hz, rate_hz=24000):
+        power, hz = np.abs(np.fft.rfft(x)) ** 2, np.fft.rfftfreq(x.size, 1 / rate_hz)
         return power[(hz >= low_hz) & (hz <= high_hz)].sum() / power.sum()
 
     x, _ = heard()
-    assert share(x, 2000, 3000) < share(near + far, 2000, 3000) / 10
+    assert share(x, 2000, 3000) < share(near + far, 2000, 3000, 16000) / 10
     assert share(x, 999, 1001) > 0.9 * share(x, 980, 1020)  # a break would spread the tone
     x, band = heard(filtered="yes")
     low_hz, high_hz = map(float, band.split("-"))
@@ -200,7 +205,7 @@ def rezipped(content, **members):
 def test_a_backup_sets_up_another_card_and_a_damaged_one_changes_nothing(rig):
     array = rig.plug(pace=4)
     top = f'machine = "=Pump"\nmodel = "{FROZEN / "starter.onnx"}"'
-    notify = '[notify]\nurls = ["json://127.0.0.1:9/s3cret"]'
+    notify = '[notify]\n# Before: s3cret\nurls = ["json://127.0.0.1:9/s3cret"]'
     monitor, client = start(rig, top, BEARING, "[history]\nmeasure_every_s = 10", notify)
     until(lambda: len(client.get("trend.csv").content.splitlines()) > 1, pause_s=0.5)
     client.do("alarm", action="replaced", by="Day shift", sure="yes")
@@ -224,19 +229,83 @@ def test_a_backup_sets_up_another_card_and_a_damaged_one_changes_nothing(rig):
         rezipped(backup, config=lambda text: text.replace(b"files/0", b"/etc")),
         rezipped(backup, backup=lambda _: b'{"format_version": 99}'),
     ):
-        assert client.post("restore", ("b.zip", damaged)).json()["field"] == "file"
+        assert client.post("restore", ("b.zip", damaged), sure="yes").json()["field"] == "file"
         assert path.read_bytes() == before
     assert not client.get("status.json").json()["alarms"]
 
+    assert "those of '=Pump', from" in client.post("restore", ("b.zip", backup)).json()["question"]
+    assert not list(rig.home.glob("new.toml.state/uploads/*"))
+
     devices = b'\n[[array]]\ndevice = "other"\n[mqtt]\nhost = "127.0.0.1"\n'
-    client.do("restore", ("b.zip", rezipped(backup, config=lambda text: text + devices)))
+    client.do(
+        "restore", ("b.zip", rezipped(backup, config=lambda text: text + devices)), sure="yes"
+    )
     config = load_config(path)
     assert (config.machine, config.mqtt, config.arrays[0].device) == ("=Pump", None, None)
     assert config.model.read_bytes() == (FROZEN / "starter.onnx").read_bytes()
     assert config.model.is_relative_to(rig.home / "new.toml.state")
     assert until(lambda: client.get("status.json").json()["alarms"])[0]["by"] == "Day shift"
+    assert "Go back to the starter model" in client.get("tools").text
+    client.do("restore", ("b.zip", backup), sure="yes")
+    assert len([*rig.home.glob("new.toml.state/before-restore-*/history.sqlite")]) == 2
     until(lambda: (GREEN,) * LEDS in array.frames[-3:])
 
     array.play(bearing("outer"))
     until(lambda: client.bearing()["faults"])
     assert "alarm stands" in client.post("restore", ("b.zip", backup)).json()["error"]
+
+
+def test_no_change_is_made_while_an_alarm_is_only_in_memory(rig):
+    array = rig.plug(pace=4)
+    monitor, client = start(rig, BEARING, QUICK)
+    until(lambda: client.bearing()["state"] == "ok")
+    resource.prlimit(monitor.pid, resource.RLIMIT_FSIZE, (3000, -1))  # a config still fits
+    array.play(bearing("outer"))
+    until(lambda: client.bearing()["state"] == "damage")
+    before = (rig.home / "config.toml").read_text()
+    refusal = client.post("setup/machine", machine="Pump", machine_type="rotating").json()
+    assert "would lose any alarm" in refusal["error"]
+    assert (client.bearing()["state"], (rig.home / "config.toml").read_text()) == ("damage", before)
+
+
+def test_an_output_that_would_not_start_refuses_a_change_and_ends_nothing(rig):
+    rig.plug(pace=4)
+    secret = rig.write("secret", "word")
+    mqtt = f'[mqtt]\nhost = "127.0.0.1"\nport = {free_port()}\n'
+    mqtt += 'username = "u"\npassword_file = "secret"'
+    monitor, client = start(rig, 'machine = "Pump"', BEARING, mqtt)
+    client.do("alarm", action="replaced", by="Day shift", sure="yes")
+    unnamed = (FROZEN / "backup.zip").read_bytes()
+    unnamed = rezipped(unnamed, config=lambda text: text.replace(b'machine = "Fan 3"', b""))
+    assert "needs a name" in client.post("restore", ("b.zip", unnamed), sure="yes").json()["error"]
+    secret.unlink()
+    assert client.post("setup/machine", machine="Fan", machine_type="rotating").status_code == 400
+    status = client.get("status.json").json()
+    assert (monitor.returncode, status["machine"]) == (None, "Pump")
+    assert [event["bearing"] for event in status["alarms"]] == ["drive end"]
+
+
+def test_a_restored_alarm_is_announced_first_and_sent_to_nobody_again(rig):
+    with webhook() as hook:
+        hook.takes = lambda text: False
+        array, _, client = damaged(rig, f'[notify]\nurls = ["{hook.url}"]')
+        backup = ("b.zip", client.get("backup.zip").content)
+        array.play(bearing())
+        until(lambda: client.bearing()["window"]["state"] == "ok")
+        client.do("alarm", action="replaced", by="Day shift", sure="yes")
+        assert (
+            "'drive end' then had comes back" in client.post("restore", backup).json()["question"]
+        )
+        client.do("restore", backup, sure="yes")
+        until(lambda: client.bearing()["state"] == "damage")
+        hook.takes = lambda text: True
+        client.do("notify/test")
+        client.do("setup/machine", machine="Pump", machine_type="rotating")  # which tries again
+        client.do("notify/test")
+        assert not any("outer" in text for text in hook.received)
+
+
+def test_the_level_of_a_machine_that_is_not_heard_is_asked_about(rig):
+    rig.plug(sound=np.random.default_rng(0).normal(0, 0.01, (4, 160_000)), pace=4)
+    _, client = start(rig, BEARING)
+    assert "Is it running now?" in client.post("setup/level").json()["question"]

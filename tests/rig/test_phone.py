@@ -1,6 +1,5 @@
 """A fitter with a phone and no shell, in Chromium, against the real monitor on the rig."""
 
-import io
 import re
 import sys
 import time
@@ -146,8 +145,10 @@ def test_takes_are_trained_on_and_the_model_is_used(rig, browser):
     array.play(bearing("inner"))
     fill(browser, "#takes", label="Inner", seconds=4, unit="bearing 3")
     submit(browser, "#takes form")
-    (link,) = each(browser, "#takes a", "node.getAttribute('href')")
-    zipfile.ZipFile(io.BytesIO(client.get(link).content)).extractall(rig.home)
+    downloads = {"behavior": "allow", "downloadPath": str(rig.home)}
+    browser.execute_cdp_cmd("Browser.setDownloadBehavior", downloads)
+    tap(browser, "#takes a")
+    zipfile.ZipFile(until(lambda: [*rig.home.glob("*-takes.zip")])[0]).extractall(rig.home)
 
     plan = "folds = 2\nmixtures = 12\nsimulated = 24\nagainst_starter = false\n"
     rig.write("plan.toml", f"{plan}[search]\nk = 5\nalpha = 700\nc = 10\ngamma = 0.002\n")

@@ -69,7 +69,7 @@ def test_the_demo_is_green_until_it_is_damaged(demo):
 
 
 def test_a_backup_of_the_first_format_is_restored(demo):
-    demo.do("restore", ("backup.zip", (FROZEN / "backup.zip").read_bytes()))
+    demo.do("restore", ("backup.zip", (FROZEN / "backup.zip").read_bytes()), sure="yes")
     status = until(lambda: (s := demo.get("status.json").json())["machine"] == "Fan 3" and s)
     assert [each["bearing"] for each in status["bearings"]] == ["drive-end", "fan-end"]
     assert [(each["kind"], each["by"]) for each in status["alarms"]] == [("replaced", "Day shift")]

@@ -32,6 +32,9 @@ HISTORY_SALVAGED = "The history is damaged, and this is what could be read of it
 # Entries in the history.
 LOSS_ACKNOWLEDGED = "It was acknowledged that alarms may have been lost."
 STOPPED = "Stopped."
+CANNOT_CHANGE = (
+    "the history cannot be written, so a change would lose any alarm; check the device's card first"
+)
 NOT_CHANGED = "A change was refused, and the earlier settings stand."
 REPLAY_ENDED = "The replay ended."
 ACKNOWLEDGED = "The alarm was acknowledged."

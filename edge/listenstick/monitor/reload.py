@@ -65,7 +65,7 @@ def keep_last_good(folder: Path, path: Path | None, loaded: Stamp) -> None:
     if path is None:
         return
     with suppress(OSError, InputError):
-        copy, content = _last_good(folder, path), path.read_bytes()
+        copy, content = last_good_copy(folder, path), path.read_bytes()
         if stamp_of(path) == loaded and not (copy.exists() and copy.read_bytes() == content):
             copy.parent.mkdir(exist_ok=True)
             write_whole(copy, content)
@@ -75,13 +75,13 @@ def with_last_good(config: Config, folder: Path) -> Config:
     """The config, with each file that has a copy replaced by it."""
 
     def stand_in(path: Path | None) -> Path | None:
-        return copy if path and os.access(copy := _last_good(folder, path), os.R_OK) else path
+        return copy if path and os.access(copy := last_good_copy(folder, path), os.R_OK) else path
 
     arrays = tuple(replace(array, baseline=stand_in(array.baseline)) for array in config.arrays)
     return replace(config, model=stand_in(config.model), arrays=arrays)
 
 
-def _last_good(folder: Path, path: Path) -> Path:
+def last_good_copy(folder: Path, path: Path) -> Path:
     """Named for the whole path, so that no copy covers up a slip in the config."""
     digest = hashlib.sha256(os.fsencode(path.absolute())).hexdigest()[:8]
     return folder / f"spare-{digest}" / path.name

@@ -134,6 +134,8 @@ class RingThread(Worker):
 
     def light(self, wired: Frame) -> None:
         """Blink these LEDs, as the board counts them, for a while in place of the verdict."""
+        if not self._usb:
+            raise errors.DeviceError(self.problem or "the ring does not answer")
         self._instead = wired, time.monotonic() + _INSTEAD_S
 
     def work(self) -> None:

@@ -1,6 +1,7 @@
 """The live monitor's main loop. It alone changes what is held, and it waits for no device."""
 
 import ctypes
+import gc
 import os
 import queue
 import signal
@@ -8,7 +9,7 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -124,6 +125,13 @@ def _share_one_heap() -> None:
         mallopt(_M_ARENA_MAX, 1)
 
 
+def _give_back_memory() -> None:
+    """An ended watch refers to itself, and glibc keeps what is freed in the middle of its heap."""
+    gc.collect()
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+
+
 class Service:
     """The devices, and the watch that is kept with them.
 
@@ -191,14 +199,15 @@ class Service:
             raise InputError(answer["error"])
         return answer
 
-    def change(self, config: Config, note: str, meanwhile: Callable[[], None]) -> None:
+    def change(self, config: Config, note: str, files: AbstractContextManager[None]) -> None:
         """Go on under a config with the same devices, or raise and go on under the old one.
 
-        `meanwhile` is called while nothing else has the state folder's files open.
+        `files` is entered while nothing has the state folder's files open, and so may replace them.
         """
         done: Future[None] = Future()
-        self._jobs.put(partial(self._change, config, note, meanwhile, done))
+        self._jobs.put(partial(self._change, config, note, files, done))
         done.result()
+        _give_back_memory()
 
     def step(self) -> None:
         try:
@@ -229,18 +238,24 @@ class Service:
         self._jobs.put(lambda: self.watch.obey(command, answer, self._problems()))
 
     def _change(
-        self, config: Config, note: str, meanwhile: Callable[[], None], done: Future[None]
+        self, config: Config, note: str, files: AbstractContextManager[None], done: Future[None]
     ) -> None:
+        # The next watch knows only what is on the disk.
+        self.flush()
+        if self.watch.recorder.problem or self.watch.monitor.learning.problem:
+            done.set_exception(InputError(messages.CANNOT_CHANGE))
+            return
         old, last = self.config, self.snapshot().abandoned(messages.CHANGING)
         self._between = replace(last, instrument=replace(last.instrument, running=True))
         self.watch.end(_ENDING_S)
         try:
-            meanwhile()
-            self._begin(config, note)
+            with files:
+                self._begin(config, note)
         except (ListenstickError, OSError) as error:
-            self.watch.end(_ENDING_S)
-            done.set_exception(error)
-            self._begin(old, messages.NOT_CHANGED)
+            try:
+                self._begin(old, messages.NOT_CHANGED)
+            finally:
+                done.set_exception(error)
         else:
             done.set_result(None)
 
@@ -251,7 +266,10 @@ class Service:
             self.captures[array.name].backlog.clear()  # or it might count as dropped
             if array.name in self.rings:
                 self.rings[array.name].layout = layout_of(array)
-        self.watch.begin([note])
+        with ExitStack() as undo:
+            undo.callback(self.watch.end, _ENDING_S)
+            self.watch.begin([note])
+            undo.pop_all()
         self._between = None
 
     def _feed_watchdog(self) -> None:

@@ -7,12 +7,13 @@ address: those stay the device's own, and the files that it brings are kept in t
 import os
 import re
 import shutil
+import time
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, mkdtemp
 from typing import IO, Any
 
 import msgspec
@@ -22,12 +23,14 @@ from listenstick.config.loading import FORMAT as CONFIG_FORMAT
 from listenstick.config.loading import parse_toml
 from listenstick.diagnosis.baseline import file as baseline_file
 from listenstick.errors import InputError
+from listenstick.monitor.clock import iso
 from listenstick.monitor.history import FILE_NAME, open_history
 from listenstick.monitor.history.reading import past_of
-from listenstick.monitor.history.salvage import copy_history
-from listenstick.monitor.history.schema import files_of
+from listenstick.monitor.history.salvage import link_or_copy
+from listenstick.monitor.history.writing import empty_outboxes
+from listenstick.monitor.reload import last_good_copy
 from listenstick.monitor.service import Service
-from listenstick.storing import format_version_of, write_whole
+from listenstick.storing import format_version_of, read_whole, write_whole
 from listenstick.system import models
 from listenstick.system.draft import Draft
 from listenstick.system.settings import Settings
@@ -37,7 +40,6 @@ MOST_BYTES = 250_000_000  # packed; a history at its default cap fits even if it
 
 _ABOUT, _CONFIG = "backup.json", "config.toml"
 _LEARNED = re.compile(r"learned-[0-9a-f]{8}(-averages)?\.json")
-_BEFORE = "history-before-restore.sqlite"
 _MOST_MEMBERS = 200
 _NEWER = "the backup is from a newer listenstick; upgrade this one first"
 _FILE_KEYS = ("model", "bearing_table", "baseline")
@@ -56,7 +58,7 @@ def write_backup(config_file: Path | None, folder: Path, file: IO[bytes]) -> Non
     """Without any password or notification address. Each file that the config names is in it."""
     if config_file is None:
         raise InputError("this monitor was started with no settings file, so it has none to keep")
-    config: Any = tomlkit.parse(config_file.read_text("utf-8-sig"))
+    config = parse_toml(config_file.read_text("utf-8-sig"))  # a comment may hold an old password
     for table, key in _SECRETS.items():
         config.get(table, {}).pop(key, None)
     with (
@@ -66,7 +68,12 @@ def write_backup(config_file: Path | None, folder: Path, file: IO[bytes]) -> Non
         for number, (table, key) in enumerate(_named_files(config)):
             path = config_file.parent / Path(table[key]).expanduser()
             table[key] = f"files/{number}/{path.name}"
-            archive.writestr(str(table[key]), path.read_bytes())
+            path = path if path.exists() else last_good_copy(folder, path)
+            remedy = "put the file back, or upload a model"
+            content = read_whole(
+                path, most_bytes=models.MOST_BYTES, kind="such file", remedy=remedy
+            )
+            archive.writestr(table[key], content)
         archive.writestr(_ABOUT, msgspec.json.encode({"format_version": FORMAT}))
         archive.writestr(_CONFIG, tomlkit.dumps(config))
         for path in _learned_in(folder):
@@ -77,28 +84,58 @@ def write_backup(config_file: Path | None, folder: Path, file: IO[bytes]) -> Non
             shutil.copyfileobj(source, member)
 
 
-def restore(file: IO[bytes], service: Service, settings: Settings) -> None:
-    """Everything is checked before anything is replaced."""
+def restore(
+    file: IO[bytes], service: Service, settings: Settings, ask: Callable[[str], None]
+) -> None:
+    """Everything is checked before anything is replaced. `ask` raises unless the answer is yes."""
     folder = service.folder
+    _check_no_alarm(folder)
     with TemporaryDirectory(dir=folder) as name:
         with _readable(file) as archive:
             config = _unpacked(archive, scratch := Path(name), folder)
-
-        def replace_files() -> None:
-            _check_no_alarm(folder)
-            with suppress(FileNotFoundError):
-                copy_history(folder / FILE_NAME, folder / _BEFORE)
-            for journal in files_of(folder / FILE_NAME)[1:]:
-                journal.unlink(missing_ok=True)
-            (scratch / FILE_NAME).replace(folder / FILE_NAME)
-            for path in _learned_in(folder):
-                path.replace(path.with_suffix(".old"))
-            for path in _learned_in(scratch):
-                path.replace(folder / path.name)
-
-        _check_no_alarm(folder)
-        with settings.changing("A backup was restored.", replace_files) as draft:
+        with settings.changing("A backup was restored.", _swapped(scratch, folder)) as draft:
             _fill(draft, config, [array.name for array in service.config.arrays])
+            settings.check(draft)
+            ask(_question(scratch))
+
+
+def _question(scratch: Path) -> str:
+    with open_history(scratch) as history:
+        machine, last, states = history.machine, history.last_time(), history.saved_states()
+    text = (
+        "Replace this monitor's settings, baselines and history with those of "
+        f"{machine or 'an unnamed machine'!r}, from {iso(last)[:10]}?"
+    )
+    for name, saved in states.items():
+        text += f" The alarm that {name!r} then had comes back." * bool(saved.alarm)
+        text += f" {name!r} is shelved again." * ((saved.shelved_until or 0) > time.time())
+    return text
+
+
+@contextmanager
+def _swapped(scratch: Path, folder: Path) -> Iterator[None]:
+    """What is replaced is kept in a new folder. At no moment is there no history."""
+    _check_no_alarm(folder)  # again, now that none can be raised
+    aside = Path(mkdtemp(prefix=time.strftime("before-restore-%Y%m%d-%H%M%S-"), dir=folder))
+    shutil.copymode(folder, aside)
+    link_or_copy(folder / FILE_NAME, aside / FILE_NAME)
+    for path in _learned_in(folder):
+        link_or_copy(path, aside / path.name)
+    try:
+        _move_in(scratch, folder)
+        yield
+    except BaseException:
+        _move_in(aside, folder)
+        shutil.rmtree(aside, ignore_errors=True)
+        raise
+
+
+def _move_in(source: Path, folder: Path) -> None:
+    (source / FILE_NAME).replace(folder / FILE_NAME)
+    for path in _learned_in(folder):
+        path.unlink()
+    for path in _learned_in(source):
+        path.replace(folder / path.name)
 
 
 @contextmanager
@@ -138,6 +175,7 @@ def _unpacked(archive: zipfile.ZipFile, scratch: Path, folder: Path) -> dict[str
     try:
         with open_history(scratch) as history:
             past_of(history)
+        empty_outboxes(scratch / FILE_NAME)
         for name in filter(_LEARNED.fullmatch, archive.namelist()):
             write_whole(scratch / name, read(name))
             baseline_file.load(scratch / name)

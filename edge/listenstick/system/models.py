@@ -2,7 +2,8 @@
 
 import hashlib
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -75,17 +76,25 @@ class Models:
         self.use(kept_file(self._service.folder, name, content))
 
     def use(self, path: Path | None) -> None:
+        note = f"The model is now {model_name(path)}."
+        with self.replacing(), self._settings.changing(note) as draft:
+            draft.set(model=path and str(path))
+
+    @contextmanager
+    def replacing(self) -> Iterator[None]:
+        """Around what may change the model: keeps the way back, and no needless upload."""
         old = self._service.config.model
         try:
-            with self._settings.changing(f"The model is now {model_name(path)}.") as draft:
-                draft.set(model=path and str(path))
-            if path != old:
+            yield
+            if self._service.config.model != old:
                 write_whole(self._last, msgspec.json.encode(old and str(old.absolute())))
         finally:
             self._prune()
 
     def _prune(self) -> None:
-        wanted = {path.parent for path in (self._service.config.model, *self.earlier()) if path}
-        for path in self._service.folder.absolute().glob("uploads/*/*.onnx"):
-            if path.parent not in wanted:
-                shutil.rmtree(path.parent, ignore_errors=True)
+        named: list[Path] = []  # the hook is called with every path
+        msgspec.to_builtins(self._service.config, enc_hook=lambda path: named.append(Path(path)))
+        wanted = {path.absolute().parent for path in (*named, *self.earlier()) if path}
+        for home in self._service.folder.absolute().glob("uploads/*"):
+            if home not in wanted:
+                shutil.rmtree(home, ignore_errors=True)

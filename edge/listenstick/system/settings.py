@@ -2,8 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import msgspec
@@ -12,8 +12,10 @@ from msgspec.structs import replace
 from listenstick.config import Config
 from listenstick.errors import InputError
 from listenstick.hardware.errors import DeviceError
+from listenstick.monitor.outputs import outputs_of
 from listenstick.monitor.reload import load
 from listenstick.monitor.service import Service, as_watched
+from listenstick.monitor.status import StatusStore
 from listenstick.storing import write_whole
 from listenstick.system.draft import Draft
 
@@ -26,19 +28,29 @@ class Settings:
         self._lock = threading.Lock()
 
     @contextmanager
-    def changing(self, note: str, meanwhile: Callable[[], None] = lambda: None) -> Iterator[Draft]:
+    def changing(
+        self, note: str, files: AbstractContextManager[None] | None = None
+    ) -> Iterator[Draft]:
         """A draft to edit. If anything raises, the old config stays, on disk and in the monitor.
 
-        The `note` is for the history. `meanwhile` may replace files in the state folder.
+        The `note` is for the history. `files` may replace some in the state folder, and must
+        put them back if its block raises.
         """
         with self._lock:
             draft = self._draft()
             before, text = draft.config, draft.path.read_bytes()
             yield draft
             config = self.check(draft)
-            draft.save()
             try:
-                self._service.change(config, note, meanwhile)
+                draft.save()
+            except InputError as error:
+                cause = getattr(error.__cause__, "strerror", None) or "no cause is given"
+                raise InputError(
+                    f"the settings cannot be saved ({cause}), so nothing was changed; check the "
+                    "device's card, or tell whoever installed the monitor"
+                ) from error
+            try:
+                self._service.change(config, note, files or nullcontext())
             except BaseException:
                 if draft.config != before:
                     write_whole(draft.path, text)
@@ -61,6 +73,7 @@ class Settings:
     def check(self, draft: Draft) -> Config:
         """As a start would, and then against the sound, which a baseline must fit."""
         config = self._watched(draft.config)
+        outputs_of(config, StatusStore(self._service.snapshot()))
         for name, analyser in load(config).analysers.items():
             with suppress(DeviceError):
                 for block in self._service.captures[name].recent()[1][-1:]:

@@ -1,5 +1,6 @@
 """Aiming an array: its levels, where sound comes from, each bearing's direction, and the ring."""
 
+from contextlib import suppress
 from dataclasses import asdict
 
 import numpy as np
@@ -13,6 +14,7 @@ from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.diagnosis.measure.levels import level_dbfs
 from listenstick.diagnosis.screening import screen
 from listenstick.errors import InputError
+from listenstick.hardware.errors import DeviceError
 from listenstick.hardware.ring import BLUE, LEDS, OFF, WHITE
 from listenstick.monitor.ring import RingThread
 from listenstick.monitor.service import Service
@@ -67,7 +69,8 @@ def aiming_views(service: Service, settings: Settings) -> Blueprint:
             bearing = chosen("bearing", service.config.bearings)
             aimed = _aimed(bearing, array, azimuth_deg, service.config)
             draft.set_in("bearing", name, direction=aimed)
-        point()
+        with suppress(DeviceError):  # the direction is saved, whether or not the ring can show it
+            point()
         return {"reload": True}
 
     @views.post("/leds")

@@ -1,5 +1,7 @@
 """The forms that state the machine and its bearings."""
 
+import hashlib
+
 from flask import Blueprint, request
 from flask.typing import ResponseReturnValue
 from msgspec.structs import replace
@@ -16,6 +18,7 @@ from listenstick.web.app import ask, chosen, field, number, typed
 from listenstick.web.wording import for_fitters
 
 _DESCRIPTIONS = {"designation": "bearing", "geometry": "geometry", "orders": "orders"}  # and flags
+_IN_THE_FORM = "rpm", "ratio", *_DESCRIPTIONS, "vanes", "teeth", "machine_type", "outer_ring_turns"
 _LONGEST = 200  # characters in a field
 
 
@@ -43,6 +46,9 @@ def fact_views(service: Service, settings: Settings) -> Blueprint:
                 old = config.completed(BearingConfig(name=name))
             else:
                 old = chosen("bearing", config.bearings)
+            if typed("seen") not in ("", form_of(old)["seen"]):
+                raise InputError("somebody has changed this bearing meanwhile; load the page again")
+            settings.check(draft)  # so that what is wrong already is blamed on no field
             with field("name"):
                 others = [each for each in config.bearings if each is not old]
                 if any(same_name(each.name, name) for each in others):
@@ -76,7 +82,9 @@ def form_of(bearing: BearingConfig) -> dict[str, str]:
     """Its facts as the form shows them. Sent back as they are, they change nothing."""
     speeds = bearing.rpm if isinstance(bearing.rpm, tuple) else (bearing.rpm,)
     lists = {key: getattr(bearing, key) or () for key in ("geometry", "orders")}
+    told = [getattr(bearing, key) for key in _IN_THE_FORM]
     return {
+        "seen": hashlib.sha256(repr(told).encode()).hexdigest()[:16],
         "name": bearing.name,
         "rpm": "-".join(f"{rpm:.12g}" for rpm in speeds if rpm),
         "ratio": "" if bearing.ratio == 1 else repr(bearing.ratio),

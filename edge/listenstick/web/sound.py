@@ -3,6 +3,7 @@
 import io
 
 import numpy as np
+import soxr
 from flask import Blueprint, Response, request, send_file
 
 from listenstick import audible
@@ -14,6 +15,8 @@ from listenstick.monitor.history import open_history
 from listenstick.monitor.service import Service
 from listenstick.results import Verdict
 from listenstick.web.app import chosen, number, typed
+
+LIVE_RATE_HZ = 24_000  # whatever the sensor's, which a browser must know before the first piece
 
 _LATEST_EVENTS = 200
 # In blocks of a tenth of a second. A filter spoils both ends of what it is given, so a piece is cut
@@ -66,17 +69,11 @@ def sound_views(service: Service) -> Blueprint:
         last = len(blocks) - _EDGE
         first = last - min(max(wanted, 0), last - _EDGE)
         edges = np.cumsum([0, *(block.samples.shape[-1] for block in blocks)])
-        start, stop = np.rint(edges[[first, last]] * rate_hz / blocks[0].rate_hz).astype(int)
-        piece = audible.for_ears(x, rate_hz, band)[start:stop]
-        about = {
-            "X-After": end,
-            "X-Rate": round(rate_hz),
-            "X-Band": "{:g}-{:g}".format(*band) if band else "",
-        }
-        headers = {name: str(value) for name, value in about.items()}
-        return Response(
-            (piece * 32767).astype("<i2").tobytes(), 200, headers, "application/octet-stream"
-        )
+        start, stop = np.rint(edges[[first, last]] * LIVE_RATE_HZ / blocks[0].rate_hz).astype(int)
+        piece = soxr.resample(audible.for_ears(x, rate_hz, band), rate_hz, LIVE_RATE_HZ)[start:stop]
+        words = (piece.clip(-1, 1) * 32767).astype("<i2").tobytes()
+        headers = {"X-After": str(end), "X-Band": "{:g}-{:g}".format(*band) if band else ""}
+        return Response(words, headers=headers, mimetype="application/octet-stream")
 
     return views
 

@@ -23,7 +23,7 @@ from listenstick.system import facts
 from listenstick.system.checks import Check, CheckResult, missing_facts, run_checks
 from listenstick.system.settings import Settings
 from listenstick.system.setup import LEVEL_S
-from listenstick.web.app import one_at_a_time
+from listenstick.web.app import ask, one_at_a_time
 from listenstick.web.facts import form_of
 from listenstick.web.wording import for_fitters
 
@@ -34,6 +34,10 @@ TYPES = {
     MachineType.MILL: "Mill",
     MachineType.RECIPROCATING: "Piston compressor or engine",
 }
+_NO_SHAFT = (
+    "No shaft is heard. If the machine is stopped, the room's noise would be learned as its sound. "
+    "Is it running now?"
+)
 _CHECKS = "checks.json"
 
 
@@ -75,6 +79,8 @@ def step_views(service: Service, settings: Settings) -> Blueprint:
     @views.post("/setup/level")
     @one_at_a_time
     def level() -> ResponseReturnValue:
+        if not any(view.status.heard.rpm for view in service.snapshot().bearings):
+            ask(_NO_SHAFT)
         names = [array.name for array in service.config.arrays]
         levels = [facts.running_dbfs(service.captures[name].blocks(LEVEL_S)) for name in names]
         with settings.changing("The running machine's level was recorded.") as draft:

@@ -4,6 +4,7 @@ import shutil
 import time
 import zipfile
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO
@@ -20,11 +21,13 @@ from listenstick.messages import PARTS
 from listenstick.monitor.history import open_history
 from listenstick.monitor.history.export import write_trend
 from listenstick.monitor.service import Service
+from listenstick.sources.manifest import read_manifest
 from listenstick.system import backup, facts, models, takes
 from listenstick.system.settings import Settings
 from listenstick.web.app import ask, chosen, field, number, one_at_a_time, typed
 
 _LONGEST_TAKE_S = 120  # a phone waits no longer for an answer
+_MANIFEST = "manifest.csv"
 _SPARE_BYTES = 300e6  # that takes leave on the card, for the history
 
 
@@ -48,7 +51,7 @@ def tool_views(service: Service, settings: Settings) -> Blueprint:
             "tools.html",
             config=service.config,
             labels={HEALTHY: "Healthy"} | {fault: PARTS[fault].capitalize() for fault in FAULTS},
-            takes=sorted(path.name for path in folder.glob("*.wav")),
+            takes=_listed(folder / _MANIFEST),
             model_name=loaded.model_name,
             model=loaded.model.metadata,
             earlier=[path.name if path else "the starter model" for path in kept.earlier()],
@@ -72,7 +75,7 @@ def tool_views(service: Service, settings: Settings) -> Blueprint:
             raise InputError("the card is nearly full; download the takes, and then delete them")
         notes: list[str] = []
         _, _, kept_s = takes.record_take(
-            *(label, folder / "manifest.csv", config, flags, notes.append),
+            *(label, folder / _MANIFEST, config, flags, notes.append),
             hear=service.hear,
             seconds=seconds,
             name=bearing.name,
@@ -129,8 +132,8 @@ def tool_views(service: Service, settings: Settings) -> Blueprint:
     @views.post("/restore")
     @one_at_a_time
     def restore() -> ResponseReturnValue:
-        with field("file"):
-            backup.restore(_uploaded().stream, service, settings)
+        with field("file"), kept.replacing():
+            backup.restore(_uploaded().stream, service, settings, ask)
         return {"reload": True, "done": "The backup is restored."}
 
     @views.get("/trend.csv")
@@ -151,6 +154,13 @@ def tool_views(service: Service, settings: Settings) -> Blueprint:
         return {"done": "A test message has gone to every address."}
 
     return views
+
+
+def _listed(manifest: Path) -> list[str]:
+    """A take that a stop or a power cut broke off has a file, but no row to be trained on."""
+    with suppress(InputError):
+        return [row.file.name for row in read_manifest(manifest)]
+    return []
 
 
 def _uploaded() -> FileStorage:

@@ -42,6 +42,7 @@ _PHRASES = {
     r"\[\[bearing\]\] ": "bearing ",
     r"check rpm and ratio": "check the speed and the ratio",
     r"; give --rpm\b": "; give the speed under Set up",
+    r"(, or )?record it, and use listenstick diagnose": "",
     r" as --rpm\b": "",
     r"^--rpm ": "The speed ",
     r"(^|(?<=: ))--(geometry|orders|direction) ": r"The \2 ",
@@ -49,7 +50,9 @@ _PHRASES = {
     r"(^|(?<=\. ))(The )?\[(mqtt|modbus|page|notify)\]( output)?": r"The \3 output",
 }
 _KEYS = {key for table in Table.__subclasses__() for key in table.__struct_fields__ if "_" in key}
-_FOR_A_SHELL = re.compile(rf"(?<![\w-])--[a-z]|`|\[\[?[a-z]+\]|\b(config|{'|'.join(_KEYS)})\b")
+_FOR_A_SHELL = re.compile(
+    rf"(?<![\w-])--[a-z]|`|\[\[?[a-z]+\]|\b(config(?!\.\w)|{'|'.join(_KEYS)})\b"
+)
 _QUOTED = re.compile(r"""(?<!\w)('[^']*'|"[^"]*")(?!\w)""")  # a user's own words, as repr() gives
 
 

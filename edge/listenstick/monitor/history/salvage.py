@@ -115,11 +115,11 @@ def set_aside(path: Path) -> Path:
     aside = next(name for name in names if not any(map(Path.exists, schema.files_of(name))))
     for old, new in zip(schema.files_of(path.resolve()), schema.files_of(aside), strict=True):
         if old.exists():
-            _link_or_copy(old, new)
+            link_or_copy(old, new)
     return aside
 
 
-def _link_or_copy(old: Path, new: Path) -> None:
+def link_or_copy(old: Path, new: Path) -> None:
     try:
         os.link(old, new)
     except OSError:  # a FAT stick has no links

@@ -231,6 +231,12 @@ class HistoryWriter:
         return int(rows[0][0] or 0) if rows else 0
 
 
+def empty_outboxes(path: Path) -> None:
+    """Of a copy, whose waiting messages the monitor that it was taken from has since sent."""
+    with closing(connect(path)) as db, db:
+        db.execute("DELETE FROM facts WHERE name = ? OR name LIKE 'delivered %'", [schema.NOTICES])
+
+
 def create_history(path: Path, states: dict[str, SavedAlarmState], facts: Facts) -> None:
     """Put a new history in the place of any old one, in one step.
 

@@ -75,6 +75,13 @@ _REPLAYS_FAREWELL_S = 15.0  # a short one can end before the broker has answered
 @contextmanager
 def start_outputs(config: Config, store: StatusStore) -> Iterator[None]:
     """Run the configured outputs. A setting that can never work is an InputError."""
+    farewell_s = _REPLAYS_FAREWELL_S if store.snapshot().instrument.replay else _FAREWELL_S
+    with running(outputs_of(config, store), store.complain, farewell_s):
+        yield
+
+
+def outputs_of(config: Config, store: StatusStore) -> dict[str, Output]:
+    """None of them has opened anything yet."""
     outputs: dict[str, Output] = {}
     if config.mqtt:
         from listenstick.monitor.outputs.mqtt import Publisher
@@ -88,9 +95,7 @@ def start_outputs(config: Config, store: StatusStore) -> Iterator[None]:
         from listenstick.monitor.outputs.notify import notifiers
 
         outputs |= notifiers(config, store)
-    replay = store.snapshot().instrument.replay
-    with running(outputs, store.complain, _REPLAYS_FAREWELL_S if replay else _FAREWELL_S):
-        yield
+    return outputs
 
 
 @contextmanager

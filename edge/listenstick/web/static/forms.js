@@ -42,7 +42,6 @@ function showError(form, { error, field }) {
 async function submit(form) {
   // A field may be named "action", and then hides the form's own.
   const [address, body] = [form.getAttribute("action"), new FormData(form)];
-  if (form.dataset.ask && !confirm(form.dataset.ask)) return;
   clearErrors(form);
   form.append(html("p", "busy quiet", form.dataset.busy ?? "One moment."));
   let answer = await send(address, body);
@@ -60,6 +59,26 @@ async function submit(form) {
   else location.reload();
 }
 
+// A plain link would say nothing of a refusal.
+async function download(link) {
+  say("Fetching the file.");
+  try {
+    const response = await fetch(link.href);
+    if (!response.ok) return say((await response.json()).error);
+    const name = response.headers.get("Content-Disposition").match(/filename="?([^";]+)/)[1];
+    const href = URL.createObjectURL(await response.blob());
+    Object.assign(html("a", ""), { href, download: name }).click();
+    say(`Saved as ${name}.`);
+  } catch {
+    say("The monitor did not answer.");
+  }
+}
+
+document.addEventListener("click", (event) => {
+  if (!event.target.matches("a[download]")) return;
+  event.preventDefault();
+  download(event.target);
+});
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   event.preventDefault();

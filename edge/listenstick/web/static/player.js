@@ -1,5 +1,6 @@
 // Plays an alarm's clip, or the live beam piece by piece.
 
+const RATE_HZ = 24000; // as in sound.py
 const PAUSE_MS = 400;
 const MOST_BEHIND_S = 3;
 const dialog = document.getElementById("player");
@@ -23,8 +24,8 @@ export function listen(kind, bearing) {
     audio.play().catch(() => {}); // the controls are there, and a failure has its own event
   } else {
     context?.close();
-    // At the array's rate, so that the joins between pieces fall on whole samples.
-    context = new AudioContext({ sampleRate: 16000 });
+    // At the pieces' rate, so that their joins fall on whole samples.
+    context = new AudioContext({ sampleRate: RATE_HZ });
     stream(playing, context, wanted);
   }
 }
@@ -40,7 +41,7 @@ async function stream(mine, output, wanted) {
       if (samples.length) {
         const band = response.headers.get("X-Band");
         Object.assign(wanted, { band, after: response.headers.get("X-After") });
-        const buffer = output.createBuffer(1, samples.length, Number(response.headers.get("X-Rate")));
+        const buffer = output.createBuffer(1, samples.length, RATE_HZ);
         buffer.copyToChannel(Float32Array.from(samples, (sample) => sample / 32768), 0);
         nextS = Math.max(nextS, output.currentTime + 0.02);
         if (nextS - output.currentTime < MOST_BEHIND_S) {

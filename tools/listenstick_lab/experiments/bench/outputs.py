@@ -32,6 +32,7 @@ from listenstick.errors import InputError
 from listenstick.sources.simulator.room import Placed, Room, render_array
 from listenstick.system.password import new_password
 from listenstick.web.login import OWN_HEADER
+from listenstick.web.sound import LIVE_RATE_HZ
 from listenstick_lab.experiments.bench import RATE_HZ, Measurement, memory_mb, piped_array
 from listenstick_lab.experiments.bench.piped_array import BLOCK, CHANNELS
 from listenstick_lab.experiments.study import Study
@@ -165,7 +166,7 @@ def _live(samples: Floats, ports: dict[str, int], folder: Path) -> Iterator[Meas
     yield Measurement("an array, readers and a listener, resident", peak, "MB", at_most=_MOST_MB)
     yield Measurement("sound lost", lost_s, "s", at_most=0)
     yield Measurement("answers to the least served reader", least, at_least=0.9 * SECONDS / _POLL_S)
-    yield Measurement("sound played", tally["samples"] / RATE_HZ, "s", at_least=SECONDS - 1)
+    yield Measurement("sound played", tally["samples"] / LIVE_RATE_HZ, "s", at_least=SECONDS - 1)
     yield Measurement("answers to a PLC", tally["modbus"], at_least=0.9 * SECONDS / 0.1)
     yield Measurement(
         "age of the last verdict", math.inf if age_s is None else age_s, "s", at_most=5
