@@ -68,8 +68,13 @@ def test_the_demo_is_green_until_it_is_damaged(demo):
     assert not demo.bearing(1)["faults"]
 
 
-def test_a_backup_of_the_first_format_is_restored(demo):
-    demo.do("restore", ("backup.zip", (FROZEN / "backup.zip").read_bytes()), sure="yes")
+@pytest.mark.parametrize("packed_again", [False, True])
+def test_a_backup_of_the_first_format_is_restored(demo, tmp_path, packed_again):
+    path = FROZEN / "backup.zip"
+    if packed_again:
+        shutil.unpack_archive(path, tmp_path / "Fan 3")
+        path = Path(shutil.make_archive(tmp_path / "again", "zip", tmp_path, "Fan 3"))
+    demo.do("restore", ("backup.zip", path.read_bytes()), sure="yes")
     status = until(lambda: (s := demo.get("status.json").json())["machine"] == "Fan 3" and s)
     assert [each["bearing"] for each in status["bearings"]] == ["drive-end", "fan-end"]
     assert [(each["kind"], each["by"]) for each in status["alarms"]] == [("replaced", "Day shift")]

@@ -12,7 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory, mkdtemp
 from typing import IO, Any
 
@@ -156,11 +156,14 @@ def _readable(file: IO[bytes]) -> Iterator[zipfile.ZipFile]:
 
 def _unpacked(archive: zipfile.ZipFile, scratch: Path, folder: Path) -> dict[str, Any]:
     """Its config, naming files that are kept. The history and learned baselines go to `scratch`."""
+    # A browser may unpack a download, and packing it again puts it in a folder.
+    paths = [PurePosixPath(each.filename) for each in archive.infolist()]
+    root = min(path.parent for path in paths if path.name == _ABOUT)
 
     def read(name: str) -> bytes:
-        if archive.getinfo(name).file_size > models.MOST_BYTES:
+        if archive.getinfo(str(root / name)).file_size > models.MOST_BYTES:
             raise InputError(f"{name!r} in the backup is too large for what it should be")
-        return archive.read(name)
+        return archive.read(str(root / name))
 
     members = archive.infolist()
     room = shutil.disk_usage(folder).free // 2  # the present history is kept too
@@ -168,7 +171,7 @@ def _unpacked(archive: zipfile.ZipFile, scratch: Path, folder: Path) -> dict[str
         raise InputError("the backup holds more than the card has room for; delete the takes")
     if format_version_of(read(_ABOUT).decode()) > FORMAT:
         raise InputError(_NEWER)
-    with archive.open(FILE_NAME) as member, (scratch / FILE_NAME).open("wb") as copy:
+    with archive.open(str(root / FILE_NAME)) as member, (scratch / FILE_NAME).open("wb") as copy:
         shutil.copyfileobj(member, copy)
         copy.flush()
         os.fsync(copy.fileno())
@@ -176,7 +179,7 @@ def _unpacked(archive: zipfile.ZipFile, scratch: Path, folder: Path) -> dict[str
         with open_history(scratch) as history:
             past_of(history)
         empty_outboxes(scratch / FILE_NAME)
-        for name in filter(_LEARNED.fullmatch, archive.namelist()):
+        for name in filter(_LEARNED.fullmatch, (path.name for path in paths)):
             write_whole(scratch / name, read(name))
             baseline_file.load(scratch / name)
     except InputError as error:

@@ -56,7 +56,7 @@ function caption({ spectrum, state, window: heard }, ago) {
   if (spectrum.of === "raising") return `As it was when the alarm was raised, ${ago}.`;
   if (spectrum.of === "alarm") return `As it was when the fault was last heard, ${ago}.`;
   const lost = isAlarm(state) && !isAlarm(heard.state);
-  return `The latest sound, ${ago}.` + (lost ? " The spectrum of the alarm is no longer kept." : "");
+  return `The latest sound, ${ago}.${lost ? " The spectrum of the alarm is no longer kept." : ""}`;
 }
 
 export function spectrumChart(bearing, ago) {
