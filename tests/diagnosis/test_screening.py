@@ -275,6 +275,13 @@ def test_a_voice_message_that_was_saved_again_as_wav_is_not_ok(rate_hz):
     assert diagnosed(through_opus(x, 96_000, rate_hz), rate_hz).state == "ok"
 
 
+def test_ticks_that_were_sampled_without_a_filter_are_no_codec():
+    x = np.random.default_rng(0).normal(size=(4, SIZE)).astype(np.float32)
+    x[:, :: RATE_HZ // 30] += 5
+    screening = Screening(array=False, may_be_coded=True)
+    assert not any(screening.check(window[np.newaxis], RATE_HZ).doubts for window in x)
+
+
 def recordings(data):
     with (data / "manifest.csv").open() as file:
         for row in list(csv.DictReader(file))[::4]:

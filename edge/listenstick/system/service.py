@@ -87,6 +87,8 @@ ReadWritePaths={writable}
 RuntimeDirectory=listenstick
 WorkingDirectory=/run/listenstick
 Environment=GPIOZERO_PIN_FACTORY=lgpio
+# An upload waits in a temporary file, and /tmp may be in memory.
+Environment=TMPDIR=/var/tmp
 
 DevicePolicy=closed
 DeviceAllow=char-usb_device rw

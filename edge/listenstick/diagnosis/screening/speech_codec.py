@@ -18,7 +18,8 @@ _GRID_HZ, _POLES = 16_000, 16  # the codec's own
 _FRAME = 1024  # samples; each frame has one say, so that a single blow decides nothing
 _FRAMES = range(24, 49)  # fewer cannot tell, and more would only take time
 _PHASES = 3  # at which the sound is sampled again, within one step of the grid
-_CHANCE = 4.0  # the log odds that each window must pay; a codec gives 20, and chance 1
+_TALLEST = 4.0  # deviations; a taller spike is a tick of the machine, and counts for no more
+_CHANCE = 7.0  # the log odds that each window must pay; a codec gives 20, and chance 1
 _IMPULSIVE = 5.0  # a kurtosis; the codec's pulses stay under it, and sampled impacts may not
 
 
@@ -32,11 +33,12 @@ def log_odds(x: Floats, rate_hz: float) -> float:
     power = np.square(_excitation(x[: frames * _FRAME].reshape(frames, _FRAME)))
     power /= power.mean(axis=1, keepdims=True) + 1e-30
     # Frames × phases. The sum over a whole turn of phases keeps only what differs between them.
-    kurtosis = np.ones(_FRAME, np.float32) / _FRAME @ np.square(power).reshape(frames, _FRAME, -1)
+    spikes = np.square(np.minimum(power, _TALLEST**2)).reshape(frames, _FRAME, _PHASES)
+    kurtosis = np.full(_FRAME, 1 / _FRAME, np.float32) @ spikes
     turn = np.exp(2j * np.pi * np.arange(_PHASES) / _PHASES)
     swings = kurtosis @ turn / (kurtosis.sum(axis=1) + 1e-30)
     found = frames * abs(swings.mean()) ** 2 / (swings.var() + 1e-30)
-    return float(found * (kurtosis.mean() < _IMPULSIVE)) - _CHANCE
+    return float(found * (np.square(power).mean() < _IMPULSIVE)) - _CHANCE
 
 
 def _excitation(frames: Floats) -> Floats:
