@@ -87,3 +87,10 @@ def test_the_lamp_does_not_flicker(watched, recorded):
 def test_green_that_is_lost_twice_returns_after_half_a_minute():
     doubt = anyones("impacts")
     assert shown([OK, doubt, OK, doubt, *[OK] * 11]) == "ouou" + "u" * 9 + "oo"
+
+
+def test_a_slow_shafts_smooth_swell_is_flagged_in_no_window(watched, recorded):
+    """One such window in each few would keep the monitor from ever learning this machine."""
+    monitor = watched(rpm=600, bearing="orders = [3.5782, 5.4218, 2.3385, 0.3976]")
+    monitor.hear(recorded("fstf-air/healthy_600"))
+    assert {report.status.heard.state.flagged for report in monitor.reports} == {False}

@@ -52,7 +52,7 @@ def _cumulative(values: Floats) -> int:
 def _record(values: Floats) -> int:
     """Cut at the gap in the upper half that is the greatest multiple of every later one."""
     gaps = -np.diff(values) / values[0]
-    widest_later = np.append(np.maximum.accumulate(gaps[::-1])[::-1][1:], 0)
+    widest_later = np.append(np.maximum.accumulate(gaps[::-1])[::-1][1:], [0])
     ratios = gaps / np.maximum(widest_later, np.finfo(float).eps)
     return int(ratios[: values.size // 2].argmax()) + 1
 

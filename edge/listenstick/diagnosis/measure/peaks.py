@@ -153,7 +153,7 @@ def speed_ratio(now: tuple[Floats, Floats], then: tuple[Floats, Floats], reach: 
     i, j = np.nonzero(np.abs(ratios - 1) < reach)
     pairs, worth, at = ratios[i, j], np.minimum(now[1][i], then[1][j]), now[0][i]
     # The higher a line, the more exactly it gives the ratio.
-    tried = np.append(1, pairs[np.argsort(-worth * at**0.25)[: _MOST[ENVELOPE]]])
+    tried = np.append([1], pairs[np.argsort(-worth * at**0.25)[: _MOST[ENVELOPE]]])
     off = (tried[:, None] / pairs - 1) * (at / np.hypot(0.7, _WANDER * at))
     match = np.exp(-0.5 * np.minimum(off * off, 50)) @ worth
     return float(tried[match.argmax()]) if match.max() > 1.1 * match[0] + 2 else 1.0

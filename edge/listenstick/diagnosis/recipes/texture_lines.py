@@ -29,7 +29,7 @@ def line_features(x: Floats, settings: Settings, band_hz: float) -> list[float]:
     db, entropies = _heights_db(x, settings, band_hz)
     bins = np.arange(db.size, dtype=np.float64)
     rates = np.arange(_SLOWEST_HZ * seconds * PADDING, db.size / 2, 0.2)
-    harmonics = np.append(db, 0).take(
+    harmonics = np.append(db, [0]).take(
         np.rint(np.outer(rates, range(1, 6))).astype(int), mode="clip"
     )
     family = rates[(harmonics @ [1.0, 0.8, 0.6, 0.5, 0.4]).argmax()]

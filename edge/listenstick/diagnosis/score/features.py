@@ -197,7 +197,7 @@ def _read(
 def _nearest(peaks: Peaks, wanted: Floats, free: Flags) -> tuple[np.ndarray, Flags]:
     """The bin of the peak at each of these places, if there is one, and whether it may be read."""
     (among,) = np.nonzero(peaks.view == ENVELOPE)
-    at, deviation = np.append(peaks.at[among], np.inf), np.append(peaks.deviation[among], 1)
+    at, deviation = np.append(peaks.at[among], [np.inf]), np.append(peaks.deviation[among], [1])
     off = np.square(wanted[:, None] - at) / (deviation**2 + np.square(JITTER * wanted[:, None]))
     nearest, met = off.argmin(axis=1), off.min(axis=1) < 2.5**2
     readable = (~met | np.append(free[among], True)[nearest]) & (wanted > 0) & (wanted < peaks.bins)
