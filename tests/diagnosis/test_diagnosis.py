@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import scipy.signal
 
+import listenstick
 from analysers import analyser_of, block_of
 from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
 from listenstick.machine.catalogue import look_up
@@ -358,3 +359,10 @@ def test_skimming_a_long_file_misses_no_fault_that_lasts_for_part_of_it(from_s):
     assert len(list(each_window.run([block_of(x)]))) > 20
     assert diagnose(x) == each_window.summary()[0]
     assert diagnose(x).faults == ("outer",)
+
+
+def test_a_speed_that_the_other_explanation_beats_is_not_called_measured(data):
+    """It turns at 900 rpm, and one explanation has it at twice that."""
+    path, orders = data / "hit-spectraquest/Normal_900.mat", (3.5848, 5.4152, 2.3567, 0.3983)
+    verdict = listenstick.diagnose(path, 51200, channel="VarName3", rpm=1080, orders=orders)
+    assert verdict.rpm is None
