@@ -53,4 +53,4 @@ def test_no_module_is_imported_from_the_folder_of_the_users_files(tmp_path, monk
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(confined, "_idle", {})
     assert confined.call(misbehaving.process_id, FILE)
-    confined._stop_idle()
+    confined.stop_idle()
