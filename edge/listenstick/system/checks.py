@@ -70,8 +70,7 @@ def run_checks(
     simulated: bool = False,
 ) -> Iterator[Check]:
     """A `simulated` array has sound, but nothing on USB."""
-    if not simulated:
-        errors.require_linux("doctor")
+    errors.require_linux("doctor")
     try:
         monitored = is_held(state_folder(config))
     except ListenstickError as error:
@@ -169,8 +168,7 @@ def _sound(
     seconds = _WINDOWS * analyser.window_s + 0.1
     warn(f"Listening for {seconds:.0f} s...")
     blocks = list(hear(array, seconds))
-    last = blocks[-(len(blocks) // _WINDOWS) :]  # more would take a running monitor's memory
-    samples, rate_hz = np.concatenate([b.samples for b in last], axis=-1), blocks[0].rate_hz
+    samples, rate_hz = np.concatenate([b.samples for b in blocks], axis=-1), blocks[0].rate_hz
     yield _checked("permissions", "this user may listen", None)
     breaks = sum(block.gap for block in blocks[1:])
     remedy = "close other programs, and check the cable and the power supply"
