@@ -309,3 +309,14 @@ def test_the_level_of_a_machine_that_is_not_heard_is_asked_about(rig):
     rig.plug(sound=np.random.default_rng(0).normal(0, 0.01, (4, 160_000)), pace=4)
     _, client = start(rig, BEARING)
     assert "Is it running now?" in client.post("setup/level").json()["question"]
+
+
+def test_a_restore_does_not_answer_a_loss_of_alarms(rig):
+    rig.plug(pace=4)
+    (state := rig.home / "config.toml.state").mkdir()
+    (state / "history.sqlite").touch()
+    _, client = start(rig, BEARING)
+    until(lambda: client.bearing()["cause"] == "alarms_lost")
+    backup = "b.zip", (FROZEN / "backup.zip").read_bytes()
+    assert "may have been lost" in client.post("restore", backup, sure="yes").json()["error"]
+    assert client.bearing()["cause"] == "alarms_lost"

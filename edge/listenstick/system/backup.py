@@ -219,3 +219,7 @@ def _check_no_alarm(folder: Path) -> None:
     with open_history(folder) as history:
         if any(saved.alarm for saved in history.saved_states().values()):
             raise InputError("an alarm stands, which the backup would wipe out; deal with it first")
+        if history.alarms_lost():
+            raise InputError(
+                "alarms may have been lost, which the backup would hide; see the status"
+            )
