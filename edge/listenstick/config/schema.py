@@ -251,6 +251,14 @@ class Config(Table, frozen=True, kw_only=True):
     page: PageConfig | None = None
     notify: NotifyConfig | None = None
 
+    def named_files(self) -> list[Path]:
+        """The model, tables, baselines, certificates and password file, as far as it has them."""
+        named: list[Path] = []
+        # The hook is called with every path.
+        without_folder = msgspec.structs.replace(self, state_dir=None)
+        msgspec.to_builtins(without_folder, enc_hook=lambda path: named.append(Path(path)))
+        return named
+
     def completed(self, bearing: BearingConfig) -> BearingConfig:
         """With what is said of the whole machine, where the bearing says nothing of its own."""
         shared = ("bearing_table", "gears", "belts", "motor", "machine_type")

@@ -1,6 +1,7 @@
 """The baselines that a monitor learns by itself: their files, and how far each has come."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ from listenstick.monitor.worker import Worker, sentence
 _PREFIX = "learned-"
 _AVERAGES = "-averages"  # ends the name of the file that holds their references
 _OLD = ".old"
+LEARNED_FILE = re.compile(rf"{_PREFIX}[0-9a-f]{{8}}({_AVERAGES})?\.json")  # as `_path` names them
 
 
 class BaselineState(StrEnum):

@@ -5,7 +5,6 @@ address: those stay the device's own, and the files that it brings are kept in t
 """
 
 import os
-import re
 import shutil
 import time
 import zipfile
@@ -28,6 +27,7 @@ from listenstick.monitor.history import FILE_NAME, open_history
 from listenstick.monitor.history.reading import past_of
 from listenstick.monitor.history.salvage import link_or_copy
 from listenstick.monitor.history.writing import empty_outboxes
+from listenstick.monitor.learning import LEARNED_FILE
 from listenstick.monitor.reload import last_good_copy
 from listenstick.monitor.service import Service
 from listenstick.storing import format_version_of, read_whole, write_whole
@@ -39,7 +39,6 @@ FORMAT = 1
 MOST_BYTES = 250_000_000  # packed; a history at its default cap fits even if it packs badly
 
 _ABOUT, _CONFIG = "backup.json", "config.toml"
-_LEARNED = re.compile(r"learned-[0-9a-f]{8}(-averages)?\.json")
 _MOST_MEMBERS = 200
 _NEWER = "the backup is from a newer listenstick; upgrade this one first"
 _FILE_KEYS = ("model", "bearing_table", "baseline")
@@ -179,7 +178,7 @@ def _unpacked(archive: zipfile.ZipFile, scratch: Path, folder: Path) -> dict[str
         with open_history(scratch) as history:
             past_of(history)
         empty_outboxes(scratch / FILE_NAME)
-        for name in filter(_LEARNED.fullmatch, (path.name for path in paths)):
+        for name in filter(LEARNED_FILE.fullmatch, (path.name for path in paths)):
             write_whole(scratch / name, read(name))
             baseline_file.load(scratch / name)
     except InputError as error:
@@ -212,7 +211,7 @@ def _named_files(config: Any) -> list[tuple[Any, str]]:
 
 
 def _learned_in(folder: Path) -> list[Path]:
-    return [path for path in folder.iterdir() if _LEARNED.fullmatch(path.name)]
+    return [path for path in folder.iterdir() if LEARNED_FILE.fullmatch(path.name)]
 
 
 def _check_no_alarm(folder: Path) -> None:

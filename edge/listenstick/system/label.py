@@ -4,20 +4,9 @@ from dataclasses import dataclass, field
 
 import segno
 
-from listenstick.config.outputs import PageConfig, ip_address
-
 _HALVES = " ▄▀█"  # a character is two modules high, which makes them square
 # From the 256-colour cube, since a terminal's theme changes the first sixteen.
 _BLACK_ON_WHITE, _RESET = "\x1b[38;5;16;48;5;231m", "\x1b[0m"
-_HTTP_PORT = 80
-
-
-def page_address(page: PageConfig, host_name: str) -> str:
-    """By name, unless the page listens on one address: the name could lead to another."""
-    host, address = f"{host_name}.local", ip_address(page.listen)
-    if address and not address.is_unspecified:
-        host = f"[{address}]" if address.version == 6 else str(address)
-    return f"http://{host}/" if page.port == _HTTP_PORT else f"http://{host}:{page.port}/"
 
 
 @dataclass(frozen=True)

@@ -92,8 +92,7 @@ class Models:
             self._prune()
 
     def _prune(self) -> None:
-        named: list[Path] = []  # the hook is called with every path
-        msgspec.to_builtins(self._service.config, enc_hook=lambda path: named.append(Path(path)))
+        named = self._service.config.named_files()
         wanted = {path.absolute().parent for path in (*named, *self.earlier()) if path}
         for home in self._service.folder.absolute().glob("uploads/*"):
             if home not in wanted:

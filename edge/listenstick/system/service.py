@@ -13,9 +13,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import msgspec
-from msgspec.structs import replace
-
 from listenstick.config import Config
 from listenstick.config.outputs import ip_address
 from listenstick.errors import InputError, ListenstickError
@@ -203,12 +200,7 @@ class Installation:
 
     def named_in(self, config: Config) -> list[Path]:
         """The files that the service must read: model, baselines, certificates and password."""
-        named: list[Path] = []
-        # The hook is called with every path.
-        msgspec.to_builtins(
-            replace(config, state_dir=None), enc_hook=lambda p: named.append(Path(p))
-        )
-        return [self.seen(path) for path in named]
+        return [self.seen(path) for path in config.named_files()]
 
     def files(self, config: Config) -> dict[Path, str | None]:
         """Each with its text, or with None if it must not be there."""

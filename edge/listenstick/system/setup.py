@@ -17,7 +17,7 @@ from listenstick.hardware.errors import DeviceError
 from listenstick.hardware.ring import DARK, LEDS, OFF, WHITE, LedLayout
 from listenstick.machine.types import MachineType, machine_type_named
 from listenstick.monitor.capture import live_blocks
-from listenstick.monitor.outputs import sending
+from listenstick.monitor.outputs import page_url, sending
 from listenstick.monitor.service import check_live
 from listenstick.system.checks import missing_facts
 from listenstick.system.draft import Draft
@@ -31,7 +31,7 @@ from listenstick.system.facts import (
     save_bearing,
     span_text,
 )
-from listenstick.system.label import Label, page_address
+from listenstick.system.label import Label
 from listenstick.system.password import new_password
 from listenstick.system.service import BOOT_CONFIG, STRICT_GPIO, USER, Installation, has_login
 
@@ -172,7 +172,7 @@ def open_page(draft: Draft, target: Installation, user: Dialogue) -> Label:
             f"note: the label's host name, {_STOCK_HOST_NAME}, {why}; give each monitor its own "
             "in /etc/hostname, and run `setup --page` again"
         )
-    return Label(page_address(page, host_name or _STOCK_HOST_NAME), password)
+    return Label(page_url(page, f"{host_name or _STOCK_HOST_NAME}.local"), password)
 
 
 def set_notify(draft: Draft, urls: Sequence[str], user: Dialogue) -> None:

@@ -22,6 +22,7 @@ POLL_S = 0.2
 Complain = Callable[[str | None], None]
 
 _FIRST_PAUSE_S, _LONGEST_PAUSE_S = 0.5, 15.0
+_HTTP_PORT = 80
 _REMEDIES = {
     errno.EADDRINUSE: "give it another port, or stop the program that has this one",
     errno.EACCES: "give it a port above 1023",
@@ -120,11 +121,15 @@ def running(
             thread.join(max(deadline_s - time.monotonic(), 0))
 
 
-def page_url(page: PageConfig) -> str:
-    """An address at which a browser finds the page."""
+def page_url(page: PageConfig, name: str | None = None) -> str:
+    """An address at which a browser finds the page.
+
+    It is by name, unless the page listens on one address: the name could lead to another.
+    """
     address = ip_address(page.listen)
     assert address
     host = f"[{address}]" if address.version == 6 else str(address)
     if address.is_unspecified:
-        host = page.names[0] if page.names else f"{socket.gethostname().partition('.')[0]}.local"
-    return f"http://{host}:{page.port}/"
+        own = f"{socket.gethostname().partition('.')[0]}.local"
+        host = name or (page.names[0] if page.names else own)
+    return f"http://{host}/" if page.port == _HTTP_PORT else f"http://{host}:{page.port}/"
