@@ -16,6 +16,8 @@ from typer.testing import CliRunner
 from listenstick.cli import app
 from listenstick.config import load_config
 from listenstick.hardware.ring import BLUE, GREEN, LEDS, OFF, WHITE
+from listenstick.machine.catalogue import look_up
+from listenstick.sources.simulator import Scene, render
 from listenstick.system.password import new_password
 from phones import Client
 from receivers import webhook
@@ -320,3 +322,16 @@ def test_a_restore_does_not_answer_a_loss_of_alarms(rig):
     backup = "b.zip", (FROZEN / "backup.zip").read_bytes()
     assert "may have been lost" in client.post("restore", backup, sure="yes").json()["error"]
     assert client.bearing()["cause"] == "alarms_lost"
+
+
+def test_a_warning_that_a_wrong_direction_hides_stands_until_a_person_ends_it(rig):
+    faint = render(Scene(1800, look_up("6205").orders, {"outer": -10.0}), seconds=30)
+    rig.plug(sound=from_azimuth(faint, 60), pace=5)
+    _, client = start(rig, BEARING, "[alarm]\nclear_after_s = 1")
+    until(lambda: client.bearing()["state"] == "warning")
+    client.do("aim/direction", azimuth="240")
+    until(lambda: client.bearing()["latched"] or client.bearing()["state"] != "warning")
+    assert (client.bearing()["state"], client.bearing()["faults"]) == ("warning", ["outer"])
+    assert "question" in client.post("alarm", action="acknowledge", by="Day shift").json()
+    client.do("alarm", action="acknowledge", by="Day shift", sure="yes")
+    until(lambda: client.bearing()["state"] != "warning")

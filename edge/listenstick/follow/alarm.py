@@ -106,6 +106,10 @@ class Alarm:
         self.status = replace(self.status, acknowledged=True)
         self._settle(self.status.heard, None)
 
+    def hold(self) -> None:
+        """From now on it is heard in another way, which may miss it. So only a person ends it."""
+        self._held = self.status.alarm
+
     def update(
         self,
         heard: Verdict,

@@ -163,6 +163,10 @@ class Monitor:
         self._write_now = True
         return events
 
+    def hold_alarms(self) -> None:
+        for point in self._bearings.values():
+            point.alarm.hold()
+
     def press(self) -> None:
         """The acknowledge button."""
         try:

@@ -260,7 +260,13 @@ class Service:
             done.set_result(None)
 
     def _begin(self, config: Config, note: str) -> None:
+        heard_otherwise = (config.bearings, config.model) != (
+            self.config.bearings,
+            self.config.model,
+        )
         self.watch = self._new_watch(config)
+        if heard_otherwise:  # a wrong number or direction would make a fault seem gone
+            self.watch.monitor.hold_alarms()
         self.watch.contact = self._gpio.running
         for array in config.arrays:
             self.captures[array.name].backlog.clear()  # or it might count as dropped
