@@ -260,6 +260,12 @@ class Sound:
     averaged_s: float = 0.0  # the longest average of its regime that has been searched
     snapshot: bool = False  # it is so short that the next was taken long after
 
+    @property
+    def level_db(self) -> float | None:
+        """The overall level: the RMS of all its octaves together, over one unit of the samples."""
+        power = sum(10 ** (db / 10) for db in self.octaves_db)
+        return round(10 * math.log10(power), 1) if power else None
+
 
 @dataclass(frozen=True)
 class Verdict:

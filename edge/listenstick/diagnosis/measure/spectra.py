@@ -9,6 +9,7 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -147,6 +148,18 @@ def modes_of(
         entropy.entropy(power) / math.log(power.size),
     ]
     return gains, np.array(entropies)
+
+
+def demodulation_bands(
+    x: Floats, settings: Settings, band_hz: float
+) -> tuple[tuple[float, float], ...]:
+    """In hertz, where each of VMD's modes has the most gain. `x` is as for `spectra_of`."""
+    x = x[: fourier.prev_fast_len(x.size)]
+    spectrum = fourier.rfft(x, bins=round(band_hz * x.size / settings.rate_hz))
+    (cells,) = np.nonzero(passed(_CELLS))
+    leading = modes_of(x, spectrum, settings)[0].argmax(axis=0)[cells]
+    edges = [*cells[np.diff(leading, prepend=-1) != 0].tolist(), _CELLS]
+    return tuple(pairwise(float(round(edge * band_hz / _CELLS)) for edge in edges))
 
 
 @lru_cache(maxsize=2)
