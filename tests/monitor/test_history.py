@@ -36,7 +36,7 @@ def test_all_that_was_told_is_kept_with_its_evidence(tmp_path):
         first, last = history.measurements("de")
     assert np.array_equal(evidence.clip.samples, WINDOW.samples)
     assert evidence.spectrum.db[80] == 10
-    assert first == TrendSample(NOON + 60, "de", "ok", None, 2.5, ("treble",))
+    assert first == TrendSample(NOON + 60, "de", "ok", None, 2.5, ("treble",), level_db=-36.0)
     assert (last.state, last.rpm) == ("damage", 1790)
 
 

@@ -19,11 +19,14 @@ from listenstick.monitor.commands import Command, acknowledges_all, carry_out, m
 from listenstick.monitor.events import Event, EventKind, as_text, same_name
 from listenstick.monitor.history.reading import Past
 from listenstick.monitor.history.recorder import Recorder
+from listenstick.monitor.history.routine import LastRoutine
 from listenstick.monitor.history.schema import ALARMS_LOST, NOTICES, AlarmEvidence, bare
 from listenstick.monitor.history.writing import Batch
 from listenstick.monitor.learning import BaselineState, BaselineStatus, Learning
 from listenstick.monitor.notices import Notices
 from listenstick.monitor.point import MeasurementPoint
+from listenstick.monitor.present import Examined
+from listenstick.monitor.routine import RoutineSpectra
 from listenstick.monitor.spectra import SpectrumDates
 from listenstick.monitor.status import (
     RECENT_ALARMS,
@@ -78,6 +81,7 @@ class Monitor:
         self._problems: tuple[str, ...] = ()
         self._baselines = past.facts.get("baselines")
         self.learning = Learning(config.arrays, recorder.folder if recorder else None)
+        self.routine = RoutineSpectra(clock)
         self.model = ""
         self.arrays: tuple[ArrayHealth, ...] = ()
         if clock.confirmed:
@@ -101,6 +105,7 @@ class Monitor:
         self._restore_late()
         for point in self._bearings.values():
             self._measure(point, last=True)
+        self._keep_routine_spectra()
         self.note(messages.REPLAY_ENDED if self._replay else messages.STOPPED)
         self._write(wait=False)
         return self.post(self._problems)  # ending mends none
@@ -130,7 +135,14 @@ class Monitor:
         if not point.take(heard):
             return None
         self._tell(point)
+        if self._recorder and (due := point.routine_due(heard.seconds)):
+            self.routine.ask(due)
         return WindowReport.between(before, point.status, self.clock.uptime_s())
+
+    def examined(self, bearing: str) -> Examined | None:
+        """Its latest window, while a sensor hears it. Any thread may ask."""
+        point = self._bearings.get(bearing)
+        return point.examined if point else None
 
     def expire(self) -> list[WindowReport]:
         """Withdraw each verdict that is too old to show, whatever has held up the next."""
@@ -192,6 +204,7 @@ class Monitor:
             if point.name in self._listened_to and (unheard := self._notices.unheard(point)):
                 self._notices.add(self._log(EventKind.INSTRUMENT, unheard, point, advised=True))
                 self._write_now = True
+        self._keep_routine_spectra()
         if self._write_now or any(event.kind.of_alarm for event in self._unposted):
             self._write_now = False
             self._write(wait=True)
@@ -243,6 +256,10 @@ class Monitor:
         if measurement := point.measurement(last=last):
             self._record(lambda batch: batch.measurements.append(measurement))
 
+    def _keep_routine_spectra(self) -> None:
+        if rows := self.routine.made():
+            self._record(lambda batch: batch.spectra.extend(rows))
+
     def _new_point(self, name: str) -> MeasurementPoint:
         return MeasurementPoint(name, self._config, self.clock)
 
@@ -264,7 +281,9 @@ class Monitor:
                     continue
             self._bearings[name].restore(saved)
             if trends:
-                self._bearings[name].restore_trend(saved, past.levels.get(old, TrendBuffer()))
+                trend = past.levels.get(old, TrendBuffer())
+                last = past.last_routine.get(old, LastRoutine())
+                self._bearings[name].restore_trend(saved, trend, last)
         self._withhold_ok(alarms_lost=bool(past.facts.get(ALARMS_LOST)))
 
     def _withhold_ok(self, *, alarms_lost: bool) -> None:
@@ -311,7 +330,12 @@ class Monitor:
         self._write(wait=False)
 
     def _note_problems(self, given: Iterable[str | None]) -> None:
-        found = [*given, self.learning.problem, *self.store.problems().values()]
+        found = [
+            *given,
+            self.learning.problem,
+            self.routine.problem,
+            *self.store.problems().values(),
+        ]
         found += [messages.alarm_kept(n) for n in self._bearings if n not in self._listened_to]
         if self._recorder:
             found += [self._recorder.problem, self._recorder.damage]

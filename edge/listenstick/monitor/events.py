@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from listenstick.results import State, Verdict
+from listenstick.traces import Traces
 
 
 class EventKind(StrEnum):
@@ -50,6 +51,16 @@ class TrendSample:
     changes: tuple[str, ...] = ()
     scores: dict[str, float] = field(default_factory=dict)
     velocity_mm_s: float | None = None
+    level_db: float | None = None  # overall, as `Sound.level_db`
+
+
+@dataclass(frozen=True)
+class RoutineSpectrum:
+    """The curves of one window in a running hour. They hold no sound."""
+
+    time: float
+    verdict: Verdict  # on that window alone, as much of it as the history keeps
+    traces: Traces
 
 
 def as_text(words: str) -> str:

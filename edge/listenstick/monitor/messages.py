@@ -193,3 +193,10 @@ def outputs_left_to(folder: Path) -> str:
 
 def page_address(url: str) -> str:
     return f"The status page is at {url}"
+
+
+def no_routine_spectrum(error: Exception) -> str:
+    return (
+        f"A routine spectrum could not be made ({error!r}). Verdicts and alarms do not depend on "
+        "it, and the next is tried within an hour of running."
+    )

@@ -14,7 +14,10 @@ from listenstick.messages import with_progress
 from listenstick.monitor import messages
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.events import EventKind, TrendSample
+from listenstick.monitor.history.routine import LastRoutine
 from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare, bare_alarm
+from listenstick.monitor.present import Examined, examined
+from listenstick.monitor.routine import Due, RoutineSchedule
 from listenstick.monitor.status import BearingView
 from listenstick.monitor.trend import TrendBuffer
 from listenstick.progress import DAY_S, Course, Progress
@@ -30,7 +33,7 @@ class _Latest:
     """One sensor's last word."""
 
     hearing: Hearing
-    window: Block | None
+    examined: Examined | None
     stale_at_s: float  # an uptime
 
 
@@ -51,6 +54,7 @@ class MeasurementPoint:
         self.exemptions: tuple[Exemption, ...] = ()
         self._teachable: tuple[Exemption, ...] = ()
         self._trend_since, self._trend = 0.0, TrendBuffer()
+        self._routine = RoutineSchedule()
         self._since = clock.now()
         self._shelved_here = False
         self._latest: dict[str, _Latest] = {}  # by array
@@ -88,8 +92,15 @@ class MeasurementPoint:
         self._told, self._named = self._status(), set(self.alarm.named)
         self._growth_told_s = self._clock.uptime_s() if self._growing() else -math.inf
 
-    def restore_trend(self, saved: SavedAlarmState, trend: TrendBuffer) -> None:
+    def restore_trend(self, saved: SavedAlarmState, trend: TrendBuffer, last: LastRoutine) -> None:
         self._trend_since, self._trend = min(saved.trend_since, self._clock.now() + 1e-3), trend
+        self._routine.restore(last, since=saved.trend_since)
+
+    @property
+    def examined(self) -> Examined | None:
+        """The latest window of the sensor that says most. Any thread may ask."""
+        windows = (each.examined for _, each in sorted(self._latest.copy().items()))
+        return max(filter(None, windows), key=lambda each: each.verdict.precedence, default=None)
 
     @property
     def verdict_age_s(self) -> float | None:
@@ -129,7 +140,7 @@ class MeasurementPoint:
         combined with the latest of the others, so two arrays do not make one blow count twice.
         """
         self._latest[heard.array] = self._as_latest(heard)
-        hearing = [name for name, each in sorted(self._latest.items()) if each.window]
+        hearing = [name for name, each in sorted(self._latest.items()) if each.examined]
         if heard.window and heard.array != hearing[0]:
             return False
         hearings = [each.hearing for each in self._latest.values()]
@@ -144,7 +155,7 @@ class MeasurementPoint:
         if verdict.state is not State.UNKNOWN:
             self._known_s = self._clock.uptime_s()
         if verdict.state.measured or (verdict.velocity_mm_s and verdict.state is State.UNKNOWN):
-            self._stretch.append(bare(verdict))
+            self._stretch.append(replace(bare(verdict), sound=verdict.sound))
             self._counted_s += seconds
         if status.alarm and not before.alarm:
             self._since, self._teachable = self._clock.now(), ()
@@ -191,9 +202,8 @@ class MeasurementPoint:
         """The window that speaks most for the alarm."""
         latest = max(self._latest.values(), key=lambda each: each.hearing.verdict.state.severity)
         clip = None
-        if (window := latest.window) and (
-            size := round(self._config.history.clip_s * window.rate_hz)
-        ):
+        window = latest.examined.window if latest.examined else None
+        if window and (size := round(self._config.history.clip_s * window.rate_hz)):
             clip = Block(window.samples[:, -size:].copy(), window.rate_hz)
         return AlarmEvidence(clip, self.alarm.status.shown.spectrum)
 
@@ -211,10 +221,15 @@ class MeasurementPoint:
         self._trend.add([measurement])
         return measurement
 
+    def routine_due(self, seconds: float) -> Due | None:
+        """To be asked whenever `take` has moved on, by so much sound."""
+        return self._routine.due(self.examined, seconds, self._clock.now())
+
     def restart_trend(self) -> None:
         """Levels over another baseline, or of another bearing, do not belong on one line."""
         self._trend_since = max(self._clock.now(), self._trend.last_time) + 1e-3
         self._trend, self._stretch = TrendBuffer(), []
+        self._routine.start_afresh()
         self.alarm.severity.forget_health()
         self.exemptions, self._teachable = map(
             _without_departure, (self.exemptions, self._teachable)
@@ -251,20 +266,21 @@ class MeasurementPoint:
         self._since = min(self._since, now - self.alarm.severity.last_age_s)
         self._trend_since = moved(self._trend_since)
         self._trend.move(seconds, after=began)
+        self._routine.last_time = self._routine.last_time and moved(self._routine.last_time)
         # A shelf from an earlier run was set by a better clock, but no jump may lengthen it.
         if self.shelved_until and (self._shelved_here or seconds < 0):
             self.shelved_until += seconds
 
     def _start_afresh(self, reason: str) -> None:
         self.alarm.reset(reason)
-        self._latest = {name: each for name, each in self._latest.items() if not each.window}
+        self._latest = {name: each for name, each in self._latest.items() if not each.examined}
 
     def _as_latest(self, heard: WindowVerdict) -> _Latest:
         if not (window := heard.window):
             return _Latest(Hearing(heard.array, heard.verdict), None, math.inf)
         length_s = max(window.samples.shape[-1] / window.rate_hz, heard.seconds)
         stale_at_s = self._clock.uptime_s() + 2 * length_s + _LATE_S
-        return _Latest(Hearing(heard.array, heard.verdict), window, stale_at_s)
+        return _Latest(Hearing(heard.array, heard.verdict), examined(heard, window), stale_at_s)
 
     def _progress(self) -> Progress | None:
         if not self.alarm.status.alarm:
@@ -301,4 +317,7 @@ def _typical(stretch: list[Verdict], time: float, state: State) -> TrendSample:
     }
     rpm = median_of_known((each.rpm for each in stretch), 1)
     mm_s = median_of_known((each.velocity_mm_s for each in stretch), 3)
-    return TrendSample(time, nearest.bearing, state, rpm, health_db, nearest.changes, scores, mm_s)
+    level_db = median_of_known((each.sound.level_db for each in stretch), 1)
+    return TrendSample(
+        time, nearest.bearing, state, rpm, health_db, nearest.changes, scores, mm_s, level_db
+    )

@@ -45,6 +45,7 @@ class Replay:
                 self._clock.heard_s = heard.time_s
                 report = self.monitor.take(heard)
                 self.monitor.learning.store()
+                self.monitor.routine.make()
                 self.monitor.post()
                 if report:
                     yield report

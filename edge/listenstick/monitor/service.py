@@ -26,6 +26,7 @@ from listenstick.monitor.control import Answer, Control, obeyed
 from listenstick.monitor.folder import held, state_folder
 from listenstick.monitor.outputs import Output, page_url, running
 from listenstick.monitor.pins import GpioThread, exercise_pins, release_abandoned_pins
+from listenstick.monitor.present import Present
 from listenstick.monitor.ring import RingThread, darken, darken_all, layout_of
 from listenstick.monitor.status import Snapshot
 from listenstick.monitor.watch import Show, Watch
@@ -182,6 +183,10 @@ class Service:
 
     def snapshot(self) -> Snapshot:
         return self._between or self.watch.monitor.store.snapshot()
+
+    def present(self, bearing: str) -> Present | None:
+        """None unless a window of that bearing has just been examined."""
+        return self.watch.present(bearing) if self.snapshot().instrument.running else None
 
     def hear(self, array: ArrayConfig, seconds: float) -> Iterator[Block]:
         return self.captures[array.name].blocks(seconds)

@@ -1,7 +1,7 @@
-"""Where a bearing's health index has been going. It foretells nothing."""
+"""Where a bearing's health index and overall level have been going. It foretells nothing."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import median
 
 import numpy as np
@@ -15,6 +15,8 @@ _MOST_POINTS = 168  # one an hour, once the week is full
 _FEWEST_POINTS = 3
 _LONGEST_USUAL_S = 3600.0  # measurements further apart stand as dots
 
+Segments = tuple[tuple[tuple[float, float], ...], ...]
+
 
 @dataclass(frozen=True)
 class Trend:
@@ -23,7 +25,8 @@ class Trend:
     changes: tuple[str, ...] = ()  # what departs from the baseline, largest first
     points: tuple[tuple[float, float], ...] = ()  # time and dB, oldest first, to the latest
     # For drawing: the same levels at even steps, broken wherever nothing was measured.
-    segments: tuple[tuple[tuple[float, float], ...], ...] = ()
+    segments: Segments = ()
+    level_segments: Segments = ()  # likewise of the overall level, which needs no baseline
 
     @property
     def span_s(self) -> float:
@@ -31,47 +34,62 @@ class Trend:
 
 
 class TrendBuffer:
-    """The last week of one bearing's health index, small enough to hold for ever."""
+    """The last week of one bearing's health index and level, small enough to hold for ever."""
 
     def __init__(self, measurements: Iterable[TrendSample] = ()) -> None:
-        self._rows: Floats = np.empty((0, 2))  # time and dB
+        self._health: Floats = np.empty((0, 2))  # time and dB
+        self._level: Floats = np.empty((0, 2))
         self._changes: tuple[str, ...] = ()
         self.trend = Trend()
-        self.add(measurements)
+        self.add(list(measurements))
 
     @property
     def last_time(self) -> float:
-        return float(self._rows[:, 0].max(initial=0))
+        return max(float(rows[:, 0].max(initial=0)) for rows in (self._health, self._level))
 
-    def add(self, measurements: Iterable[TrendSample]) -> None:
+    def add(self, measurements: Sequence[TrendSample]) -> None:
         """Oldest first."""
-        if known := [each for each in measurements if each.health_db is not None]:
-            rows = np.array([(each.time, each.health_db) for each in known])
-            self._rows, self._changes = np.vstack([self._rows, rows]), known[-1].changes
-            self._fit()
+        self._health = _extended(self._health, ((m.time, m.health_db) for m in measurements))
+        self._level = _extended(self._level, ((m.time, m.level_db) for m in measurements))
+        compared = (each for each in reversed(measurements) if each.health_db is not None)
+        self._changes = next((each.changes for each in compared), self._changes)
+        self._fit()
 
     def move(self, seconds: float, *, after: float) -> None:
-        if self._rows.size:
-            self._rows[self._rows[:, 0] > after, 0] += seconds
-            self._fit()
+        for rows in (self._health, self._level):
+            rows[rows[:, 0] > after, 0] += seconds
+        self._fit()
 
     def _fit(self) -> None:
-        last_time, last_db = self._rows[-1]
-        times = self._rows[:, 0]
-        # What lies after the last one was stamped by a wrong clock.
-        rows = self._rows[(times > last_time - SPAN_S) & (times <= last_time)]
-        self._rows = rows[np.argsort(rows[:, 0], kind="stable")]
-        groups = np.array_split(self._rows, min(len(rows), _MOST_POINTS))
-        points = [_middle(group) for group in groups]
-        slope = _slope(points)
-        points[-1] = float(last_time), float(last_db)  # a median would hide a rise for half an hour
-        self.trend = Trend(
-            float(last_db), slope, self._changes, tuple(points), _segments(self._rows)
-        )
+        self._health, self._level = _last_week(self._health), _last_week(self._level)
+        trend = _health_trend(self._health, self._changes) if self._health.size else Trend()
+        self.trend = replace(trend, level_segments=_segments(self._level))
 
 
-def _segments(rows: Floats) -> tuple[tuple[tuple[float, float], ...], ...]:
+def _extended(rows: Floats, more: Iterable[tuple[float, float | None]]) -> Floats:
+    known = [(time, db) for time, db in more if db is not None]
+    return np.vstack([rows, np.array(known)]) if known else rows
+
+
+def _last_week(rows: Floats) -> Floats:
+    """In order of time. What lies after the last row was stamped by a wrong clock."""
+    times = rows[:, 0]
+    rows = rows[(times > times[-1:] - SPAN_S) & (times <= times[-1:])]
+    return rows[np.argsort(rows[:, 0], kind="stable")]
+
+
+def _health_trend(rows: Floats, changes: tuple[str, ...]) -> Trend:
+    last_time, last_db = rows[-1].tolist()
+    points = [_middle(group) for group in np.array_split(rows, min(len(rows), _MOST_POINTS))]
+    slope = _slope(points)
+    points[-1] = last_time, last_db  # a median would hide a rise for half an hour
+    return Trend(last_db, slope, changes, tuple(points), _segments(rows))
+
+
+def _segments(rows: Floats) -> Segments:
     """Each begins and ends on a measurement, and has a median for each step between."""
+    if not rows.size:
+        return ()
     steps_s = np.diff(rows[:, 0])
     step_s = max(float(steps_s.sum()) / _MOST_POINTS, 1e-3)
     usual_s = min(float(np.median(steps_s)), _LONGEST_USUAL_S) if steps_s.size else 0.0

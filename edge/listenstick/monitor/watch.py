@@ -22,7 +22,9 @@ from listenstick.monitor.events import Event
 from listenstick.monitor.folder import recording_in
 from listenstick.monitor.learning import LearningWriter
 from listenstick.monitor.outputs import start_outputs
+from listenstick.monitor.present import Present
 from listenstick.monitor.reload import Loaded, Reloader
+from listenstick.monitor.routine import RoutineMaker
 from listenstick.monitor.status import STALE_S, ArrayHealth, Snapshot, WindowReport, event_record
 from listenstick.monitor.worker import end_all
 from listenstick.results import Cause, State, Verdict
@@ -79,7 +81,12 @@ class Watch:
             analysis = Analysis(array, analyser, capture.backlog, self._later(self._take))
             self._sensors[array.name] = _Sensor(array.name, capture, analysis)
         self.analyses = [sensor.analysis for sensor in self._sensors.values()]
-        self.workers = [*self.analyses, self.reloader, LearningWriter(self.monitor.learning)]
+        self.workers = [
+            *self.analyses,
+            self.reloader,
+            LearningWriter(self.monitor.learning),
+            RoutineMaker(self.monitor.routine),
+        ]
 
     def begin(self, notes: Iterable[str]) -> None:
         """An output's setting can still refuse it, with an InputError."""
@@ -113,6 +120,14 @@ class Watch:
         self._post(problems)
         stored = self.monitor.store.snapshot().instrument.storing
         answer.set_result({"events": [event_record(event) for event in events], "stored": stored})
+
+    def present(self, bearing: str) -> Present | None:
+        """Unlike the rest, any thread may call this."""
+        if not (latest := self.monitor.examined(bearing)):
+            return None
+        pipeline = self._sensors[latest.array].analysis.analyser.pipeline
+        comparing = pipeline.baseline or self.monitor.learning.learners.get(latest.array)
+        return latest.present(pipeline.bearings[bearing], comparing.baseline if comparing else None)
 
     def end(self, patience_s: float) -> None:
         """Threads that have not ended within this time are left behind."""

@@ -8,7 +8,17 @@ from listenstick.monitor.clock import iso
 from listenstick.monitor.history.reading import History
 from listenstick.spreadsheet import ENCODING, inert
 
-_COLUMNS = ("time", "machine", "bearing", "state", "rpm", "health_db", "velocity_mm_s", "changes")
+_COLUMNS = (
+    "time",
+    "machine",
+    "bearing",
+    "state",
+    "rpm",
+    "health_db",
+    "velocity_mm_s",
+    "changes",
+    "level_db",
+)
 
 
 def write_trend(history: History, file: IO[bytes]) -> None:
@@ -19,5 +29,5 @@ def write_trend(history: History, file: IO[bytes]) -> None:
     for each in history.every_measurement():
         numbers = (n and round(n, 2) for n in (each.rpm, each.health_db, each.velocity_mm_s))
         cells = iso(each.time), machine, each.bearing, each.state, *numbers, "; ".join(each.changes)
-        writer.writerow(map(inert, cells))
+        writer.writerow(map(inert, (*cells, each.level_db)))
     text.detach()  # which flushes it, and leaves the file open

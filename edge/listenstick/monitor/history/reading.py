@@ -12,8 +12,9 @@ import msgspec
 import soundfile
 
 from listenstick.errors import InputError
-from listenstick.monitor.events import Event, EventKind, TrendSample
-from listenstick.monitor.history import schema
+from listenstick.monitor.events import Event, EventKind, RoutineSpectrum, TrendSample
+from listenstick.monitor.history import routine, schema
+from listenstick.monitor.history.routine import LastRoutine
 from listenstick.monitor.history.schema import (
     ALARMS_LOST,
     FILE_NAME,
@@ -31,7 +32,7 @@ OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in EventKind if 
 
 _BATCH = 2000  # rows or pages; the monitor can write between two batches
 
-_Time = Annotated[float, msgspec.Meta(ge=-1e10, le=1e11)]  # a calendar can name it
+_Time = Annotated[float, msgspec.Meta(ge=schema.EARLIEST_TIME, le=schema.LATEST_TIME)]
 _Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] | None
 
 
@@ -164,14 +165,20 @@ class History:
     def measurements(
         self, bearing: str, *, since: float = 0, last: int = -1, ids: range = range(2**62)
     ) -> list[TrendSample]:
-        kept = self._rows("SELECT 1 FROM sqlite_master WHERE name = 'velocities'")
-        mm_s = "(SELECT mm_s FROM velocities WHERE measurement = id)" if kept else "NULL"
+        later = ", ".join(
+            f"(SELECT {column} FROM {table} WHERE measurement = id)"
+            if schema.has_table(self._db, table)
+            else "NULL"
+            for table, column in (("velocities", "mm_s"), ("levels", "db"))
+        )
         rows = self._rows(
-            f"SELECT time, state, rpm, health_db, changes, scores, {mm_s} FROM measurements "
+            f"SELECT time, state, rpm, health_db, changes, scores, {later} FROM measurements "
             "WHERE bearing = ? AND time >= ? AND id >= ? AND id < ? ORDER BY id DESC LIMIT ?",
             *(bearing, since, ids.start, ids.stop, last),
         )
-        rows = msgspec.convert(rows, list[tuple[_Time, State, _Number, _Number, str, str, _Number]])
+        rows = msgspec.convert(
+            rows, list[tuple[_Time, State, _Number, _Number, str, str, _Number, _Number]]
+        )
         return [
             TrendSample(
                 time,
@@ -181,9 +188,10 @@ class History:
                 health_db,
                 msgspec.json.decode(changes, type=tuple[str, ...]),
                 msgspec.json.decode(scores, type=dict[str, float]),
-                velocity_mm_s,
+                mm_s,
+                level_db,
             )
-            for time, state, rpm, health_db, changes, scores, velocity_mm_s in reversed(rows)
+            for time, state, rpm, health_db, changes, scores, mm_s, level_db in reversed(rows)
         ]
 
     def every_measurement(self) -> Iterator[TrendSample]:
@@ -192,6 +200,13 @@ class History:
         for bearing, first, last in spans:
             for start in range(first, last + 1, _BATCH):
                 yield from self.measurements(bearing, ids=range(start, start + _BATCH))
+
+    def routine_spectra(self, bearing: str, *, most: int) -> list[RoutineSpectrum]:
+        """Of more than `most`: the oldest, the newest, and others spread over the time between."""
+        return routine.spread(self._db, bearing, most)
+
+    def last_routine(self, bearing: str) -> LastRoutine:
+        return routine.last_of(self._db, bearing)
 
     def copy_to(self, path: Path) -> None:
         """A whole copy, also of one that is being written."""
@@ -270,6 +285,7 @@ class Past:
     # By id, the events that raised the present alarms, with the spectra in their verdicts.
     raising: dict[int | None, Event] = field(default_factory=dict)
     notices: dict[str, list[Event]] = field(default_factory=dict)  # that wait, by outbox
+    last_routine: dict[str, LastRoutine] = field(default_factory=dict)
 
 
 def past_of(history: History) -> Past:
@@ -291,6 +307,7 @@ def past_of(history: History) -> Past:
         last_time,
         {event.id: _with_spectrum(history, event) for event in alarms if event.id in present},
         {name: history.events(ids=ids) for name, ids in waiting.items()},
+        {name: history.last_routine(name) for name in saved_states},
     )
 
 

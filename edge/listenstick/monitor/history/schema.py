@@ -26,6 +26,8 @@ from listenstick.results import (
     ConditionReport,
     Direction,
     Line,
+    Rival,
+    RunnerUp,
     Spectrum,
     State,
     Urgency,
@@ -42,11 +44,21 @@ Facts = dict[str, str | int | None]
 ALARMS_LOST = "alarms may be lost"
 NOTICES = "notices"  # a fact that holds `SavedNotices` as JSON
 
-# A history of release 0.1.0 gains these when it is written to, and can still be used by that.
-VELOCITIES = """
+EARLIEST_TIME, LATEST_TIME = -1e10, 1e11  # between which a calendar can name one
+
+# An earlier release's history gains these when it is written to, and can still be used by that.
+# New ones go last: salvage counts on each table's beginning on the same page in every history.
+LATER_TABLES = """
 CREATE TABLE IF NOT EXISTS velocities (measurement INTEGER PRIMARY KEY, mm_s REAL NOT NULL);
 CREATE TRIGGER IF NOT EXISTS velocity_goes AFTER DELETE ON measurements
 BEGIN DELETE FROM velocities WHERE measurement = old.id; END;
+CREATE TABLE IF NOT EXISTS levels (measurement INTEGER PRIMARY KEY, db REAL NOT NULL);
+CREATE TRIGGER IF NOT EXISTS level_goes AFTER DELETE ON measurements
+BEGIN DELETE FROM levels WHERE measurement = old.id; END;
+CREATE TABLE IF NOT EXISTS routine_spectra (
+    id INTEGER PRIMARY KEY, time REAL NOT NULL, unsure_run INTEGER, bearing TEXT NOT NULL,
+    state TEXT NOT NULL, first INTEGER NOT NULL, verdict TEXT NOT NULL, traces BLOB NOT NULL
+);
 """
 
 # `unsure_run` is null once a time server has confirmed `time`. Until then it names the run whose
@@ -69,7 +81,7 @@ CREATE TABLE measurements (
 CREATE TABLE evidence (
     event INTEGER PRIMARY KEY, peak REAL, bin_hz REAL, spectrum BLOB, clip BLOB
 );
-{VELOCITIES}
+{LATER_TABLES}
 COMMIT;
 """
 
@@ -98,6 +110,14 @@ class _StoredReport(msgspec.Struct):
     advice: str
 
 
+class _StoredRunnerUp(msgspec.Struct):
+    label: str
+    harmonic: int
+    bearing: str | None
+    rpm: float | None
+    log_odds: float | None
+
+
 class _StoredVerdict(msgspec.Struct):
     bearing: str
     state: State
@@ -118,6 +138,7 @@ class _StoredVerdict(msgspec.Struct):
     velocity_mm_s: float | None = None
     iso_zone: str | None = None
     urgency: Urgency | None = None
+    runner_up: _StoredRunnerUp | None = None
 
 
 _Figure = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
@@ -277,6 +298,10 @@ def check_format(db: sqlite3.Connection, path: Path) -> None:
         )
 
 
+def has_table(db: sqlite3.Connection, name: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM sqlite_master WHERE name = ?", (name,)).fetchall())
+
+
 def store_present(db: sqlite3.Connection, states: dict[str, SavedAlarmState], facts: Facts) -> None:
     """Write what must survive a restart, within the caller's transaction."""
     db.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", facts.items())
@@ -306,7 +331,7 @@ def verdict_json(verdict: Verdict) -> str:
     return to_json(_stored(verdict))
 
 
-def verdict_from(text: str) -> Verdict:
+def verdict_from(text: str | bytes) -> Verdict:
     return _restored(msgspec.json.decode(text, type=_StoredVerdict))
 
 
@@ -378,7 +403,7 @@ def _keys(value: object, stored: type[msgspec.Struct]) -> dict[str, Any]:
 
 
 def _stored(verdict: Verdict) -> _StoredVerdict:
-    way = verdict.direction
+    way, second = verdict.direction, verdict.runner_up
     return _StoredVerdict(
         verdict.bearing,
         verdict.state,
@@ -401,6 +426,15 @@ def _stored(verdict: Verdict) -> _StoredVerdict:
         verdict.velocity_mm_s,
         verdict.iso_zone,
         verdict.urgency,
+        _StoredRunnerUp(
+            second.owner.label,
+            second.owner.harmonic,
+            second.owner.bearing,
+            second.rpm,
+            second.log_odds,
+        )
+        if second
+        else None,
     )
 
 
@@ -409,6 +443,10 @@ def _restored(stored: _StoredVerdict) -> Verdict:
     lines = map(astuple, stored.lines)
     way = astuple(stored.direction) if stored.direction else (None,)
     position: tuple[Any, ...] = stored.position_m or (None,)
+    runner_up = None
+    if (second := stored.runner_up) and second.rpm is not None and second.log_odds is not None:
+        owner = Rival(second.label, second.harmonic, second.bearing)
+        runner_up = RunnerUp(owner, second.rpm, second.log_odds)
     return Verdict(
         bearing=stored.bearing,
         state=stored.state,
@@ -428,6 +466,7 @@ def _restored(stored: _StoredVerdict) -> Verdict:
         condition_details=tuple(ConditionReport(*astuple(r)) for r in stored.condition_details),
         velocity_mm_s=stored.velocity_mm_s,
         iso_zone=stored.iso_zone,
+        runner_up=runner_up,
         urgency=stored.urgency,
     )
 

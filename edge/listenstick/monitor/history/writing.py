@@ -9,8 +9,9 @@ from pathlib import Path
 
 from listenstick.monitor.clock import Jump
 from listenstick.monitor.events import Event, TrendSample
-from listenstick.monitor.history import schema
+from listenstick.monitor.history import routine, schema
 from listenstick.monitor.history.reading import OF_ALARM, History, connect
+from listenstick.monitor.history.routine import RoutineRow
 from listenstick.monitor.history.schema import (
     ALARMS_LOST,
     AlarmEvidence,
@@ -23,10 +24,12 @@ from listenstick.monitor.history.schema import (
 _FULL = 0.65
 _MOST_EVIDENCE = 0.3  # once space is short
 _CLIPS_AT_ONCE = 0.1
+_MOST_ROUTINE = 0.15
 _MOST_FREED = 500_000
 _BYTES_A_SPARED_ROW = 5000
 _ROWS_AT_ONCE = 2000  # keeps the journal small
 _THINNED = "thinned up to"  # a fact: the id of a measurement
+_DATED_TABLES = ("events", "measurements", "routine_spectra")  # whose rows name a bearing too
 
 
 @dataclass
@@ -38,6 +41,7 @@ class Batch:
     others: deque[Event] = field(default_factory=lambda: deque(maxlen=1000))
     evidence: deque[tuple[int, AlarmEvidence]] = field(default_factory=lambda: deque(maxlen=8))
     measurements: deque[TrendSample] = field(default_factory=lambda: deque(maxlen=5000))
+    spectra: deque[RoutineRow] = field(default_factory=lambda: deque(maxlen=64))
     jumps: list[tuple[int, Jump]] = field(default_factory=list)
     renames: list[tuple[str, str]] = field(default_factory=list)  # of bearings: old and new
     # These two are kept whole, so that a new file gets them too.
@@ -62,12 +66,13 @@ class Batch:
             return
         self.jumps.append((self.run, jump))
         self.run = None if jump.confirmed else self.run
-        for rows in (self.alarms, self.others, self.measurements):
+        for rows in (self.alarms, self.others, self.measurements, self.spectra):
             for _ in range(len(rows)):
                 row = rows.popleft()
                 rows.append(replace(row, time=row.time + jump.seconds))  # type: ignore[arg-type]
 
     def written(self) -> None:
+        """All but the routine spectra, which may have to wait for another write."""
         for rows in (self.alarms, self.others, self.evidence, self.measurements, self.jumps):
             rows.clear()
         self.renames.clear()
@@ -78,6 +83,7 @@ class HistoryWriter:
 
     def __init__(self, path: Path, max_bytes: float) -> None:
         self._path, self._max_bytes = path, max_bytes
+        self._routine_thinned = False  # since one was last added
         if not any(map(Path.exists, schema.files_of(path))):
             create_history(path, {}, {})
         elif not path.exists():  # only a journal is left, so the file was lost and not deleted
@@ -86,7 +92,7 @@ class HistoryWriter:
         try:
             schema.check_format(self._db, path)
             self._db.execute("PRAGMA synchronous = EXTRA")
-            self._db.executescript(schema.VELOCITIES)
+            self._db.executescript(schema.LATER_TABLES)
             self.history = History(self._db)
             # With a rollback journal, the one file is the whole history for whoever copies it.
             if self.history.has_write_ahead_log():
@@ -106,13 +112,21 @@ class HistoryWriter:
         )
 
     def write(self, batch: Batch) -> None:
-        """All of it or none. Where the disk has no room for the clips, the rest goes in."""
+        """All of it or none. Where the disk has no room for the clips, the rest goes in.
+
+        Routine spectra wait while there is no room for them, or an alarm to be written.
+        """
+        spectra = [] if batch.alarms else list(batch.spectra)
         try:
-            self._write(batch, self._evidence_rows(batch))
+            self._write(batch, self._evidence_rows(batch), spectra)
         except sqlite3.OperationalError:
-            if not batch.evidence:
+            if not (batch.evidence or spectra):
                 raise
-            self._write(batch, {})
+            self._write(batch, {}, [])
+        else:
+            if spectra:
+                batch.spectra.clear()
+                self._routine_thinned = False
         batch.written()
 
     def _evidence_rows(self, batch: Batch) -> dict[int, tuple[object, ...]]:
@@ -125,16 +139,18 @@ class HistoryWriter:
             rows[number] = (*rest, clip if fits else None)
         return rows
 
-    def _write(self, batch: Batch, evidence: dict[int, tuple[object, ...]]) -> None:
+    def _write(
+        self, batch: Batch, evidence: dict[int, tuple[object, ...]], spectra: list[RoutineRow]
+    ) -> None:
         with self._db as db:
             for run, jump in batch.jumps:
-                for table in ("events", "measurements"):
+                for table in _DATED_TABLES:
                     db.execute(
                         f"UPDATE {table} SET time = time + ?, unsure_run = ? WHERE unsure_run = ?",
                         (jump.seconds, None if jump.confirmed else run, run),
                     )
             for old, new in batch.renames:
-                for table in ("events", "measurements"):
+                for table in _DATED_TABLES:
                     db.execute(f"UPDATE {table} SET bearing = ? WHERE bearing = ?", (new, old))
             for event in sorted([*batch.alarms, *batch.others], key=lambda event: event.id):
                 number = self._insert(event, batch.run)
@@ -144,14 +160,17 @@ class HistoryWriter:
                     )
             for m in batch.measurements:
                 texts = to_json(m.changes), to_json(m.scores)
-                db.execute(
+                added = db.execute(
                     "INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (m.time, batch.run, m.bearing, m.state, m.rpm, m.health_db, *texts),
                 )
-                if m.velocity_mm_s is not None:
-                    db.execute(
-                        "INSERT INTO velocities VALUES (last_insert_rowid(), ?)", (m.velocity_mm_s,)
-                    )
+                for table, value in (("velocities", m.velocity_mm_s), ("levels", m.level_db)):
+                    if value is not None:
+                        db.execute(
+                            f"INSERT OR REPLACE INTO {table} VALUES (?, ?)",
+                            (added.lastrowid, value),
+                        )
+            routine.insert(db, spectra, batch.run, _MOST_ROUTINE * self._max_bytes)
             schema.store_present(db, batch.saved_states, batch.facts)
 
     def _insert(self, event: Event, run: int | None) -> int:
@@ -180,6 +199,9 @@ class HistoryWriter:
 
     def prune(self) -> None:
         """Keep under the cap. It frees little at a time, since an alarm may be waiting."""
+        if not self._routine_thinned:
+            routine.thin(self._db, _MOST_ROUTINE * self._max_bytes)
+            self._routine_thinned = True
         allowed = _FULL * self._max_bytes
         if self.size() > allowed:
             while self.size() > allowed - min(self._max_bytes / 10, _MOST_FREED):
@@ -199,18 +221,20 @@ class HistoryWriter:
         if self._number("SELECT max(id) FROM measurements") - thinned > few + some:
             self._thin(thinned, thinned + some)
             return True
-        kinds = (("events", f"NOT {OF_ALARM}"), ("measurements", "1"), ("events", OF_ALARM))
-        for table, which in kinds:
-            if (
-                self._number(
-                    f"SELECT count(*) FROM (SELECT 1 FROM {table} WHERE {which} LIMIT ?)", few + 1
-                )
-                > few
-            ):
-                return self._delete(table, which, some // 4)
-        # The newest event stays, since ids go on from it.
-        older = "id < (SELECT max(id) FROM events)"
-        return self._delete("evidence", "1", 1) or self._delete("events", older, some // 4)
+
+        def shorten(table: str, which: str) -> bool:
+            count = f"SELECT count(*) FROM (SELECT 1 FROM {table} WHERE {which} LIMIT ?)"
+            return self._number(count, few + 1) > few and self._delete(table, which, some // 4)
+
+        return (
+            shorten("events", f"NOT {OF_ALARM}")
+            or shorten("measurements", "1")
+            or routine.give_way(self._db)
+            or shorten("events", OF_ALARM)
+            or self._delete("evidence", "1", 1)
+            # The newest event stays, since ids go on from it.
+            or self._delete("events", "id < (SELECT max(id) FROM events)", some // 4)
+        )
 
     def _thin(self, after: int, up_to: int) -> None:
         """Of these measurements, keep each bearing's first in each hour."""
