@@ -1,4 +1,5 @@
 import json
+import shutil
 from importlib import resources
 
 import msgspec
@@ -100,6 +101,8 @@ def test_a_model_that_the_starter_beats_is_not_green(report, trained, right, ton
     page = report(trained(account(own) | {"starter": counts(right)}))
     assert page.states == [tone]
     assert ("The starter is better" in page.text) == (tone == "damage")
+    result = "WEAK" if tone == "damage" else "met"
+    assert f"46 + 19 - 1 at least the starter&#39;s {right} + 19 - 1 {result}" in page.text
 
 
 def test_many_labels_are_listed_and_no_recording_is_lost(report, trained):
@@ -113,3 +116,53 @@ def test_many_labels_are_listed_and_no_recording_is_lost(report, trained):
 
 def test_a_model_with_no_account_is_refused(report, trained):
     assert "does not say how it was trained" in report(trained({})).errors
+
+
+def test_each_figure_behind_the_grade_stands_beside_its_bound(report, trained):
+    assert (
+        "Scored on simulations alone no no met "
+        "Healthy but flagged 1 of 20 (5.0%) at most 2 (10%) met "
+        "Fault named rightly 46 of 50 (92.0%) at least 40 (80%) met "
+        "Healthy recordings scored 20 at least 10 met "
+        "Faulty recordings scored 50 at least 10 met "
+        "Left out of training by bearing by bearing or rig met "
+        "Cautions from training 0 none met"
+    ) in report(trained(account(GOOD))).text
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "total", "row", "tone"),
+    [
+        ("right", 28, 35, "28 of 35 (80.0%) at least 28 (80%) met", "ok"),
+        ("right", 28, 36, "28 of 36 (77.8%) at least 29 (80%) WEAK", "damage"),
+        ("right", 9, 9, "Faulty recordings scored 9 at least 10 CAUTION", "warning"),
+        ("false_alarms", 3, 30, "3 of 30 (10.0%) at most 3 (10%) met", "ok"),
+        ("false_alarms", 3, 29, "3 of 29 (10.3%) at most 2 (10%) WEAK", "damage"),
+        ("false_alarms", 0, 10, "Healthy recordings scored 10 at least 10 met", "ok"),
+    ],
+)
+def test_the_grade_turns_at_the_bound_that_is_shown(report, trained, name, count, total, row, tone):
+    rates = GOOD.rates | {name: Rate(count, total, 0, 1)}
+    page = report(trained(account(msgspec.structs.replace(GOOD, rates=rates))))
+    assert row in page.text
+    assert page.states == [tone]
+
+
+def test_the_starter_is_reported_by_name_and_its_report_is_replaced(report, tmp_path):
+    for _ in range(2):
+        page = report("starter", output=None)
+    assert "The starter model SIMULATED" in page.text
+    assert "Scored on simulations alone yes no SIMULATED" in page.text
+    assert [path.name for path in tmp_path.iterdir()] == ["starter-report.html"]
+
+
+def test_the_starter_is_reported_alone(report, takes):
+    assert "give one model alone" in report("starter", takes / "sound.wav").errors
+
+
+def test_a_folder_that_is_called_starter_means_itself(report, takes, tmp_path):
+    (tmp_path / "starter").mkdir()
+    shutil.copy(takes / "sound.wav", tmp_path / "starter")
+    page = report("starter", "--rpm", 1770, "--bearing", 6205)
+    assert "sound.wav" in page.text
+    assert "for the starter model, run this in another folder" in page.errors

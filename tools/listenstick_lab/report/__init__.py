@@ -22,7 +22,7 @@ def report(
         list[str],
         typer.Argument(
             metavar="FILE...",
-            help="Recordings and histories copied from devices, or one model file.",
+            help="Recordings and histories copied from devices, or one model file, or starter.",
         ),
     ],
     output: Annotated[
@@ -67,7 +67,7 @@ def report(
             "a model or a history is reported as it is; leave out the flags for recordings"
         )
     errors: list[ListenstickError] = []
-    if found.model:
+    if found.of_model:
         page = pages.render("training.html", inputs=found.mark, **training.account(found.model))
     else:
         settings = configure(flags, rate_hz=rate_hz) if found.recordings else None

@@ -13,11 +13,13 @@ from listenstick.monitor.history import FILE_NAME
 from listenstick.sources import files
 from listenstick_lab.report import pages
 from listenstick_lab.report.history import histories_in, history_sections
-from listenstick_lab.report.pages import Section
 from listenstick_lab.report.recording import RecordingReporter
+from listenstick_lab.report.sections import Section, unread_section
+from listenstick_lab.report.series import worst_first
 
 MOST_SUBJECTS = 200  # each adds up to a megabyte, and a browser must open the lot
 MOST_RECORDINGS = 5000
+_STARTER = "starter"  # names the model that comes with listenstick, unless a file has that name
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,8 @@ class ReportInputs:
     paths: list[Path]
     recordings: list[list[Path]]  # one list for each series, or each lone recording
     histories: list[Path]
-    model: Path | None
+    of_model: bool
+    model: Path | None  # None for the starter, as everywhere
     notes: list[str]  # on what its folders held besides
     mark: str  # the same whenever the same files or folders are named, and tells nothing of them
 
@@ -34,14 +37,24 @@ def sort_inputs(arguments: Iterable[str], *, series: bool) -> ReportInputs:
     """A folder stands for the recordings and the histories in it."""
     paths: list[Path] = []
     notes: list[str] = []
+    starter: Path | None = None
     digest = hashlib.sha256()
     for argument in arguments:
+        if argument == _STARTER and not os.path.lexists(argument):
+            paths.append(starter := Path(argument))
+            digest.update(argument.encode())
+            continue
+        if argument == _STARTER:
+            notes.append(
+                f"{argument} is taken to mean ./{argument}; for the starter model, run this in "
+                "another folder"
+            )
         digest.update(os.fsencode(os.path.realpath(argument)))
         histories = histories_in(Path(argument))
         found = files.expand([argument], notes.append, known=histories)
         paths += histories + [path for path in found if not histories or path != Path(argument)]
     paths = list({os.path.realpath(path): path for path in paths}.values())
-    models = [path for path in paths if path.suffix.lower() == ".onnx"]
+    models = [path for path in paths if path.suffix.lower() == ".onnx" or path == starter]
     if models and len(paths) > 1:
         raise InputError(
             f"a model ({models[0]}) and other files make different reports; give one model alone, "
@@ -55,8 +68,10 @@ def sort_inputs(arguments: Iterable[str], *, series: bool) -> ReportInputs:
             f"{len(paths)} files are too many for one report; give at most {MOST_SUBJECTS}, or "
             f"{MOST_RECORDINGS} of one point with --series, or use listenstick-lab route"
         )
-    model = models[0] if models else None
-    return ReportInputs(paths, recordings, histories, model, notes, digest.hexdigest()[:16])
+    model = models[0] if models and not starter else None
+    return ReportInputs(
+        paths, recordings, histories, bool(models), model, notes, digest.hexdigest()[:16]
+    )
 
 
 def _is_history(path: Path) -> bool:
@@ -86,8 +101,8 @@ def sections_on(
         except ListenstickError as error:
             errors[path] = error
     for path, cause in errors.items():
-        groups.append([pages.unread_section(names[path], pages.without_paths(str(cause), names))])
-    groups.sort(key=lambda sections: pages.worst_first(sections[0].verdict))
+        groups.append([unread_section(names[path], pages.without_paths(str(cause), names))])
+    groups.sort(key=lambda sections: worst_first(sections[0].verdict))
     return [section for group in groups for section in group], list(errors.values())
 
 

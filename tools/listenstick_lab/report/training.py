@@ -1,6 +1,9 @@
 """The report on a training run, from what the model file says of itself."""
 
+import math
 from collections import Counter, defaultdict
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -12,6 +15,7 @@ from listenstick_lab.evaluation import (
     MOST_FALSE_ALARMS,
     Assessment,
     Confusion,
+    Counts,
     Rate,
     against_starter,
     starter_leads,
@@ -26,12 +30,6 @@ FEWEST = 10  # of the faulty and of the healthy recordings, for a score to be ta
 _MOST_COLUMNS = 8
 _SEVERAL = "several faults"
 _SIMULATED = "simulated"  # the rig of every row that `simulate` writes
-_ON_SIMULATIONS = (
-    "unknown",
-    "simulated",
-    "This is no score on real machines: the simulated ones are noisier than most, and many of "
-    "their faults are too faint to hear. Score it on real ones with listenstick-lab evaluate.",
-)
 _RATES = {
     "false_greens": "Faulty, but called OK",
     "right": "Fault named rightly",
@@ -41,8 +39,39 @@ _RATES = {
 }
 
 
-def account(path: Path) -> dict[str, object]:
-    """What the page shows."""
+@dataclass(frozen=True)
+class Grade:
+    tone: str  # the state whose colour it takes
+    word: str
+    advice: str
+
+
+@dataclass(frozen=True)
+class Criterion:
+    name: str
+    figure: str
+    bound: str
+    met: bool
+    otherwise: Grade
+
+
+_weak = partial(Grade, "damage", "weak")
+_TRIAL = "Score it on other bearings with listenstick-lab evaluate before relying on it."
+_UNSCORED = Grade("unknown", "unscored", _TRIAL)
+_ON_SIMULATIONS = Grade(
+    "unknown",
+    "simulated",
+    "This is no score on real machines: the simulated ones are noisier than most, and many of "
+    "their faults are too faint to hear. Score it on real ones with listenstick-lab evaluate.",
+)
+_FALSE_ALARMS = _weak("It raises too many false alarms. Add healthy recordings, and train again.")
+_MISSES = _weak("Too many faults escape it. Add recordings of them, and train again.")
+_FLATTERED = Grade("warning", "caution", f"These figures may flatter it. {_TRIAL}")
+_SCORED = Grade("ok", "scored", "Try it on recordings of the machine, then copy it to the device.")
+
+
+def account(path: Path | None) -> dict[str, object]:
+    """What the page shows of a model file, or of the starter model."""
     metadata = load_model(path).metadata
     try:
         training = msgspec.convert(metadata.training, Training)
@@ -51,22 +80,20 @@ def account(path: Path) -> dict[str, object]:
             f"{path} does not say how it was trained; score it with listenstick-lab evaluate"
         ) from None
     assessment = training.assessment
-    simulated = assessment is not None and training.rigs == [_SIMULATED]
-    tone, badge, advice = _ON_SIMULATIONS if simulated else _rating(assessment)
+    criteria = _criteria(training, assessment) if assessment else []
+    unmet = [each.otherwise for each in criteria if not each.met]
+    grade = next(iter(unmet), _SCORED if assessment else _UNSCORED)
     starter = ""
     if assessment and training.starter:
         starter = against_starter(assessment.counts, training.starter)[-1]
-        if starter_leads(assessment.counts, training.starter):
-            tone, badge, advice, starter = "damage", "weak", starter, ""
     return {
-        "starter": starter,
-        "name": path.name,
+        "starter": "" if starter == grade.advice else starter,
+        "name": path.name if path else "The starter model",
         "assessment": assessment,
         "confusion": assessment and _legible(assessment.confusion),
-        "tone": tone,
-        "badge": badge,
-        "headline": "On harsh simulations: " * simulated + _headline(assessment),
-        "advice": advice,
+        "grade": grade,
+        "criteria": criteria,
+        "headline": "On harsh simulations: " * (_ON_SIMULATIONS in unmet) + _headline(assessment),
         "rates": _rates_chart(assessment.rates) if assessment and assessment.rates else None,
         "searches": [_search_chart(search) for search in training.searches if search.history],
         "data": _data(training),
@@ -88,32 +115,58 @@ def _legible(confusion: Confusion) -> Confusion:
     return Confusion(list(counts), answers, [[row[a] for a in answers] for row in counts.values()])
 
 
-def _share(rate: Rate | None) -> float | None:
-    return rate.count / rate.total if rate and rate.total else None
+def _share(rate: Rate) -> float:
+    return rate.count / rate.total if rate.total else 0.0
 
 
-def _rating(assessment: Assessment | None) -> tuple[str, str, str]:
-    """The colour, the word and the advice."""
-    trial = "Score it on other bearings with listenstick-lab evaluate"
-    if assessment is None:
-        return "unknown", "unscored", f"{trial} before relying on it."
-    right, alarms = (_share(assessment.rates.get(name)) for name in ("right", "false_alarms"))
-    if alarms is not None and alarms > MOST_FALSE_ALARMS:
-        return (
-            "damage",
-            "weak",
-            "It raises too many false alarms. Add healthy recordings, and train again.",
+def _criteria(training: Training, assessment: Assessment) -> list[Criterion]:
+    """All that the grade rests on. The first that is not met gives it."""
+    faults, healthy = (assessment.rates.get(name) for name in ("right", "false_alarms"))
+    simulated = training.rigs == [_SIMULATED]
+    criteria = [_as_good_as(training.starter, assessment.counts)] if training.starter else []
+    name, answer = "Scored on simulations alone", "yes" if simulated else "no"
+    criteria.append(Criterion(name, answer, "no", not simulated, _ON_SIMULATIONS))
+    if healthy:
+        most = math.floor(round(MOST_FALSE_ALARMS * healthy.total, 6))
+        bound = f"at most {most} ({MOST_FALSE_ALARMS:.0%})"
+        met = healthy.count <= most
+        criteria.append(
+            Criterion(_RATES["false_alarms"], _counted(healthy), bound, met, _FALSE_ALARMS)
         )
-    if right is not None and right < LEAST_RIGHT:
-        return (
-            "damage",
-            "weak",
-            "Too many faults escape it. Add recordings of them, and train again.",
-        )
-    few = None in (right, alarms) or min(r.total for r in assessment.rates.values()) < FEWEST
-    if few or assessment.warnings or assessment.split == "recording":
-        return "warning", "caution", f"These figures may flatter it. {trial} before relying on it."
-    return "ok", "scored", "Try it on recordings of the machine, then copy it to the device."
+    if faults:
+        least = math.ceil(round(LEAST_RIGHT * faults.total, 6))
+        bound = f"at least {least} ({LEAST_RIGHT:.0%})"
+        met = faults.count >= least
+        criteria.append(Criterion(_RATES["right"], _counted(faults), bound, met, _MISSES))
+    for kind, rate in (("Healthy", healthy), ("Faulty", faults)):
+        total = rate.total if rate else 0
+        name, bound = f"{kind} recordings scored", f"at least {FEWEST}"
+        criteria.append(Criterion(name, str(total), bound, total >= FEWEST, _FLATTERED))
+    split, cautions = assessment.split, len(assessment.warnings)
+    apart = split != "recording"
+    return [
+        *criteria,
+        Criterion("Left out of training", f"by {split}", "by bearing or rig", apart, _FLATTERED),
+        Criterion("Cautions from training", str(cautions), "none", not cautions, _FLATTERED),
+    ]
+
+
+def _as_good_as(starter: Counts, own: Counts) -> Criterion:
+    ours, its = (
+        f"{c['faults']['right']} + {c['healthy']['ok']} - {c['healthy']['false_alarm']}"
+        for c in (own, starter)
+    )
+    return Criterion(
+        "Faults named rightly + healthy called OK - healthy flagged",
+        ours,
+        f"at least the starter's {its}",
+        not starter_leads(own, starter),
+        _weak(against_starter(own, starter)[-1]),
+    )
+
+
+def _counted(rate: Rate) -> str:
+    return f"{rate.count} of {rate.total} ({_share(rate):.1%})"
 
 
 def _headline(assessment: Assessment | None) -> str:
@@ -167,7 +220,7 @@ def _rates_chart(rates: dict[str, Rate]) -> Chart:
         for row, (name, rate) in enumerate(rates.items()):
             colour = charts.SERIES[1 if name == "right" else 0]
             axes.hlines(row, 100 * rate.low, 100 * rate.high, colour, linewidth=7, alpha=0.3)
-            axes.plot(100 * (_share(rate) or 0), row, "o", color=colour, clip_on=False)
+            axes.plot(100 * _share(rate), row, "o", color=colour, clip_on=False)
             beside = axes.get_yaxis_transform()
             axes.text(1.02, row, f"{rate.count} of {rate.total}", va="center", transform=beside)
         axes.set_yticks(range(len(rates)), [_RATES.get(name, name) for name in rates])
