@@ -4,6 +4,10 @@ A package is a virtual environment in /usr/lib/listenstick, on the system's own 
 a device's dependencies at the versions in pins/, with their bytecode.
 """
 
+# Nothing is emulated. The libraries come as aarch64 wheels, the kernel and pyalsaaudio are cross-
+# compiled against that release's headers, and its Python for x86 writes the bytecode. The unit,
+# user and udev rule come from `setup`, so they are the same with or without the package.
+
 import argparse
 import hashlib
 import os

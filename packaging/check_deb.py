@@ -1,7 +1,23 @@
 """Install, set up, downgrade, upgrade and remove each package in dist/, on an emulated Pi.
 
-Run it as root, with the recordings in LISTENSTICK_DATA. docs/package.md says what it shows.
+Run it as root, with the recordings in LISTENSTICK_DATA.
 """
+
+# In a bare arm64 Debian with no compiler and no network but its own loopback, it checks that:
+#
+# 1. apt installs the package, each compiled module finds its libraries, and the licences are in.
+# 2. `diagnose` names the inner race in a real recording, as a MAT file and as an M4A.
+# 3. `setup` writes a unit that `systemd-analyze verify` passes, and starts the service.
+# 4. The service, as its own user, hears that recording through ALSA and raises `damage`.
+# 5. A downgrade and an upgrade each renew the unit, restart the service and keep the alarm and the
+#    files. The sound is silent by then, so a lost alarm could not be raised again.
+# 6. Removal stops the service, reinstalling brings back the alarm, and a purge keeps the records.
+# 7. With no array, `setup --page` starts the service, and Avahi announces the page until a purge.
+# 8. The page refuses a change without the login. With it, it renames the machine, saves the config,
+#    and sends a test message to a webhook.
+#
+# `systemctl`, beside this file, runs the unit's commands in place of systemd. systemd-sysusers and
+# systemd-tmpfiles are real. The sound comes from the test rig's ALSA plugin.
 
 import argparse
 import json

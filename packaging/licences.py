@@ -1,4 +1,8 @@
-"""The licences of the libraries that wheels bundle without them, taken from Debian's packages."""
+"""The licences of the libraries that wheels bundle without them, taken from Debian's packages.
+
+Each copyright file is Debian 13's, whose release of the library may be an older one. Debian has no
+VMAF, so that file has only the holder and the licence's text.
+"""
 
 import re
 import shutil

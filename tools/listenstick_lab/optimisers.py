@@ -1,4 +1,9 @@
-"""The papers' population searches and their rivals, behind one function: `minimise`."""
+"""The papers' population searches and their rivals, behind one function: `minimise`.
+
+Aquila follows its published formulas, from which copies of its authors' code differ. It and the
+seagull do far better where the optimum is at the origin. RWOA measures distances in shares of each
+range.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence

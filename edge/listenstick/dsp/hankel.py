@@ -1,4 +1,10 @@
-"""SSVD: splitting a signal by the singular values of its Hankel matrix."""
+"""SSVD: splitting a signal by the singular values of its Hankel matrix.
+
+H is never formed. C builds H H' in float64 from one correlation and a recurrence along its
+diagonals, LAPACK solves that small eigenproblem, and C applies the truncation as a filter of 2 *
+rows - 1 taps. Time grows as N * rows + rows**3. Squaring costs range: singular values under
+sqrt(rows * eps) of the largest are returned as zero.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass

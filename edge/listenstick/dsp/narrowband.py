@@ -1,4 +1,7 @@
-"""Paper B's filter: the strongest line of an envelope, found and cut out by the FRFT."""
+"""Paper B's filter: the strongest line of an envelope, found and cut out by the FRFT.
+
+It works on the envelope, since 1 Hz of the sound itself holds no fault line.
+"""
 
 import math
 from dataclasses import dataclass

@@ -3,6 +3,10 @@
 A speed and a load make a regime, with its own condition. Each regime's first five minutes are kept
 as they were heard. Later hours may move it only a little from those, so a fault that grows slowly
 is never learned as normal. Nor is a regime that holds what was flagged in the last.
+
+A new load is the same sound 7 to 15 dB louder, of which a part came as a step. A quieter sound, as
+when a neighbour stops, is learned until the baseline is frozen. On a machine that is fed, a new
+load may have any shape.
 """
 
 import dataclasses

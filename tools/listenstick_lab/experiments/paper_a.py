@@ -1,4 +1,10 @@
-"""Paper A's experiments: SSVD, the search for K and α, the screen, the entropies and the SVM."""
+"""Paper A's experiments: SSVD, the search for K and α, the screen, the entropies and the SVM.
+
+The three tones have white noise 1 dB below them, and count as kept above half their amplitude. A
+screen's exciter has 20 times the RMS of fault and noise together, and a fault is found where its
+envelope line stands 15 dB over the floor. The SVMs train on 150 windows and are tested on 30, in 5
+splits.
+"""
 
 from functools import partial
 

@@ -1,4 +1,8 @@
-"""Paper B's experiments: the NU1004's line, the choice of components, IDE and the classifiers."""
+"""Paper B's experiments: the NU1004's line, the choice of components, IDE and the classifiers.
+
+The classifiers train on 320 segments and are tested on 80, in 10 splits. The segments are
+twentieths of five denoised seconds of each state.
+"""
 
 import math
 import time

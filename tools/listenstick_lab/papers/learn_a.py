@@ -1,4 +1,9 @@
-"""Training paper A: K and α by RWOA on envelope entropy, then C and g by the Aquila optimizer."""
+"""Training paper A: K and α by RWOA on envelope entropy, then C and g by the Aquila optimizer.
+
+RWOA minimises the least envelope entropy of a mode, averaged over a frame of a few training
+recordings. Aquila minimises the error on left-out recordings, with the classes weighted equally and
+the features scaled from 0 to 1.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any

@@ -1,4 +1,8 @@
-"""One bearing in an array's sound: through a beam and through one microphone."""
+"""One bearing in an array's sound: through a beam and through one microphone.
+
+A beam that was found by itself counts only if it names a race or a ball, since it finds valves and
+belts too.
+"""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -2,6 +2,9 @@
 
 Impacts at a rate α tie each frequency f to f + α, and steady noise does not. So the cyclic
 cross-spectra, between f and f + α, hold the impacts alone and can be steered like ordinary ones.
+
+Sources that were found in all of the buffered sound stand for a few windows, so a further source at
+the same rate may be noticed up to three windows late.
 """
 
 from collections import deque

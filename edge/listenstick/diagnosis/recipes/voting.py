@@ -1,4 +1,9 @@
-"""Models whose classes are the user's labels: short frames vote, and unfamiliar ones abstain."""
+"""Models whose classes are the user's labels: short frames vote, and unfamiliar ones abstain.
+
+All sound is cut to the band of the narrowest training recording, so that a sample rate cannot be
+learned as a label. That band is taken from the rate, as in training, so sound that fills less of it
+is merely unfamiliar.
+"""
 
 from collections import deque
 from collections.abc import Sequence

@@ -35,7 +35,21 @@ _KINDS = (*FAULTS, CAGE_MODULATION)
 _LIMITS = {"resolution": (0, 0.06), "slip": (0, 5), "speed_margin": (-6, 20)}
 _DB_LIMIT = 22.0
 
-# What a new model is trained on. docs/methods.md says what each measures.
+# What a new model is trained on. Heights are in dB over what noise reaches.
+#   first_db, second_db, higher_db   five harmonics
+#   flat_db, bands                   their weighted mean in the best band; how many bands agree
+#   smeared_db, tones_db             humps; the family's lines in the sound's own spectrum
+#   sidebands_db                     pairs of sidebands, at the shaft's or the cage's rate
+#   cage_db, spin_db                 for a ball, the cage's family; for a swell, the ball's own line
+#   slip                             the distance from theory
+#   speed_margin                     twice the log odds by which the explanation with a defect leads
+#   noise, resolution                how few windows were averaged; how few turns each held
+#   shaft_db, mains_db               its height where it lies under the shaft's or the mains' lines
+#   lattice_db, parent_db            the other race's far sidebands; a slower family
+#   stranger_db, rival_db, standing  an unidentified family; other defects
+#   rattle                           whether the machine's work fills even the lulls
+#   *_entropy                        of VMD's modes
+#   is_*                             whose family it is; is_rubbing for a swell at the cage's rate
 FEATURES = (
     "first_db", "second_db", "higher_db", "flat_db", "smeared_db", "tones_db",
     "sidebands_db", "cage_db", "spin_db", "slip", "shaft_db", "mains_db",
@@ -44,7 +58,7 @@ FEATURES = (
     "energy_entropy", "singular_value_entropy", "power_spectrum_entropy",
     *(f"is_{kind}" for kind in _KINDS),
 )  # fmt: skip
-KNOWN_FEATURES = (*FEATURES, "hidden")  # in released models
+KNOWN_FEATURES = (*FEATURES, "hidden")  # in older models: the share of lines that other rows own
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,9 @@
-"""From one set of spectra to each bearing's examination: likelihood, classifier, findings."""
+"""From one set of spectra to each bearing's examination: likelihood, classifier, findings.
+
+The first fault must pass the model's threshold, which is set against false alarms. A family so
+strong that it is flagged anyway need only be likelier than not, and so need a further fault. The
+cage is left out beside a ball, which rides round with it.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

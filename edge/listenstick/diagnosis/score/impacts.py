@@ -1,4 +1,9 @@
-"""What names no part of a bearing: knocks, a strong family that nothing owns, or mere impacts."""
+"""What names no part of a bearing: knocks, a strong family that nothing owns, or mere impacts.
+
+Impacts that come and go, and uneven ones with no shaft to be heard, are only a doubt: a voice, a
+fire, a clock and a dog make them too. A family with no sidebands hints at the outer race. Nothing
+hints at the inner one, because many real outer races have sidebands as tall.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

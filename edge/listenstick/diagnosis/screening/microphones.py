@@ -1,4 +1,9 @@
-"""What shows only when channels are compared: common clicks, and one that crackles or hisses."""
+"""What shows only when channels are compared: common clicks, and one that crackles or hisses.
+
+An array's microphones hear the same sounds, so whatever one alone hears is its own defect. Other
+sensors may sit far apart, and one alone may hear the fault. Such a channel is left out only for
+clicks that do not ring, or for white noise far over the others.
+"""
 
 from collections.abc import Sequence
 

@@ -1,6 +1,9 @@
 """A stream that plays one buffer again and again.
 
 A machine repeats too, but the noise between its impacts and its tones never does.
+
+A copy is one in every band, so a narrow band in the treble is tried first, where nearly all sound
+fails.
 """
 
 from functools import lru_cache

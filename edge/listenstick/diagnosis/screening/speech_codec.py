@@ -3,6 +3,9 @@
 Opus codes speech as pulses that excite an all-pole filter, on a grid of 16,000 places a second.
 Undo the filter, and what is left is spikier on the grid than between its places. Sound in air knows
 of no grid, and a codec with bits to spare leaves none.
+
+MP3, AAC and Opus's mode for music are not found. MP3 leaves holes in the spectrum, but so does a
+beeper.
 """
 
 import numpy as np

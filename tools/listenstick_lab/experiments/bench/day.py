@@ -1,6 +1,10 @@
 """A day beside a healthy machine among real backgrounds, and then a fault. Linux only.
 
 The monitor has one microphone, its default settings and no baseline, and examines every window.
+
+The load steps every 20 minutes to 3 hours, and about one spell in seven is a stop. Each background
+is a loop of 5 or 10 s, from 6 dB under the machine's first load to 12 dB over it. It takes about 15
+minutes, and needs LISTENSTICK_DATA.
 """
 
 import os

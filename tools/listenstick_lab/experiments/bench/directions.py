@@ -1,5 +1,10 @@
 """What the array hears and where it points, with real recordings played in simulated rooms.
 
+The bearing is FSTF's airborne 6004, healthy or with an inner-race fault, at 600 and 1,800 rpm. The
+machine is a MIMII fan, pump, slide rail or valve; `datasets.rooms` has the rooms. A point in a
+still room is the best case for a sharp beam. The real array's recordings hold one to three sources
+at azimuths 180, 225 and 270, from 0.5 and 2.5 m.
+
 The seeds from 0 up give the published figures. Tune on those from 1000 up.
 """
 

@@ -1,4 +1,12 @@
-"""The whole way from samples to verdict, and the commands as users run them."""
+"""The whole way from samples to verdict, and the commands as users run them.
+
+The recording is a hard case, since its bearing is given as a 6205 at 1,800 rpm, which it is not.
+
+Of a monitor's time on one channel, about half is the likelihood and its features, a third the
+spectra, and a seventh the screening. An array pays for the first two once for each bearing's beam.
+Sharing VMD's modes and the drift among the beams, and scoring only every other quiet window, would
+save a seventh together, at the cost of evidence.
+"""
 
 import subprocess
 import sys

@@ -1,6 +1,9 @@
 """Monitors beside simulated screens for hours, and beside real recordings averaged for an hour.
 
 Each has one microphone, its default settings and no baseline, and examines every window.
+
+Each screen starts empty, and is then fed, flooded and emptied in spells. Its sound bearing ticks
+faintly at both races' rates. The suite takes about 8 minutes on two cores.
 """
 
 from collections import Counter
