@@ -1,5 +1,6 @@
 """The parts of the accuracy page that could go wrong without anyone seeing."""
 
+import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,10 @@ from typer.testing import CliRunner
 from listenstick.results import State, Verdict
 from listenstick_lab.cli import app
 from listenstick_lab.datasets import trials
-from listenstick_lab.experiments import ACCURACY, scoring, stages
+from listenstick_lab.experiments import ACCURACY, accuracy, scoring, stages
 from listenstick_lab.experiments.study import Study, marked_tables
+
+ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize("stage", [stage for stage in scoring.WITHOUT if stage != "nothing"])
@@ -66,9 +69,71 @@ def test_only_what_is_marked_is_refilled_and_a_missing_peer_stops_nothing(refill
     assert "choose from by_rig" in refill("--table", "rigs")[0].stderr
 
 
-def test_the_page_marks_every_table():
-    page = Path(__file__).parents[2] / "docs/accuracy.md"
-    assert sorted(marked_tables(page)) == sorted(ACCURACY.functions)
+def test_the_page_and_the_readme_mark_every_table():
+    assert sorted(marked_tables(ROOT / "docs/accuracy.md")) == sorted(ACCURACY.functions)
+
+
+def test_one_run_refills_the_page_and_the_readme(tmp_path, monkeypatch):
+    monkeypatch.setattr(stages, "stages", lambda _: "stage")
+    monkeypatch.setattr(accuracy, "peer", lambda _: "rival")
+    monkeypatch.setattr(accuracy, "headline", lambda _: "summary")
+    text = "Top\n<!-- headline -->\nold\n<!-- end -->\n"
+    (readme := tmp_path / "README.md").write_text(text)
+    for folder, summary in (("drafts", "old"), ("docs", "summary")):
+        (page := tmp_path / folder / "accuracy.md").parent.mkdir()
+        page.write_text(PAGE)
+        CliRunner().invoke(app, ["accuracy", str(page), str(tmp_path)], catch_exceptions=False)
+        assert page.read_text() == PAGE.replace("old", "stage", 1).replace("old", "rival")
+        assert readme.read_text() == text.replace("old", summary)
+
+
+def totals(text, column, row=""):
+    """The sums of a column's counts and of their totals, over the rows whose names hold `row`."""
+    found = []
+    for table in re.findall(r"(?m)(?:^\|.*\n?)+", text):
+        heads, _, *rows = (line[2:-2].split(" | ") for line in table.splitlines())
+        for cells in (cells for cells in rows if row in cells[0]):
+            for head, cell in zip(heads, cells, strict=True):
+                title, _, total = head.partition(", of ")
+                if title == column and cell:
+                    found.append([int(n) for n in [*cell.split(" of "), total][:2]])
+    assert found
+    return np.sum(found, axis=0).tolist()
+
+
+def test_the_readmes_bad_figures_are_those_of_the_page():
+    """Refilling one table alone must not leave the README behind."""
+    readme = (ROOT / "README.md").read_text("utf-8")
+    page = (ROOT / "docs/accuracy.md").read_text("utf-8")
+    tables = dict(re.findall(r"(?s)<!-- (\w+) -->\n(.*?)<!-- end -->", page))
+    faulty = "\n".join(tables[name] for name in ("by_rig", "more_rigs", "on_the_mains", "pumps"))
+    assert totals(readme, "Faults called `ok`") == totals(faulty, "False greens")
+    assert totals(readme, "Wrong part") == totals(faulty, "Wrong")
+    for ours, theirs in (
+        ("Noise", totals(tables["no_fault"], "Flagged")),
+        ("FSTF", totals(faulty, "False alarms", "FSTF")),
+        ("vanes not declared", totals(faulty, "False alarms", "undeclared")),
+    ):
+        assert totals(readme, "False alarms", ours) == theirs
+
+
+def test_the_headline_counts_the_verdicts_of_the_other_tables(data, monkeypatch):
+    monkeypatch.setattr(scoring, "ours", lambda *_: Verdict("", State.WARNING, "", ("inner",)))
+    study = Study(data, jobs=1)
+    *_, (_, pumps) = ACCURACY.run(
+        ["by_rig", "more_rigs", "on_the_mains", "no_fault", "pumps"], study
+    )
+    monkeypatch.setattr(scoring, "ours", lambda *_: pytest.fail("a trial was diagnosed again"))
+    alarms = totals(accuracy.headline(study), "False alarms", "vanes not declared")
+    assert alarms == totals(pumps, "False alarms", "undeclared") == [96, 96]
+
+
+def test_only_a_total_that_a_whole_column_shares_goes_to_its_heading():
+    rows = [["a", "1 of 8", "1 of 8", "1 of 8"], ["b", "2 of 8", "2 of 9", ""]]
+    assert scoring.table(["Rig", "Same", "Other", "Gap"], rows).splitlines()[::2] == [
+        "| Rig | Same, of 8 | Other | Gap |",
+        "| a | 1 | 1 of 8 | 1 of 8 |",
+    ]
 
 
 def test_the_further_rigs_are_scored(refill, data):

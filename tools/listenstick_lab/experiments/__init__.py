@@ -47,8 +47,8 @@ _SUITES = (*QUICK_SUITES, *_LONG_SUITES, "day", "screen")
 BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in _SUITES})
 
 _RECORDED = ("by_rig", "more_rigs", "on_the_mains", "no_fault", "in_noise", "fewer_facts", "hints")
-_SPEEDS = ("wrong_speeds", "misstated", "unmeasured")
-_TABLES = (*_RECORDED, *_SPEEDS, "motor_bearings", "pumps", "simulated", "peer")
+_SPEEDS = ("wrong_speeds", "unmeasured")
+_TABLES = (*_RECORDED, *_SPEEDS, "motor_bearings", "pumps", "simulated", "peer", "headline")
 ACCURACY = Series(
     "table",
     "lab",
@@ -59,7 +59,7 @@ ACCURACY = Series(
     | _within("route", "route")
     | _within("baselines", "self_learned", "baseline_in_noise", "neighbours")
     | _within("conditions", "conditions", "components", "imbalance", "velocity")
-    | _within("bearings", "order_ranges", "by_number", "by_size"),
+    | _within("bearings", "order_ranges", "by_number"),
 )
 
 PAPERS = Series(

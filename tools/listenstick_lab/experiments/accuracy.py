@@ -3,7 +3,7 @@
 import importlib.util
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,6 @@ from listenstick_lab.datasets import trials
 from listenstick_lab.datasets.trials import Trial
 from listenstick_lab.evaluation import outcome
 from listenstick_lab.experiments.scoring import (
-    COUNTED,
     Results,
     drowned,
     recorded,
@@ -39,7 +38,39 @@ _ADI_RPMS = {600: 603, 1800: 1803, 3000: 2998}  # as stated, and by the 1× tone
 _MORE_RIGS = {"ims": "IMS, accelerometer", "xjtu": "XJTU, accelerometer", "recio": "Recio, phone"}
 _FAULTY = ("Right", "Wrong", "Flagged", "False greens")
 _HEALTHY = ("Healthy `ok`", "False alarms")
-_IN_FULL = (*list(COUNTED)[:3], "Right", "Wrong", "Extra", "Flagged", "False greens", *_HEALTHY)
+_IN_FULL = ("Clear faults right", "Clear faults `ok`", *_FAULTY, *_HEALTHY)
+
+
+def headline(study: Study) -> str:
+    """The README's table. It counts the very verdicts of the tables below, in wider groups."""
+    manifests = ("manifest.csv", "more.csv", "adi.csv")
+    first, more, adi = results_of(study, *(recorded(study, name) for name in manifests))
+    rigs = _joined([first, more])
+
+    def from_rigs(*folders: str) -> Results:
+        return _joined(_in_folder(rigs, folder) for folder in folders)
+
+    def pumps_with(vanes: str) -> Results:
+        groups = [group for name, group in _pumps().items() if name.endswith(vanes)]
+        return _joined(results_of(study, *groups))
+
+    results = {
+        "Phone (FSTF)": from_rigs("fstf-air", "fstf-stethoscope"),
+        "Phone, with the speed alone (Recio)": from_rigs("recio"),
+        "Accelerometer (CWRU, HIT, IMS, XJTU)": from_rigs(
+            "cwru", "hit-spectraquest", "ims", "xjtu"
+        ),
+        "Accelerometer, eight balls (ADI)": adi,
+        "Noise, everyday sounds and normal machines": _joined(
+            results_of(study, *without_fault(study).values())
+        ),
+        "Simulated pumps, vanes declared": pumps_with("vanes declared"),
+        "Simulated pumps, vanes not declared": pumps_with("undeclared"),
+    }
+    heads = ("Flagged", "False greens", "Clear faults `ok`", "Wrong", "False alarms")
+    titles = ("Faults flagged", "Faults called `ok`", "Clear faults called `ok`", "Wrong part")
+    rows = [[name, *r.cells(*heads)] for name, r in results.items()]
+    return table(["Sound", *titles, "False alarms"], rows)
 
 
 def by_rig(study: Study) -> str:
@@ -49,7 +80,8 @@ def by_rig(study: Study) -> str:
     missed = real.names(lambda trial, verdict: outcome(trial.row, verdict) in ("wrong", "missed"))
     return (
         f"{_by_rig(real, {folder: name for folder, (name, _) in _RIGS.items()})}\n\n"
-        f"Both races are named on {both} recordings with combined faults. Not right: {missed}."
+        f"Both races are named on {both} recordings with combined faults, and an extra part on "
+        f"{real.cells('Extra')[0]} faults. Not right: {missed}."
     )
 
 
@@ -60,15 +92,14 @@ def more_rigs(study: Study) -> str:
         "With no baseline, of the {total} with imbalance {flagged} are flagged, and a bearing's "
         "part is named on {blamed_on_a_part}.".format(**more.counts["imbalance"])
     )
-    return f"{_by_rig(more, _MORE_RIGS)}\n\nClear faults called `ok`: {green}. {imbalance}"
+    extra = f"An extra part is named on {more.cells('Extra')[0]}."
+    return f"{_by_rig(more, _MORE_RIGS)}\n\nClear faults called `ok`: {green}. {extra} {imbalance}"
 
 
 def on_the_mains(study: Study) -> str:
-    """ADI's rig, by the speed stated."""
+    """ADI's takes of 2 s, by the speed stated. The error is against the rig's usual 1× tone."""
     (adi,) = results_of(study, recorded(study, "adi.csv"))
-    groups = {f"{rpm:,}": adi.where(partial(_stated_as, rpm)) for rpm in _ADI_RPMS} | {
-        "**All**": adi
-    }
+    groups = {f"{rpm:,}": adi.where(partial(_stated_as, rpm)) for rpm in _ADI_RPMS}
     heads, rows = ("Clear faults right", "Clear faults `ok`", *_FAULTY, "Healthy `ok`"), []
     for name, r in groups.items():
         errors = [abs(v.rpm / _ADI_RPMS[round(_rpm(t))] - 1) for t, v in r.pairs if v.rpm]
@@ -78,7 +109,7 @@ def on_the_mains(study: Study) -> str:
 
 
 def unmeasured(study: Study) -> str:
-    """IMS's whole life, with its speed only stated."""
+    """IMS's whole life, with its speed only stated. A louder motor turns beside it at 1,780 rpm."""
     assert study.data
     files = sorted((study.data / "ims/life").iterdir())
     like = next(t for t in recorded(study, "more.csv") if t.row.file.parent == files[0].parent)
@@ -99,7 +130,6 @@ def unmeasured(study: Study) -> str:
 def no_fault(study: Study) -> str:
     groups = without_fault(study)
     results = dict(zip(groups, results_of(study, *groups.values()), strict=True))
-    results["**No machine**"] = _joined(list(results.values())[:2])
     rows = [
         [name, *r.cells("Healthy `ok`", "Healthy `unknown`", "False alarms"), r.share(_named)]
         for name, r in results.items()
@@ -108,11 +138,7 @@ def no_fault(study: Study) -> str:
 
 
 def wrong_speeds(study: Study) -> str:
-    return _at_speeds(study, 0.67, 0.83, 1.2, 2)
-
-
-def misstated(study: Study) -> str:
-    return _at_speeds(study, 0.95, 1.05)
+    return _at_speeds(study, 0.67, 0.83, 0.95, 1.05, 1.2, 2)
 
 
 def fewer_facts(study: Study) -> str:
@@ -149,25 +175,34 @@ def hints(study: Study) -> str:
 
 
 def in_noise(study: Study) -> str:
+    """Each recording is mixed with one of the eight of MIMII, and cut to its 10 s."""
     return scored(study, "Noise", drowned(study), *_FAULTY, *_HEALTHY)
 
 
 def motor_bearings(study: Study) -> str:
+    """Eight balls, with lines beside 3, 4 and 5 times the speed, among shaft harmonics and hum."""
     every = trials.motor_bearings(72)
     groups = {
         f"6309 and 6312, {x}": [t for t in every if t.row.label == x]
         for x in ("outer", "inner", "ball")
     }
-    return scored(study, "Fault", groups | {"**All**": every}, *_FAULTY)
+    return scored(study, "Fault", groups, *_FAULTY)
 
 
-def pumps(study: Study) -> str:
+@cache
+def _pumps() -> dict[str, list[Trial]]:
+    """With hum, and 3, 4 or 5 vanes up to 6 dB over the background. The four faults take turns."""
     groups = {}
     for name, rollers in (("6203", False), ("Spherical rollers", True)):
         declared = trials.pumps(24, rollers=rollers, faulty=True)
         declared += trials.pumps(48, rollers=rollers, faulty=False)
         groups[f"{name}, vanes declared"] = declared
         groups[f"{name}, undeclared"] = [trial.telling(vanes=None) for trial in declared]
+    return groups
+
+
+def pumps(study: Study) -> str:
+    groups = _pumps()
     rows = [
         [name, *r.cells(*_FAULTY, *_HEALTHY), r.where(lambda t: not t.row.faults).share(_damage)]
         for name, r in zip(groups, results_of(study, *groups.values()), strict=True)
@@ -176,6 +211,8 @@ def pumps(study: Study) -> str:
 
 
 def simulated(study: Study) -> str:
+    """The ramps are told the speed at their start. All knock once a turn, at one mean power."""
+
     def both(rpms: tuple[float, float] = (900, 1800), **traits: Any) -> list[Trial]:
         return [t for x in (True, False) for t in trials.shafts(15, rpms=rpms, faulty=x, **traits)]
 
@@ -197,12 +234,18 @@ def peer(study: Study) -> str | None:
         "IMS and XJTU": [trial for trial in recorded(study, "more.csv") if trial.row.orders],
     }
     groups |= {f"In noise at {db}": group for db, group in drowned(study).items()}
-    heads, rows = ("Clear faults right", *_FAULTY, "False alarms"), []
-    for name, group in (groups | without_fault(study)).items():
+
+    def cells(group: list[Trial], *heads: str) -> list[str]:
         chosen = thinned(study, group)
         verdicts = each(_peer_verdict, chosen, doing="Asking the peer", jobs=study.jobs)
-        rows.append([name, *Results(list(zip(chosen, verdicts, strict=True))).cells(*heads)])
-    return table(["The peer, on", *heads], rows)
+        return Results(list(zip(chosen, verdicts, strict=True))).cells(*heads)
+
+    heads = ("Right", "Wrong", "False greens", "False alarms")
+    rows = [[name, *cells(group, *heads)] for name, group in groups.items()]
+    others = [
+        f"{name}, {cells(group, 'False alarms')[0]}" for name, group in without_fault(study).items()
+    ]
+    return f"{table(['The peer, on', *heads], rows)}\n\nFurther false alarms: {'; '.join(others)}."
 
 
 def _peer_verdict(trial: Trial) -> Verdict:
@@ -221,19 +264,19 @@ def _at_speeds(study: Study, *factors: float) -> str:
     known = [trial for trial in recorded(study) if "fstf" not in _folder(trial)]
     results = results_of(study, *([t.telling(rpm=x * _rpm(t)) for t in known] for x in factors))
     heads, rows = ("Clear faults `ok`", *_FAULTY, *_HEALTHY), []
-    for name, r in zip([*factors, "**All**"], [*results, _joined(results)], strict=True):
+    for name, r in zip(factors, results, strict=True):
         false = sum(abs(v.rpm / _rpm(t) - 1) > _FALSE_SPEED for t, v in r.pairs if v.rpm)
         rows.append([name, *r.cells(*heads), f"{false} of {sum(bool(v.rpm) for _, v in r.pairs)}"])
     return table(["Stated, times the true speed", *heads, "Measured over 4% off"], rows)
 
 
 def _by_rig(results: Results, rigs: Mapping[str, str]) -> str:
-    rows = []
-    for folder, name in rigs.items():
-        own = Results([(t, v) for t, v in results.pairs if folder in t.row.file.parts[-3:-1]])
-        rows.append([name, *own.cells(*_IN_FULL)])
-    rows.append([cell and f"**{cell}**" for cell in ("All", *results.cells(*_IN_FULL))])
+    rows = [[name, *_in_folder(results, folder).cells(*_IN_FULL)] for folder, name in rigs.items()]
     return table(["Recordings", *_IN_FULL], rows)
+
+
+def _in_folder(results: Results, folder: str) -> Results:
+    return results.where(lambda trial: folder in trial.row.file.parts[-3:-1])
 
 
 def _joined(results: Iterable[Results]) -> Results:

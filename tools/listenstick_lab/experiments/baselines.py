@@ -27,7 +27,8 @@ from listenstick.stream import analyser_for
 from listenstick_lab.datasets import neighbours as plant
 from listenstick_lab.datasets import trials
 from listenstick_lab.datasets.trials import Trial
-from listenstick_lab.experiments.study import ResultTable, Study
+from listenstick_lab.experiments.scoring import table
+from listenstick_lab.experiments.study import Study
 from listenstick_lab.parallel import each
 
 _EACH_S = 600.0
@@ -41,7 +42,7 @@ def self_learned(study: Study) -> str:
     loose = [trial for trial in every if trial.row.label == "looseness"]
     pairs = [(_healthy_beside(trial, every), trial) for trial in study.size(loose, loose[:1])]
     heads = ("Recordings", "Baseline usable after", "Alarms before", "Alarm after", "State")
-    return _table(heads, each(_healthy_then_loose, pairs, doing="Replaying", jobs=study.jobs))
+    return table(heads, each(_healthy_then_loose, pairs, doing="Replaying", jobs=study.jobs))
 
 
 def _healthy_then_loose(pair: tuple[Trial, Trial]) -> list[str]:
@@ -64,6 +65,11 @@ def _healthy_then_loose(pair: tuple[Trial, Trial]) -> list[str]:
 
 
 def baseline_in_noise(study: Study) -> str:
+    """The first 5 s of each recording, against the last 5 s of the same sensor's healthy one.
+
+    That is the one at the nearest speed, under the other 5 s of the same noise. HIT's healthy
+    recordings last only 5 s, so there the noise alone is new to the baseline.
+    """
     assert study.data
     every = [t for t in trials.recorded(study.rows) if t.row.clear or t.row.label == HEALTHY]
     every = study.size(every, every[::5] + [t for t in every if t.row.label == HEALTHY])
@@ -79,7 +85,7 @@ def baseline_in_noise(study: Study) -> str:
             right = f"{sum(named)} of {len(every) - len(healthy)}"
             alarms = f"{sum(healthy)} of {len(healthy)}"
             rows.append([f"{level_db:+d} dB", how, right, str(named.count(False)), alarms])
-    return _table(("Noise", "Baseline", "Right", "Wrong", "False alarms"), rows)
+    return table(("Noise", "Baseline", "Right", "Wrong", "False alarms"), rows)
 
 
 def _in_noise(level_db: float, case: tuple[Trial, Trial, Trial]) -> tuple[Verdict, Verdict]:
@@ -125,12 +131,16 @@ _SENSORS = ("One microphone", "Array", "Array, direction given")
 
 
 def neighbours(study: Study) -> str:
+    """Each machine is half a metre away in an echoing room, and its speed is given as measured.
+
+    Its baseline is taught for 15 s. The neighbour is 1.5 m away, and at least 70 degrees aside.
+    """
     found = each(_beside, range(study.size(30, 6)), doing="Listening", jobs=study.jobs)
     rows = []
     for change, states in zip(_CHANGES, zip(*found, strict=True), strict=True):
         counts = [Counter(sensor) for sensor in zip(*states, strict=True)]
         rows.append([change, *(", ".join(f"{c[s]} `{s}`" for s in State if c[s]) for c in counts)])
-    return _table(("Change", *_SENSORS), rows)
+    return table(("Change", *_SENSORS), rows)
 
 
 def _beside(build: int) -> list[list[State]]:
@@ -165,7 +175,3 @@ def _beside(build: int) -> list[list[State]]:
             row.append(analyser.summary([block])[0].state)
         states.append(row)
     return states
-
-
-def _table(heads: tuple[str, ...], rows: list[list[str]]) -> str:
-    return "\n".join(ResultTable(dict.fromkeys(heads, ""), rows).lines())

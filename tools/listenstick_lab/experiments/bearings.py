@@ -22,6 +22,11 @@ _HEADS = ("Right", "Wrong", "Flagged", "Clear faults `ok`", "Healthy `ok`", "Fal
 
 
 def order_ranges(study: Study) -> str:
+    """Ten folds, with all bearings of one bore and outside diameter in one fold.
+
+    Leaving a maker out is the harder test: without NTN, some types' rules rest on one or two
+    bearings, and types that only NTN lists cannot be scored.
+    """
     bearings = _published(study)
     pairs = bearing_rules.cross_validated(bearings)
     groups = {
@@ -46,29 +51,28 @@ def range_figures(pairs: Sequence[tuple[Published, Entry]]) -> tuple[float, floa
 
 
 def by_number(study: Study) -> str:
+    """Each motor has a published geometry, drawn at random, and a stated speed up to 3% off.
+
+    It is heard for 6 s. The four faults come by turns, 0 to 8 dB over the noise, and are clear from
+    4 dB. The rules are the shipped ones, which were fitted on all the geometries.
+    """
     groups = {}
     for name, motors in _motors(study).items():
-        groups[f"{name}, given the number"] = motors
-        groups[f"{name}, given the true orders"] = [
+        groups[f"{name}, true orders"] = [
             trial.telling(designation=None, orders=astuple(trial.row.orders))
             for trial in motors
             if trial.row.orders
         ]
-    return scored(study, "Bearings", groups, *_HEADS)
+        groups[f"{name}, number"] = motors
+        groups[f"{name}, size and type"] = [_sized(trial, typed=True) for trial in motors]
+        groups[f"{name}, size"] = [_sized(trial, typed=False) for trial in motors]
+    return scored(study, "Given", groups, *_HEADS)
 
 
-def by_size(study: Study) -> str:
-    def sized(trial: Trial, *, typed: bool) -> Trial:
-        entry = look_up(str(trial.told.designation))
-        size = f"{entry.bore_mm:g}x{entry.outside_mm:g}"
-        return trial.telling(designation=f"{size} {entry.type}" if typed else size)
-
-    groups = {
-        f"{name}, given {facts}": [sized(trial, typed=typed) for trial in motors]
-        for name, motors in _motors(study).items()
-        for facts, typed in (("size and type", True), ("the size", False))
-    }
-    return scored(study, "Bearings", groups, *_HEADS)
+def _sized(trial: Trial, *, typed: bool) -> Trial:
+    entry = look_up(str(trial.told.designation))
+    size = f"{entry.bore_mm:g}x{entry.outside_mm:g}"
+    return trial.telling(designation=f"{size} {entry.type}" if typed else size)
 
 
 def _motors(study: Study) -> dict[str, list[Trial]]:

@@ -1,4 +1,9 @@
-"""The accuracy page's tables on the machine's own conditions, and on velocity."""
+"""The accuracy page's tables on the machine's own conditions, and on velocity.
+
+The simulated machines have random bearing orders, and are heard for 6 s at 16 kHz: a motor on an
+inverter, either shaft of a pair of gears, and either shaft of a belt drive. The speed is stated up
+to 2% off, and the belt's rate up to 3%. A baseline is 6 s of the sound machine.
+"""
 
 from collections.abc import Sequence
 from functools import cache, partial
@@ -16,7 +21,8 @@ from listenstick.results import MachineCondition, State, Verdict
 from listenstick.sources.simulator import render
 from listenstick_lab.datasets import machines
 from listenstick_lab.datasets.machines import DRIVES, Machine
-from listenstick_lab.experiments.study import ResultTable, Study
+from listenstick_lab.experiments.scoring import table
+from listenstick_lab.experiments.study import Study
 from listenstick_lab.parallel import each
 
 _RATE_HZ, _SECONDS = 16000, 6.0
@@ -46,7 +52,7 @@ def conditions(study: Study) -> str:
         sound_verdicts = [one[None] for one in found]
         rows.append(_row(condition, "each, with a baseline", faulty_verdicts, sound_verdicts))
     heads = ("Condition", "Drive", "Named", "Flagged", "A part blamed")
-    return _table([*heads, "Named on sound machines", "Sound machines flagged"], rows)
+    return table([*heads, "Named on sound machines", "Sound machines flagged"], rows)
 
 
 def components(study: Study) -> str:
@@ -63,10 +69,11 @@ def components(study: Study) -> str:
             flagged = _count([v.state.flagged for v in quiet])
             good = _count([v.state is State.OK for v in quiet])
             rows.append([f"{drive.capitalize()}, {told}", right, green, good, flagged])
-    return _table(["Drive", "Right", "False greens", "Healthy `ok`", "False alarms"], rows)
+    return table(["Drive", "Right", "False greens", "Healthy `ok`", "False alarms"], rows)
 
 
 def imbalance(study: Study) -> str:
+    """Given only the speed. The rotor's baseline is its balanced recordings, at 2,560 Hz."""
     assert study.data
     rig, phone = study.data / "unbalance", study.data / "recio"
     balanced = sorted(rig.glob("balanced_*"))
@@ -79,7 +86,7 @@ def imbalance(study: Study) -> str:
     ]
     for name in ("imbalance", "new"):
         pairs = [(phone / f"original_{rpm}.flac", rpm) for rpm in (600, 900, 1200, 1500, 1800)]
-        groups[f"Recio, `{name}`, against `original` at that speed"] = [
+        groups[f"Recio, `{name}`, against `original`"] = [
             ([usual], file, rpm)
             for usual, rpm in pairs
             if usual.exists() and (file := phone / f"{name}_{rpm}.flac").exists()
@@ -90,7 +97,7 @@ def imbalance(study: Study) -> str:
         named = [MachineCondition.IMBALANCE in v.conditions for v in found]
         other = [bool(set(v.conditions) - {MachineCondition.IMBALANCE}) for v in found]
         rows.append([name, _count(named), _count(other), _count([v.state.flagged for v in found])])
-    return _table(["Recordings", "`imbalance`", "Another condition", "Flagged"], rows)
+    return table(["Recordings", "`imbalance`", "Another condition", "Flagged"], rows)
 
 
 def velocity(study: Study) -> str:
@@ -105,7 +112,7 @@ def velocity(study: Study) -> str:
                 found = api.diagnose(x, rate_hz, signal_unit=unit).velocity_mm_s
                 errors.append(abs((found or 0) / mm_s - 1))
         rows.append([f"{rate_hz:,} Hz", len(errors), f"{max(errors):.2%}"])
-    return _table(["Sample rate", "Sines", "Largest error"], rows)
+    return table(["Sample rate", "Sines", "Largest error"], rows)
 
 
 def _machines(study: Study, drive: str, count: int) -> list[Machine]:
@@ -160,7 +167,3 @@ def _row(name: str, drive: str, faulty: list[Verdict], sound: list[Verdict]) -> 
 
 def _count(flags: Sequence[bool]) -> str:
     return f"{sum(flags)} of {len(flags)}"
-
-
-def _table(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return "\n".join(ResultTable(dict.fromkeys(heads, ""), rows).lines())

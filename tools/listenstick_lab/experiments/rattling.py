@@ -34,6 +34,10 @@ _REACH_DEG = 25.0
 
 
 def rattling(study: Study) -> str:
+    """For 30 s each, told the type, the speed to 2% and the bearing's number.
+
+    Each bearing has a make of its own inside, and a screen's cage lags by up to 3%.
+    """
     kinds = {f"Screen, {n:,} stones a second": (MachineType.SCREEN, n) for n in _FEEDS_PER_S}
     kinds |= {"Jaw crusher": (MachineType.CRUSHER, 0), "Ball mill": (MachineType.MILL, 0)}
     kinds |= {"Piston compressor": (MachineType.RECIPROCATING, 0)}
@@ -70,8 +74,9 @@ def _half_named(by_level: Sequence[Results]) -> str:
 
 
 def deck_null(study: Study) -> str:
+    """In 20 s. The exciter is 0.5 m from the array, and the deck 2 m away and 40 degrees wide."""
     rows, numbers = [], list(range(study.size(24, 4)))
-    for place, deck_deg in (("100° from the exciter", 100), ("Behind it", 0)):
+    for place, deck_deg in (("100° aside", 100), ("Behind", 0)):
         for under_db in (15, 21, 27):
             work = partial(_beside_array, study.model_file, deck_deg, under_db)
             found = each(work, numbers, doing="Diagnosing", jobs=study.jobs)
@@ -103,7 +108,12 @@ def _beside_array(model: Path | None, deck_deg: float, under_db: float, n: int) 
 
 
 def trained_on_a_screen(study: Study) -> str:
-    """Each recipe learns twelve takes of one screen. Then it hears more, and other screens."""
+    """Each recipe learns twelve takes of one screen. Then it hears more, and other screens.
+
+    Six of the takes have a race 12 to 18 dB under the stones. There are three such sites. Training
+    names no more with three times the mixtures and simulations, or with the starter's
+    `false_alarm_share`.
+    """
     sites = [_takes(n, per_s, study.size(48, 24)) for n, per_s in enumerate(_FEEDS_PER_S)]
     recipes = {"The starter": None, "`default`, trained": "default", "`paper-a`": "paper-a"}
     heads, rows = ("Right", "Wrong", "False greens", "Healthy `ok`", "False alarms"), []

@@ -10,8 +10,10 @@ from tempfile import TemporaryDirectory
 import tomlkit
 
 from listenstick.machine.bearing import HEALTHY
+from listenstick.results import State
 from listenstick.sources.manifest import Row, read_manifest
-from listenstick_lab.experiments.study import ResultTable, Study
+from listenstick_lab.experiments.scoring import table
+from listenstick_lab.experiments.study import Study
 from listenstick_lab.route.folders import CONFIG_NAME, read_plant
 from listenstick_lab.route.worklist import work_list
 
@@ -29,13 +31,16 @@ def route(study: Study) -> str:
         for life, row in study.size(lives, {}).items():
             _write_point(Path(name, f"{row.unit}, whole life"), row, sorted(life.iterdir()))
         items = work_list(read_plant(Path(name)), overdue_days=45, jobs=study.jobs)
-    table = []
+    listed, sound = [], 0
     for item in items:
         clear = [row.clear for row in points.get(item.machine, ())]
         onset = [visit.time_s == item.section.since_s for visit in item.section.visits]
         state = " ".join((item.verdict.state, *item.verdict.faults))
-        table.append([item.machine, str(len(onset)), state, _first(clear), _first(onset)])
-    return "\n".join(ResultTable(dict.fromkeys(_COLUMNS, ""), table).lines())
+        if item.verdict.state is State.OK and clear and not any(clear):
+            sound += 1
+        else:
+            listed.append([item.machine, len(onset), state, _first(clear), _first(onset)])
+    return f"{table(_COLUMNS, listed)}\n\nThe other {sound} points are sound, and `ok`."
 
 
 def _labelled_points(rows: Sequence[Row]) -> dict[str, list[Row]]:

@@ -1,6 +1,7 @@
 """Diagnosing trials, once each, and counting their outcomes for a table."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -40,6 +41,7 @@ COUNTED = {
     "Healthy `unknown`": ("healthy", "not_judged"),
     "False alarms": ("healthy", "false_alarm"),
 }
+_COUNT = re.compile(r"(\d+) of (\d+)")
 _load_once = cache(load_model)
 
 
@@ -130,6 +132,7 @@ def recorded(study: Study, manifest: str = "manifest.csv") -> list[Trial]:
     return trials.recorded(read_manifest(study.data / manifest))
 
 
+@cache
 def without_fault(study: Study) -> dict[str, list[Trial]]:
     assert study.data
     return {
@@ -152,4 +155,15 @@ def scored(study: Study, title: str, groups: Mapping[str, list[Trial]], *heads: 
 
 
 def table(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    return "\n".join(ResultTable(dict.fromkeys(heads, ""), rows).lines())
+    """A total that a whole column shares is given once, in its heading."""
+    columns = [_total_in_heading(*map(str, column)) for column in zip(heads, *rows, strict=True)]
+    titles, *body = zip(*columns, strict=True)
+    return "\n".join(ResultTable(dict.fromkeys(titles, ""), body).lines())
+
+
+def _total_in_heading(head: str, *cells: str) -> list[str]:
+    counts = [_COUNT.fullmatch(cell) for cell in cells]
+    totals = {count[2] for count in counts if count}
+    if len(totals) != 1 or not all(counts):
+        return [head, *cells]
+    return [f"{head}, of {totals.pop()}", *(count[1] for count in counts if count)]

@@ -1,4 +1,8 @@
-"""What each stage of the diagnosis adds, with the classifier trained again without it."""
+"""What each stage of the diagnosis adds, with the classifier trained again without it.
+
+Without VMD the modes are six equal bands. Without the SVM, a fault is named when its family
+averages 5 dB over what noise reaches. The whole table takes about ten minutes.
+"""
 
 import tempfile
 from dataclasses import replace

@@ -125,18 +125,27 @@ def _start(row: Row, rate_hz: int) -> Floats:
 
 
 def marked_tables(page: Path) -> list[str]:
-    """The names of the tables that a page holds between marks."""
+    """The names of the tables that a page, and then its README, hold between marks."""
     try:
-        names = _MARKED.findall(page.read_text("utf-8"))
+        names = [_MARKED.findall(each.read_text("utf-8")) for each in _with_readme(page)]
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"{page} cannot be read ({error}); give docs/accuracy.md") from error
-    if not names:
+    if not names[0]:
         raise InputError(f"{page} marks no table to refill; give docs/accuracy.md")
-    return names
+    return [name for marked in names for name in marked]
 
 
 def refill(page: Path, name: str, table: str) -> None:
     def filled(mark: re.Match[str]) -> str:
         return f"<!-- {name} -->\n{table}\n<!-- end -->" if mark[1] == name else mark[0]
 
-    write_whole(page, _MARKED.sub(filled, page.read_text("utf-8")).encode())
+    for each in _with_readme(page):
+        if name in _MARKED.findall(text := each.read_text("utf-8")):
+            write_whole(each, _MARKED.sub(filled, text).encode())
+
+
+def _with_readme(page: Path) -> list[Path]:
+    """The README beside docs/ repeats the headline figures, so one run refills both."""
+    folder = page.resolve().parent
+    readme = folder.parent / "README.md"
+    return [page, readme] if folder.name == "docs" and readme.is_file() else [page]
