@@ -12,6 +12,7 @@ def phone(lacking):
     with chromium(lacking) as browser:
         screen = {"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": True}
         browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", screen)
+        browser.execute_cdp_cmd("Emulation.setTouchEmulationEnabled", {"enabled": True})
         yield browser
 
 
@@ -30,6 +31,25 @@ def tap(browser, selector, text=""):
     node = until(found)[0]
     browser.execute_script("arguments[0].scrollIntoView({block: 'center'})", node)
     node.click()
+
+
+def centres(browser, selector):
+    """Of each node, on the screen, once the first has been scrolled into its middle."""
+    browser.execute_script(
+        "document.querySelector(arguments[0]).scrollIntoView({block: 'center'})", selector
+    )
+    box = "node.getBoundingClientRect()"
+    return each(browser, selector, f"[{box}.x + {box}.width / 2, {box}.y + {box}.height / 2]")
+
+
+def touch(browser, *paths):
+    """Each finger has a place, or a list of places through which it moves."""
+    paths = [path if isinstance(path[0], list | tuple) else [path] for path in paths]
+    for step, places in enumerate([*zip(*paths, strict=True), ()]):
+        kind = "touchEnd" if not places else "touchMove" if step else "touchStart"
+        points = [{"x": x, "y": y, "id": n} for n, (x, y) in enumerate(places)]
+        browser.execute_cdp_cmd("Input.dispatchTouchEvent", {"type": kind, "touchPoints": points})
+    browser.execute_async_script("requestAnimationFrame(() => setTimeout(arguments[0]))")
 
 
 def fill(browser, form, **texts):

@@ -1,6 +1,7 @@
 """Reading a report as text, and as a phone shows it."""
 
 import base64
+import json
 import re
 from xml.etree import ElementTree
 
@@ -9,13 +10,14 @@ from xml.etree import ElementTree
 _CUT = """
 document.querySelectorAll('details').forEach(each => each.open = true);
 const cut = [], width = document.documentElement.clientWidth;
-for (const each of document.querySelectorAll('html, body *:not(svg, svg *, audio)')) {
+for (const each of document.querySelectorAll('html, body *:not(svg, svg *, option)')) {
   const box = each.getBoundingClientRect();
   if (box.width && (box.left < 0 || box.right > width || each.scrollWidth > each.clientWidth + 1))
     cut.push(each.outerHTML.slice(0, 60));
 }
 const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
 while (texts.nextNode())
+  if (texts.currentNode.parentNode.tagName !== "SCRIPT")
   for (const word of texts.currentNode.data.matchAll(/\\b[a-z]{2,12}\\b/gi)) {
     const range = new Range();
     range.setStart(texts.currentNode, word.index);
@@ -37,7 +39,10 @@ class Written:
         self.states = re.findall(r'class="verdict (\w+)"', self.html)
         table = "".join(re.findall(r'(?s)class="overview.*?<tbody>(.*?)</tbody>', self.html))
         self.rows = [_text(row) for row in table.split("<tr>")[1:]]
-        self.trends = [_text(t) for t in re.findall(r'(?s)wide trend">(.*?)</figure>', self.html)]
+        records = re.findall(r'<script type="application/json">(.*?)</script>', self.html)
+        self.viewers = [*map(json.loads, records)]
+        self.trends = [each["trend"] for each in self.viewers if each["trend"]]
+        self.takes = [each["takes"][each["shown"]] for each in self.viewers if each["takes"]]
         pictures = re.findall(r'alt="(.*?)" src="data:image/svg\+xml;base64,(.*?)"', self.html)
         # The words in each chart, by its title.
         self.charts = {
@@ -56,4 +61,4 @@ class Written:
 
 
 def _text(html):
-    return " ".join(re.sub(r"(?s)<style>.*?</style>|<.*?>", " ", html).split())
+    return " ".join(re.sub(r"(?s)<style>.*?</style>|<script.*?</script>|<.*?>", " ", html).split())

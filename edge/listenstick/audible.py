@@ -11,6 +11,7 @@ from listenstick.diagnosis.array.sound_field import Beam, field_of
 from listenstick.diagnosis.measure.impulsiveness import kurtosis_db
 from listenstick.diagnosis.metadata import USABLE_BAND
 from listenstick.dsp import fourier
+from listenstick.results import Verdict
 
 Band = tuple[float, float]  # in Hz
 
@@ -31,7 +32,12 @@ def one_channel(samples: Floats, rate_hz: float, aim: Aim | None) -> tuple[Float
     return samples[samples.std(axis=1).argmax()], rate_hz
 
 
-def ringing_band(x: Floats, rate_hz: float, impacts_hz: float | None) -> Band:
+def impacts_hz(verdict: Verdict) -> float | None:
+    """The rate of the first fault, or of impacts that no part explains."""
+    return next((line.found_hz / line.harmonic for line in verdict.lines), verdict.impacts_hz)
+
+
+def ringing_band(x: Floats, rate_hz: float, strikes_hz: float | None) -> Band:
     """Where impacts at this rate stand out most or, with no rate, where any do."""
     top_hz, seconds = min(USABLE_BAND * rate_hz, _HIGHEST_HZ), x.size / rate_hz
     if top_hz <= _LOWEST_HZ + _BAND_HZ:
@@ -41,9 +47,9 @@ def ringing_band(x: Floats, rate_hz: float, impacts_hz: float | None) -> Band:
     bands = np.array([spectrum[round(hz * seconds) :][:width] for hz in lows_hz])
     powers = np.square(np.abs(fourier.ifft(bands, fourier.fast_size(2 * width))))
     scores = kurtosis_db(powers)
-    if impacts_hz and impacts_hz < _BAND_HZ / 2:
+    if strikes_hz and strikes_hz < _BAND_HZ / 2:
         lines = np.abs(fourier.rfft(powers))
-        near = np.abs(np.arange(lines.shape[1]) / seconds - impacts_hz) <= _SLIP * impacts_hz + 1
+        near = np.abs(np.arange(lines.shape[1]) / seconds - strikes_hz) <= _SLIP * strikes_hz + 1
         scores = lines[:, near].max(axis=1) / (lines[:, 0] + 1e-30)
     low_hz = float(lows_hz[scores.argmax()])
     return low_hz, low_hz + _BAND_HZ

@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 import numpy as np
 
 DAY_S = 86_400
+OVERDUE_DAYS = 45.0  # after which good news is too old: a monthly round, and a fortnight more
 # Twice the power. Less than this is within what a change of load or of lubrication does.
 GROWTH_DB = 3.0
 DOUBLED_DB = 6.0  # twice the amplitude, which is what an analyst means by a doubling

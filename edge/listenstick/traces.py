@@ -7,7 +7,7 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.audible import Band, one_channel
-from listenstick.diagnosis.measure import Measurement, Setup, measure
+from listenstick.diagnosis.measure import Setup, measure
 from listenstick.diagnosis.measure.spectra import demodulation_bands
 from listenstick.diagnosis.metadata import Settings
 from listenstick.dsp import fourier
@@ -45,17 +45,16 @@ class Traces:
     start_s: float = 0.0  # of the window, in its recording
 
 
-def traces_of(window: Block | None, envelope: Spectrum | None, settings: Settings) -> Traces:
-    """`settings` are the model's, which place the demodulation bands."""
+def traces_of(window: Block | None, envelope: Spectrum | None, settings: Settings | None) -> Traces:
+    """`settings` are the model's. Without them, the demodulation bands are not known."""
     if window is None or not np.ptp(x := shown_channel(window)):
         return Traces(envelope)
-    heard = measure(x[None], window.rate_hz, Setup(settings=settings))
     return Traces(
         envelope,
         _spectrum(x, window.rate_hz),
         _waveform(x, window.rate_hz),
         window.unit or "",
-        _bands_hz(heard) if envelope else (),
+        _bands_hz(x, window.rate_hz, settings) if envelope and settings else (),
     )
 
 
@@ -87,16 +86,17 @@ def _waveform(x: Floats, rate_hz: float) -> Waveform:
     )
 
 
-def _bands_hz(heard: Measurement) -> tuple[Band, ...]:
-    if heard.screened.fault:
+def _bands_hz(x: Floats, rate_hz: float, settings: Settings) -> tuple[Band, ...]:
+    heard = measure(x[None], rate_hz, Setup(settings=settings))
+    if heard.unfit(votes=False):
         return ()
-    return demodulation_bands(heard.at_model_rate()[0], heard.setup.settings, heard.band_hz)
+    return demodulation_bands(heard.at_model_rate()[0], settings, heard.band_hz)
 
 
 def tenths(db: Floats) -> bytes:
-    """Levels as little-endian 16-bit counts of STEP_DB."""
-    counts: Floats = np.rint(np.nan_to_num(db.astype(np.float64)) / STEP_DB)
-    return counts.clip(-32767, 32767).astype("<i2").tobytes()
+    """Levels as little-endian 16-bit counts of STEP_DB. The lowest count stands for no value."""
+    counts: Floats = np.nan_to_num(np.rint(db.astype(np.float64) / STEP_DB), nan=-np.inf)
+    return counts.clip(-32768, 32767).astype("<i2").tobytes()
 
 
 # Histories hold these keys: a new one needs a default, and none may change.

@@ -106,6 +106,14 @@ def test_from_a_first_visit_to_a_green_ring_a_fault_and_its_replacement(rig, bro
         shows(browser, "#player p", " Hz.")
         tap(browser, "#player button", "Close")
 
+        tap(browser, "article a", "Evidence")
+        shows(browser, ".viewer .family", "outer race")
+        assert each(browser, ".players button")[0] == "Play"
+        assert "When the alarm was raised" in " ".join(each(browser, ".pickers option"))
+        stranger = Client(url).get("evidence.json", bearing="drive end").json()
+        assert {(bool(t["waveform"]), t["sound"]) for t in stranger["takes"][-2:]} == {(True, None)}
+        browser.back()
+
         array.play(bearing(seed=1))
         until(lambda: Client(url).bearing()["window"]["state"] == "ok")
         tap(browser, "article button", "Replaced")

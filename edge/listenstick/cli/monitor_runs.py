@@ -87,7 +87,7 @@ def replay(
     if config.page:
         from listenstick.web.device import replays_page
 
-        page = replays_page
+        page = partial(replays_page, bearings=config.bearings)
     with replaying(config, folder, lambda text: warn(f"note: {text}"), page) as replayed:
         for path in each_path(files, failures):
             with failures.noted():

@@ -233,6 +233,7 @@ class Config(Table, frozen=True, kw_only=True):
     format: Annotated[int, Meta(ge=1)] = 1  # a file without the key is format 1 in every release
     machine: Name | None = None
     machine_type: str | None = None
+    device: str | None = None  # on a route, the address of the monitor that hears this machine
     model: Path | None = None
     state_dir: Path | None = None
     bearing_table: BearingTable | None = None

@@ -21,10 +21,12 @@ from listenstick.monitor.worker import sentence
 from listenstick.web.wording import for_fitters
 
 _PAUSE_S = 0.01  # between requests, so that no crowd can take the processor
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
+    "media-src 'self'; base-uri 'none'; form-action 'self'"
+)
 _HEADERS = {
     "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "connect-src 'self'; img-src data:; media-src 'self'; base-uri 'none'; form-action 'self'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
@@ -48,10 +50,11 @@ class Question(ListenstickError):
     """The page asks it, and sends the form again if the answer is yes."""
 
 
-def new_app(config: PageConfig) -> Flask:
+def new_app(config: PageConfig, *, worded: Callable[[str], str] = for_fitters) -> Flask:
+    """`worded` turns the commands' sentences into the page's."""
     app = Flask("listenstick.web")
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
-    app.jinja_env.filters["for_fitters"] = for_fitters
+    app.jinja_env.filters["worded"] = worded
     own = socket.gethostname()
     names = (own, f"{own.partition('.')[0]}.local", f"{own}.local", *config.names)
     known, turn = {name.lower().rstrip(".") for name in names}, threading.Lock()
@@ -63,24 +66,25 @@ def new_app(config: PageConfig) -> Flask:
         # Any website can point a name of its own at this device, and would then read the page.
         name = _name_of(request.headers.get("Host", "localhost"))
         if name not in known and ip_address(name) is None:
-            advice = "Use the device's IP address, or add this name to names under [page]."
+            advice = "Use its IP address, or add this name to names under [page]."
             abort(HTTPStatus.MISDIRECTED_REQUEST, advice)
 
     @app.after_request
     def with_headers(response: Response) -> Response:
         response.headers.update(_HEADERS)
+        response.headers.setdefault("Content-Security-Policy", _POLICY)
         return response
 
     @app.errorhandler(ListenstickError)
     def refused(error: ListenstickError) -> ResponseReturnValue:
         if isinstance(error, Question):
             return {"question": str(error)}, HTTPStatus.CONFLICT
-        text = for_fitters(sentence(error).rstrip(".") + ".")
+        text = worded(sentence(error).rstrip(".") + ".")
         return {"error": text, "field": getattr(error, "field", None)}, HTTPStatus.BAD_REQUEST
 
     @app.errorhandler(OSError)
     def disk_failed(error: OSError) -> ResponseReturnValue:
-        text = f"The device's card is full or failing ({error.strerror}); nothing was changed."
+        text = f"The disk or card is full or failing ({error.strerror}); nothing was changed."
         return {"error": text}, HTTPStatus.INSUFFICIENT_STORAGE
 
     @app.errorhandler(HTTPException)

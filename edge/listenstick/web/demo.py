@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,19 +15,21 @@ from flask.typing import ResponseReturnValue
 from listenstick.config import Config, load_config
 from listenstick.config.outputs import PageConfig
 from listenstick.monitor.demo import BEARINGS, SimulatedMachine
-from listenstick.monitor.outputs import OutputError, listening, page_url
+from listenstick.monitor.outputs import page_url
 from listenstick.monitor.service import Service, serve
 from listenstick.monitor.watch import Show
 from listenstick.system.password import new_password
 from listenstick.web.app import typed
 from listenstick.web.device import monitors_page
-from listenstick.web.server import PageServer
+from listenstick.web.server import PageServer, on_a_free_port
 
 
 def serve_demo(given: Config, show: Show, tell: Callable[[str, str], None]) -> None:
     """Under the `given` model, alarm times, page and notifications. `tell` gets the login."""
     password, password_hash = new_password()
-    page = msgspec.structs.replace(given.page or _on_a_free_port(), password_hash=password_hash)
+    page = msgspec.structs.replace(
+        given.page or on_a_free_port(PageConfig()), password_hash=password_hash
+    )
     machine = SimulatedMachine()
     with TemporaryDirectory(prefix="listenstick-demo-") as folder:
         config = Config(
@@ -58,16 +59,6 @@ def _page(service: Service, *, machine: SimulatedMachine, config_file: Path) -> 
 
     views.app_context_processor(lambda: {"demo": True})
     return monitors_page(service, views, config_file=config_file)
-
-
-def _on_a_free_port() -> PageConfig:
-    page = PageConfig()
-    try:
-        probe = listening("page", page.listen, page.port)
-    except OutputError:
-        probe = listening("page", page.listen, 0)
-    with closing(probe):
-        return PageConfig(port=probe.getsockname()[1])
 
 
 def _as_toml(config: Config) -> str:

@@ -1,10 +1,11 @@
 """The page of a live monitor, and that of a replay, which only shows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from flask import Blueprint
 
+from listenstick.config import BearingConfig
 from listenstick.config.outputs import PageConfig
 from listenstick.monitor.service import Service
 from listenstick.monitor.status import Snapshot
@@ -13,6 +14,7 @@ from listenstick.system.settings import Settings
 from listenstick.web.aiming import aiming_views
 from listenstick.web.alarms import alarm_views
 from listenstick.web.app import new_app
+from listenstick.web.evidence import evidence_views
 from listenstick.web.facts import fact_views
 from listenstick.web.login import Login
 from listenstick.web.server import PageServer
@@ -21,11 +23,16 @@ from listenstick.web.status import status_views
 from listenstick.web.steps import step_views
 from listenstick.web.tools import tool_views
 
+_LINKS = {"./": "Status", "setup": "Set up", "tools": "Tools"}
 
-def replays_page(config: PageConfig, snapshot: Callable[[], Snapshot]) -> PageServer:
+
+def replays_page(
+    config: PageConfig, snapshot: Callable[[], Snapshot], *, bearings: Sequence[BearingConfig]
+) -> PageServer:
     app = new_app(config)
     Login(app, config, possible=False)
-    app.register_blueprint(status_views(snapshot))
+    for views in (status_views, evidence_views):
+        app.register_blueprint(views(snapshot, lambda: bearings))
     return PageServer(config, app, lambda cookies: 0)
 
 
@@ -34,9 +41,10 @@ def monitors_page(service: Service, *more: Blueprint, config_file: Path | None) 
     assert config
     app, settings = new_app(config), Settings(service, config_file)
     login = Login(app, config, possible=True)
-    app.context_processor(lambda: {"live": True, "running": service.config})
+    app.context_processor(lambda: {"live": True, "links": _LINKS, "running": service.config})
     for views in (
-        status_views(service.snapshot),
+        status_views(service.snapshot, lambda: service.config.bearings),
+        evidence_views(service.snapshot, lambda: service.config.bearings, service),
         alarm_views(service),
         sound_views(service),
         step_views(service, settings),

@@ -57,7 +57,7 @@ class Login:
         if request.endpoint is None:  # there is no such view
             return None
         if request.method not in ("GET", "HEAD") and OWN_HEADER not in request.headers:
-            abort(HTTPStatus.FORBIDDEN, "Only the monitor's own page may send this.")
+            abort(HTTPStatus.FORBIDDEN, "Only listenstick's own page may send this.")
         view = current_app.view_functions[request.endpoint]
         if g.logged_in or request.endpoint == "static" or hasattr(view, "open_to_all"):
             return None
@@ -75,7 +75,7 @@ class Login:
             abort(HTTPStatus.FORBIDDEN, "This monitor has no password, and only shows its status.")
         attempt = self._counted()
         if not password.matches(request.form.get("password", ""), self._hash):
-            raise FieldError("password", "that is not the password; it is on the device's label")
+            raise FieldError("password", "that is not the password")
         token = secrets.token_urlsafe(32)
         with self._lock:
             if attempt in self._tries:

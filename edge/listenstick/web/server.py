@@ -4,16 +4,18 @@ import copy
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from typing import Any
 
 from flask import Flask
+from msgspec.structs import replace
 from waitress import wasyncore
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.server import create_server
 
 from listenstick.config.outputs import PageConfig
-from listenstick.monitor.outputs import POLL_S, Complain, listening
+from listenstick.monitor.outputs import POLL_S, Complain, OutputError, listening
 
 MOST_CLIENTS = 64
 MOST_REQUEST_BYTES = 16_384  # of a request's head, and of a stranger's body
@@ -66,6 +68,16 @@ class PageServer:
         finally:
             server.task_dispatcher.shutdown(timeout=1)
             wasyncore.close_all(sockets)
+
+
+def on_a_free_port(page: PageConfig) -> PageConfig:
+    """Its own, or any other if that is taken."""
+    try:
+        probe = listening("page", page.listen, page.port)
+    except OutputError:
+        probe = listening("page", page.listen, 0)
+    with closing(probe):
+        return replace(page, port=probe.getsockname()[1])
 
 
 def _make_way(channels: list[HTTPChannel]) -> None:

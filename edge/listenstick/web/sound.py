@@ -10,15 +10,13 @@ from listenstick import audible
 from listenstick.config.directions import aim_of
 from listenstick.diagnosis.array.geometry import Aim
 from listenstick.errors import InputError
-from listenstick.monitor.events import EventKind
 from listenstick.monitor.history import open_history
 from listenstick.monitor.service import Service
-from listenstick.results import Verdict
 from listenstick.web.app import chosen, number, typed
+from listenstick.web.evidence import raising_event
 
 LIVE_RATE_HZ = 24_000  # whatever the sensor's, which a browser must know before the first piece
 
-_LATEST_EVENTS = 200
 # In blocks of a tenth of a second. A filter spoils both ends of what it is given, so a piece is cut
 # from the middle of more, and the beam learns the room from all of that.
 _HEARD, _EDGE, _FIRST_PIECE = 24, 2, 10
@@ -32,15 +30,15 @@ def sound_views(service: Service) -> Blueprint:
         """Of the event that last raised this bearing's alarm."""
         name = request.args.get("bearing", "")
         with open_history(service.folder) as history:
-            events = history.events(bearing=name, alarms_only=True, last=_LATEST_EVENTS)
-            raised = [event for event in events if event.kind is EventKind.RAISED][-1:]
-            kept = history.evidence(raised[0]).clip if raised else None
-        if kept is None or (verdict := raised[0].verdict) is None:
+            raised = raising_event(history, name)
+            kept = history.evidence(raised).clip if raised else None
+        if not (kept and raised and (verdict := raised.verdict)):
             raise InputError("no clip of this bearing's alarm is kept")
         way = verdict.direction
         aim = Aim(way.azimuth_deg, way.elevation_deg) if way else None
         x, rate_hz = audible.one_channel(kept.samples, kept.rate_hz, aim)
-        band = audible.ringing_band(x, rate_hz, _impacts_hz(verdict)) if typed("filtered") else None
+        strikes_hz = audible.impacts_hz(verdict)
+        band = audible.ringing_band(x, rate_hz, strikes_hz) if typed("filtered") else None
         wav = audible.as_wav(audible.for_ears(x, rate_hz, band), rate_hz)
         return send_file(io.BytesIO(wav), "audio/wav")  # in ranges, which an iPhone asks for
 
@@ -63,7 +61,7 @@ def sound_views(service: Service) -> Blueprint:
             band = number(low, least=0, most=1e6), number(high, least=0, most=1e6)
         elif typed("filtered"):
             shown = [v.status.shown for v in service.snapshot().bearings if v.name == bearing.name]
-            band = audible.ringing_band(x, rate_hz, _impacts_hz(shown[0]) if shown else None)
+            band = audible.ringing_band(x, rate_hz, audible.impacts_hz(shown[0]) if shown else None)
         end = count - _EDGE
         wanted = end - request.args.get("after", end - _FIRST_PIECE, type=int)
         last = len(blocks) - _EDGE
@@ -76,7 +74,3 @@ def sound_views(service: Service) -> Blueprint:
         return Response(words, headers=headers, mimetype="application/octet-stream")
 
     return views
-
-
-def _impacts_hz(verdict: Verdict) -> float | None:
-    return next((line.found_hz / line.harmonic for line in verdict.lines), verdict.impacts_hz)

@@ -2,17 +2,19 @@
 
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import msgspec
 import numpy as np
 from flask import Blueprint, Response, render_template
 
+from listenstick.config import BearingConfig
 from listenstick.monitor.clock import iso
 from listenstick.monitor.spectra import DatedSpectrum
 from listenstick.monitor.status import Snapshot, snapshot_record
 from listenstick.results import Spectrum, line_record
+from listenstick.web.evidence import Bearings, card_record
 from listenstick.web.login import open_to_all
 from listenstick.web.wording import for_fitters
 
@@ -21,7 +23,7 @@ MOST_POINTS = 400  # about a phone's width
 _FRESH_S = 0.5
 
 
-def status_views(snapshot: Callable[[], Snapshot]) -> Blueprint:
+def status_views(snapshot: Callable[[], Snapshot], bearings: Bearings) -> Blueprint:
     views, lock = Blueprint("status", __name__), threading.Lock()
     made: dict[str, tuple[float, bytes]] = {}
 
@@ -36,16 +38,20 @@ def status_views(snapshot: Callable[[], Snapshot]) -> Blueprint:
         """A crowd of readers shares one."""
         with lock:
             if name not in made or time.monotonic() - made[name][0] >= _FRESH_S:
-                whole = status_record(snapshot())
-                content = msgspec.json.encode(_reworded(whole) if name == "page" else whole)
-                made[name] = time.monotonic(), content
+                now = snapshot()
+                whole = _page_record(now, bearings()) if name == "page" else status_record(now)
+                made[name] = time.monotonic(), msgspec.json.encode(whole)
             return Response(made[name][1], mimetype="application/json")
 
     return views
 
 
-def _reworded(record: dict[str, Any]) -> dict[str, Any]:
+def _page_record(snapshot: Snapshot, described: Sequence[BearingConfig]) -> dict[str, Any]:
+    """In the page's words, and with what its viewers draw."""
+    record = status_record(snapshot)
     bearings, instrument = record["bearings"], record["instrument"]
+    for view, bearing in zip(snapshot.bearings, bearings, strict=True):
+        bearing["viewer"] = card_record(view, described, snapshot.time)
     for verdict in (*bearings, *(each["window"] for each in bearings)):
         verdict |= {key: for_fitters(verdict[key] or "") for key in ("reason", "advice")}
     for each in (*(b["baseline"] for b in bearings), *(e for e in record["alarms"] if not e["by"])):

@@ -1,6 +1,5 @@
 """On histories that the real monitor wrote."""
 
-import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -48,12 +47,19 @@ def test_the_worst_machine_comes_first_with_its_evidence(report, copies):
     assert (page.status, page.states) == (0, ["damage", "unknown", "ok"])
     order = ["&lt;c-pump&gt;", "&lt;b-deaf&gt;", "&lt;a-fan&gt;"]
     assert sorted(order, key=page.text.index) == order
-    (spectrum,) = [words for title, words in page.charts.items() if "alarm was raised" in title]
-    assert {"1×", "sidebands", "outer race"} <= set(spectrum)
-    assert {"damage", "inner race"} <= set(re.findall("damage|inner race", page.trends[0]))
+    alarm, (family, *_) = page.takes[0], page.takes[0]["families"]
+    assert alarm["label"] == "When the alarm was raised"
+    assert {1, None} <= {mark["harmonic"] for mark in family["marks"]}  # None is a sideband
+    assert "BPFO" in [rate["short"] for rate in alarm["rates"]]
+    assert page.trends[0]["bars"][-1][0] == "damage"
+    assert "inner race" in [curve["name"] for curve in page.trends[0]["plots"][-1]["curves"]]
+    assert page.trends[0]["plots"][0]["title"] == "Overall level, dB"
     assert "silence" in page.text
-    assert "<audio" not in page.html
-    assert report(copies / "c-pump", "--clips").html.count("<audio") == 1
+    assert page.takes[-1]["label"] == "Routine"  # so a sound bearing has its evidence too
+    assert page.takes[-1]["rates"]
+    assert not any(take["sound"] for viewer in page.viewers for take in viewer["takes"])
+    (viewer,) = report(copies / "c-pump", "--clips").viewers
+    assert [take["label"] for take in viewer["takes"] if take["sound"]] == [alarm["label"]]
 
 
 def test_a_copy_made_in_mid_write_is_read_and_left_as_it_is(report, copies, tmp_path):
@@ -84,7 +90,7 @@ def test_a_damaged_history_is_named_and_the_rest_are_reported(report, copies):
     assert "copies/c-pump/history.sqlite is damaged" in page.errors
     assert page.rows[1].startswith("UNKNOWN c-pump/history.sqlite Not read")
     assert "is damaged" in page.text
-    assert "copies" not in page.html
+    assert "copies/" not in page.html
 
 
 def test_a_history_that_is_cut_short_still_shows_its_alarm(report, copies):

@@ -1,22 +1,18 @@
 import base64
-import io
 import json
 import re
 import shutil
-from dataclasses import replace
 
 import numpy as np
 import pytest
 import soundfile
 from typer.testing import CliRunner
 
+import listenstick
 from listenstick.cli import app as device
-from listenstick.machine.bearing import Bearing, Orders
-from listenstick.results import Line, Spectrum, State, Verdict
 from listenstick.sources.simulator.room import Placed, Room, render_array
-from listenstick_lab.report import charts
+from listenstick_lab.report import charts, pages
 from listenstick_lab.report.inputs import MOST_SUBJECTS
-from listenstick_lab.report.spectrum import families
 from servers import chromium, until
 from snapshots import MARKUP
 
@@ -28,19 +24,51 @@ def test_it_gives_the_verdict_of_diagnose_first_and_then_its_evidence(report, ta
     said = json.loads(CliRunner().invoke(device, words).stdout)
     page = report(takes / "inner.wav", *MACHINE)
     assert (page.status, page.states, said["faults"]) == (0, [said["state"]], ["inner"])
-    order = [said["advice"], said["reason"], "Envelope spectrum", "Trend", "Modes", "Singular"]
+    order = [said["advice"], said["reason"], "Lines found", "Modes", "Singular"]
     assert sorted(order, key=page.text.index) == order
     for line in said["lines"]:
         assert f"{line['found_hz']:.1f}" in page.text
-        assert f"{line['harmonic']}×" in page.charts["Envelope spectrum"]
-    assert "sidebands" in page.charts["Envelope spectrum"]
+    (take,) = page.takes
+    harmonics = [mark["harmonic"] for mark in take["families"][0]["marks"]]
+    assert {*harmonics} == {None, *(line["harmonic"] for line in said["lines"])}
     assert str(takes.parent) not in page.html
+    assert page.text.index("inner, bearing 6205") < page.text.index(said["advice"])
 
-    wav = base64.b64decode(re.search(r'audio/wav;base64,(.*?)"', page.html)[1])
-    clip, _ = soundfile.read(io.BytesIO(wav))
-    start = 16000 * int(re.search(r"from about (\d+) s", page.text)[1])
-    original, _ = soundfile.read(takes / "inner.wav", clip.size, start)
-    assert np.corrcoef(clip, original)[0, 1] > 0.999
+    clip = np.frombuffer(base64.b64decode(take["sound"]["samples"]), "<i2")
+    original, _ = soundfile.read(takes / "inner.wav", clip.size, round(16000 * take["start_s"]))
+    assert clip * take["sound"]["peak"] / 32767 == pytest.approx(
+        original - original.mean(), abs=1e-4
+    )
+
+
+def test_a_baseline_is_drawn_where_the_same_sound_lies(report, takes):
+    listenstick.learn(takes / "sound.wav", output="b.json", rpm=1800, bearing="6205")
+    (viewer,) = report(takes / "sound.wav", *MACHINE, "--baseline", "b.json").viewers
+    then, now = (viewer["takes"][viewer[which]] for which in ("compared", "shown"))
+
+    def power(take, kind, low_hz, high_hz):
+        db = np.frombuffer(base64.b64decode(take[kind]["tenths"]), "<i2") / 10
+        return 10 ** (
+            db[round(low_hz / take[kind]["bin_hz"]) : round(high_hz / take[kind]["bin_hz"])] / 10
+        )
+
+    for band in ((891, 1122), (2245, 2828)):  # third octaves
+        ratio = power(then, "spectrum", *band).mean() / power(now, "spectrum", *band).mean()
+        assert 10 * np.log10(ratio) == pytest.approx(0, abs=1.5)
+    ratio = power(then, "envelope", 28, 31).max() / power(now, "envelope", 28, 31).max()
+    assert 10 * np.log10(ratio) == pytest.approx(0, abs=3)  # the shaft's line
+
+
+def test_a_report_keeps_to_its_size_and_the_worst_keep_their_evidence(report, takes, monkeypatch):
+    monkeypatch.setattr(pages, "MOST_BYTES", 900_000)
+    x, rate_hz = soundfile.read(takes / "sound.wav", 48_000)
+    for n in range(30):
+        soundfile.write(f"{n}.wav", x, rate_hz)
+    page = report(*(f"{n}.wav" for n in range(30)), takes / "inner.wav", *MACHINE)
+    assert page.path.stat().st_size < 900_000
+    assert len(page.states) == 31 > len(page.takes) > 5
+    assert page.takes[0]["families"][0]["part"] == "inner"
+    assert "left out" in page.text
 
 
 def test_many_come_worst_first_and_an_unread_one_is_named(report, takes):
@@ -51,7 +79,7 @@ def test_many_come_worst_first_and_an_unread_one_is_named(report, takes):
     assert page.states[0] in ("warning", "damage")
     assert page.status == 1
     assert "gone.wav: no such file" in page.text
-    assert "audio/" not in page.html
+    assert [take["sound"] for take in page.takes] == [None] * 3
 
 
 def test_an_array_adds_the_direction(report, takes, tmp_path):
@@ -66,34 +94,7 @@ def test_an_array_adds_the_direction(report, takes, tmp_path):
 def test_without_the_machine_it_says_what_it_still_can(report, takes):
     page = report(takes / "inner.wav")
     assert page.states == ["warning"]
-    assert "unexplained impacts" in page.charts["Envelope spectrum"]
-
-
-def test_only_sidebands_that_stand_in_the_spectrum_are_marked():
-    db = np.zeros(2000)
-    db[[130, 160, 190, 320, 380]] = 15  # 160 Hz, beside a shaft at 30 Hz
-    db[100] = 4  # noise
-    lines = (Line("inner", 1, 162, 160, 15), Line("inner", 2, 324, 320, 15))
-    verdict = Verdict("b", State.WARNING, "", ("inner",), 1800, lines)
-    bearing = Bearing(rpm=1700, orders=Orders(3.6, 5.4, 2.4, 0.4))
-    inner, *others = families(verdict, Spectrum(1.0, db), bearing)
-    assert [peak.hz for peak in inner.sidebands] == [130, 190, 380]
-    rates = {family.name: family.rate_hz for family in others}
-    assert rates == pytest.approx({"outer": 108, "ball": 144, "cage": 12, "shaft": 30})
-    db[[148, 172]] = 15  # a ball's are a cage's turn away
-    ball = replace(verdict, faults=("ball",), lines=(replace(lines[0], fault="ball"),))
-    assert [p.hz for p in families(ball, Spectrum(1.0, db), bearing)[0].sidebands] == [148, 172]
-
-
-def test_a_rough_ball_is_marked_at_the_cages_rate_and_has_no_sidebands():
-    db = np.zeros(2000)
-    db[[12, 24, 36, 48]] = 15
-    lines = tuple(Line("ball", n, 12 * n, 12 * n, 15) for n in (1, 2, 3))
-    verdict = Verdict("b", State.WARNING, "", ("ball",), 1800, lines)
-    bearing = Bearing(rpm=1800, orders=Orders(3.6, 5.4, 2.4, 0.4))
-    heard, *others = families(verdict, Spectrum(1.0, db), bearing)
-    assert (heard.name, heard.rate_hz, heard.sidebands) == ("cage", 12, [])
-    assert {family.name: family.rate_hz for family in others}["ball"] == 144
+    assert [family["part"] for family in page.takes[0]["families"]] == ["unexplained impacts"]
 
 
 def test_thinning_loses_no_line():
@@ -129,7 +130,7 @@ def test_a_refusal_is_one_line_and_writes_nothing(report, takes, tmp_path, input
     assert page.html == ("mine" if output == "mine.html" else "")
 
 
-def test_in_a_browser_it_is_whole_alone_and_prints_on_two_pages(report, takes, tmp_path, lacking):
+def test_in_a_browser_it_is_whole_alone_and_prints_on_three_pages(report, takes, tmp_path, lacking):
     name = json.dumps(MARKUP, ensure_ascii=False)
     settings = f"machine = {name}\n[[bearing]]\nname = {name}\nrpm = 1800\ndesignation = 6205"
     (tmp_path / "c.toml").write_text(settings, encoding="utf-8")
@@ -145,12 +146,12 @@ def test_in_a_browser_it_is_whole_alone_and_prints_on_two_pages(report, takes, t
         browser.get(page.path.as_uri())
         ask = browser.execute_script
         assert ask("return document.querySelector('h2').textContent").count(MARKUP) == 2
-        assert ask("return [...document.images].map(each => each.naturalWidth > 0)") == [True] * 3
-        assert until(lambda: ask("return document.querySelector('audio').duration || 0")) == 3
+        assert ask("return [...document.images].map(each => each.naturalWidth > 0)") == [True] * 2
+        until(lambda: ask("return document.querySelectorAll('canvas').length") == 5)
         assert not browser.get_log("browser")
         for paper in ({"paperWidth": 8.27, "paperHeight": 11.69}, {}):  # A4 and Letter
             pdf = base64.b64decode(browser.execute_cdp_cmd("Page.printToPDF", paper)["data"])
-            assert len(re.findall(rb"/Type /Page\b", pdf)) == 2
+            assert len(re.findall(rb"/Type /Page\b", pdf)) == 3
 
 
 def test_a_direction_needs_an_array(report, takes):

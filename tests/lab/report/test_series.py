@@ -1,4 +1,5 @@
 import shutil
+from datetime import UTC, date, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -6,7 +7,6 @@ import soundfile
 
 from listenstick.config import AlarmConfig
 from listenstick.results import Sound, State, Verdict
-from listenstick_lab.report import dates
 from listenstick_lab.report.dating import DatedBy, TakeDate
 from listenstick_lab.report.series import Visit, summarise
 from listenstick_lab.report.trend import TrendPoint, trend_chart
@@ -15,8 +15,8 @@ MACHINE = ("--rpm", "1800", "--bearing", "6205")
 
 
 def visit(day, verdict):
-    date = TakeDate(86_400 * day, DatedBy.NAME, 86_400 * day, 86_400 * (day + 1))
-    return Visit(str(day), date, verdict)
+    dated = TakeDate(86_400 * day, DatedBy.NAME, 86_400 * day, 86_400 * (day + 1))
+    return Visit(str(day), dated, verdict)
 
 
 @pytest.mark.parametrize(
@@ -88,8 +88,22 @@ def test_a_series_is_one_finding_with_its_onset(report, takes, tmp_path):
     assert (page.status, page.states) == (0, ["damage"])
     assert "Since 14 Mar 2024" in page.text
     (trend,) = page.trends
-    assert "onset 14 Mar 2024" in trend
-    assert "14 Jan 2024 14 Apr 2024" in trend
+    assert [words for _, words in trend["marks"]] == ["onset 14 Mar 2024"]
+    days = [datetime.fromtimestamp(at, UTC) for at in trend["plots"][0]["curves"][0]["times"]]
+    assert [(day.month, day.day, day.hour) for day in days] == [(n, 14, 0) for n in (1, 2, 3, 4)]
+    (viewer,) = page.viewers
+    assert (len(viewer["takes"]), viewer["shown"], viewer["compared"]) == (4, 3, 0)
+    assert page.text.index("pump, bearing 6205") < page.text.index("DAMAGE")
+
+
+def test_an_old_series_is_not_green(report, takes, tmp_path):
+    for name, ages in {"old": (100, 46), "recent": (100, 44)}.items():
+        (tmp_path / name).mkdir()
+        for age in ages:
+            shutil.copy(takes / "sound.wav", f"{name}/{date.today() - timedelta(age)}.wav")
+    old = report("old", *MACHINE, "--series")
+    assert (old.states, report("recent", *MACHINE, "--series").states) == (["unknown"], ["ok"])
+    assert "sound when last heard" in old.text
 
 
 @pytest.mark.parametrize("name", ["pump{}.wav", "REC_20240314_10{:02}00.wav", "2024-03-{:02}.wav"])
@@ -110,11 +124,12 @@ def test_files_are_of_one_bearing_only_if_the_user_says_so(report, takes, tmp_pa
 
 def test_a_long_trend_stays_small_and_ends_at_its_last_value():
     minutes = np.delete(np.arange(50_000), np.s_[10_000:20_000])
-    points = [TrendPoint(1.7e9 + 60 * n, State.OK, n / 9999, {"own": n % 2}) for n in minutes]
-    points.append(TrendPoint(points[-1].time_s + 60, State.DAMAGE, 20.0))
-    chart = trend_chart(points, dates.written, "")
+    points = [TrendPoint(1.7e9 + 60 * n, State.OK, None, n / 9999, {"own": n % 2}) for n in minutes]
+    points.append(TrendPoint(points[-1].time_s + 60, State.DAMAGE, None, 20.0))
+    chart = trend_chart(points, "")
     assert len(repr(chart)) < 30_000
-    _, line, _ = chart.plots[0].curves[0]
-    assert line.count("M") == 2  # broken at the gap
-    assert line.endswith("L100 0")
-    assert chart.bars[-1] == ("damage", 99.4, 0.6)
+    (line,) = chart.plots[0].curves
+    assert line.values.count(None) == 1  # broken at the gap
+    assert (line.times[-1], line.values[-1]) == (points[-1].time_s, 20)
+    assert [state for state, _, _ in chart.bars] == ["ok", "ok", "damage"]
+    assert chart.bars[-1][1:] == (points[-1].time_s, chart.span[1])

@@ -16,8 +16,9 @@ from listenstick.cli import app as device
 from listenstick.config import load_config
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
-from listenstick_lab.route.folders import folder_name, plain
+from listenstick_lab.route.names import folder_name, plain
 from listenstick_lab.route.visits import CACHE_NAME
+from phones import each, phone
 from servers import chromium
 
 
@@ -51,10 +52,10 @@ def test_one_command_gives_the_work_list_in_every_form(plant, lacking):
     plant.add("=pump <b>/unvisited", [])
     before = recordings(plant)
     points = plant.points("-o", "route.html", "--csv", "list.csv")
-    order = ["=pump <b>/new", "fan/steady", "=pump <b>/unvisited", "=pump <b>/late", "fan/sound"]
+    order = ["=pump <b>/new", "fan/steady", "=pump <b>/late", "=pump <b>/unvisited", "fan/sound"]
     assert list(points) == order
-    assert list(states(points).values()) == ["damage", "damage", "unknown", "ok", "ok"]
-    new, steady, unvisited, late, sound = points.values()
+    assert list(states(points).values()) == ["damage", "damage", "unknown", "unknown", "ok"]
+    new, steady, late, unvisited, sound = points.values()
     assert datetime.fromisoformat(new["since"]).date() == plant.day(5)
     assert datetime.fromisoformat(steady["since"]).date() == plant.day(2)
     assert (new["course"], new["change"], new["faults"]) == ("new", "was ok", ["inner"])
@@ -66,19 +67,59 @@ def test_one_command_gives_the_work_list_in_every_form(plant, lacking):
 
     with open("list.csv", encoding="utf-8-sig", newline="") as file:  # noqa: PTH123
         rows = list(csv.DictReader(file))
-    assert [row["trend"] for row in rows] == ["..|D", ".|DDDD", "", ".", ".."]
+    assert [row["trend"] for row in rows] == ["..|D", ".|DDDD", ".", "", ".."]
     assert rows[0]["machine"] == "'=pump <b>"
 
     page = plant.route()
     assert "DAMAGE (inner)  =pump <b>, new" in page.output.splitlines()[1]
     assert "dated by name" in page.output
-    assert "Changed since the last visit (1) =pump &lt;b&gt;, new : damage, was ok" in page.text
+    day = f"{plant.day(5).day} {plant.day(5):%b %Y}"
+    assert f"at the latest round (1) =pump &lt;b&gt;, new : damage, was ok, {day}" in page.text
     assert "Overdue (1)" in page.text
-    assert f"onset {plant.day(2).day} {plant.day(2):%b %Y}" in page.trends[1]
+    assert page.trends[1]["marks"][0][1] == f"onset {plant.day(2).day} {plant.day(2):%b %Y}"
+    assert not any(take["sound"] for viewer in page.viewers for take in viewer["takes"])
     assert str(plant.folder.parent) not in page.html
     with chromium(lacking) as browser:
         assert page.cut_on_a_phone(browser) == []
     assert recordings(plant) == before
+
+
+def test_changed_holds_only_the_latest_round(plant):
+    plant.add("fan/skipped", [None, None, 0], last=4)
+    plant.add("fan/worse", [None, None, 0])
+    plant.add("fan/first", [0])
+    plant.add("fan/sound", [None])
+    points = plant.points("-o", "route.html")
+    changed = {name: point["changed"][:10] for name, point in points.items() if point["changed"]}
+    assert changed == dict.fromkeys(("fan/worse", "fan/first"), str(plant.day(5)))
+    assert points["fan/skipped"]["change"] == "was ok"  # at its own latest visit
+    page = plant.route()
+    assert "latest round (2)" in page.text
+    assert page.output.count("was ok") == 1
+
+
+def test_the_first_job_is_on_a_phones_first_screen_among_any_problems(plant, lacking):
+    for n in range(12):
+        plant.add(f"fan {n}/end", [None, None], last=2)
+        (plant.folder / f"fan {n}/end/{plant.day(0)}.wav").write_text("no sound")
+    plant.add("pump/end", [None, 0])
+    page = plant.route("-o", "route.html")
+    assert "To put right (12)" in page.text
+    with phone(lacking) as browser:
+        browser.get(page.path.as_uri())
+        assert "pump, end" in each(browser, ".job")[0]
+        assert each(browser, ".job", "node.getBoundingClientRect().bottom")[0] < 600
+
+
+def test_the_evidence_comes_back_when_its_cache_has_gone(plant, diagnosed):
+    plant.add("fan/end", [None, None, 0])
+    (before,) = plant.route("-o", "route.html").viewers
+    assert len(diagnosed) == 3
+    assert [take["label"].endswith("baseline") for take in before["takes"]] == [True, True, False]
+    assert (before["shown"], before["compared"]) == (2, 0)
+    (traces,) = (plant.folder / CACHE_NAME).glob("*.traces")
+    traces.unlink()
+    assert plant.route("-o", "route.html").viewers == [before]
 
 
 def test_a_growing_fault_comes_before_a_steady_one_that_is_stronger(plant):
@@ -111,8 +152,8 @@ def test_the_baseline_is_learned_only_from_sound_recordings_unless_one_is_given(
 
 def test_noise_does_not_become_ok_by_sounding_like_earlier_noise(plant):
     plant.add("fan/end", [])
-    for visit in range(3):
-        noise = 0.01 * np.random.default_rng(visit).standard_normal(48_000)
+    for visit in range(3, 6):
+        noise = 0.01 * np.random.default_rng(visit - 3).standard_normal(48_000)
         soundfile.write(plant.record(f"fan/end/{plant.day(visit)}.wav"), noise, 16000)
     assert {visit["state"] for visit in plant.points()["fan/end"]["visits"]} == {"unknown"}
     assert plant.points("--running")["fan/end"]["state"] == "ok"
@@ -120,8 +161,8 @@ def test_noise_does_not_become_ok_by_sounding_like_earlier_noise(plant):
 
 def test_the_word_that_it_ran_settles_no_other_doubt(plant):
     plant.add("fan/end", [])
-    for visit in range(2):  # too narrow a band to show that there is no fault
-        noise = 0.01 * np.random.default_rng(visit).standard_normal(24_000)
+    for visit in (4, 5):  # too narrow a band to show that there is no fault
+        noise = 0.01 * np.random.default_rng(visit - 4).standard_normal(24_000)
         soundfile.write(plant.record(f"fan/end/{plant.day(visit)}.wav"), noise, 8000)
     assert plant.points("--running")["fan/end"]["state"] == "unknown"
 
@@ -136,8 +177,8 @@ def test_a_new_visit_costs_only_its_own_file(plant, diagnosed):
     cached = plant.points()
     assert diagnosed[2:] == [path.name]
 
-    for each in (plant.folder / CACHE_NAME).iterdir():
-        each.write_bytes(each.read_bytes()[:100])
+    for file in (plant.folder / CACHE_NAME).iterdir():
+        file.write_bytes(file.read_bytes()[:100])
     assert plant.points() == cached
     plant.record(path, 0)
     assert plant.points()["fan/end"]["state"] == "damage"

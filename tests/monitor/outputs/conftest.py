@@ -30,7 +30,7 @@ def serve():
         def start(store, **tables):
             stack.enter_context(start_outputs(Config(**tables), store))
             if page := tables.get("page"):
-                server = replays_page(page, store.snapshot)
+                server = replays_page(page, store.snapshot, bearings=tables.get("bearings", ()))
                 stack.enter_context(running({"page": server}, store.complain))
 
         start.stop = stack.close

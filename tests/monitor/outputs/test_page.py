@@ -17,7 +17,7 @@ from listenstick.monitor.status import StatusStore
 from listenstick.monitor.trend import Trend
 from listenstick.results import Cause, ConditionReport, Line, State, Verdict
 from listenstick.web.server import MOST_CLIENTS, MOST_REQUEST_BYTES
-from phones import each, phone
+from phones import centres, each, phone, tap, touch
 from servers import accepts, free_port, until
 from snapshots import MARKUP, damaged, raised, snapshot, sound, view
 
@@ -101,8 +101,8 @@ def test_a_phone_shows_the_worst_first_and_follows_changes(browser, store, port)
     browser.get(f"http://127.0.0.1:{port}/")
     assert until(lambda: each(browser, ".state")) == ["DAMAGE: outer race, cage", "OK"]
     assert all(age.startswith("Measured") for age in each(browser, ".age"))
-    assert len(each(browser, "article svg polyline")) == 4  # two spectra and two trends
-    assert each(browser, ".damage .mark") == ["1×", "2×", "3×"]
+    assert len(each(browser, "article canvas")) == 4  # two spectra and two trends
+    assert each(browser, ".damage .envelope .number") == ["1×", "2×", "3×"]
     assert not each(browser, "button, nav")
     assert each(browser, "#instrument h2") == ["The instrument: working"]
 
@@ -145,14 +145,14 @@ def test_an_old_alarm_is_told_from_the_present(browser, store, port):
     age = until(lambda: each(browser, ".damage .age"))
     assert age == ["Raised at least 3 days ago; stopped at present"]
     assert "when the alarm was raised" in each(browser, ".damage figcaption")[0]
-    assert each(browser, ".damage .legend span") == [
-        "outer race (BPFO), 1× at 105.0 Hz",
-        "cage (FTF), 1× at 11.7 Hz",
+    assert each(browser, ".damage .family") == [
+        "outer race, found at 105.0 Hz",
+        "cage, found at 11.7 Hz",
     ]
     for look in ("node.getAttribute('d')", "getComputedStyle(node).fill"):
-        assert len(set(each(browser, ".damage .spectrum > svg path", look))) == 2
-    assert each(browser, ".damage .hz") == ["0 Hz", "200", "400", "600"]
-    assert len(each(browser, ".damage .trend polyline")) == 3
+        assert len(set(each(browser, ".damage .mark", look))) == 2
+    (curve,) = json.loads(fetch(port, "/page.json")[1])["bearings"][0]["viewer"]["trend"]["plots"]
+    assert curve["curves"][0]["values"].count(None) == 3  # each segment ends in a break
     assert any(re.match("shelved until .*2030", text) for text in each(browser, "dd"))
     assert "baseline" not in each(browser, "article.ok")[0]
     assert "acknowledged by night shiftDAMAGE: outer race, cage" in each(browser, "#alarms li")[0]
@@ -178,6 +178,20 @@ def test_selected_text_stays_selected_while_the_page_changes(browser, store, por
     post(1790, view(damaged("fan")), alarms=(raised(1),))
     selected = browser.execute_script("return getSelection().toString()")
     assert selected == "fault heard; speed measured at 1790 rpm."
+
+
+def test_a_cursor_stays_while_the_page_changes_and_a_card_leads_to_its_evidence(browser, store, port):
+    browser.get(f"http://127.0.0.1:{port}/")
+    until(lambda: each(browser, ".damage .mark"))
+    touch(browser, centres(browser, ".damage .mark")[0])
+    assert each(browser, ".damage .centre")[0].endswith("3.580 orders: 27.0 dB")
+    verdict = damaged("fan")
+    verdict.spectrum.db[525] = 31
+    store.post(snapshot(view(verdict)))
+    until(lambda: each(browser, ".damage .centre")[0].endswith("31.0 dB"))
+    tap(browser, "a", "Evidence")
+    assert until(lambda: each(browser, ".viewer .family")) == ["outer race, found at 105.0 Hz"]
+    assert fetch(port, "/evidence?bearing=other")[0] == 404
 
 
 def test_a_condition_and_the_velocity_are_shown(browser, store, port):

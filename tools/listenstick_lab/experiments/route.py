@@ -30,7 +30,7 @@ def route(study: Study) -> str:
             _write_point(Path(name, point), visits[0], [row.file for row in visits])
         for life, row in study.size(lives, {}).items():
             _write_point(Path(name, f"{row.unit}, whole life"), row, sorted(life.iterdir()))
-        items = work_list(read_plant(Path(name)), overdue_days=45, jobs=study.jobs)
+        items = work_list(read_plant(Path(name)), overdue_days=45, jobs=study.jobs).items
     listed, sound = [], 0
     for item in items:
         clear = [row.clear for row in points.get(item.machine, ())]

@@ -77,7 +77,7 @@ def report(
         if all(section.unread for section in sections):
             raise typer.Exit(1)
         notes = [pages.without_paths(line, {}) for line in found.notes]
-        page = pages.render("findings.html", inputs=found.mark, sections=sections, notes=notes)
+        page = pages.render("findings.html", sections, inputs=found.mark, notes=notes)
     write_whole(output, page)
     say(str(output))
     if errors:

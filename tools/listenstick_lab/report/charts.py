@@ -10,7 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from listenstick.arrays import Floats
-from listenstick_lab.report.pages import Chart, data_uri, part_name
+from listenstick_lab.report.pages import data_uri, part_name
+from listenstick_lab.report.sections import Chart
 
 INK, GREY, FAINT, TRACE = "#1c2530", "#66727f", "#d9dee4", "#3d4f63"
 # Okabe and Ito's colours. Each series also has its own marker or row, for a grey printer.

@@ -90,6 +90,11 @@ def local(time_s: float) -> datetime:
     return datetime.fromtimestamp(time_s).astimezone()
 
 
+def as_if_utc(time_s: float) -> float:
+    """Moved so that UTC reads as this computer's clock did."""
+    return time_s + time.localtime(time_s).tm_gmtoff
+
+
 def iso(time_s: float) -> str:
     return local(time_s).isoformat(timespec="seconds")
 

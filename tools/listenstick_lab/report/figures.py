@@ -12,7 +12,7 @@ from listenstick.machine.bearing import TYPICAL_RPM
 from listenstick.messages import direction_text
 from listenstick.results import Verdict
 from listenstick_lab.report import charts
-from listenstick_lab.report.pages import Chart
+from listenstick_lab.report.sections import Chart
 
 _TURNS = 6  # few enough for single impacts to show
 

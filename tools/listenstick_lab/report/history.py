@@ -4,15 +4,16 @@ import os
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.messages import with_progress
 from listenstick.monitor.events import Event, EventKind, TrendSample
-from listenstick.monitor.history import AlarmEvidence, History, SavedAlarmState
+from listenstick.monitor.history import FILE_NAME, History, SavedAlarmState
 from listenstick.monitor.history.salvage import copy_history, read_or_salvage
 from listenstick.monitor.history.schema import DamagedError
 from listenstick.monitor.learning import BaselineStatus
@@ -25,11 +26,12 @@ from listenstick.monitor.messages import (
 from listenstick.monitor.trend import DAY_S, Trend
 from listenstick.results import State, Verdict
 from listenstick.sources.files.paths import is_litter
-from listenstick_lab.report import pages
-from listenstick_lab.report.dates import written
+from listenstick.web.evidence import stored_takes
+from listenstick.web.viewer import Evidence, Record, viewer_record
+from listenstick_lab.report.dates import as_if_utc, written
 from listenstick_lab.report.figures import describe_direction, direction_chart
-from listenstick_lab.report.pages import Section
-from listenstick_lab.report.spectrum import spectrum_chart
+from listenstick_lab.report.sections import Section, subject
+from listenstick_lab.report.series import worst_first
 from listenstick_lab.report.trend import TrendPoint, trend_chart
 
 OLDEST_GOOD_NEWS_S = 7 * DAY_S
@@ -62,12 +64,16 @@ def history_sections(path: Path, origin: str, *, clips: bool) -> list[Section]:
         if not saved:
             raise InputError(f"{path} holds no bearing yet; copy it once the monitor has run")
         notes = [HISTORY_SALVAGED] * bool(damage) + [LOST_ALARMS_PROBLEM] * history.alarms_lost()
-        found = [_section(history, origin, *each, clips=clips) for each in saved.items()]
-        return [replace(section, notes=(*notes, *section.notes)) for section in found]
+        found = []
+        for name, state in saved.items():
+            section = _section(history, origin, name, state)
+            evidence = partial(_evidence, path, name, state, clips=clips)
+            found.append(replace(section, notes=(*notes, *section.notes), evidence=evidence))
+        return found
 
     with _copy_of(path) as copy:
         found = read_or_salvage(copy, read)
-    return sorted(found, key=lambda section: pages.worst_first(section.verdict))
+    return sorted(found, key=lambda section: worst_first(section.verdict))
 
 
 @contextmanager
@@ -87,9 +93,22 @@ def _copy_of(path: Path) -> Iterator[Path]:
             raise InputError(str(error).replace(str(copy), str(path))) from error
 
 
-def _section(
-    history: History, origin: str, name: str, saved: SavedAlarmState, *, clips: bool
-) -> Section:
+def _evidence(path: Path, name: str, saved: SavedAlarmState, *, clips: bool) -> Record:
+    """The history is opened again, since a plant's would not all fit in memory."""
+    evidence = Evidence(Bearing(name, saved.rpm, Orders(*saved.orders) if saved.orders else None))
+
+    def read(history: History, damage: DamagedError | None) -> Evidence:
+        takes = stored_takes(history, name, None, alarmed=bool(saved.alarm), sound=clips)
+        own = (n for n, take in enumerate(takes) if (take.time_s or 0) >= saved.trend_since)
+        why_mute = "Only an alarm's clip has sound, and a report holds it only with --clips."
+        return replace(evidence, takes=takes, compared=next(own, None), why_mute=why_mute)
+
+    with suppress(InputError), _copy_of(path) as copy:  # its section says what is wrong with it
+        evidence = read_or_salvage(copy, read)
+    return viewer_record(evidence, None, written=as_if_utc)
+
+
+def _section(history: History, origin: str, name: str, saved: SavedAlarmState) -> Section:
     measurements, events = history.measurements(name), history.events(bearing=name)
     log = [event for event in events if event.kind.of_alarm]
     alarms = _alarms(log)
@@ -108,26 +127,15 @@ def _section(
         verdict = with_progress(verdict, progress, told=None if followed else "")
     if trend.health_db is not None and verdict.state is not State.UNKNOWN:
         verdict = replace(verdict, health_db=trend.health_db, changes=trend.changes)
-    # The evidence of an alarm that has passed would contradict the verdict above it.
-    cause = alarms[-1][-1] if saved.alarm and alarms else None
-    evidence = history.evidence(cause) if cause else AlarmEvidence()
-    spectrum = clip = None
-    if cause and cause.verdict:
-        when = f"when the alarm was raised, {written(cause.time)}"
-        bearing = Bearing(name, saved.rpm, Orders(*saved.orders) if saved.orders else None)
-        then = replace(cause.verdict, spectrum=evidence.spectrum)
-        spectrum = spectrum_chart(then, bearing, when=f" {when}")
-        if clips and evidence.clip:
-            clip = pages.clip(evidence.clip.samples, evidence.clip.rate_hz, f"heard {when}")
     points = [
-        TrendPoint(m.time, m.state, m.health_db, m.scores, velocity_mm_s=m.velocity_mm_s)
+        TrendPoint(m.time, m.state, m.level_db, m.health_db, m.scores, None, m.velocity_mm_s)
         for m in measurements
     ]
     points.sort(key=lambda point: point.time_s)
     marks = [(event.time, "replaced") for event in log if event.kind is EventKind.REPLACED]
     marks += [(since_s, "onset")] if saved.alarm and since_s else []
     return Section(
-        subject=pages.subject(history.machine, name),
+        subject=subject(history.machine or origin.removesuffix(f"/{FILE_NAME}"), name),
         machine=history.machine,
         origin=f"{origin}, as of {written(last_s)}" if (last_s := history.last_time()) else origin,
         verdict=verdict,
@@ -152,13 +160,10 @@ def _section(
         notes=(_REPLAY,) if replay else _doubts(events),
         trend=trend_chart(
             points,
-            written,
             "The bar is the state, and blank where nothing was measured.",
-            marks=marks,
+            marks=[(time_s, f"{word} {written(time_s)}") for time_s, word in marks],
         ),
-        spectrum=spectrum,
-        charts=tuple(filter(None, [direction_chart(verdict)])),
-        clip=clip,
+        charts=lambda: [*filter(None, [direction_chart(verdict)])],
         log=tuple(replace(e, clock_set=e.clock_set or replay) for e in log[::-1][:_MOST_EVENTS]),
     )
 

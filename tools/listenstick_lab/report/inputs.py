@@ -13,8 +13,9 @@ from listenstick.monitor.history import FILE_NAME
 from listenstick.sources import files
 from listenstick_lab.report import pages
 from listenstick_lab.report.history import histories_in, history_sections
-from listenstick_lab.report.pages import Section
 from listenstick_lab.report.recording import RecordingReporter
+from listenstick_lab.report.sections import Section, unread_section
+from listenstick_lab.report.series import worst_first
 
 MOST_SUBJECTS = 200  # each adds up to a megabyte, and a browser must open the lot
 MOST_RECORDINGS = 5000
@@ -100,8 +101,8 @@ def sections_on(
         except ListenstickError as error:
             errors[path] = error
     for path, cause in errors.items():
-        groups.append([pages.unread_section(names[path], pages.without_paths(str(cause), names))])
-    groups.sort(key=lambda sections: pages.worst_first(sections[0].verdict))
+        groups.append([unread_section(names[path], pages.without_paths(str(cause), names))])
+    groups.sort(key=lambda sections: worst_first(sections[0].verdict))
     return [section for group in groups for section in group], list(errors.values())
 
 

@@ -1,43 +1,28 @@
-"""The parts that a report is made of, and the HTML around them."""
+"""The words of a report, and the HTML around them."""
 
 import base64
-import io
 import os
 import re
 import time
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import jinja2
-import numpy as np
-import soundfile
-import soxr
 
 import listenstick
-from listenstick import descriptions
-from listenstick.arrays import Floats
 from listenstick.errors import InputError
 from listenstick.messages import CONDITIONS, PARTS
-from listenstick.monitor.events import Event
 from listenstick.monitor.history import FILE_NAME
-from listenstick.progress import Course, Progress
-from listenstick.results import State, Verdict
+from listenstick.results import Cause, State, Verdict
 from listenstick_lab.report import dates
-from listenstick_lab.report.series import (
-    SeriesSummary,
-    Visit,
-    tallest_db,
-    when,
-)
-from listenstick_lab.report.trend import TrendChart, TrendPoint, trend_chart
+from listenstick_lab.report.sections import Section
+from listenstick_lab.report.series import when
+from listenstick_lab.report.viewers import MOST_BYTES, Shown, fitted, viewer_code
 
+_MOST_VISITS = 12_000  # that are listed by name, in all of a report's sections together
 _SIGNATURE = b'<meta name="generator" content="listenstick'
 
-_CLIP_RATE_HZ = 16_000
-_SHORTEST_CLIP_S, _LONGEST_CLIP_S = 0.5, 10
-_PEAK = 0.7  # of full scale: recordings of machines are often too quiet to hear as they are
 _HEADLINES = {
     State.OK: "No fault heard",
     State.STOPPED: "The machine is not running",
@@ -52,108 +37,6 @@ _ACTIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    caption: str
-    uri: str
-    narrow_uri: str | None = None  # a wide chart, drawn again for a phone
-
-
-@dataclass(frozen=True)
-class AudioClip:
-    caption: str
-    uri: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Section:
-    """All that a report says of one bearing."""
-
-    subject: str
-    origin: str
-    verdict: Verdict
-    machine: str | None = None  # as a history names it
-    since: str = ""
-    since_s: float | None = None  # of an alarm
-    onset: Visit | None = None  # likewise
-    heard_s: float | None = None  # when it was last listened to
-    as_of_s: float = 0.0  # of a history: its last entry
-    progress: Progress | None = None  # of an alarm
-    latched: bool = False  # a device no longer hears its alarm
-    tags: tuple[str, ...] = ()  # a word or two each, for the opening table
-    facts: dict[str, str] = field(default_factory=dict)
-    notes: tuple[str, ...] = ()
-    trend: TrendChart | None = None
-    spectrum: Chart | None = None
-    charts: tuple[Chart, ...] = ()
-    clip: AudioClip | None = None
-    log: tuple[Event, ...] = ()
-    visits: tuple[Visit, ...] = ()
-    unread: bool = False  # it has a row in the opening table, and no more
-
-    @property
-    def course(self) -> Course | None:
-        return self.progress.course if self.progress else None
-
-
-def unread_section(name: str, problem: str) -> Section:
-    """Whoever reads the report sees no terminal, and must not take a missing machine for sound."""
-    verdict = Verdict(name, State.UNKNOWN, problem, advice=problem)
-    return Section(subject=name, origin="", verdict=verdict, unread=True)
-
-
-def with_series(
-    section: Section,
-    visits: Sequence[Visit],
-    summary: SeriesSummary,
-    *,
-    heard_s: float | None,
-    marks: Sequence[tuple[float, str]] = (),
-) -> Section:
-    """The section on one recording, made to speak for all of its point's."""
-    names = {visit.time_s: when(visit) for visit in visits}
-    onset = summary.onset
-    marks = [*marks, (onset.time_s, "onset")] if onset else marks
-    points = [
-        TrendPoint(
-            v.time_s,
-            v.verdict.state,
-            v.verdict.health_db,
-            {},
-            tallest_db(v.verdict) or None,
-            v.verdict.velocity_mm_s,
-        )
-        for v in visits
-    ]
-    trend = trend_chart(
-        points,
-        lambda time_s: names.get(time_s) or dates.written(time_s),
-        "The bar is each visit's own state.",
-        marks=marks,
-    )
-    return replace(
-        section,
-        verdict=summary.verdict,
-        progress=summary.progress,
-        since=when(onset) if onset else "",
-        since_s=onset.time_s if onset and onset.date.heard_s else None,
-        onset=onset,
-        heard_s=heard_s,
-        trend=trend,
-        visits=tuple(
-            replace(v, verdict=replace(v.verdict, urgency=summary.urgencies.get(v.name)))
-            for v in visits
-        ),
-    )
-
-
-def worst_first(verdict: Verdict) -> tuple[int, int, float, float]:
-    """Sorts by urgency, then by state, by the tallest line and by the health index."""
-    urgency = verdict.urgency.rank if verdict.urgency else 0
-    return -urgency, -verdict.state.severity, -tallest_db(verdict), -(verdict.health_db or 0.0)
-
-
 def headline(verdict: Verdict) -> str:
     found = []
     if verdict.faults:
@@ -162,19 +45,13 @@ def headline(verdict: Verdict) -> str:
     found += ["likely " * each.likely + part_name(each.name) for each in verdict.condition_details]
     if verdict.iso_zone in ("C", "D") and verdict.state.flagged:
         found.append(f"vibration in ISO zone {verdict.iso_zone}")
-    text = "; ".join(found) or _HEADLINES[verdict.state]
+    usual = "Not heard lately" if verdict.cause is Cause.STALE else _HEADLINES[verdict.state]
+    text = "; ".join(found) or usual
     return text[0].upper() + text[1:]
 
 
 def action(verdict: Verdict) -> str:
     return verdict.advice or _ACTIONS.get(verdict.state, "Inspect the bearing.")
-
-
-def subject(machine: str | None, bearing: str) -> str:
-    """A bearing that the user did not name goes by its number."""
-    name = f"bearing {bearing}" if bearing[:1].isdigit() else bearing
-    unnamed = not machine and name.partition(" ")[0] == "bearing"
-    return f"B{name[1:]}" if unnamed else descriptions.subject(machine, name)
 
 
 def part_name(fault: str) -> str:
@@ -224,20 +101,18 @@ def data_uri(media_type: str, content: bytes) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def clip(channels: Floats, rate_hz: float, origin: str) -> AudioClip | None:
-    """The start of the first channel that has any sound."""
-    samples = channels[:, : round(_LONGEST_CLIP_S * rate_hz)].astype(np.float64)
-    x = next((x for x in samples if np.isfinite(x).all() and np.ptp(x) > 0), None)
-    if x is None or x.size < _SHORTEST_CLIP_S * rate_hz:
-        return None
-    x = soxr.resample((x - x.mean()) / np.ptp(x), rate_hz, _CLIP_RATE_HZ)
-    wav = io.BytesIO()
-    soundfile.write(wav, x * (_PEAK / np.abs(x).max()), _CLIP_RATE_HZ, "PCM_16", format="WAV")
-    caption = f"{x.size / _CLIP_RATE_HZ:.1f} s {origin}. The volume is turned up."
-    return AudioClip(caption, data_uri("audio/wav", wav.getvalue()))
+def with_filters(environment: jinja2.Environment) -> jinja2.Environment:
+    """For the reports and the plant's page alike."""
+    environment.filters.update(
+        part=part_name, written=dates.written, headline=headline, action=action, when=when
+    )
+    environment.globals.update(version=listenstick.__version__, states=list(reversed(State)))
+    return environment
 
 
-def render(template: str, *, inputs: str, **values: object) -> bytes:
+def render(
+    template: str, sections: Sequence[Section] = (), /, *, inputs: str, **values: object
+) -> bytes:
     """`inputs` is a mark by which a later report knows whether it is on the same ones."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -246,11 +121,14 @@ def render(template: str, *, inputs: str, **values: object) -> bytes:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        part=part_name, written=dates.written, headline=headline, action=action, when=when
-    )
-    environment.globals.update(version=listenstick.__version__, states=list(reversed(State)))
-    page = environment.get_template(template).render(
-        inputs=inputs, made=time.time(), zone=dates.zone_name(), **values
-    )
-    return page.encode(errors="backslashreplace")
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    page = with_filters(environment).get_template(template)
+    values |= {"inputs": inputs, "made": time.time(), "zone": dates.zone_name()}
+    values |= {"code": viewer_code() if sections else None}
+    values |= {"sections": sections, "most_visits": _MOST_VISITS // (len(sections) or 1)}
+
+    def filled(shown: Sequence[Shown]) -> bytes:
+        return page.render(values, shown=shown).encode(errors="backslashreplace")
+
+    words = filled([Shown(shortened=True)] * len(sections))
+    return filled(fitted(sections, MOST_BYTES - len(words)))

@@ -1,37 +1,41 @@
 """The report on recordings. Its verdicts are those of `listenstick diagnose`."""
 
 import os
-from collections.abc import Mapping
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from listenstick import descriptions
 from listenstick.api import diagnose_source
-from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, Config
+from listenstick.diagnosis.baseline import file as baseline_file
+from listenstick.diagnosis.baseline.comparison import speed_of
 from listenstick.diagnosis.measure import Setup, measure
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import ListenstickError
 from listenstick.machine.bearing import Bearing
+from listenstick.progress import DAY_S, OVERDUE_DAYS
 from listenstick.results import Verdict
+from listenstick.sources.blocks import Block
 from listenstick.stream import WindowVerdict
-from listenstick_lab.report import dates, dating, pages, series
+from listenstick.web.viewer import Evidence, Record, Take, TrendChart, viewer_record
+from listenstick_lab.report import dates, dating, series
 from listenstick_lab.report.figures import anatomy_charts, describe_direction, direction_chart
-from listenstick_lab.report.pages import AudioClip, Chart, Section
-from listenstick_lab.report.spectrum import shaft_rpm, spectrum_chart
-from listenstick_lab.report.trend import TrendChart, TrendPoint, trend_chart
+from listenstick_lab.report.sections import (
+    Chart,
+    Section,
+    as_overdue,
+    evidence_of_visits,
+    subject,
+    with_series,
+)
+from listenstick_lab.report.trend import TrendPoint, trend_chart
+from listenstick_lab.report.windows import ClearestWindow, start_of
 
 _FEWEST_WINDOWS = 3
 _STARTER = "starter, trained on simulation"
-
-
-@dataclass(frozen=True)
-class _ClearestWindow:
-    start_s: float
-    samples: Floats
-    rate_hz: float
-    verdict: Verdict
 
 
 class _WindowLog:
@@ -39,18 +43,18 @@ class _WindowLog:
 
     def __init__(self) -> None:
         self.points: list[TrendPoint] = []
-        self.clearest: _ClearestWindow | None = None
+        self.clearest = ClearestWindow()
 
     def add(self, made: WindowVerdict) -> None:
-        verdict, window = made.verdict, made.window
-        assert window
-        start_s = max(made.time_s - window.samples.shape[-1] / window.rate_hz, 0)
-        if self.clearest is None or _clarity(verdict) < _clarity(self.clearest.verdict):
-            self.clearest = _ClearestWindow(start_s, window.samples, window.rate_hz, verdict)
+        verdict, heard = made.verdict, made.measurement
+        self.clearest.add(made)
+        usable = heard and not heard.screened.fault
+        octaves_db = heard.octaves_db if heard and usable else ()
         self.points.append(
             TrendPoint(
-                start_s,
+                start_of(made),
                 verdict.state,
+                replace(verdict.sound, octaves_db=octaves_db).level_db,
                 verdict.health_db,
                 verdict.scores,
                 velocity_mm_s=verdict.velocity_mm_s,
@@ -61,11 +65,13 @@ class _WindowLog:
         if len(self.points) < _FEWEST_WINDOWS:
             return None
         caption = "The bar is each window's state. The verdict adds them up, and so hears more."
-        return trend_chart(self.points, "{:.0f} s".format, caption, threshold=threshold)
+        return trend_chart(self.points, caption, counts="seconds", threshold=threshold)
 
 
-def _clarity(verdict: Verdict) -> tuple[bool, tuple[int, int, float, float]]:
-    return not verdict.state.measured, pages.worst_first(verdict)
+@dataclass(frozen=True)
+class _Examined:
+    section: Section
+    evidence: Callable[[], Evidence]
 
 
 class RecordingReporter:
@@ -80,23 +86,30 @@ class RecordingReporter:
 
     def sections(self, paths: list[Path]) -> list[Section]:
         """One for each bearing, on one recording or on a series of one point."""
+        machine = self._config.machine or _name_of(paths, self._names)
         if len(paths) == 1:
-            return list(self._examined(paths[0]).values())
+            return [each.section for each in self._examined(machine, paths[0]).values()]
         visits: dict[str, list[series.Visit]] = {each.name: [] for each in self._config.bearings}
         for path, date in zip(paths, self._dates(paths), strict=True):
             for visit in self._visits(path, date):
                 visits[visit.verdict.bearing].append(visit)
-        examined = cache(self._examined)
+        examined = cache(partial(self._examined, machine))
         by_name = {self._names[path]: path for path in paths}
+
+        def take_of(visit: series.Visit) -> Take | None:
+            path = by_name[visit.name]
+            found = examined(path).get(visit.verdict.bearing) if visit.read else None
+            return found.evidence().takes[0] if found else None
+
         sections = []
         for bearing, takes in visits.items():
             ordered = series.in_order(takes)
             summary = series.summarise(ordered, self._config.alarm)
             path = by_name[summary.shown.name]
-            subject = pages.subject(self._config.machine, bearing)
-            section = Section(subject=subject, origin="", verdict=summary.verdict)
-            if path not in self.errors:
-                section = examined(path).get(bearing, section)
+            section = Section(subject=subject(machine, bearing), origin="", verdict=summary.verdict)
+            if own := path not in self.errors and examined(path).get(bearing):
+                among = partial(evidence_of_visits, own.evidence(), ordered, summary.shown, take_of)
+                section = replace(own.section, evidence=partial(_record, among))
             notes = [f"{take.name} {take.date.doubt}" for take in takes if take.date.doubt]
             if not notes and not any(take.date.heard_s for take in takes):
                 notes = ["No name or metadata gives a date, so they were taken in the order given."]
@@ -109,7 +122,9 @@ class RecordingReporter:
                 notes=(*section.notes, *notes),
             )
             heard_s = series.last_heard_s(takes)
-            sections.append(pages.with_series(section, ordered, summary, heard_s=heard_s))
+            section = with_series(section, ordered, summary, heard_s=heard_s)
+            old = heard_s and heard_s < time.time() - OVERDUE_DAYS * DAY_S
+            sections.append(as_overdue(section) if old else section)
         return sections
 
     def _dates(self, paths: list[Path]) -> list[dating.TakeDate]:
@@ -130,7 +145,7 @@ class RecordingReporter:
             return [series.unread_visit(name, date, each.name) for each in self._config.bearings]
         return [series.Visit(name, date, replace(verdict, spectrum=None)) for verdict in verdicts]
 
-    def _examined(self, path: Path) -> dict[str, Section]:
+    def _examined(self, machine: str, path: Path) -> dict[str, _Examined]:
         config, source, model = self._config, self._source, self._model
         logs = {bearing.name: _WindowLog() for bearing in config.bearings}
         try:
@@ -146,9 +161,9 @@ class RecordingReporter:
             origin = verdict.origin
             assert origin
             read = f"{origin.channel}, {origin.rate_hz:g} Hz, {origin.length_s:.1f} s"
-            drawn = [*_anatomy(log.clearest, verdict, bearing, model), direction_chart(verdict)]
-            sections[described.name] = Section(
-                subject=pages.subject(config.machine, verdict.bearing),
+            evidence = partial(self._evidence, path, log.clearest, verdict, bearing)
+            section = Section(
+                subject=subject(machine, verdict.bearing),
                 origin=self._names[path],
                 verdict=verdict,
                 facts={
@@ -161,27 +176,47 @@ class RecordingReporter:
                 },
                 notes=origin.notes,
                 trend=log.trend(model.metadata.threshold),
-                spectrum=spectrum_chart(verdict, bearing),
-                charts=tuple(filter(None, drawn)),
-                clip=_clip(log.clearest) if self._clips and log.clearest else None,
+                evidence=partial(_record, evidence),
+                charts=partial(_charts, log.clearest.window, verdict, bearing, model),
             )
+            sections[described.name] = _Examined(section, evidence)
         return sections
 
+    def _evidence(
+        self, path: Path, clearest: ClearestWindow, verdict: Verdict, bearing: Bearing
+    ) -> Evidence:
+        traces = clearest.traces(verdict, self._model.metadata.settings)
+        take = Take(
+            self._names[path], None, verdict, traces, clearest.window if self._clips else None
+        )
+        baseline = self._source.baseline and baseline_file.load(self._source.baseline)
+        why_mute = "The report holds no sound of it."
+        return Evidence(
+            bearing, [take], baseline=baseline.conditions if baseline else (), why_mute=why_mute
+        )
 
-def _anatomy(
-    window: _ClearestWindow | None, verdict: Verdict, bearing: Bearing, model: Model
-) -> list[Chart]:
+
+def _record(evidence: Callable[[], Evidence]) -> Record:
+    return viewer_record(evidence(), None, written=dates.as_if_utc)
+
+
+def _name_of(paths: Sequence[Path], names: Mapping[Path, str]) -> str:
+    """A machine that was given no name goes by that of its recording, or of its series' folder."""
+    if len(paths) == 1:
+        return names[paths[0]].removesuffix(paths[0].suffix)
+    return Path(os.path.commonpath([path.resolve().parent for path in paths])).name or "The series"
+
+
+def _charts(window: Block | None, verdict: Verdict, bearing: Bearing, model: Model) -> list[Chart]:
+    drawn = [*_anatomy(window, verdict, bearing, model), direction_chart(verdict)]
+    return [*filter(None, drawn)]
+
+
+def _anatomy(window: Block | None, verdict: Verdict, bearing: Bearing, model: Model) -> list[Chart]:
     if window is None:
         return []
     heard = measure(window.samples, window.rate_hz, Setup([bearing], model.metadata.settings))
     if heard.unfit(votes=False):
         return []
-    rpm = shaft_rpm(verdict, bearing)
+    rpm = speed_of(bearing, verdict.rpm)
     return anatomy_charts(heard.at_model_rate()[0], model.metadata, band_hz=heard.band_hz, rpm=rpm)
-
-
-def _clip(window: _ClearestWindow) -> AudioClip | None:
-    origin = f"from about {window.start_s:.0f} s into the recording"
-    if window.verdict.state.flagged:
-        origin += ", where the finding is clearest"
-    return pages.clip(window.samples, window.rate_hz, origin)

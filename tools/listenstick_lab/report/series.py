@@ -156,5 +156,11 @@ def tallest_db(verdict: Verdict) -> float:
     return max((line.db for line in verdict.lines), default=0.0)
 
 
+def worst_first(verdict: Verdict) -> tuple[int, int, float, float]:
+    """Sorts by urgency, then by state, by the tallest line and by the health index."""
+    urgency = verdict.urgency.rank if verdict.urgency else 0
+    return -urgency, -verdict.state.severity, -tallest_db(verdict), -(verdict.health_db or 0.0)
+
+
 def when(visit: Visit) -> str:
     return visit.name if visit.date.heard_s is None else dates.written(visit.time_s)

@@ -21,7 +21,7 @@ from listenstick_lab.evaluation import (
     starter_leads,
 )
 from listenstick_lab.report import charts
-from listenstick_lab.report.pages import Chart
+from listenstick_lab.report.sections import Chart
 from listenstick_lab.training.record import Searched, Training
 
 LEAST_RIGHT = 0.8  # under this share, the report advises against the model

@@ -1,7 +1,8 @@
 """The monthly route: from a folder of recordings to the plant's work list.
 
-`folders` finds the points, `visits` diagnoses one point's recordings, and `worklist` ranks them
-all. This module is the command. Heavy imports wait until it runs.
+`folders` finds the points, `visits` diagnoses one point's recordings, `devices` asks the monitors,
+and `worklist` ranks them all. `live` keeps that list up for the page that `serving` serves. This
+module is the command. Heavy imports wait until it runs.
 """
 
 import json
@@ -16,10 +17,13 @@ from typer import Option
 from listenstick.cli import options
 from listenstick.cli.program import printable, say, say_wrapped, warn
 from listenstick.errors import InputError, needs_extra
+from listenstick.progress import OVERDUE_DAYS
 from listenstick_lab.options import Jobs, Scheduler
 
 if TYPE_CHECKING:
-    from listenstick_lab.route.worklist import WorkItem
+    from listenstick.config import Config
+    from listenstick_lab.route.items import WorkItem
+    from listenstick_lab.route.live import LivePlant
 
 _COLUMNS = (
     "machine", "bearing", "state", "faults", "since", "course", "change", "overdue", "last_visit",
@@ -42,7 +46,11 @@ def route(
     as_json: options.Json = False,
     config_file: Annotated[
         Path | None,
-        Option("--config", metavar="CONFIG.toml", help="For each machine with no machine.toml."),
+        Option(
+            "--config",
+            metavar="CONFIG.toml",
+            help="For each machine with no machine.toml; and the plant's page and notifications.",
+        ),
     ] = None,
     plant_list: Annotated[
         Path | None,
@@ -61,9 +69,20 @@ def route(
     on: Annotated[str | None, Option(metavar="DATE", help="When that was; now by default.")] = None,
     overdue_days: Annotated[
         float, Option(min=0, metavar="DAYS", help="A point not heard for longer is overdue.")
-    ] = 45,
+    ] = OVERDUE_DAYS,
     running: Annotated[
         bool, Option("--running", help="Every machine ran while it was recorded, heard or not.")
+    ] = False,
+    serve: Annotated[
+        bool, Option("--serve", help="Show the list live in a browser, and take uploads.")
+    ] = False,
+    listen: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="With --serve: 0.0.0.0 lets phones on your network in."),
+    ] = None,
+    port: Annotated[int | None, Option(min=1, max=65535, help="With --serve.")] = None,
+    new_password: Annotated[
+        bool, Option("--new-password", help="With --serve: replace the page's password.")
     ] = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -76,39 +95,50 @@ def route(
     with needs_extra("lab"):
         from listenstick_lab.parallel import cluster
         from listenstick_lab.report import pages
-        from listenstick_lab.route import folders, marks, spreadsheet, worklist
+        from listenstick_lab.route import folders, marks, notices, reports, spreadsheet, worklist
+        from listenstick_lab.route.live import LivePlant
 
     if on and not (replaced or false):
         raise InputError(
             "--on dates a replacement or a false alarm; add --replaced MACHINE/BEARING"
         )
+    if serve and (output or csv_file or as_json or scheduler):
+        raise InputError("--serve only serves; run -o, --csv, --json and --scheduler beside it")
+    if not serve and (listen or port or new_password):
+        raise InputError("--listen, --port and --new-password are for the page; add --serve")
     if output:
         pages.check_replaceable(output)
     if csv_file:
         sheet.check_replaceable(csv_file, _COLUMNS)
     folder = folder.absolute() if scheduler else folder  # its workers start elsewhere
     config_file = config_file and config_file.absolute()
-    listed = spreadsheet.ListReading()
+    config, made = read_config(config_file), spreadsheet.ListReading()
     if plant_list:
-        listed = spreadsheet.make_plant(plant_list, folder, read_config(config_file).bearing_table)
-        warn(f"Points added to {folder}: {listed.added}")
+        made = spreadsheet.make_plant(plant_list, folder, config.bearing_table)
+        warn(f"Points added to {folder}: {made.added}")
     try:
-        plant = folders.read_plant(folder, config_file)
+        plant = folders.read_plant(folder, config_file, may_be_empty=serve)
     except InputError:
-        for row in listed.problems:  # they may be why the folder is empty
+        for row in made.problems:  # they may be why the folder is empty
             warn(f"error: {row}")
         raise
     for kind, point in ((marks.Kind.FALSE, false), (marks.Kind.REPLACED, replaced)):
         if point:
             warn(f"Wrote {folders.record_mark(plant, kind, point, on)}")
             plant = folders.read_plant(folder, config_file)
-    plant.problems[:0], plant.notes[:0] = listed.problems, listed.notes
+    if serve:
+        _remark(made.notes, made.problems)
+        live = LivePlant(folder, config_file, overdue_days=overdue_days, running=running, jobs=jobs)
+        return _serve(live, config, listen, port, renew=new_password)
+    plant.problems[:0], plant.notes[:0] = made.problems, made.notes
     with cluster(scheduler):
-        items = worklist.work_list(plant, overdue_days=overdue_days, running=running, jobs=jobs)
+        listed = worklist.work_list(plant, overdue_days=overdue_days, running=running, jobs=jobs)
+    items = listed.items
+    listed.problems.extend(notices.Teller(folder, config.notify).tell(plant, items))
 
     # The files come first, since printing ends the command if a pager is closed.
     if output:
-        write_whole(output, worklist.route_page(plant, items))
+        write_whole(output, reports.route_page(folder, listed))
     if csv_file:
         rows = (item.to_dict() | {"trend": item.signs} for item in items)
         sheet.write_results(csv_file, rows, _COLUMNS)
@@ -117,11 +147,32 @@ def route(
             say(json.dumps(item.to_dict(), allow_nan=False))
     else:
         _print(items)
-    notes = plant.notes + [f"{i.section.subject}: {n}" for i in items for n in i.section.notes]
-    for line in (*(f"note: {n}" for n in notes), *(f"error: {p}" for p in plant.problems)):
-        warn(line)
-    if plant.problems:
+    notes = [f"{item.section.subject}: {note}" for item in items for note in item.section.notes]
+    _remark([*listed.notes, *notes], listed.problems)
+    if listed.problems:
         raise typer.Exit(1)
+
+
+def _remark(notes: Sequence[str], problems: Sequence[str]) -> None:
+    for line in (*(f"note: {each}" for each in notes), *(f"error: {each}" for each in problems)):
+        warn(line)
+
+
+def _serve(
+    live: "LivePlant", config: "Config", listen: str | None, port: int | None, *, renew: bool
+) -> None:
+    from listenstick.monitor.outputs import page_url
+    from listenstick_lab.route import serving
+
+    page, password = serving.page_for(live.folder, config.page, listen, port, renew=renew)
+
+    def ready() -> None:
+        say(f"Address:  {page_url(page)}")
+        say(f"Password: {password or 'as before; --new-password makes another'}")
+        if serving.is_private(page):
+            warn("note: only this computer can open it; for phones, add --listen 0.0.0.0")
+
+    serving.serve(live, page, config, ready)
 
 
 def _print(items: "Sequence[WorkItem]") -> None:
@@ -143,7 +194,7 @@ def _print(items: "Sequence[WorkItem]") -> None:
             section.subject,
             section.since,
             heard,
-            item.signs or "device" * (item.source == "history"),
+            item.signs or "device" * (item.source != "recordings"),
             ", ".join(filter(None, remarks)),
         )
         rows.append(tuple(map(printable, cells)))
@@ -159,7 +210,7 @@ def _print(items: "Sequence[WorkItem]") -> None:
     say(_KEY)
     say(f"{tally}; {sum(item.overdue for item in items)} overdue")
     for item in items:
-        tried = item.section.heard_s or item.section.visits
+        tried = item.section.heard_s or item.section.visits or item.silent
         if item.verdict.state.flagged or (tried and not item.verdict.state.measured):
             say()
             say(item.section.subject)

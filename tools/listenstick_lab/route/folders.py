@@ -1,8 +1,6 @@
 """What a plant's folder holds: FOLDER/MACHINE/machine.toml, and FOLDER/MACHINE/BEARING/*."""
 
 import difflib
-import re
-import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,17 +10,18 @@ from msgspec.structs import replace
 
 from listenstick.config import ArrayConfig, BearingConfig, Config, load_config
 from listenstick.config.flags import choose_array
+from listenstick.config.outputs import NotifyConfig
 from listenstick.errors import InputError, ListenstickError
 from listenstick.sources.files.formats import FORMAT_OF_SUFFIX, holds_recording
 from listenstick.sources.files.paths import is_litter, passed_over, search
 from listenstick_lab.report.history import histories_in, history_sections
+from listenstick_lab.route.devices import WORD_NAME, Device, address_of, last_word
 from listenstick_lab.route.marks import Kind, Mark, is_mark, mark_path, read_mark, write_mark
+from listenstick_lab.route.names import folder_name, plain
 from listenstick_lab.route.visits import RoutePoint
 
 CONFIG_NAME = "machine.toml"
 BASELINE_NAME = "baseline.json"
-_FORBIDDEN = r'<>:"/\\|?*\x00-\x1f'  # in a file's name, on Windows
-_SEPARATORS = rf"[{_FORBIDDEN}\s_.,-]+"
 # Outside a point's folder, text is likelier to be a list or a note.
 _TEXT_SUFFIXES = {".csv", ".tsv", ".txt"}
 _RECORDING_SUFFIXES = FORMAT_OF_SUFFIX.keys() - _TEXT_SUFFIXES
@@ -33,6 +32,10 @@ class Plant:
     folder: Path
     points: list[RoutePoint] = field(default_factory=list)
     histories: list[tuple[str, Path]] = field(default_factory=list)  # with each one's machine
+    devices: list[Device] = field(default_factory=list)
+    notify: dict[Path, NotifyConfig] = field(default_factory=dict)  # by machine, its own
+    # The machines whose config names no bearing, and describes every folder.
+    unnamed: set[Path] = field(default_factory=set)
     marks: dict[tuple[Path, str], list[Mark]] = field(default_factory=dict)  # by machine and point
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -41,14 +44,9 @@ class Plant:
         return self.folder / path.relative_to(self.folder).parts[0]
 
 
-def plain(name: str) -> str:
-    """The same for a name and its folder's, whatever the case and separators. 1-1 is not 11."""
-    name = unicodedata.normalize("NFKC", name).casefold()
-    pieces = re.split(rf"(?<=\d){_SEPARATORS}(?=\d)", name)
-    return ".".join(re.sub(_SEPARATORS, "", piece) for piece in pieces)
-
-
-def read_plant(folder: Path, default_config: Path | None = None) -> Plant:
+def read_plant(
+    folder: Path, default_config: Path | None = None, *, may_be_empty: bool = False
+) -> Plant:
     if (folder / CONFIG_NAME).exists():
         raise InputError(f"{folder} is one machine's folder; give the folder above it")
     plant = Plant(folder)
@@ -60,7 +58,7 @@ def read_plant(folder: Path, default_config: Path | None = None) -> Plant:
         except ListenstickError as error:
             plant.problems.append(str(error))
             plant.points.append(RoutePoint(machine.name, "", machine, problem=str(error)))
-    if not plant.points and not plant.histories:
+    if not (plant.points or plant.histories or plant.devices or may_be_empty):
         raise InputError(
             f"{folder} holds no machine; make a folder for each, or give --from PLANT.csv"
         )
@@ -103,17 +101,22 @@ def _read_machine(plant: Plant, folder: Path, default_config: Path | None, taken
     config, problem = None, ""
     try:
         if default_config and not (folder / CONFIG_NAME).exists():
-            config = replace(load_config(default_config), machine=folder.name)
+            shared = load_config(default_config)
+            config = replace(shared, machine=folder.name, device=None, notify=None)
+            plant.unnamed.add(folder)
         else:
             config = load_config(folder / CONFIG_NAME)
     except ListenstickError as error:
         problem = str(error)
     machine = _machine_name(plant, folder, config.machine if config else None, taken)
     plant.histories += [(machine, path) for path in histories]
+    monitored = _read_device(plant, folder, machine, config) or bool(histories)
+    if config and config.notify:
+        plant.notify[folder] = config.notify
     found = {each: held for each in subfolders if (held := _contents(plant, each, histories))}
     for each, (recordings, marks) in [*found.items()]:
         plant.marks.setdefault((folder, plain(each.name)), []).extend(marks)
-        if marks and histories and not recordings:  # they may be of a device's bearing alone
+        if marks and monitored and not recordings:  # they may be of a device's bearing alone
             del found[each]
     _name_strays(plant, folder)
     # Text beside the config may be a signal that was meant for a point.
@@ -135,7 +138,8 @@ def _read_machine(plant: Plant, folder: Path, default_config: Path | None, taken
         raise InputError(
             f"{folder / CONFIG_NAME}: two bearings' names would go with one folder; rename one"
         )
-    if unnamed and (found or not histories):
+    if unnamed and (found or not monitored):
+        plant.unnamed.update([folder] * bool(found))
         described = config.bearings[0] if config.bearings else BearingConfig()
         names = [each.name for each in found] or [described.name]
         bearings = {plain(name): replace(described, name=name) for name in names}
@@ -147,7 +151,7 @@ def _read_machine(plant: Plant, folder: Path, default_config: Path | None, taken
             problem = _misspelt(each, (bearing.name for bearing in bearings.values()))
             plant.problems.append(problem)
             plant.points.append(RoutePoint(machine, each.name, each, problem=problem))
-    for key, bearing in bearings.items():
+    for number, (key, bearing) in enumerate(bearings.items()):
         place = places[key][0] if places[key] else folder / folder_name(bearing.name)
         recordings = [path for each in places[key] for path in found[each][0]]
         array = choose_array(config) if recordings else ArrayConfig()
@@ -156,8 +160,22 @@ def _read_machine(plant: Plant, folder: Path, default_config: Path | None, taken
         settings = replace(config, machine=machine, bearings=(bearing,)), array
         marks = plant.marks.get((folder, key), [])
         plant.points.append(
-            RoutePoint(machine, bearing.name, place, settings, (*recordings,), (*marks,))
+            RoutePoint(machine, bearing.name, place, settings, (*recordings,), (*marks,), number)
         )
+
+
+def _read_device(plant: Plant, folder: Path, machine: str, config: Config | None) -> bool:
+    """Whether it has one. A slip in the config must not take a monitor's alarm off the list."""
+    address = ""
+    if config and config.device:
+        try:
+            address = address_of(config.device)
+        except InputError as error:
+            plant.problems.append(f"{folder / CONFIG_NAME}: {error}")
+    elif config or not (folder / WORD_NAME).exists():
+        return False
+    plant.devices.append(Device(machine, folder, address))
+    return True
 
 
 def _contents(
@@ -196,20 +214,23 @@ def _name_strays(plant: Plant, folder: Path) -> None:
             plant.problems.append(f"{path} is in no point's folder, so was not read; move it")
 
 
-def folder_name(name: str) -> str:
-    """One that every system allows, and that stays inside its parent."""
-    return re.sub(f"[{_FORBIDDEN}]", "-", name).strip(". ") or "-"
-
-
 def record_mark(plant: Plant, kind: Kind, wanted: str, on: str | None) -> Path:
-    """Leaves a file in the point's folder, which anyone can see, make or delete by hand."""
+    """At the point that `wanted` names, as MACHINE/BEARING."""
     known = {f"{p.machine}/{p.bearing}": p.folder for p in plant.points if p.settings}
+    monitored: list[tuple[str, Path, str]] = []
     for machine, path in plant.histories:
         with suppress(ListenstickError):  # the work list names it
-            for section in history_sections(path, "", clips=False):
-                name, folder = section.verdict.bearing, plant.machine_folder(path)
-                if plain(f"{machine}/{name}") not in map(plain, known):
-                    known[f"{machine}/{name}"] = folder / folder_name(name)
+            sections = history_sections(path, "", clips=False)
+            monitored += [
+                (machine, plant.machine_folder(path), s.verdict.bearing) for s in sections
+            ]
+    for device in plant.devices:
+        with suppress(InputError):  # likewise
+            standings = word.standings() if (word := last_word(device.folder)) else []
+            monitored += [(device.machine, device.folder, v.bearing) for v, _ in standings]
+    for machine, folder, name in monitored:
+        if plain(f"{machine}/{name}") not in map(plain, known):
+            known[f"{machine}/{name}"] = folder / folder_name(name)
     chosen = [
         folder
         for name, folder in known.items()
@@ -221,7 +242,12 @@ def record_mark(plant: Plant, kind: Kind, wanted: str, on: str | None) -> Path:
             f"--{kind} {wanted!r} names no one point; give MACHINE/BEARING"
             + "".join(f", as {name!r}" for name in close)
         )
-    path = mark_path(chosen[0], kind, on)
+    return leave_mark(chosen[0], kind, on)
+
+
+def leave_mark(folder: Path, kind: Kind, on: str | None) -> Path:
+    """A file in the point's folder, which anyone can see, make or delete by hand."""
+    path = mark_path(folder, kind, on)
     make_folder(path.parent)
     write_mark(path, kind)
     return path

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import tomlkit
-from msgspec.structs import replace
 
 from listenstick.config import BearingConfig, load_config
 from listenstick.config.flags import parse_rpm
@@ -16,9 +15,11 @@ from listenstick.errors import InputError
 from listenstick.machine.types import machine_type_named
 from listenstick.sources.bearing_table import BearingTable
 from listenstick.sources.files.cells import SHEET_ERROR
+from listenstick.sources.files.paths import is_litter
 from listenstick.sources.table import MISSING, TableForm, as_typed, read_table
 from listenstick.storing import path_from, write_whole
-from listenstick_lab.route.folders import CONFIG_NAME, folder_name, make_folder, plain
+from listenstick_lab.route.folders import CONFIG_NAME, make_folder
+from listenstick_lab.route.names import folder_name, plain
 
 _FORM = TableForm(
     kind="list of points",
@@ -49,7 +50,7 @@ def make_plant(sheet: Path, folder: Path, bearings: BearingTable | None = None) 
     if absent := [column for column in _NEEDED if column not in table.columns]:
         raise InputError(f"{sheet}: has no {absent[0]} column; add one, even if it stays empty")
     make_folder(folder)
-    machines = {plain(path.name): path for path in folder.iterdir() if path.is_dir()}
+    machines = _machines_in(folder)
     reading, above = ListReading(), dict.fromkeys(_FORM.columns, "")
     types: dict[str, str | None] = {}  # by what was typed
     for line, cells in table.records:
@@ -71,11 +72,11 @@ def make_plant(sheet: Path, folder: Path, bearings: BearingTable | None = None) 
         above = row = row | {"rpm": above["rpm"]} if carried else row
         try:
             table.check_width(cells)
-            name, point = _name("machine", row["machine"]), _name("point", row["point"])
-            bearing = _described(point, row["rpm"], table.units["rpm"], row["bearing"])
-            bearing = replace(bearing, machine_type=types[row["machine_type"]])
+            name, point = (checked_name(column, row[column]) for column in ("machine", "point"))
+            kind = types[row["machine_type"]]
+            bearing = described(point, row["rpm"], table.units["rpm"], row["bearing"], kind)
             place = machines.setdefault(plain(name), folder / folder_name(name))
-            if not _add(place, name, bearing, bearings, own_speed=not carried):
+            if not add_point(place, name, bearing, bearings, own_speed=not carried):
                 continue
         except InputError as error:
             reading.problems.append(f"{sheet}, line {line}: {error}")
@@ -92,7 +93,17 @@ def make_plant(sheet: Path, folder: Path, bearings: BearingTable | None = None) 
     return reading
 
 
-def _name(column: str, cell: str) -> str:
+def folder_of(machine: str, plant: Path) -> Path:
+    """The one that it has, or would get."""
+    return _machines_in(plant).get(plain(machine), plant / folder_name(machine))
+
+
+def _machines_in(plant: Path) -> dict[str, Path]:
+    folders = (path for path in plant.iterdir() if path.is_dir() and not is_litter(path.name))
+    return {plain(path.name): path for path in folders}
+
+
+def checked_name(column: str, cell: str) -> str:
     # A byte of another code page may be no letter of the Western one, and is then spelt out.
     name = " ".join(cell.encode(errors="surrogateescape").decode(errors="backslashreplace").split())
     if SHEET_ERROR.fullmatch(name):
@@ -104,23 +115,26 @@ def _name(column: str, cell: str) -> str:
     return name
 
 
-def _described(name: str, rpm: str, rpm_unit: str, designation: str) -> BearingConfig:
+def described(
+    name: str, rpm: str, rpm_unit: str, designation: str, machine_type: str | None
+) -> BearingConfig:
     try:
         speed = None if rpm.lower() in MISSING else parse_rpm(rpm, rpm_unit)
     except InputError as error:
         raise InputError(str(error).replace("--rpm", "the speed")) from None
     number = None if designation.lower() in MISSING else as_typed(designation)
-    return BearingConfig(name=name, rpm=speed, designation=number)
+    return BearingConfig(name=name, rpm=speed, designation=number, machine_type=machine_type)
 
 
-def _add(
+def add_point(
     folder: Path,
     machine: str,
     bearing: BearingConfig,
     bearings: BearingTable | None,
     *,
-    own_speed: bool,
+    own_speed: bool = True,
 ) -> bool:
+    """Whether it is new. One that is there already must be described alike."""
     path = folder / CONFIG_NAME
     text, known = tomlkit.dumps({"machine": machine}), []
     if path.exists():
@@ -151,3 +165,14 @@ def _add(
     if not any(plain(each.name) == plain(bearing.name) for each in folder.iterdir()):
         make_folder(folder / folder_name(bearing.name))
     return not known
+
+
+def set_device(folder: Path, machine: str, address: str) -> None:
+    """The rest of the machine's config stays as it was written."""
+    document = tomlkit.parse(tomlkit.dumps({"machine": machine}))
+    if (path := folder / CONFIG_NAME).exists():
+        load_config(path)
+        document = tomlkit.parse(path.read_text("utf-8-sig"))
+    document["device"] = address
+    make_folder(folder)
+    write_whole(path, tomlkit.dumps(document).encode())

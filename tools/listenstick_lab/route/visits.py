@@ -9,8 +9,9 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 import numpy as np
@@ -27,17 +28,21 @@ from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import InputError, ListenstickError
 from listenstick.follow.learner import is_sound
 from listenstick.progress import DAY_S
-from listenstick.results import Spectrum, Verdict
+from listenstick.results import Verdict
 from listenstick.storing import write_whole
 from listenstick.stream import WindowVerdict
+from listenstick.traces import Traces, packed, unpacked
 from listenstick_lab.parallel import code_version
 from listenstick_lab.report import dating
 from listenstick_lab.report.series import SeriesSummary, Visit, in_order, summarise, unread_visit
+from listenstick_lab.report.windows import ClearestWindow
 from listenstick_lab.route.marks import Kind, Mark, in_one_order
 
 CACHE_NAME = ".listenstick-cache"
 # Enough to cover where a phone is held and the weather, and too few to learn a slow decline.
 _LEARNED_VISITS = 3
+
+_Kept = TypeVar("_Kept")
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,12 @@ class RoutePoint:
     settings: tuple[Config, ArrayConfig] | None = None  # with this bearing alone
     recordings: tuple[Path, ...] = ()
     marks: tuple[Mark, ...] = ()
+    place: int = 0  # among its machine's points
     problem: str = ""
+
+    def name_of(self, recording: Path) -> str:
+        """Below the point's folder, or below another of the same name in other spelling."""
+        return Path(*recording.relative_to(self.folder.parent).parts[1:]).as_posix()
 
 
 @dataclass
@@ -61,13 +71,13 @@ class PointVisits:
     learned_from: list[str] = field(default_factory=list)  # since the last replacement
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    traces: dict[str, Traces] = field(default_factory=dict)  # by take, where they were asked for
 
 
 class _CachedVisit(msgspec.Struct):
     verdict: Verdict
     learned: tuple[Condition, ...] = ()
     vouches: bool = False  # what it learned is known to be the running machine
-    spectrum: tuple[float, int, bytes] | None = None
 
 
 class _PointCache(msgspec.Struct):
@@ -75,7 +85,9 @@ class _PointCache(msgspec.Struct):
     visits: dict[str, _CachedVisit] = {}
 
 
-def visit_point(point: RoutePoint, plant: Path, *, running: bool) -> PointVisits:
+def visit_point(
+    point: RoutePoint, plant: Path, *, running: bool, with_traces: bool = False
+) -> PointVisits:
     """Runs in a worker, which reads and writes this point's part of the cache.
 
     `running` is the user's word that the machine ran in every recording.
@@ -86,21 +98,36 @@ def visit_point(point: RoutePoint, plant: Path, *, running: bool) -> PointVisits
     np.empty(16_000_000, np.uint8)
     name = _digest(point.folder.relative_to(plant).parts)
     path = plant / CACHE_NAME / f"{name}.msgpack"
-    cached = _PointCache()
-    with suppress(OSError, msgspec.DecodeError):  # it is only a cache
-        cached = msgspec.msgpack.decode(path.read_bytes(), type=_PointCache)
+    cached = _read_cache(path, _PointCache, _PointCache())
+    # The curves are most of the cache, so they lie apart, and are read only if they are needed.
+    stored = cache(lambda: _read_cache(path.with_suffix(".traces"), dict[str, bytes], {}))
+    if with_traces:
+        cached.visits = {key: visit for key, visit in cached.visits.items() if key in stored()}
     try:
         analysis = _PointAnalysis(point, *point.settings, cached, running=running)
     except ListenstickError as error:
         return PointVisits(problems=[str(error)])
     result, kept = analysis.run(), analysis.kept
     if (kept.visits.keys(), kept.recorded) != (cached.visits.keys(), cached.recorded):
+        traces = {
+            key: each for key, each in (stored() | analysis.traces).items() if key in kept.visits
+        }
         try:
             path.parent.mkdir(exist_ok=True)
+            write_whole(path.with_suffix(".traces"), msgspec.msgpack.encode(traces))
             write_whole(path, msgspec.msgpack.encode(kept, enc_hook=lambda number: number.item()))
         except (OSError, InputError):
             result.notes.append(f"{path.parent} cannot be written, so nothing is cached")
+    for take, key in analysis.keys.items() if with_traces else ():
+        with suppress(ValueError):
+            result.traces[take] = unpacked(analysis.traces.get(key) or stored()[key])
     return result
+
+
+def _read_cache(path: Path, kind: type[_Kept], empty: _Kept) -> _Kept:
+    with suppress(OSError, msgspec.DecodeError):  # it is only a cache
+        return msgspec.msgpack.decode(path.read_bytes(), type=kind)
+    return empty
 
 
 class _PointAnalysis:
@@ -117,12 +144,12 @@ class _PointAnalysis:
         self._point, self._config, self._cached = point, config, cached
         self._array = msgspec.structs.replace(array, baseline=None)
         self._given = baseline_file.load(array.baseline) if array.baseline else None
-        self._model = _model(config.model, _identity(config.model))
+        self._model = _model(config.model, file_identity(config.model))
         self._settings = _digest(
             code_version(),
             msgspec.to_builtins(config, enc_hook=os.fspath),
             config.bearings[0].resolve(),
-            _identity(config.model),
+            file_identity(config.model),
             self._given,
             running,
         )
@@ -132,6 +159,8 @@ class _PointAnalysis:
         self._taught: tuple[Exemption, ...] = ()  # by false alarms since the last replacement
         self._alarmed = self._vouched = False
         self._result, self.kept = PointVisits(), _PointCache()
+        self.keys: dict[str, str] = {}  # in the cache, by take
+        self.traces: dict[str, bytes] = {}  # of those that were examined now, by key
 
     def run(self) -> PointVisits:
         dated, marks = self._dated(), self._result.marks.copy()
@@ -142,7 +171,7 @@ class _PointAnalysis:
             while marks and marks[0].time_s <= date.time_s:
                 self._pass(marks.pop(0))
             self._alarmed = bool((summary := self._summary()) and summary.onset)
-            name = self._name(path)
+            name = self._point.name_of(path)
             try:
                 take = Visit(name, date, self._verdict(path, name))
             except ListenstickError as error:
@@ -165,13 +194,10 @@ class _PointAnalysis:
         flagged = any(take.verdict.state.flagged for take in self._life)
         return summarise(in_order(self._life), self._config.alarm) if flagged else None
 
-    def _name(self, path: Path) -> str:
-        return Path(*path.relative_to(self._point.folder.parent).parts[1:]).as_posix()
-
     def _dated(self) -> list[tuple[dating.TakeDate, Path]]:
         """In order. Of takes at one time, those whose dates are sure are learned from first."""
         paths = self._point.recordings
-        takes = [(path, self._name(path), self._recorded(path)) for path in paths]
+        takes = [(path, self._point.name_of(path), self._recorded(path)) for path in paths]
         marks = self._point.marks
         dates = dating.date_takes(takes, replaced_s=[mark.time_s for mark in marks])
         dates, self._result.marks, questions = in_one_order(dates, marks)
@@ -183,7 +209,7 @@ class _PointAnalysis:
         return sorted(zip(dates, paths, strict=True), key=lambda d: (d[0].time_s, bool(d[0].doubt)))
 
     def _recorded(self, path: Path) -> datetime | None:
-        key, cached = _digest(self._name(path), _identity(path)), self._cached.recorded
+        key, cached = _digest(self._point.name_of(path), file_identity(path)), self._cached.recorded
         self.kept.recorded[key] = (
             cached[key] if key in cached else dating.recorded(path, self._array)
         )
@@ -192,8 +218,9 @@ class _PointAnalysis:
     def _verdict(self, path: Path, name: str) -> Verdict:
         waiting = [take.name for take in self._snapshots]
         past = self._learned, self._vouched, self._alarmed, self._taught, waiting
-        key = _digest(self._settings, past, name, _identity(path))
-        visit = self._cached.visits.get(key) or self._examine(path, name)
+        key = _digest(self._settings, past, name, file_identity(path))
+        visit = self._cached.visits.get(key) or self._examine(path, name, key)
+        self.keys[name] = key
         if visit.learned:
             if visit.vouches and not self._vouched:  # what came before may have been only noise
                 self._learned, self._result.learned_from, self._vouched = [], [], True
@@ -203,40 +230,36 @@ class _PointAnalysis:
         # A snapshot that waits for more is heard again next time, since its sound is not kept.
         if name not in (take.name for take in self._snapshots):
             self.kept.visits[key] = visit
-        spectrum = None
-        if visit.spectrum:
-            bin_hz, windows, levels = visit.spectrum
-            spectrum = Spectrum(bin_hz, np.frombuffer(levels, "<f2"), windows)
         origin = visit.verdict.origin and replace(visit.verdict.origin, file=str(path))
-        return replace(visit.verdict, spectrum=spectrum, origin=origin)
+        return replace(visit.verdict, origin=origin)
 
-    def _examine(self, path: Path, name: str) -> _CachedVisit:
+    def _examine(self, path: Path, name: str, key: str) -> _CachedVisit:
         baseline = self._given
         if self._learned:
             baseline = Baseline(layout=Layout(), conditions=tuple(self._learned))
         try:
-            verdict, take = self._diagnose(path, name, baseline)
+            verdict, take, clearest = self._diagnose(path, name, baseline)
         except InputError as error:
             if baseline is None:
                 raise
             # Either the file fails again, or it could only not be set against the baseline.
-            verdict, _ = self._diagnose(path, name, None)
+            verdict, _, clearest = self._diagnose(path, name, None)
             take = HealthyTake(name)
             verdict = replace(verdict, reason=f"{verdict.reason} It was not compared: {error}.")
         visit = _CachedVisit(replace(verdict, spectrum=None))
-        if (spectrum := verdict.spectrum) and verdict.state.flagged:
-            visit.spectrum = spectrum.bin_hz, spectrum.windows, spectrum.db.astype("<f2").tobytes()
+        self.traces[key] = packed(clearest.traces(verdict, self._model.metadata.settings))
         if take.pieces and self._wants(verdict):
             visit.learned, visit.vouches = self._learn(take)
         return visit
 
     def _diagnose(
         self, path: Path, name: str, baseline: Baseline | None
-    ) -> tuple[Verdict, HealthyTake]:
-        """The verdict, and what the baseline could learn, from one pass through the file."""
-        take, array = HealthyTake(name), self._array
+    ) -> tuple[Verdict, HealthyTake, ClearestWindow]:
+        """The verdict, what the baseline could learn and what to show, from one pass."""
+        take, array, clearest = HealthyTake(name), self._array, ClearestWindow()
 
         def hear(made: WindowVerdict) -> None:
+            clearest.add(made)
             if made.measurement and self._has_room(made.verdict):
                 with suppress(InputError):  # at too low a rate, it can still be diagnosed
                     take.add(made.measurement)
@@ -262,7 +285,7 @@ class _PointAnalysis:
             each_window=hear,
         )
         take.verdicts = [(self._config.bearings[0].resolve(), verdict)]
-        return verdict, take
+        return verdict, take, clearest
 
     def _has_room(self, verdict: Verdict) -> bool:
         """Whether the baseline may take more. It may for a speed that it lacks."""
@@ -293,7 +316,7 @@ def _model(path: Path | None, identity: tuple[int, int]) -> Model:
     return load_model(path)
 
 
-def _identity(path: Path | None) -> tuple[int, int]:
+def file_identity(path: Path | None) -> tuple[int, int]:
     """A file whose size or time has changed is another file."""
     with suppress(OSError):  # whoever reads it says why it cannot be read
         if path:

@@ -238,6 +238,11 @@ def _strengths(peaks: Peaks) -> Floats:
     return np.maximum(10 ** (peaks.db / 10) - 1, 1e-3) * (peaks.bin_hz * PADDING)
 
 
+def heights_db(envelope: Envelope, bin_hz: float) -> list[tuple[float, float]]:
+    """Each line's Hz, and how far over the floor it would stand in a spectrum with these bins."""
+    return [(hz, 10 * math.log10(1 + each / (bin_hz * PADDING))) for hz, each in envelope.lines]
+
+
 def _strength_at(deviations: float, peaks: Peaks) -> float:
     root = 1 + deviations * float(peaks.noise.spread[:-1].mean())
     return (root**3 - 1) * peaks.bin_hz * PADDING

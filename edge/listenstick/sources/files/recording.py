@@ -58,6 +58,11 @@ class Recording:
         """Remarks for the user. Those on a long file's later parts come as `blocks` gets there."""
         return tuple(self._notes.values())
 
+    @property
+    def cut_short(self) -> bool:
+        """Or damaged. It is known once `blocks` has been read to its end."""
+        return "cut" in self._notes
+
     @cached_property
     def recorded(self) -> datetime | None:
         """When it began, by the file's own metadata. A time with no zone is taken as local."""

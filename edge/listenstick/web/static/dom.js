@@ -34,7 +34,8 @@ export function patch(parent, wanted) {
 }
 
 function updated(old, fresh) {
-  if (old.isEqualNode(fresh)) return old;
+  // A viewer draws its own children.
+  if (old.isEqualNode(fresh) || old.classList?.contains("viewer")) return old;
   if (old instanceof Text) {
     const [was, is] = [old.data, fresh.data];
     let [head, tail] = [0, 0];

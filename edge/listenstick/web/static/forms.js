@@ -3,7 +3,7 @@
 import { html } from "./dom.js";
 
 const FAILURES = { 413: "The file is too large, or you are no longer logged in." };
-const NO_ANSWER = "The monitor did not answer. See whether it was done before you try again.";
+const NO_ANSWER = "There was no answer. See whether it was done before you try again.";
 
 // Always gives an object, with an `error` if it went wrong.
 export async function send(address, body) {
@@ -43,6 +43,9 @@ async function submit(form) {
   // A field may be named "action", and then hides the form's own.
   const [address, body] = [form.getAttribute("action"), new FormData(form)];
   clearErrors(form);
+  // The server breaks such an upload off, and a browser then shows no reason.
+  const large = [...form.querySelectorAll("[data-most-bytes]")].find(({ files, dataset }) => files[0]?.size > dataset.mostBytes);
+  if (large) return showError(form, { field: large.name, error: `The file was not sent: it is over ${large.dataset.mostBytes / 1e6} MB.` });
   form.append(html("p", "busy quiet", form.dataset.busy ?? "One moment."));
   let answer = await send(address, body);
   if (answer.question && confirm(answer.question)) {
@@ -53,9 +56,9 @@ async function submit(form) {
   if (answer.error) return showError(form, answer);
   if (answer.question) return;
   form.closest("dialog")?.close();
-  if (!answer.reload) return say(answer.done);
+  if (!answer.reload && !answer.go) return say(answer.done);
   sessionStorage.setItem("said", answer.done ?? "");
-  if (location.pathname.endsWith("/login")) location.assign("./");
+  if (answer.go || location.pathname.endsWith("/login")) location.assign(answer.go ?? "./");
   else location.reload();
 }
 

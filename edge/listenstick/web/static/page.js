@@ -1,8 +1,9 @@
 // Polls the status and draws it.
 
-import { spectrumChart, trendChart } from "./charts.js";
 import { buttons } from "./commands.js";
+import { msSince, now } from "./clock.js";
 import { html, keyed, patch, present } from "./dom.js";
+import { show } from "./viewer.js";
 import { duration, headline, isAlarm, named, signed, when } from "./words.js";
 
 const POLL_MS = 2000;
@@ -11,10 +12,6 @@ const WORST_FIRST = ["damage", "warning", "unknown", "stopped", "ok"];
 
 let status = null;
 let askedAt = null;
-
-// A phone's steady clock stands still while it sleeps, and its wall clock can be set back.
-const now = () => [Date.now(), performance.now()];
-const msSince = (then) => Math.max(...now().map((ms, i) => ms - then[i]));
 
 function facts(pairs) {
   const known = pairs.filter(([, value]) => value);
@@ -25,6 +22,14 @@ function spectrumAge({ spectrum }, silentS) {
   // A Pi with no time server does not know how long it was switched off.
   const unsure = spectrum.of === "raising" && !status.instrument.clock_set;
   return `${unsure ? "at least " : ""}${duration(spectrum.age_s + silentS)} ago`;
+}
+
+function spectrumCaption(bearing, silentS) {
+  const [{ spectrum, state, window: heard }, ago] = [bearing, spectrumAge(bearing, silentS)];
+  if (spectrum.of === "raising") return `As it was when the alarm was raised, ${ago}.`;
+  if (spectrum.of === "alarm") return `As it was when the fault was last heard, ${ago}.`;
+  const lost = isAlarm(state) && !isAlarm(heard.state);
+  return `The latest sound, ${ago}.${lost ? " The spectrum of the alarm is no longer kept." : ""}`;
 }
 
 // Under an alarm, a fresh measurement must not be taken for fresh evidence of the fault.
@@ -50,6 +55,8 @@ function bearingCard(bearing, state, silentS, stale) {
     html("p", "age", ageLine(bearing, silentS)),
   );
   if (!believed) return html("article", state, heading, html("p", "", `It was “${bearing.state}” when last heard from.`));
+  const viewer = html("div", "viewer");
+  Object.assign(viewer.dataset, { brief: "", bearing: bearing.bearing });
   return html(
     "article",
     state,
@@ -72,8 +79,9 @@ function bearingCard(bearing, state, silentS, stale) {
       ["Changed", trend.changes.join("; ")],
       ["Marked false", bearing.taught.map((each) => each.text).join("; ")],
     ]),
-    bearing.spectrum && spectrumChart(bearing, spectrumAge(bearing, silentS)),
-    trendChart(bearing, status.time),
+    viewer,
+    !bearing.viewer.trend && html("p", "quiet", "The trend starts once the machine has been measured for a while."),
+    html("p", "", Object.assign(html("a", "button", "Evidence: waveform, spectra, then and now"), { href: `evidence?${new URLSearchParams({ bearing: bearing.bearing })}` })),
   );
 }
 
@@ -132,6 +140,11 @@ function draw() {
     stale && `No word from the monitor for ${duration(silentS)}. Nothing here is current.`,
   ]));
   fill("bearings", bearings.map((bearing) => keyed(bearing.bearing, bearingCard(bearing, shown(bearing), silentS, stale))));
+  for (const node of document.querySelectorAll(".viewer")) {
+    const bearing = bearings.find((each) => each.bearing === node.dataset.bearing);
+    for (const take of bearing.viewer.takes) take.label = spectrumCaption(bearing, silentS);
+    show(node, bearing.viewer);
+  }
   fill("alarms", alarmList(status.alarms));
   fill("instrument", instrumentHealth(status, stale));
 }

@@ -9,7 +9,7 @@ const PARTS = new Map([
 ]);
 
 export const isAlarm = (state) => state === "warning" || state === "damage";
-export const part = (fault) => PARTS.get(fault) ?? fault;
+const part = (fault) => PARTS.get(fault) ?? fault;
 export const named = ({ faults, conditions, state, iso_zone }) => [
   ...faults,
   ...conditions,
