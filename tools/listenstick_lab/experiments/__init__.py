@@ -43,7 +43,7 @@ def _within(module: str, *names: str) -> dict[str, str]:
 
 QUICK_SUITES = ("kernel", "pipeline", "array")
 _LONG_SUITES = ("papers", "training", "directions", "outputs", "files", "monitor", "route")
-_SUITES = (*QUICK_SUITES, *_LONG_SUITES, "day", "screen")
+_SUITES = (*QUICK_SUITES, *_LONG_SUITES, "plant", "day", "screen")
 BENCHMARKS = Series("benchmark", "bench", {name: f"bench.{name}:run" for name in _SUITES})
 
 _RECORDED = ("by_rig", "more_rigs", "on_the_mains", "no_fault", "in_noise", "fewer_facts", "hints")

@@ -24,7 +24,10 @@ from listenstick.sources.simulator import Scene, render
 from listenstick_lab.experiments.bench import RATE_HZ, Measurement
 from listenstick_lab.experiments.study import Study
 
-_POINTS, _VISITS, _SECONDS, _JOBS = 500, 12, 10, 2
+PROGRAM = sys.executable, "-c", "from listenstick_lab.cli import main; main()"
+VISITS = 12
+
+_POINTS, _SECONDS, _JOBS = 500, 10, 2
 _MACHINES, _ONSET = 10, 8
 _CONFIG = "[[bearing]]\nrpm = 1480\ndesignation = 6205\n"
 
@@ -36,23 +39,28 @@ class _Cost:
     megabytes: float  # the peak of all its processes together
 
 
-def run(study: Study) -> Iterator[Measurement]:
+def point_count() -> int:
     text = os.environ.get("LISTENSTICK_BENCH_POINTS", str(_POINTS))
     if not text.isdecimal() or not (points := int(text)):
         raise InputError("LISTENSTICK_BENCH_POINTS is no count; give one, as 20")
+    return points
+
+
+def run(study: Study) -> Iterator[Measurement]:
+    points = point_count()
     with TemporaryDirectory() as name:
         folder = Path(name)
-        for visit in range(_VISITS):
-            _visit(folder, points, visit)
-        first = _route(folder)
-        _visit(folder, points, _VISITS)
-        second = _route(folder)
+        for visit in range(VISITS):
+            add_visit(folder, points, visit)
+        first = run_command(folder)
+        add_visit(folder, points, VISITS)
+        second = run_command(folder)
         size = (folder / "route.html").stat().st_size / 1e6
         listed = list(map(json.loads, (folder / "list.json").read_text().splitlines()))
 
     detail = f"by the clock, {_JOBS} processes"
-    yield Measurement(f"{points} points, {_VISITS} visits", first.wall_s, "s", None, 600, detail)
-    each_s = first.cpu_s / points / _VISITS
+    yield Measurement(f"{points} points, {VISITS} visits", first.wall_s, "s", None, 600, detail)
+    each_s = first.cpu_s / points / VISITS
     yield Measurement("CPU for each recording", each_s, "s", detail="start-up and report included")
     yield Measurement("resident, all processes", first.megabytes, "MB", at_most=500)
     share, detail = second.cpu_s / first.cpu_s, f"of the CPU; {second.wall_s:.0f} s by the clock"
@@ -72,10 +80,10 @@ def _fails(point: int) -> bool:
 
 
 def _day(visit: int) -> date:
-    return date.today() - timedelta(days=30 * (_VISITS - visit))
+    return date.today() - timedelta(days=30 * (VISITS - visit))
 
 
-def _visit(folder: Path, points: int, visit: int) -> None:
+def add_visit(folder: Path, points: int, visit: int) -> None:
     for point in range(points):
         sound = folder / f"{point % _MACHINES}-{visit}.wav"
         if not sound.exists():
@@ -89,13 +97,12 @@ def _visit(folder: Path, points: int, visit: int) -> None:
         (place / f"{_day(visit)}.wav").hardlink_to(sound)
 
 
-def _route(folder: Path) -> _Cost:
-    program = [sys.executable, "-c", "from listenstick_lab.cli import main; main()"]
+def run_command(folder: Path) -> _Cost:
     words = ["route", "plant", "-o", "route.html", "--json", "--jobs", str(_JOBS)]
     start, peak = time.perf_counter(), 0
     cpu_s: dict[int, float] = {}
     with (folder / "list.json").open("w") as listing:
-        command = psutil.Popen([*program, *words], cwd=folder, stdout=listing)
+        command = psutil.Popen([*PROGRAM, *words], cwd=folder, stdout=listing)
         while command.poll() is None:
             with suppress(psutil.NoSuchProcess):
                 family = [command, *command.children(recursive=True)]
