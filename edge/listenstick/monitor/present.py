@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from listenstick.diagnosis.baseline.comparison import at_speed, compare, sounding_alike, speed_of
+from listenstick.diagnosis.baseline.comparison import compare, speed_of
 from listenstick.diagnosis.baseline.file import Baseline, Condition
-from listenstick.diagnosis.baseline.regimes import working_alike
+from listenstick.diagnosis.baseline.regimes import comparable
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.metadata import Settings
 from listenstick.machine.bearing import Bearing
@@ -35,10 +35,8 @@ class Examined:
     def present(self, bearing: Bearing, baseline: Baseline | None) -> Present:
         condition = None
         if baseline and (heard := self.signature):
-            rpm, variable = speed_of(bearing, self.verdict.rpm), bearing.top_rpm is not None
-            alike = at_speed(baseline.conditions, rpm, variable=variable)
-            alike = alike or sounding_alike(baseline.conditions, heard)
-            alike = (bearing.machine_type.rattles and working_alike(alike, heard)) or alike
+            rpm = speed_of(bearing, self.verdict.rpm)
+            alike = comparable(baseline.conditions, heard, bearing, rpm)
             condition = compare(heard, alike).usual if alike else None
         return Present(self.settings, self.window, self.verdict, condition)
 

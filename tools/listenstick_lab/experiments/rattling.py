@@ -112,7 +112,8 @@ def trained_on_a_screen(study: Study) -> str:
 
     Six of the takes have a race 12 to 18 dB under the stones. There are three such sites. Training
     names no more with three times the mixtures and simulations, or with the starter's
-    `false_alarm_share`.
+    `false_alarm_share`. Nor does it on a site that the simulator did not make: ADI's real bearings
+    under simulated stones.
     """
     sites = [_takes(n, per_s, study.size(48, 24)) for n, per_s in enumerate(_FEEDS_PER_S)]
     recipes = {"The starter": None, "`default`, trained": "default", "`paper-a`": "paper-a"}

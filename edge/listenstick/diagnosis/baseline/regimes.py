@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from listenstick.diagnosis.baseline.comparison import RISE_DB, Comparison
+from listenstick.diagnosis.baseline.comparison import RISE_DB, Comparison, at_speed, sounding_alike
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.identity import tones_as_loud
 from listenstick.diagnosis.measure.impulsiveness import ROUGH_DB
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Extent, Identity
+from listenstick.machine.bearing import Bearing
 from listenstick.machine.types import MachineType
 
 
@@ -23,6 +24,15 @@ def at_work(sound: Signature | Condition) -> bool:
 
 def working_alike(conditions: Sequence[Condition], heard: Signature) -> list[Condition]:
     return [each for each in conditions if at_work(each) == at_work(heard)]
+
+
+def comparable(
+    conditions: Sequence[Condition], heard: Signature, bearing: Bearing, rpm: float | None
+) -> list[Condition]:
+    """Those of this speed, or else that sound alike. Of a rattling machine, at like work."""
+    alike = at_speed(conditions, rpm, variable=bearing.top_rpm is not None)
+    alike = alike or sounding_alike(conditions, heard)
+    return (bearing.machine_type.rattles and working_alike(alike, heard)) or alike
 
 
 def without_work(

@@ -17,10 +17,8 @@ from listenstick.diagnosis.baseline.comparison import (
     LOUDER_DB,
     RISE_DB,
     Comparison,
-    at_speed,
     compare,
     compare_shape,
-    sounding_alike,
     speed_of,
 )
 from listenstick.diagnosis.baseline.direction import (
@@ -29,7 +27,7 @@ from listenstick.diagnosis.baseline.direction import (
     lies_elsewhere,
 )
 from listenstick.diagnosis.baseline.pooling import Pool
-from listenstick.diagnosis.baseline.regimes import without_work, working_alike
+from listenstick.diagnosis.baseline.regimes import comparable, without_work
 from listenstick.diagnosis.baseline.symptoms import with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
@@ -163,13 +161,11 @@ class BaselineStage:
         bearing = examination.bearing
         record = self._records[bearing.name]
         rpm = speed_of(bearing, examination.rpm)
-        conditions = at_speed(self.baseline.conditions, rpm, variable=bearing.top_rpm is not None)
-        conditions = conditions or sounding_alike(self.baseline.conditions, heard)
+        conditions = comparable(self.baseline.conditions, heard, bearing, rpm)
         if rpm and not conditions:
             record.unlearned_rpm = rpm
             return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
         rattles, turning = bearing.machine_type.rattles, examination.rpm is not None
-        conditions = (rattles and working_alike(conditions, heard)) or conditions
         found = self._compare(heard, conditions, turning=turning)
         if rattles:
             found = without_work(found, heard, bearing.machine_type, turning=turning)
