@@ -110,8 +110,10 @@ class SensorAnalyser:
         if self._skimming:
             pipeline.skim(heard, samples, new_s=new_s, unit=window.unit)
             return []
+        unit, scale = pipeline.calibration.of(window.unit)
+        calibrated = replace(window, unit=unit, scale=scale)
         return [
-            WindowVerdict(self.array, each, new_s, self._until_s, window, heard)
+            WindowVerdict(self.array, each, new_s, self._until_s, calibrated, heard)
             for each in pipeline.verdicts(heard, samples, new_s=new_s, unit=window.unit)
         ]
 

@@ -12,6 +12,7 @@ from listenstick.diagnosis.measure.spectra import demodulation_bands
 from listenstick.diagnosis.metadata import Settings
 from listenstick.dsp import fourier
 from listenstick.dsp.indicators import kurtosis
+from listenstick.machine.units import VIBRATION_UNITS
 from listenstick.results import Spectrum
 from listenstick.sources.blocks import Block
 
@@ -40,21 +41,24 @@ class Traces:
     envelope: Spectrum | None = None  # the verdict's own
     spectrum: Spectrum | None = None  # the RMS in each line, in dB over one unit
     waveform: Waveform | None = None
-    unit: str = ""  # of the samples, where it is known
+    unit: str = ""  # "g" or "mm/s", where it is known; else the curves are of the samples
     bands_hz: tuple[Band, ...] = ()  # whose envelopes were taken, lowest first
     start_s: float = 0.0  # of the window, in its recording
+    scale: float = 1.0  # how many of the unit a sample of 1 stands for
 
 
 def traces_of(window: Block | None, envelope: Spectrum | None, settings: Settings | None) -> Traces:
     """`settings` are the model's. Without them, the demodulation bands are not known."""
     if window is None or not np.ptp(x := shown_channel(window)):
         return Traces(envelope)
+    unit, scale = _shown_unit(window)
     return Traces(
         envelope,
         _spectrum(x, window.rate_hz),
         _waveform(x, window.rate_hz),
-        window.unit or "",
+        unit,
         _bands_hz(x, window.rate_hz, settings) if envelope and settings else (),
+        scale=scale,
     )
 
 
@@ -62,8 +66,17 @@ def shown_channel(window: Block) -> Floats:
     """No beam, whose level would depend on where it was aimed that day."""
     finite = np.nan_to_num(window.samples, posinf=0, neginf=0)
     x = one_channel(finite, window.rate_hz, None)[0].astype(np.float64)
-    centred: Floats = x - x.mean()
+    centred: Floats = (x - x.mean()) * _shown_unit(window)[1]
     return centred
+
+
+def _shown_unit(window: Block) -> tuple[str, float]:
+    """One for each quantity, so that takes from different instruments can be compared."""
+    if window.unit is None:
+        return "", 1.0
+    own = VIBRATION_UNITS[window.unit]
+    unit = "g" if own.acceleration else "mm/s"
+    return unit, window.scale * own.mm / VIBRATION_UNITS[unit].mm
 
 
 def _spectrum(x: Floats, rate_hz: float) -> Spectrum:
@@ -121,6 +134,7 @@ class _StoredTraces(msgspec.Struct):
     unit: str
     bands_hz: tuple[tuple[float, float], ...]
     start_s: float
+    scale: float = 1.0
 
 
 def packed(traces: Traces) -> bytes:
@@ -132,9 +146,8 @@ def packed(traces: Traces) -> bytes:
     if wave := traces.waveform:
         outline = wave.outline.astype("<f2").tobytes()
         waveform = _StoredWaveform(wave.seconds, wave.rms, wave.peak, wave.kurtosis, outline)
-    return msgspec.msgpack.encode(
-        _StoredTraces(envelope, spectrum, waveform, traces.unit, traces.bands_hz, traces.start_s)
-    )
+    rest = traces.unit, traces.bands_hz, traces.start_s, traces.scale
+    return msgspec.msgpack.encode(_StoredTraces(envelope, spectrum, waveform, *rest))
 
 
 def unpacked(content: bytes) -> Traces:
@@ -146,7 +159,8 @@ def unpacked(content: bytes) -> Traces:
         else None
         for one in (stored.envelope, stored.spectrum)
     )
-    traces = Traces(envelope, spectrum, None, stored.unit, stored.bands_hz, stored.start_s)
+    rest = stored.unit, stored.bands_hz, stored.start_s, stored.scale
+    traces = Traces(envelope, spectrum, None, *rest)
     if not (wave := stored.waveform):
         return traces
     outline = np.frombuffer(wave.outline, "<f2").astype(np.float32)

@@ -9,6 +9,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 from typer.testing import CliRunner
@@ -237,9 +238,9 @@ def test_the_history_holds_the_clip_of_its_alarm():
     )
     assert result.exit_code == 0, result.stderr
     page = Path("report.html").read_text("utf-8")
-    ((suffix, sound),) = re.findall(r"data:audio/(\w+);base64,([\w+/=]+)", page)
-    clip = Path(f"clip.{suffix}")
-    clip.write_bytes(base64.b64decode(sound))
+    (take,) = json.loads(re.search(r'application/json">(.*?)</script>', page)[1])["takes"]
+    samples = np.frombuffer(base64.b64decode(take["sound"]["samples"]), "<i2")
+    soundfile.write(clip := Path("clip.wav"), samples // 2, round(take["sound"]["rate_hz"]))
     assert soundfile.info(clip).duration == pytest.approx(3)
     assert verdicts(run("diagnose", clip.name, "--model", "orders.onnx", *MACHINE)) == [OUTER]
 

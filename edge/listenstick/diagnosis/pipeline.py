@@ -104,8 +104,9 @@ class Pipeline:
         whose = self._analyser.whose if isinstance(self._analyser, ArrayAnalysers) else None
         self._followed = Followed(positions, self.window_s, whose)
         self._of_microphones = array is not None  # whatever its file says
+        self.calibration = (array is None and calibration) or Calibration()
         self._velocity = VelocityStage(
-            calibration or Calibration(),
+            self.calibration,
             machine or MachineClass(),
             slowest_rpm=min((b.rpm for b in self.bearings.values() if b.rpm), default=None),
             window_s=self.window_s,

@@ -29,6 +29,11 @@ class Calibration:
     unit: str | None = None
     g_per_sample: float | None = None  # from a sensitivity; for samples that state no unit
 
+    def of(self, stated_unit: str | None) -> tuple[str | None, float]:
+        """The samples' unit, if it is known, and how many of it a sample of 1 stands for."""
+        unit = self.unit or stated_unit
+        return ("g", self.g_per_sample) if unit is None and self.g_per_sample else (unit, 1.0)
+
 
 class VelocityStage:
     """`slowest_rpm` is the lowest stated speed of the shafts that the sensor is on, if any."""
@@ -49,9 +54,7 @@ class VelocityStage:
         self, samples: Floats, rate_hz: float, screened: Screened, stated_unit: str | None
     ) -> Velocity | None:
         """Of the channel that shakes most. None where the unit or the signal will not do."""
-        unit, scale = self._calibration.unit or stated_unit, 1.0
-        if unit is None and self._calibration.g_per_sample:
-            unit, scale = "g", self._calibration.g_per_sample
+        unit, scale = self._calibration.of(stated_unit)
         top_hz = min(BAND_HZ[1], USABLE_BAND * rate_hz)
         lowest_hz = max(_FEWEST_CYCLES * rate_hz / samples.shape[-1], SLOW_BAND_FROM_HZ)
         if unit is None or top_hz < _LEAST_TOP_HZ or lowest_hz > BAND_HZ[0]:

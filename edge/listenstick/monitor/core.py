@@ -259,6 +259,8 @@ class Monitor:
     def _keep_routine_spectra(self) -> None:
         if rows := self.routine.made():
             self._record(lambda batch: batch.spectra.extend(rows))
+            if self._recorder and any(row.first for row in rows):  # the page compares with it
+                self._recorder.flush()
 
     def _new_point(self, name: str) -> MeasurementPoint:
         return MeasurementPoint(name, self._config, self.clock)

@@ -15,6 +15,7 @@ class Block:
     gap: bool = False  # samples were lost, or another recording began, just before this block
     lossy: str | None = None  # a codec too poor to carry impacts, such as "AMR-NB at 13 kbit/s"
     unit: str | None = None  # of vibration, such as "g", where the source states it
+    scale: float = 1.0  # how many of that a sample of 1 stands for, once a sensitivity is known
 
 
 class Windower:

@@ -12,11 +12,11 @@ from flask import Blueprint, abort, g, render_template, request
 from flask.typing import ResponseReturnValue
 
 from listenstick.config import BearingConfig
-from listenstick.diagnosis.metadata import Settings
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing
 from listenstick.monitor.events import Event, EventKind
 from listenstick.monitor.history import History, open_history
+from listenstick.monitor.present import Present
 from listenstick.monitor.service import Service
 from listenstick.monitor.status import BearingView, Snapshot
 from listenstick.monitor.trend import Segments
@@ -88,17 +88,23 @@ def raising_event(history: History, bearing: str) -> Event | None:
 
 
 def stored_takes(
-    history: History, bearing: str, settings: Settings | None, *, alarmed: bool, sound: bool
+    history: History, bearing: str, present: Present | None, *, alarmed: bool, sound: bool
 ) -> list[Take]:
-    """The routine spectra and then, if an alarm stands, what it was raised on."""
+    """The routine spectra and then, if an alarm stands, what it was raised on.
+
+    A clip is stored without its sensor's calibration and the model, which the `present` gives.
+    """
     routine = history.routine_spectra(bearing, most=MOST_TAKES)
     takes = [Take("Routine", each.time, each.verdict, each.traces) for each in routine]
     # The evidence of an alarm that has passed would contradict the verdict above it.
     if alarmed and (event := raising_event(history, bearing)) and event.verdict:
         kept = history.evidence(event)
         if kept.clip or kept.spectrum:
-            traces = traces_of(kept.clip, kept.spectrum, settings)
-            clip = kept.clip if sound else None
+            clip = kept.clip
+            if clip and present:
+                clip = replace(clip, unit=present.window.unit, scale=present.window.scale)
+            traces = traces_of(clip, kept.spectrum, present.settings if present else None)
+            clip = clip if sound else None
             takes.append(Take(_RAISED, event.time, event.verdict, traces, clip, raised=True))
     return takes
 
@@ -117,8 +123,7 @@ def _with_service(found: Evidence, view: BearingView, service: Service, *, sound
     present, alarmed = service.present(view.name), view.status.shown.state.flagged
     takes: list[Take] = []
     with suppress(InputError), open_history(service.folder) as history:  # the status says why not
-        settings = present.settings if present else None
-        takes = stored_takes(history, view.name, settings, alarmed=alarmed, sound=sound)
+        takes = stored_takes(history, view.name, present, alarmed=alarmed, sound=sound)
     raised = bool(takes) and takes[-1].raised
     found = replace(found, compared=0 if len(takes) > raised else None)
     shown = len(takes) - raised

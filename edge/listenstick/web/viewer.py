@@ -1,7 +1,7 @@
 """The record that the viewer draws, on the device's page, the plant's page and in reports."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import msgspec
@@ -26,6 +26,7 @@ Record = dict[str, Any]  # of JSON's own types
 MOST_TAKES = 24  # a waterfall of more has no room for their dates
 
 _PLAYED_HZ = 8_000, 48_000  # the rates that every browser plays
+_SHORTEST_S = 0.1  # of sound that is worth playing
 _BAND_STEP_HZ = 5.0  # at which a baseline's bands are drawn
 _LEAST_SPAN_DB = 10.0  # of a trend, so that a healthy bearing's wander looks as small as it is
 
@@ -54,6 +55,7 @@ class Evidence:
 class TrendCurve(msgspec.Struct):
     times: list[float]
     values: list[float | None]  # None breaks the line
+    part: str = ""  # whose colour it takes, if it is one of several
     name: str = ""
 
 
@@ -83,21 +85,10 @@ def health_plot(curve: TrendCurve) -> TrendPlot:
     return TrendPlot("Health index, dB over the baseline", [curve])
 
 
-def viewer_record(
-    evidence: Evidence | None,
-    trend: TrendChart | None,
-    *,
-    written: Callable[[float], float] | None = None,
-) -> Record:
-    """Dates are shown in the browser's zone.
-
-    `written` gives them a fixed one: it moves a time so that UTC reads as that zone's clock did.
-    """
-    evidence, moved = evidence or Evidence(Bearing()), written or float
-    takes = [
-        _take_record(take, evidence.bearing) | {"time": take.time_s and moved(take.time_s)}
-        for take in evidence.takes
-    ]
+def viewer_record(evidence: Evidence | None, trend: TrendChart | None = None) -> Record:
+    """Its dates are shown in the browser's zone."""
+    evidence = evidence or Evidence(Bearing())
+    takes = [_take_record(take, evidence.bearing) for take in evidence.takes]
     shown, compared = evidence.shown % len(takes) if takes else -1, evidence.compared
     if takes and evidence.baseline:
         takes.insert(0, _baseline_record(evidence, evidence.takes[shown]))
@@ -108,8 +99,7 @@ def viewer_record(
             "shown": shown,
             "compared": -1 if compared is None else compared,
             "why_mute": evidence.why_mute,
-            "zone": "UTC" if written else None,
-            "trend": _moved(trend, written) if written and trend and not trend.counts else trend,
+            "trend": trend,
         }
     )
     return record
@@ -118,7 +108,7 @@ def viewer_record(
 def sound_record(window: Block, verdict: Verdict) -> Record | None:
     """With the band in which its impacts stand out most."""
     x, rate_hz = shown_channel(window), float(np.clip(window.rate_hz, *_PLAYED_HZ))
-    if not np.ptp(x):
+    if not np.ptp(x) or x.size < _SHORTEST_S * window.rate_hz:
         return None
     scale = np.abs(x).max()
     x = (
@@ -146,6 +136,7 @@ def _take_record(take: Take, bearing: Bearing) -> Record:
     runner_up = verdict.runner_up and f"Runner-up. {runner_up_text(verdict.runner_up)}"
     return {
         "label": take.label,
+        "time": take.time_s,
         "shaft_hz": rpm and float(rpm) / 60,
         "speed": _speed_text(verdict, bearing),
         "runner_up": runner_up,
@@ -185,32 +176,18 @@ def _baseline_record(evidence: Evidence, beside: Take) -> Record:
     if own := beside.traces.spectrum:
         edges_hz = EDGES_HZ[: len(baseline.levels_db) + 1]
         lines_db = baseline.levels_db - 10 * np.log10(np.diff(edges_hz) / (HANN_BINS * own.bin_hz))
+        lines_db += 20 * np.log10(beside.traces.scale)
         band = np.searchsorted(edges_hz, np.arange(0, edges_hz[-1], _BAND_STEP_HZ))
         spectrum = Spectrum(_BAND_STEP_HZ, np.append(np.nan, lines_db)[band])
     rpm = min(baseline.rpm, key=lambda each: abs(each - (heard_rpm or 0)), default=None)
     return {
         "label": f"The baseline of {baseline.learned[:10]}",
         "stored": True,
+        "unit": beside.traces.unit,
         "shaft_hz": rpm and rpm / 60,
         "envelope": _curve(envelope),
         "spectrum": _curve(spectrum),
     }
-
-
-def _moved(trend: TrendChart, moved: Callable[[float], float]) -> TrendChart:
-    plots = [
-        msgspec.structs.replace(
-            plot, curves=[TrendCurve([*map(moved, c.times)], c.values, c.name) for c in plot.curves]
-        )
-        for plot in trend.plots
-    ]
-    return replace(
-        trend,
-        span=(moved(trend.span[0]), moved(trend.span[1])),
-        plots=plots,
-        bars=[(state, moved(start), moved(end)) for state, start, end in trend.bars],
-        marks=[(moved(time_s), words) for time_s, words in trend.marks],
-    )
 
 
 def _curve(spectrum: Spectrum | None) -> Record | None:

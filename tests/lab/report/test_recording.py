@@ -59,6 +59,36 @@ def test_a_baseline_is_drawn_where_the_same_sound_lies(report, takes):
     assert 10 * np.log10(ratio) == pytest.approx(0, abs=3)  # the shaft's line
 
 
+@pytest.mark.parametrize(
+    ("settings", "unit", "scale"),
+    [
+        ("", "", 1),
+        ('signal_unit = "m/s2"', "g", 1 / 9.80665),
+        ('signal_unit = "in/s"', "mm/s", 25.4),
+        ("sensitivity_mv_per_g = 100\nfull_scale_v = 5", "g", 50),
+    ],
+)
+def test_the_curves_are_in_the_sensors_unit(report, takes, tmp_path, settings, unit, scale):
+    (tmp_path / "c.toml").write_text(f"[[array]]\n{settings}")
+    (take,) = report(takes / "sound.wav", *MACHINE, "--config", "c.toml").takes
+    x, _ = soundfile.read(takes / "sound.wav", 48_000, round(16_000 * take["start_s"]))
+    assert (take["unit"], take["waveform"]["rms"]) == (unit, pytest.approx(scale * x.std(), 1e-3))
+    assert take["sound"]["peak"] == pytest.approx(take["waveform"]["peak"])
+
+
+def test_a_recording_of_two_samples_spoils_no_report(report, takes):
+    soundfile.write("two.wav", [0.1, -0.2], 16_000)
+    assert report("two.wav", takes / "sound.wav", *MACHINE).states == ["unknown", "ok"]
+
+
+def test_folders_with_spaces_are_left_out_too(tmp_path):
+    (folder := tmp_path / "First Last" / "my models").mkdir(parents=True)
+    text = f"{folder}/gone/a.onnx: it is 3 mm/s, and {folder}/b c.json is over 1 / 2 of a/b"
+    assert (
+        pages.without_paths(text, {}) == "a.onnx: it is 3 mm/s, and b c.json is over 1 / 2 of a/b"
+    )
+
+
 def test_a_report_keeps_to_its_size_and_the_worst_keep_their_evidence(report, takes, monkeypatch):
     monkeypatch.setattr(pages, "MOST_BYTES", 900_000)
     x, rate_hz = soundfile.read(takes / "sound.wav", 48_000)

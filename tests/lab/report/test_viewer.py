@@ -109,7 +109,7 @@ def test_the_cursors_read_what_scipy_finds_and_each_mark_is_on_the_curve(
         tap(browser, ".envelope button", "+")
 
     choose(browser, "Cursor", "Sidebands", ".envelope")
-    (one, _), (next_one, _), *_ = centres(browser, ".rate.other .tick")
+    (one, _), (next_one, _), *_ = centres(browser, ".rate.trace .tick")
     ((centre, down),) = centres(browser, ".envelope .cursor:not(.faint)")
     touch(browser, (centre + side * (next_one - one), down))
     read_spacing_hz, orders = figures(browser, ".envelope .spacing")
@@ -123,7 +123,7 @@ def test_ticks_stand_where_theory_puts_them_whatever_was_heard(report, browser, 
     orders = "3.62,5.38,2.36,0.4"  # the inner race is heard near 5.42
     heard = listenstick.diagnose(takes / "inner.wav", rpm=1770, orders=orders)
     browser.get(report(takes / "inner.wav", "--rpm", 1770, "--orders", orders).path.as_uri())
-    (shaft, _), (twice, _), *_ = centres(browser, ".rate.other .tick")
+    (shaft, _), (twice, _), *_ = centres(browser, ".rate.trace .tick")
     ticks, marks = (
         centres(browser, kind) for kind in (".rate.inner .tick", ".mark:not(.sideband)")
     )
@@ -139,7 +139,7 @@ def test_ticks_stand_where_theory_puts_them_whatever_was_heard(report, browser, 
 
 def test_fingers_zoom_it_and_the_axis_turns_to_orders(report, browser, takes):
     def spacing_px():
-        (first, _), (second, _), *_ = centres(browser, ".rate.other .tick")
+        (first, _), (second, _), *_ = centres(browser, ".rate.trace .tick")
         return second - first
 
     browser.get(report(takes / "inner.wav", *MACHINE).path.as_uri())

@@ -18,6 +18,7 @@ from listenstick.monitor.outputs import running
 from listenstick.monitor.status import StatusStore
 from listenstick.web.device import replays_page
 from listenstick_lab.route import devices, notices
+from listenstick_lab.route.live import LivePlant
 from receivers import SECRET, webhook
 from servers import accepts, free_port, until
 from snapshots import damaged, snapshot, sound, view
@@ -80,17 +81,48 @@ def test_another_machine_at_its_address_ends_no_alarm(plant, port):
     with monitor(port, view(sound("fan")), machine="mill"):
         assert states(plant, status=1) == {"pump/fan": "damage"}
         assert "that of 'mill' does" in plant.errors
+    with monitor(port, view(sound("fan")), machine=None):
+        assert states(plant, status=1) == {"pump/fan": "damage"}
     with monitor(port, view(sound("fan"))):
         assert states(plant) == {"pump/fan": "ok"}
 
 
-def test_a_replacement_ends_the_alarm_only_of_a_monitor_that_no_longer_hears_it(plant, port):
+def test_a_replacement_ends_the_alarm_only_of_a_monitor_that_has_been_silent_since(plant, port):
     with monitor(port, view(damaged("fan"))):
         plant.points()
     assert states(plant, "--replaced", "pump/fan", status=1) == {"pump/fan": "unknown"}
-    time.sleep(2)
+    for latched in (False, True):
+        with monitor(port, replace(view(damaged("fan"), latched=latched), since=1_700_000_000)):
+            assert states(plant) == {"pump/fan": "damage"}
+
+
+def test_an_alarm_outlasts_its_bearings_name(plant, port):
     with monitor(port, view(damaged("fan"))):
-        assert states(plant) == {"pump/fan": "damage"}
+        plant.points()
+    with monitor(port, view(sound("fan end"))):
+        for _ in range(2):
+            assert states(plant) == {"pump/fan": "damage", "pump/fan end": "ok"}
+        assert states(plant, "--replaced", "pump/fan") == {"pump/fan end": "ok"}
+
+
+def test_a_copied_folder_brings_no_alarm(plant, port):
+    with monitor(port, view(damaged("fan"))):
+        plant.points()
+    shutil.copytree(plant.folder / "pump", plant.folder / "mill")
+    assert states(plant, status=1) == {"pump/fan": "damage", "mill/": "unknown"}
+    assert "is of 'pump', and was not used" in plant.errors
+
+
+def test_a_sound_monitor_does_not_cover_recordings_that_are_not_examined(plant, port):
+    plant.add("pump/fan", [None, 0])
+    with monitor(port, view(sound("fan"))):
+        live = LivePlant(plant.folder, None, overdue_days=45, running=False, jobs=1)
+        live.watch()
+        assert [item.verdict.state for item in live.listed.items] == ["unknown"]
+        live.examine()
+        assert [item.verdict.state for item in live.listed.items] == ["damage"]
+        (plant.folder / "pump/fan/baseline.json").write_text("{")
+        assert states(plant, status=1) == {"pump/fan": "unknown"}
 
 
 def test_a_sound_visit_does_not_cover_a_silent_monitor_and_a_faulty_one_leads(plant, port):
@@ -129,7 +161,13 @@ def test_an_address_is_taken_as_people_copy_it():
     for typed in ("pump7.local:8080", " HTTP://pump7.local:8080/ ", "pump7.local:8080/status.json"):
         assert devices.address_of(typed) == "http://pump7.local:8080/"
     assert devices.address_of("https://[::1]/pump/") == "https://[::1]/pump/"
-    for typed in ("file:///etc/passwd", "javascript:alert(1)", "http://me:secret@pump", "a b"):
+    for typed in (
+        "file:///etc/passwd",
+        "javascript:alert(1)",
+        "http://me:secret@pump",
+        "a b",
+        "a:99999",
+    ):
         with pytest.raises(InputError, match="no address") as refusal:
             devices.address_of(typed)
         assert "secret" not in str(refusal.value)

@@ -1,7 +1,10 @@
 """A plant's folder and its list as people really keep them."""
 
 import shutil
-from datetime import datetime
+import sqlite3
+import time
+from contextlib import closing
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import av
@@ -128,6 +131,27 @@ def test_another_machines_history_is_named_and_vouches_for_nothing(plant):
     points = plant.points(status=1)
     assert (points["fan/end"]["overdue"], points["Mill/end"]["source"]) == (True, "history")
     assert "is the history of 'Mill', in the folder of 'fan'" in plant.errors
+
+
+@pytest.mark.parametrize(("hours_ago", "state"), [(60, "damage"), (12, "unknown")])
+def test_a_mark_ends_a_historys_latched_alarm_only_after_its_last_hearing(plant, hours_ago, state):
+    plant.add("fan/end", [])
+    config = Path("fan.toml")
+    settings = "[alarm]\ndamage_after_s = 3\nclear_after_s = 3\n[history]\nmeasure_every_s = 3\n"
+    config.write_text((plant.folder / "fan/machine.toml").read_text() + settings)
+    takes = [plant.record(f"../{n}.wav", 6 if n < 12 else None, seed=n) for n in range(18)]
+    words = [config, "--state-dir", plant.folder / "fan/device", "--replay", *takes]
+    CliRunner().invoke(device, ["monitor", *map(str, words)])
+    # Its 54 s are stretched over the last 108 hours, so the fault is last heard 36 hours ago.
+    with closing(sqlite3.connect(plant.folder / "fan/device/history.sqlite")) as db, db:
+        ((end_s,),) = db.execute("SELECT max(time) FROM measurements")
+        moved = f"{time.time()} + 7200 * ({{}} - {end_s})"
+        for table in ("events", "measurements"):
+            db.execute(f"UPDATE {table} SET time = {moved.format('time')}")
+        since = moved.format("standing ->> 'since'")
+        db.execute(f"UPDATE bearings SET standing = json_set(standing, '$.since', {since})")
+    on = f"{datetime.now() - timedelta(hours=hours_ago):%Y-%m-%d %H:%M}"
+    assert plant.points("--replaced", "fan/end", "--on", on)["fan/end"]["state"] == state
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16"])

@@ -196,7 +196,8 @@ def test_names_stay_text_in_pages_spreadsheets_and_folders(plant, browser, m4a, 
             browser.get(f"{client.url}add")
             fill(browser, "section", machine=name, point=name, rpm="1800", bearing="6205")
             submit(browser, "section form")
-            answer = client.upload(m4a(6).read_bytes(), f"{name}.m4a", machine=name, bearing=name)
+            take = m4a(6, seed=len(name) + ord(name[0])).read_bytes()
+            answer = client.upload(take, f"{name}.m4a", machine=name, bearing=name)
             assert answer.json()["state"] == "damage"
             for page in ("point", "order"):
                 browser.get(client.url + answer.json()["go"].replace("point", page, 1))
@@ -268,10 +269,40 @@ def test_an_old_file_that_is_sent_by_mistake_ends_no_alarm(plant):
     with serving(plant) as client:
         assert client.states() == {"fan/end": "warning"}
         old = plant.folder / f"fan/end/{plant.day(2)}.wav"
-        answer = client.upload(old.read_bytes(), "New Recording.wav").json()
+        assert f"as {old.name}" in client.upload(old.read_bytes()).json()["question"]
+        answer = client.upload(old.read_bytes(), "New Recording.wav", sure="yes", **END).json()
         assert "Record again" in client.get(answer["go"]).text
         assert client.states() == {"fan/end": "warning"}
         assert "fan, end" in client.get("walk").text
+
+
+def test_another_points_take_is_asked_about_and_the_viewer_shows_what_was_sent(plant, m4a):
+    plant.add("fan/end", [])
+    plant.add("fan/other", [])
+    faulty, sound = m4a(6, seed=1).read_bytes(), m4a(seed=2).read_bytes()
+    with serving(plant) as client:
+        client.upload(faulty)
+        answer = client.upload(sound).json()
+        page = client.get(answer["go"]).text
+        record = json.loads(re.search(r'json">(.*?)</script>', page)[1])
+        assert (answer["state"], record["takes"][record["shown"]]["families"]) == ("ok", [])
+        before = files(plant)
+        assert (
+            "fan, end has"
+            in client.upload(sound, machine="fan", bearing="other").json()["question"]
+        )
+        assert files(plant) == before
+        assert client.states() == {"fan/end": "damage", "fan/other": "unknown"}
+
+
+def test_a_points_charts_follow_its_verdict(plant, browser):
+    plant.add("fan/end", [None], last=4)
+    with serving(plant) as client:
+        client.listed()
+        browser.get(f"{client.url}point?machine=fan&bearing=end")
+        assert str(plant.day(4)) in each(browser, ".named")[0]
+        plant.record(f"fan/end/{plant.day(5)}.wav", 6)
+        until(lambda: each(browser, ".state") == ["DAMAGE"] and each(browser, ".envelope .mark"))
 
 
 def test_without_the_login_it_only_shows_and_the_password_lasts(plant, m4a):

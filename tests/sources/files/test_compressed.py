@@ -1,6 +1,5 @@
 from datetime import UTC, datetime
 
-import av
 import numpy as np
 import pytest
 import soundfile
@@ -8,11 +7,11 @@ import soxr
 from numpy.testing import assert_array_equal
 
 import listenstick
+from encoding import RATE_HZ, encode
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.blocks import windows
 from listenstick.sources.files import compressed, open_recording
 from listenstick.sources.simulator import Scene, render
-from encoding import RATE_HZ, encode
 
 
 def likeness(found, original):

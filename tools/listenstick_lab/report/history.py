@@ -28,7 +28,7 @@ from listenstick.results import State, Verdict
 from listenstick.sources.files.paths import is_litter
 from listenstick.web.evidence import stored_takes
 from listenstick.web.viewer import Evidence, Record, viewer_record
-from listenstick_lab.report.dates import as_if_utc, written
+from listenstick_lab.report.dates import written
 from listenstick_lab.report.figures import describe_direction, direction_chart
 from listenstick_lab.report.sections import Section, subject
 from listenstick_lab.report.series import worst_first
@@ -36,6 +36,7 @@ from listenstick_lab.report.trend import TrendPoint, trend_chart
 
 OLDEST_GOOD_NEWS_S = 7 * DAY_S
 _MOST_EVENTS = 12
+_LIKELY = 0.5  # of a score; no model's threshold is lower
 _REPLAY = "This is a replay of recordings. Its times are the replay's, not the machine's."
 _CHECK = "Check the monitor with listenstick status, and copy its history again."
 _ADVICE = {
@@ -105,7 +106,7 @@ def _evidence(path: Path, name: str, saved: SavedAlarmState, *, clips: bool) -> 
 
     with suppress(InputError), _copy_of(path) as copy:  # its section says what is wrong with it
         evidence = read_or_salvage(copy, read)
-    return viewer_record(evidence, None, written=as_if_utc)
+    return viewer_record(evidence)
 
 
 def _section(history: History, origin: str, name: str, saved: SavedAlarmState) -> Section:
@@ -143,7 +144,7 @@ def _section(history: History, origin: str, name: str, saved: SavedAlarmState) -
         since_s=since_s if saved.alarm else None,
         heard_s=points[-1].time_s if points else None,
         as_of_s=last_s,
-        latched=bool(saved.standing and saved.standing.latched),
+        fault_heard_s=_fault_heard_s(saved, measurements, since_s),
         progress=progress if followed else None,
         tags=("replay",) * replay,
         facts={
@@ -166,6 +167,18 @@ def _section(history: History, origin: str, name: str, saved: SavedAlarmState) -
         charts=lambda: [*filter(None, [direction_chart(verdict)])],
         log=tuple(replace(e, clock_set=e.clock_set or replay) for e in log[::-1][:_MOST_EVENTS]),
     )
+
+
+def _fault_heard_s(
+    saved: SavedAlarmState, measurements: list[TrendSample], since_s: float | None
+) -> float | None:
+    """Of a latched alarm. Under it every measurement has its state, so only the scores tell."""
+    if not (
+        saved.standing and saved.standing.latched and (faults := saved.standing.verdict.faults)
+    ):
+        return None
+    heard = (m.time for m in measurements if any(m.scores.get(f, 0) > _LIKELY for f in faults))
+    return max([since_s or 0.0, *heard])
 
 
 def _alarms(log: list[Event]) -> list[list[Event]]:

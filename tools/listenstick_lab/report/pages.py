@@ -20,6 +20,7 @@ from listenstick_lab.report.sections import Section
 from listenstick_lab.report.series import when
 from listenstick_lab.report.viewers import MOST_BYTES, Shown, fitted, viewer_code
 
+_ABSOLUTE = re.compile(r"(?<!\S)(?:[A-Z]:)?[/\\]\S[^/\\]*[/\\]")
 _MOST_VISITS = 12_000  # that are listed by name, in all of a report's sections together
 _SIGNATURE = b'<meta name="generator" content="listenstick'
 
@@ -74,7 +75,13 @@ def short_names(paths: Sequence[Path]) -> dict[Path, str]:
 def without_paths(text: str, names: Mapping[Path, str]) -> str:
     for path in sorted(names, key=lambda path: -len(str(path))):
         text = text.replace(str(path), names[path])
-    return re.sub(r"(?<!\S)(?:[A-Z]:)?[/\\]\S*[/\\]", "", text)  # of a file that a config names
+    # What is left is of files that a config names. Only the disk knows where a spaced folder ends.
+    for start in [*_ABSOLUTE.finditer(text)][::-1]:
+        head, rest = text[: start.start()], text[start.start() :]
+        ends = [each.end() for each in re.finditer(r"[/\\]", rest)]
+        known = max((end for end in ends if os.path.isdir(rest[:end])), default=0)  # noqa: PTH112
+        text = head + re.sub(r"^\S*[/\\]", "", rest[known:])
+    return text
 
 
 def check_replaceable(output: Path) -> None:

@@ -197,7 +197,7 @@ class RecordingReporter:
 
 
 def _record(evidence: Callable[[], Evidence]) -> Record:
-    return viewer_record(evidence(), None, written=dates.as_if_utc)
+    return viewer_record(evidence())
 
 
 def _name_of(paths: Sequence[Path], names: Mapping[Path, str]) -> str:

@@ -36,7 +36,7 @@ class Section:
     heard_s: float | None = None  # when it was last listened to
     as_of_s: float = 0.0  # of a history: its last entry
     progress: Progress | None = None  # of an alarm
-    latched: bool = False  # a device no longer hears its alarm
+    fault_heard_s: float | None = None  # when a device last heard an alarm that it hears no more
     tags: tuple[str, ...] = ()  # a word or two each, for the opening table
     facts: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()

@@ -52,8 +52,9 @@ def trend_chart(
     # Any longer step is a gap.
     longest_s = max(5 * float(np.quantile(steps, 0.9)), _NARROWEST_GAP * (end - start))
 
-    def curve(values: Sequence[float | None], name: str = "") -> TrendCurve:
-        return _thinned(times, np.array(values, float), longest_s, name)
+    def curve(values: Sequence[float | None], fault: str = "") -> TrendCurve:
+        thinned = _thinned(times, np.array(values, float), longest_s)
+        return TrendCurve(*thinned, fault, PARTS.get(fault, fault))
 
     line, velocity = curve([p.line_db for p in points]), curve([p.velocity_mm_s for p in points])
     plots = [
@@ -69,7 +70,7 @@ def trend_chart(
                     p.scores.get(fault, 0.0) if p.scores or p.state.measured else None
                     for p in points
                 ],
-                PARTS.get(fault, fault),
+                fault,
             )
             for fault in faults
         ]
@@ -108,7 +109,9 @@ def _bars(
     return bars
 
 
-def _thinned(times: Floats, values: Floats, longest_s: float, name: str) -> TrendCurve:
+def _thinned(
+    times: Floats, values: Floats, longest_s: float
+) -> tuple[list[float], list[float | None]]:
     times, values = times[np.isfinite(values)], values[np.isfinite(values)]
     if times.size > _MOST_POINTS:  # medians, so that one noisy minute does not speak for a day
         stretches = np.array_split(np.arange(times.size), _MOST_POINTS)
@@ -117,4 +120,4 @@ def _thinned(times: Floats, values: Floats, longest_s: float, name: str) -> Tren
     gaps = 1 + np.flatnonzero(np.diff(times) > longest_s)
     times, values = np.insert(times, gaps, times[gaps - 1]), np.insert(values, gaps, np.nan)
     levels = [None if np.isnan(value) else round(value, 3) for value in values.tolist()]
-    return TrendCurve(times.round(2).tolist(), levels, name)
+    return times.round(2).tolist(), levels

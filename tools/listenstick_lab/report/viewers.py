@@ -3,14 +3,15 @@
 import base64
 import hashlib
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib.resources import files
 
 import msgspec
+from msgspec import structs
 
-from listenstick.web.viewer import Record, viewer_record
+from listenstick.web.viewer import Record, TrendChart, viewer_record
 from listenstick_lab.report import dates
 from listenstick_lab.report.sections import Chart, Section
 
@@ -56,9 +57,32 @@ def viewer_code() -> ViewerCode:
 
 
 def record_of(section: Section, evidence: Record | None) -> Record:
-    """A live monitor's evidence brings its own trend."""
-    own = viewer_record(None, section.trend, written=dates.as_if_utc)
-    return (evidence or own) | ({"trend": own["trend"]} if section.trend else {})
+    """With its dates in this computer's zone. A live monitor's evidence brings its own trend.
+
+    Each time is moved so that it reads in UTC as this computer's clock did.
+    """
+    record, moved = evidence or viewer_record(None), dates.as_if_utc
+    trend = section.trend or msgspec.convert(record["trend"], TrendChart | None)
+    takes = [t | {"time": moved(t["time"])} if t.get("time") else t for t in record["takes"]]
+    if trend and not trend.counts:
+        trend = _moved(trend, moved)
+    return record | {"takes": takes, "trend": msgspec.to_builtins(trend), "zone": "UTC"}
+
+
+def _moved(trend: TrendChart, moved: Callable[[float], float]) -> TrendChart:
+    plots = [
+        structs.replace(
+            plot, curves=[structs.replace(c, times=[*map(moved, c.times)]) for c in plot.curves]
+        )
+        for plot in trend.plots
+    ]
+    return replace(
+        trend,
+        span=(moved(trend.span[0]), moved(trend.span[1])),
+        plots=plots,
+        bars=[(state, moved(start), moved(end)) for state, start, end in trend.bars],
+        marks=[(moved(time_s), words) for time_s, words in trend.marks],
+    )
 
 
 def fitted(sections: Sequence[Section], room: int) -> list[Shown]:

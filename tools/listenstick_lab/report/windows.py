@@ -49,5 +49,6 @@ def window_again(path: Path, array: ArrayConfig, traces: Traces) -> Block | None
     for block in source.blocks():
         pieces.append(block.samples[:, max(first - count, 0) : end - count].copy())
         if (count := count + block.samples.shape[-1]) >= end:
-            return Block(np.hstack(pieces), source.rate_hz)
+            unit = traces.unit or None
+            return Block(np.hstack(pieces), source.rate_hz, unit=unit, scale=traces.scale)
     return None

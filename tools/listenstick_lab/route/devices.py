@@ -21,7 +21,7 @@ from listenstick.monitor.history.schema import verdict_from
 from listenstick.progress import Course
 from listenstick.results import Verdict
 from listenstick.storing import format_version_of, read_whole, write_whole
-from listenstick.web.viewer import Record
+from listenstick.web.viewer import Record, TrendChart
 from listenstick_lab.route.names import plain
 
 WORD_NAME = "device.json"
@@ -60,6 +60,7 @@ class Standing(msgspec.Struct):
     latched: bool = False
     shelved: bool = False
     progress: _Progress | None = None
+    dropped_s: float | None = None  # ours: when a monitor last had this bearing, and its alarm
 
 
 class _Instrument(msgspec.Struct):
@@ -97,7 +98,7 @@ class Answer:
 
 def address_of(typed: str) -> str:
     """As a browser's address bar or the monitor's label gives it."""
-    if not (match := _ADDRESS.fullmatch(typed.strip())):
+    if not (match := _ADDRESS.fullmatch(typed.strip())) or int((match[3] or ":0")[1:]) > 65535:
         # It is not quoted, since it may hold a password.
         raise InputError(
             'device is no address; write it as "http://pump7.local:8080", with no login'
@@ -153,6 +154,7 @@ def evidence_of(device: Device, bearing: str) -> Record | None:
         takes = [
             take | {"sound": None} for take in msgspec.convert(record.get("takes"), list[Record])
         ]
+        msgspec.convert(record.get("trend", ()), TrendChart | None)  # as it must be, to be drawn
         return record | {"takes": takes, "why_mute": "Its sound is on the monitor's own page."}
     return None
 
@@ -171,14 +173,19 @@ def _status(device: Device) -> LastWord | str:
         return _no_answer(f"at {device.address}")
     except ValueError:
         return _no_answer("with a monitor's status")
-    # Addresses get handed on, and another machine's `ok` must not end this one's alarm.
-    if word.machine and plain(word.machine) not in map(plain, (device.machine, device.folder.name)):
+    if _is_anothers(word, device):
         return (
             f"does not answer, but that of {word.machine!r} does; correct the address, or give "
             "the machine one name in the monitor's config and in machine.toml"
         )
     word.heard_s = time.time()
     return word
+
+
+def _is_anothers(word: LastWord, device: Device) -> bool:
+    """Addresses get handed on, and folders get copied."""
+    own = plain(device.machine), plain(device.folder.name)
+    return bool(word.machine and plain(word.machine) not in own)
 
 
 def _no_answer(how: str) -> str:
@@ -200,14 +207,23 @@ def _kept(device: Device, said: LastWord | str, before: Answer | None) -> Answer
     stored, problems = None, []
     try:
         stored = last_word(device.folder)
+        if stored and device.address and _is_anothers(stored, device):
+            path, named, stored = device.folder / WORD_NAME, stored.machine, None
+            raise InputError(
+                f"{path} is of {named!r}, and was not used; if it was copied, delete it"
+            )
     except InputError as error:
         problems += [str(error)] * isinstance(said, str)
+    if stored and stored.machine and isinstance(said, LastWord) and not said.machine:
+        said = (
+            "does not answer, but one that names no machine does; name it, or correct the address"
+        )
     if isinstance(said, str):
         known = filter(None, (stored, before.word if before else None))
         word = max(known, key=lambda each: each.heard_s, default=None)
         due = word != stored
     else:
-        word = said
+        word = _with_dropped(said, stored)
         due = not stored or _gist(stored) != _gist(word)
         due = due or not (stored and 0 <= word.heard_s - stored.heard_s < _STORED_EVERY_S)
     if word and due:
@@ -216,6 +232,17 @@ def _kept(device: Device, said: LastWord | str, before: Answer | None) -> Answer
         except InputError as error:
             problems.append(f"{error}. Until then, its monitor's alarms are not kept")
     return Answer(word, said if isinstance(said, str) else "", problems)
+
+
+def _with_dropped(word: LastWord, stored: LastWord | None) -> LastWord:
+    """An alarm does not end because its bearing was renamed, or its monitor's card replaced."""
+    names = {plain(verdict.bearing) for verdict, _ in word.standings()}
+    for each, (verdict, _) in (
+        zip(stored.bearings, stored.standings(), strict=True) if stored else ()
+    ):
+        if stored and verdict.state.flagged and plain(verdict.bearing) not in names:
+            word.bearings.append({"dropped_s": stored.heard_s} | each)
+    return word
 
 
 def _gist(word: LastWord) -> list[tuple[object, ...]]:

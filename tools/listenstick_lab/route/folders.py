@@ -139,7 +139,7 @@ def _read_machine(plant: Plant, folder: Path, default_config: Path | None, taken
             f"{folder / CONFIG_NAME}: two bearings' names would go with one folder; rename one"
         )
     if unnamed and (found or not monitored):
-        plant.unnamed.update([folder] * bool(found))
+        plant.unnamed.update(folder for each in found if plain(each.name) not in bearings)
         described = config.bearings[0] if config.bearings else BearingConfig()
         names = [each.name for each in found] or [described.name]
         bearings = {plain(name): replace(described, name=name) for name in names}

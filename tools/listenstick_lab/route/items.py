@@ -31,6 +31,7 @@ class WorkItem:
     change: str = ""
     changed_s: float | None = None  # when that was, if at the latest round
     overdue: bool = False
+    unsure: bool = False  # what it would show is not known, so no other source's `ok` covers it
     silent: bool = False  # its device does not answer
     answered_s: float = 0.0  # when it last did
 
@@ -92,7 +93,10 @@ def after_mark(mark: Mark, bearing: str, advice: str = "") -> Verdict:
 
 def in_doubt(item: WorkItem, reason: str, advice: str, tag: str) -> WorkItem:
     """What was last known of it may no longer hold. An alarm stands, and nothing else does."""
-    section = replace(item.section, tags=(*item.section.tags, tag))
+    item, section = (
+        replace(item, unsure=True),
+        replace(item.section, tags=(*item.section.tags, tag)),
+    )
     if item.verdict.state.flagged:
         return replace(item, section=replace(section, notes=(f"{reason} {advice}", *section.notes)))
     verdict = Verdict(item.verdict.bearing, State.UNKNOWN, reason, advice=advice)

@@ -1,6 +1,5 @@
 """A monitor's rows of the work list: from a copy of its history, or from its last answer."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -19,10 +18,14 @@ from listenstick_lab.route import devices
 from listenstick_lab.route.devices import Answer, Device, LastWord, Standing
 from listenstick_lab.route.folders import Plant
 from listenstick_lab.route.items import MARKED, Found, WorkItem, after_mark, in_doubt
-from listenstick_lab.route.marks import Mark
 from listenstick_lab.route.names import plain
 
 _MOST_CLOCK_ERROR_S = 600.0
+_DROPPED = (
+    "Its monitor no longer has a bearing of this name.",
+    "Record a replacement or a false alarm to end the alarm.",
+    "no longer monitored",
+)
 
 
 def from_history(plant: Plant, machine: str, path: Path) -> Found:
@@ -48,7 +51,7 @@ def from_history(plant: Plant, machine: str, path: Path) -> Found:
         as_of_s = min(section.as_of_s, path.stat().st_mtime if path.exists() else 0)
         section = replace(section, subject=subject, as_of_s=as_of_s)
         item = WorkItem(machine, folder, section, "history")
-        items.append(_with_marks(item, plant, dating.filed_s(path), "and copy its history again"))
+        items.append(_with_marks(item, plant, dating.filed_s(path)))
     return Found(items, problems)
 
 
@@ -62,7 +65,13 @@ def from_device(plant: Plant, device: Device, answer: Answer) -> Found:
     for section in sections:
         section = replace(section, evidence=None) if silence else section
         item = WorkItem(device.machine, device.folder, section, "device", address=device.address)
-        item = _with_marks(item, plant, section.as_of_s, "or press the button on its page")
+        # One that answers speaks for itself, whatever has been recorded here.
+        dropped = bool(word and section.as_of_s < word.heard_s)
+        item = _with_marks(item, plant if silence or dropped else None, section.as_of_s)
+        if dropped:
+            if item.verdict.state.flagged:
+                items.append(in_doubt(item, *_DROPPED))
+            continue
         if silence:
             last = f"It last did on {dates.written(word.heard_s)}." if word else "It never has."
             cause, _, remedy = silence.partition("; ")
@@ -84,7 +93,8 @@ def _section(device: Device, word: LastWord, verdict: Verdict, standing: Standin
         notes.append("The monitor replays recordings, and does not hear the machine now.")
     flags = {"replay": instrument.replay, "latched": standing.latched, "shelved": standing.shelved}
     # By its age, which no wrong clock can spoil.
-    heard_s = None if standing.age_s is None else word.heard_s - standing.age_s
+    as_of_s = standing.dropped_s or word.heard_s
+    heard_s = None if standing.age_s is None else as_of_s - standing.age_s
     return Section(
         subject=descriptions.subject(device.machine, verdict.bearing),
         origin="its monitor, "
@@ -93,8 +103,7 @@ def _section(device: Device, word: LastWord, verdict: Verdict, standing: Standin
         since=dates.written(since_s) if since_s and verdict.state.flagged else "",
         since_s=since_s if verdict.state.flagged else None,
         heard_s=heard_s,
-        as_of_s=word.heard_s,
-        latched=standing.latched,
+        as_of_s=as_of_s,
         progress=Progress(*astuple(course)) if course else None,
         tags=tuple(tag for tag, holds in flags.items() if holds),
         facts={"Monitor": device.address},
@@ -103,16 +112,17 @@ def _section(device: Device, word: LastWord, verdict: Verdict, standing: Standin
     )
 
 
-def _with_marks(item: WorkItem, plant: Plant, filed_s: float, then: str) -> WorkItem:
+def _with_marks(item: WorkItem, plant: Plant | None, filed_s: float) -> WorkItem:
     """A mark ends a device's alarm, unless the device has gone on hearing the fault."""
     section = item.section
     if not section.verdict.state.flagged:
         return item
-    marks: Sequence[Mark] = plant.marks.get((item.folder, plain(section.verdict.bearing)), ())
+    marks = plant.marks.get((item.folder, plain(section.verdict.bearing)), []) if plant else []
     mark = max(marks, key=lambda each: each.time_s, default=None)
-    last_s = (section.since_s or 0) if section.latched else section.as_of_s
+    last_s = section.fault_heard_s or section.as_of_s
     if not (mark and mark.follows(last_s, filed_s)):
         return replace(item, change="alarm raised", changed_s=section.since_s)
+    then = "and copy its history again" if item.source == "history" else "or use its page"
     advice = f"Run `listenstick alarm {mark.kind}` on the device too, {then}."
     verdict = after_mark(mark, section.verdict.bearing, advice)
     section = replace(section, verdict=verdict, since="", since_s=None, progress=None)

@@ -44,8 +44,8 @@ def unheard(point: RoutePoint, problem: str, plant: Plant) -> WorkItem:
     subject = ", ".join(filter(None, (point.machine, point.bearing)))
     tag = "not examined" if problem else "not recorded yet"
     section = Section(subject=subject, origin="", verdict=verdict, tags=(tag,))
-    recordable = None if problem else point
-    return WorkItem(point.machine, plant.machine_folder(point.folder), section, point=recordable)
+    item = WorkItem(point.machine, plant.machine_folder(point.folder), section)
+    return replace(item, unsure=True) if problem else replace(item, point=point)
 
 
 def _visited(point: RoutePoint, result: PointVisits, plant: Plant, running: bool) -> WorkItem:
@@ -89,7 +89,7 @@ def _visited(point: RoutePoint, result: PointVisits, plant: Plant, running: bool
             "Dated by": ", ".join(dated_by),
         },
         notes=summary.verdict.origin.notes if summary.verdict.origin else (),
-        evidence=partial(_evidence, point, plant.folder, running, visits, summary.shown),
+        evidence=partial(evidence_of, point, plant.folder, running, visits, summary.shown),
     )
     marks = [(mark.time_s, MARKED[mark.kind]) for mark in result.marks]
     section = with_series(section, visits, summary, heard_s=heard_s, marks=marks)
@@ -105,7 +105,7 @@ def _visited(point: RoutePoint, result: PointVisits, plant: Plant, running: bool
     )
 
 
-def _evidence(
+def evidence_of(
     point: RoutePoint, plant: Path, running: bool, visits: Sequence[Visit], shown: Visit
 ) -> Record:
     """From the cache, which is made again if it has gone."""
@@ -122,7 +122,7 @@ def _evidence(
         return Take(visit.name, None, visit.verdict, traces) if traces else None
 
     found = evidence_of_visits(evidence, visits, shown, take_of, learned=result.learned_from)
-    return viewer_record(found, None, written=dates.as_if_utc)
+    return viewer_record(found)
 
 
 def _change(before: Verdict | None, section: Section) -> str:

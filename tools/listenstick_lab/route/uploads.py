@@ -7,7 +7,7 @@ import secrets
 import shutil
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import IO
@@ -19,9 +19,10 @@ from listenstick.progress import DAY_S
 from listenstick.sources.files import Recording
 from listenstick.sources.files.formats import FORMAT_OF_SUFFIX, holds_recording
 from listenstick_lab.report import dates
+from listenstick_lab.report.dating import VISIT_S
 from listenstick_lab.report.series import Visit
 from listenstick_lab.route.folders import make_folder
-from listenstick_lab.route.visits import RoutePoint
+from listenstick_lab.route.items import WorkItem
 
 MOST_BYTES = 100_000_000
 _LONGEST_S = 600
@@ -29,8 +30,16 @@ _LONGEST_S = 600
 _NAMING = threading.Lock()
 
 
-def file_take(point: RoutePoint, takes: Sequence[Visit], content: IO[bytes], name: str) -> Path:
-    """`takes` are those that the point has. Of the file's own `name`, only a date is kept."""
+def file_take(
+    item: WorkItem,
+    plant: Sequence[WorkItem],
+    content: IO[bytes],
+    name: str,
+    ask: Callable[[str], object],
+) -> Path:
+    """Of the file's own `name`, only a date is kept. `ask` raises unless the answer is yes."""
+    point = item.point
+    assert point
     assert point.settings
     suffix = PurePosixPath(name).suffix.lower()
     suffix *= suffix in FORMAT_OF_SUFFIX  # any other goes by its content
@@ -46,10 +55,17 @@ def file_take(point: RoutePoint, takes: Sequence[Visit], content: IO[bytes], nam
         except InputError as error:
             cause = str(error).removeprefix(f"{draft}: ")
             raise InputError(f"the file was not kept: it {cause}") from error
-        stem = f"{dates.local(time.time()):%Y-%m-%d %H.%M.%S}{_older(draft, name, point, takes)}"
+        copies = [*_copies_of(draft, plant)]
+        # One that is sent twice at one visit does no harm.
+        began_s = max([time.time() - VISIT_S, *(mark.time_s for mark in point.marks)])
+        for other, take in copies:
+            if other.point != point or take.time_s < began_s:
+                ask(f"{other.section.subject} has this very file, as {take.name}. File it here?")
+        older = _older(name, [take for _, take in copies])
+        stem = f"{dates.local(time.time()):%Y-%m-%d %H.%M.%S}{older}"
         with _NAMING:
-            copies = (f" ({number})" * (number > 1) for number in itertools.count(1))
-            paths = (point.folder / f"{stem}{copy}{suffix}" for copy in copies)
+            tails = (f" ({number})" * (number > 1) for number in itertools.count(1))
+            paths = (point.folder / f"{stem}{tail}{suffix}" for tail in tails)
             return draft.rename(next(path for path in paths if not os.path.lexists(path)))
     finally:
         draft.unlink(missing_ok=True)
@@ -68,17 +84,23 @@ def _check(path: Path, array: ArrayConfig) -> None:
         raise InputError("is cut short or damaged; stop the recorder first, and send it again")
 
 
-def _older(path: Path, name: str, point: RoutePoint, takes: Sequence[Visit]) -> str:
+def _copies_of(path: Path, plant: Sequence[WorkItem]) -> Iterator[tuple[WorkItem, Visit]]:
+    """A phone's picker offers every take of the round, and of the rounds before."""
+    size = path.stat().st_size
+    for item in plant:
+        for other in item.point.recordings if item.point else ():
+            with suppress(OSError):
+                if item.point and other.stat().st_size == size and filecmp.cmp(path, other, False):
+                    name = item.point.name_of(other)
+                    yield from ((item, take) for take in item.takes if take.name == name)
+
+
+def _older(name: str, copies: Sequence[Visit]) -> str:
     """An old file that is picked by mistake must not pass for today's.
 
     With its old date beside the new one in its name, it is a take whose date is in doubt.
     """
-    heard = {take.name: take.date.heard_s for take in takes}
-    times_s = []
-    for other in point.recordings:
-        with suppress(OSError):
-            if (heard_s := heard.get(point.name_of(other))) and filecmp.cmp(path, other, False):
-                times_s.append(heard_s)
+    times_s = [take.date.heard_s for take in copies if take.date.heard_s]
     with suppress(ValueError):
         times_s += [p.start_s for p in dates.periods_in(name) if p.end_s < time.time()]
     first_s = min(times_s, default=time.time())

@@ -9,12 +9,14 @@ from flask import Blueprint, Response, abort, g, render_template, request
 from listenstick.errors import InputError
 from listenstick.web.login import open_to_all
 from listenstick.web.viewer import Record, sound_record
+from listenstick_lab.report.series import in_order
 from listenstick_lab.report.viewers import record_of
 from listenstick_lab.report.windows import window_again
 from listenstick_lab.route import reports, uploads
 from listenstick_lab.route.items import WorkItem
 from listenstick_lab.route.live import LivePlant
 from listenstick_lab.route.names import plain
+from listenstick_lab.route.points import evidence_of
 from listenstick_lab.route.visits import visit_point
 
 
@@ -51,20 +53,25 @@ def plant_views(live: LivePlant) -> Blueprint:
     @open_to_all
     def point() -> str:
         item = named_item(live)
-        section, sent = item.section, request.args.get("take")
-        record = record_of(section, section.evidence() if section.evidence else None)
-        if item.source == "recordings":
-            record["why_mute"] = "" if g.logged_in else "Log in to hear it."
-            for number, take in enumerate(record["takes"]):
-                if (name := take.get("recording")) and name == sent:
-                    record["shown"] = number
-                if name and take["waveform"] and g.logged_in:
-                    take["sound"] = f"sound?{query_of(item, take=name)}"
+        sent = next((each for each in item.takes if each.name == request.args.get("take")), None)
+        section = item.section
+        if sent and item.point:  # it need not be the take that speaks for its visit
+            visits = [each for each in in_order(item.takes) if each.name != sent.name]
+            visits = sorted([*visits, sent], key=lambda each: each.time_s)
+            evidence = evidence_of(item.point, live.folder, live.running, visits, sent)
+            record = record_of(section, evidence)
+        else:
+            record = record_of(section, section.evidence() if section.evidence else None)
+        for take in record["takes"]:
+            if take.get("recording") and take["waveform"]:
+                address = f"sound?{query_of(item, take=take['recording'])}"
+                take["sound"] = address if g.logged_in else None
+                record["why_mute"] = "" if g.logged_in else "Log in to hear it."
         return render_template(
             "point.html",
             item=item,
             record=record,
-            sent=next((take for take in item.takes if take.name == sent), None),
+            sent=sent,
             others=[each for each in live.listed.due() if each.point != item.point] if sent else (),
             most_bytes=uploads.MOST_BYTES,
         )

@@ -22,6 +22,7 @@ _QUESTIONS = {
     Kind.REPLACED: "Has the bearing of {} been replaced? Any alarm ends, and it is learned anew.",
     Kind.FALSE: "Was the alarm of {} false? It ends, and this sound raises none until it grows.",
 }
+_STANDS_THERE = " The monitor's alarm stands until you record this on its own page too."
 _SHARED = f"its points share one description, which this would end; edit its {CONFIG_NAME}"
 
 
@@ -41,7 +42,7 @@ def walking_views(live: LivePlant, bearings: BearingTable | None) -> Blueprint:
                 raise InputError(f"this point cannot be recorded; describe it in {CONFIG_NAME}")
             if not sent:
                 raise InputError("choose the recording")
-            path = uploads.file_take(point, item.takes, sent.stream, sent.filename or "")
+            path = uploads.file_take(item, live.listed.items, sent.stream, sent.filename or "", ask)
         live.catch_up(point.folder)
         item, name = named_item(live), point.name_of(path)
         verdict = next((take.verdict for take in item.takes if take.name == name), None)
@@ -65,7 +66,8 @@ def walking_views(live: LivePlant, bearings: BearingTable | None) -> Blueprint:
         live.catch_up(folder)
         done = f"Recorded as {path.name}."
         if (item := named_item(live)).verdict.state.flagged:
-            done += f" The alarm stands, on what was heard since ({item.section.origin})."
+            on_device = item.source == "device"
+            done += _STANDS_THERE if on_device else " The alarm stands, on what was heard since."
         return {"done": done, "go": f"point?{query_of(item)}"}
 
     @views.get("/add")

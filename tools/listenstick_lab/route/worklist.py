@@ -98,7 +98,7 @@ def _joined(items: Sequence[WorkItem]) -> WorkItem:
     """Of a device and a phone on one bearing, the one that says most leads.
 
     Of a device's words the newest speaks for it, since an older is most often a copy of the same.
-    A device that has fallen silent is outranked only by an alarm.
+    A source that cannot be heard or examined just now is outranked only by an alarm.
     """
     monitored = [item for item in items if item.source != "recordings"]
     older = sorted(monitored, key=lambda item: item.section.as_of_s)[:-1]
@@ -106,9 +106,9 @@ def _joined(items: Sequence[WorkItem]) -> WorkItem:
     def say(item: WorkItem) -> tuple[object, ...]:
         flagged, *rest = item.verdict.precedence
         newest = not any(item is each for each in older)
-        return newest, flagged, item.silent > flagged, rest, -series.worst_first(item.verdict)[0]
+        return newest, flagged, item.unsure > flagged, rest, -series.worst_first(item.verdict)[0]
 
-    heard = [item for item in items if item.section.visits or item.source != "recordings"] or items
+    heard = [i for i in items if i.section.visits or i.unsure or i.source != "recordings"] or items
     first, *others = sorted(heard, key=say, reverse=True)
     notes = [
         f"From the {item.source} ({item.section.origin}): {item.verdict.state}. "

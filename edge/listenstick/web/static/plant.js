@@ -28,6 +28,9 @@ async function poll() {
     const text = await response.text();
     if (text !== last) {
       const fresh = new DOMParser().parseFromString(text, "text/html").getElementById("live");
+      // A point's charts are those of when it was opened, and must not stand under another verdict.
+      const [was, is] = [live, fresh].map((part) => part.querySelector(".age")?.textContent);
+      if (was !== is && !document.querySelector("form[aria-busy], details[open] form, #sent form")) return location.reload();
       for (const { id } of live.querySelectorAll("details[open]")) fresh.querySelector(`#${id}`)?.setAttribute("open", "");
       patch(live, [...fresh.childNodes]);
     }

@@ -12,6 +12,7 @@ const NO_VALUE = -32768; // as in traces.py
 export const label = (x, y, anchor, words, name = "") => svg("text", { x, y, "text-anchor": anchor, class: name }, String(words));
 export const upright = (x, y1, y2, name) => svg("line", { x1: x, x2: x, y1, y2, class: name });
 export const dot = (cx, cy, name) => svg("circle", { cx, cy, r: 3, class: name });
+export const toneOf = (part) => (["outer", "inner", "ball", "cage"].includes(part) ? part : "trace");
 export const figures = (value, digits) => String(+value.toPrecision(digits));
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const extent = (values) => values.reduce(([low, high], v) => (v === null ? [low, high] : [Math.min(low, v), Math.max(high, v)]), [Infinity, -Infinity]);

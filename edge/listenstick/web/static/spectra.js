@@ -1,7 +1,7 @@
 // The envelope spectrum and the spectrum, with their cursors, and the waterfall of either.
 
 import { html, present, svg } from "./dom.js";
-import { chart, choice, clamp, DAY, decoded, dot, extent, figures, HOUR, inView, label, pushButton, ROW_PX, takeName, upright, written, Zoom } from "./plot.js";
+import { chart, choice, clamp, DAY, decoded, dot, extent, figures, HOUR, inView, label, pushButton, ROW_PX, takeName, toneOf, upright, written, Zoom } from "./plot.js";
 
 const STEP_DB = 0.1; // as in traces.py
 const [HARMONICS, SIDES] = [10, 3]; // that a cursor shows
@@ -22,14 +22,14 @@ const SHAPES = new Map([
 const OTHER_SHAPE = "M0,4l4.2,-8h-8.4z";
 const TITLES = { envelope: "Envelope spectrum", spectrum: "Spectrum" };
 
-const toneOf = (part) => (SHAPES.has(part) ? part : "other");
 const shape = (part, x, y, name) => svg("path", { d: SHAPES.get(part) ?? OTHER_SHAPE, transform: `translate(${x} ${y})`, class: `${name} ${toneOf(part)}` });
 const counting = (count) => Array.from({ length: count }, (_, i) => i + 1);
 
 // A take's curve, stretched so that its orders line up with those of the take that is shown.
 function curveOf(shown, take, kind) {
   const curve = take?.[kind];
-  if (!curve) return null;
+  // Levels in different units cannot share an axis. Heights over the noise can.
+  if (!curve || (kind === "spectrum" && shown.take.spectrum && take.unit !== shown.take.unit)) return null;
   curve.db ??= decoded(curve.tenths, STEP_DB);
   const stretch = shown.inOrders && take.shaft_hz ? shown.take.shaft_hz / take.shaft_hz : 1;
   return { db: curve.db, step: curve.bin_hz * stretch };
@@ -108,6 +108,7 @@ function legendOf(shown, kind, overlaid) {
     families.map(({ part, text }) => html("span", "family", sample(shape(part, 0, 0, "")), text)),
     families.some(({ marks }) => marks.some((mark) => !mark.harmonic)) && html("span", "", sample(shape(families[0].part, 0, 0, "sideband")), "sidebands"),
     overlaid && html("span", "", sample(svg("line", { x1: -6, x2: 6, class: "then" })), takeName(other, shown.zone)),
+    !overlaid && other?.[kind] && html("span", "", "The take to compare with is in another unit."),
   ]);
 }
 
@@ -243,7 +244,7 @@ export function waterfallPanel(shown, panels, changed) {
   const node = html("figure", "waterfall", html("h3", "", "Waterfall"), Object.values(plots).map((plot) => plot.node), html("div", "tools", kinds), caption);
 
   function draw() {
-    const takes = shown.takes.filter((take) => !take.stored && take[kinds.value]);
+    const takes = shown.takes.filter((take) => !take.stored && curveOf(shown, take, kinds.value));
     node.hidden = shown.takes.filter((take) => !take.stored && (take.envelope || take.spectrum)).length < 2;
     if (node.hidden) return;
     for (const [kind, plot] of Object.entries(plots)) plot.node.hidden = kind !== kinds.value || !takes.length;

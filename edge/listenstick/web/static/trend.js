@@ -1,13 +1,13 @@
 // A bearing's state and levels over time.
 
 import { html, present, svg } from "./dom.js";
-import { chart, DAY, dated, dot, extent, figures, HOUR, label, ROW_PX, upright, written, Zoom } from "./plot.js";
+import { chart, DAY, dated, dot, extent, figures, HOUR, label, ROW_PX, toneOf, upright, written, Zoom } from "./plot.js";
 
 const MOST_DOTS = 60;
 const DAY_S = 86400;
 // As a share of a row, so that a grey printer tells the states apart too.
 const BAR_HEIGHTS = { damage: 1, warning: 0.7 };
-const LINE_STYLES = [["outer"], ["inner", [6, 3]], ["ball", [2, 2]], ["cage"]];
+const DASHES = [undefined, [6, 3], [2, 2], [8, 2, 2, 2]];
 
 // How times are ticked and written: as dates, as seconds of a recording, or as visits' numbers.
 function timeAxis({ counts }, zone) {
@@ -72,10 +72,7 @@ export function trendPanel(shown, changed) {
     }
     const { trend } = shown;
     const within = (at) => at >= zoom.view[0] && at <= zoom.view[1];
-    const curves = plot.curves.map(({ name, times, values }, i) => {
-      const [tone, dash] = name ? LINE_STYLES[i] : ["trace"];
-      return { name, x: times, y: values, tone, dash, thickness: 1.5 };
-    });
+    const curves = plot.curves.map(({ part, name, times, values }, i) => ({ name, x: times, y: values, tone: toneOf(part), dash: DASHES[i], thickness: 1.5 }));
     const sample = ({ tone, dash }) => svg("svg", { viewBox: "0 -6 12 12" }, svg("line", { x2: 12, class: `sample ${tone}`, "stroke-dasharray": dash ?? "none" }));
     charts[number].heading.replaceChildren(html("b", "", plot.title), ...present(curves.map((curve) => curve.name && html("span", "", sample(curve), curve.name))));
     const dots = ({ x: times, y: values, tone }, x, y) => times.map((at, i) => {

@@ -23,6 +23,7 @@ function pickers(shown, changed) {
   return html(
     "div",
     "pickers",
+    own.length === 1 && html("p", "named", own[0][1]),
     pick("Show", own.reverse(), shown.shown, (i) => { shown.shown = +i; }),
     takes.length > 1 && pick("Compare with", [[-1, "Nothing"], ...takes.reverse()], shown.compared, (i) => { shown.compared = +i; }),
     shown.takes.some((take) => take.shaft_hz) && pick("Axis", [["hz", "Hertz"], ["orders", "Orders"]], "hz", (axis) => { shown.axis = axis; }),
