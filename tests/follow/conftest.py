@@ -87,7 +87,7 @@ class Route:
             self.visits += 1
 
     def listed(self, *flags):
-        words = ["route", self.plant, "--jobs", 1, "--json", *flags]
+        words = ["route", self.plant, "--jobs", 1, "--overdue-days", 9999, "--json", *flags]
         done = CliRunner().invoke(lab, list(map(str, words)), catch_exceptions=False)
         assert done.exit_code == 0, done.stderr
         self.notes = done.stderr

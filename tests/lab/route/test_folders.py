@@ -133,22 +133,23 @@ def test_another_machines_history_is_named_and_vouches_for_nothing(plant):
     assert "is the history of 'Mill', in the folder of 'fan'" in plant.errors
 
 
-@pytest.mark.parametrize(("hours_ago", "state"), [(60, "damage"), (12, "unknown")])
+@pytest.mark.parametrize(("hours_ago", "state"), [(82, "damage"), (24, "unknown")])
 def test_a_mark_ends_a_historys_latched_alarm_only_after_its_last_hearing(plant, hours_ago, state):
     plant.add("fan/end", [])
     config = Path("fan.toml")
-    settings = "[alarm]\ndamage_after_s = 3\nclear_after_s = 3\n[history]\nmeasure_every_s = 3\n"
+    settings = "[alarm]\nclear_after_s = 3\n[history]\nmeasure_every_s = 10\n"
     config.write_text((plant.folder / "fan/machine.toml").read_text() + settings)
-    takes = [plant.record(f"../{n}.wav", 6 if n < 12 else None, seed=n) for n in range(18)]
+    takes = [plant.record(f"../{n}.wav", 6 if n < 12 else None, seed=n) for n in range(36)]
     words = [config, "--state-dir", plant.folder / "fan/device", "--replay", *takes]
     CliRunner().invoke(device, ["monitor", *map(str, words)])
-    # Its 54 s are stretched over the last 108 hours, so the fault is last heard 36 hours ago.
+    # Each second becomes an hour, so the fault is heard from 108 to 72 hours ago.
     with closing(sqlite3.connect(plant.folder / "fan/device/history.sqlite")) as db, db:
         ((end_s,),) = db.execute("SELECT max(time) FROM measurements")
-        moved = f"{time.time()} + 7200 * ({{}} - {end_s})"
+        moved = f"{time.time()} + 3600 * ({{}} - {end_s})"
         for table in ("events", "measurements"):
             db.execute(f"UPDATE {table} SET time = {moved.format('time')}")
         since = moved.format("standing ->> 'since'")
+        assert db.execute("SELECT standing ->> 'latched' FROM bearings").fetchone() == (1,)
         db.execute(f"UPDATE bearings SET standing = json_set(standing, '$.since', {since})")
     on = f"{datetime.now() - timedelta(hours=hours_ago):%Y-%m-%d %H:%M}"
     assert plant.points("--replaced", "fan/end", "--on", on)["fan/end"]["state"] == state

@@ -180,9 +180,7 @@ def test_selected_text_stays_selected_while_the_page_changes(browser, store, por
     assert selected == "fault heard; speed measured at 1790 rpm."
 
 
-def test_a_cursor_stays_while_the_page_changes_and_a_card_leads_to_its_evidence(
-    browser, store, port
-):
+def test_a_cursor_stays_as_the_page_changes_and_a_card_leads_on(browser, store, port):
     browser.get(f"http://127.0.0.1:{port}/")
     until(lambda: each(browser, ".damage .mark"))
     touch(browser, centres(browser, ".damage .mark")[0])
