@@ -139,7 +139,10 @@ def test_a_mark_ends_a_historys_latched_alarm_only_after_its_last_hearing(plant,
     config = Path("fan.toml")
     settings = "[alarm]\nclear_after_s = 3\n[history]\nmeasure_every_s = 10\n"
     config.write_text((plant.folder / "fan/machine.toml").read_text() + settings)
-    takes = [plant.record(f"../{n}.wav", 6 if n < 12 else None, seed=n) for n in range(36)]
+    takes = [
+        plant.record(f"../{n}.wav", 6 if n < 12 else None, seed=n, gain_db=-6 * (n >= 12))
+        for n in range(36)
+    ]
     words = [config, "--state-dir", plant.folder / "fan/device", "--replay", *takes]
     CliRunner().invoke(device, ["monitor", *map(str, words)])
     # Each second becomes an hour, so the fault is heard from 108 to 72 hours ago.
