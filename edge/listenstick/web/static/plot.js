@@ -15,7 +15,16 @@ export const dot = (cx, cy, name) => svg("circle", { cx, cy, r: 3, class: name }
 export const toneOf = (part) => (["outer", "inner", "ball", "cage"].includes(part) ? part : "trace");
 export const figures = (value, digits) => String(+value.toPrecision(digits));
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-export const extent = (values) => values.reduce(([low, high], v) => (v === null ? [low, high] : [Math.min(low, v), Math.max(high, v)]), [Infinity, -Infinity]);
+
+export function extent(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) {
+    if (value === null) continue;
+    if (value < low) low = value;
+    if (value > high) high = value;
+  }
+  return [low, high];
+}
 
 // Writes a time in seconds since 1970. With no zone, it is the browser's.
 export const [DAY, HOUR] = [{ day: "numeric", month: "short" }, { hour: "2-digit", minute: "2-digit" }];
@@ -160,5 +169,13 @@ export function chart(zoom, tapped) {
     );
   }
 
-  return { node, draw };
+  // For a chart of many points, which need not be drawn again whenever another one changes.
+  let drawnFrom = [];
+  function isStale(...from) {
+    const [before, now] = [drawnFrom, [node.clientWidth, getComputedStyle(node).color, ...zoom.view, ...from]];
+    drawnFrom = now;
+    return now.some((each, i) => each !== before[i]);
+  }
+
+  return { node, draw, isStale };
 }

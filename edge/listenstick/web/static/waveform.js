@@ -93,13 +93,12 @@ export function waveformPanel(shown, bandInView, changed) {
     const { seconds, rms, peak, kurtosis } = take.waveform;
     const [unit, heard] = [take.unit && ` ${take.unit}`, Boolean(take.sound?.samples)];
     zoom.whole = [0, seconds];
-    const curve = { ...inView(...samples(), zoom.view), tone: "trace" };
     title.textContent = `Waveform${take.unit && `, ${take.unit}`}`;
-    plot.draw({
+    if (plot.isStale(take, heard, cursor)) plot.draw({
       title: "Waveform",
       height: 150,
       range: [-1.05 * peak, 1.05 * peak],
-      curves: [curve],
+      curves: [{ ...inView(...samples(), zoom.view), tone: "trace" }],
       xAxis: { values: (_, ticks) => ticks.map((tick) => `${figures(tick, 6)} s`) },
       yAxis: { values: (_, ticks) => ticks.map((tick) => (tick && (peak < 0.001 || peak > 1e5) ? tick.toExponential(1) : figures(tick, 3))) },
       annotate: (x, y, edges) => cursor.filter((at) => at.seconds >= zoom.view[0] && at.seconds <= zoom.view[1]).map((at) => [upright(x(at.seconds), edges.top, edges.bottom, "cursor"), dot(x(at.seconds), y(at.value), "read")]),
