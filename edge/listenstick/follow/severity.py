@@ -187,6 +187,8 @@ class Severity:
         gain_db, top_db = common_gain_db(rises), float(np.median(rises[-3:]))
         if self._persistence.by_hand:
             # An octave that has fallen, or that rises without the top ones, is a hum's or a wind's.
+            # So unless all rose alike, the gain is the least rise, and under zero only if the top
+            # three fell too. The low octaves count as far as twice the rise of those three.
             gain_db = max(rises.min(), min(top_db, 0)) if gain_db is None else gain_db
             rises[:-3] = np.minimum(rises[:-3], gain_db + 2 * max(top_db - gain_db, 0))
         return tuple((first[: rises.size] + rises - (gain_db or 0)).tolist())

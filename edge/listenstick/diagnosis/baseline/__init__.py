@@ -1,4 +1,4 @@
-"""The healthy machine, and what departs from it. docs/baseline.md has the method.
+"""The healthy machine, and what departs from it. docs/baseline.md says what a user sees.
 
 `learning` makes conditions of many windows' signatures, and `file` stores them. `comparison`,
 `identity`, `lines`, `symptoms` and `direction` set a window against them, and `tracking` is the

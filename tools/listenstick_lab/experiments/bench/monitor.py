@@ -1,7 +1,9 @@
 """The real monitor process with its history on: a healthy day, a fault, and a storm of alarms.
 
 The day is one simulated microphone, and lasts LISTENSTICK_BENCH_HOURS (24 unless set). Its sound
-is made just ahead of the monitor and deleted behind it. The storm is a simulated array. Linux only.
+is made just ahead of the monitor and deleted behind it. Each hour is another machine, and each
+ten minutes loops one take. There is no neighbour, and no baseline is learned. The storm is a
+simulated array. A whole day takes about 20 minutes. Linux only.
 """
 
 import json
