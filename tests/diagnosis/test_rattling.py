@@ -200,3 +200,10 @@ def test_a_loud_race_exactly_on_a_harmonic_is_not_the_work(kind):
     for build in range(3):
         made = replace(scene(kind, {"outer": 26}, slip=0, build=build), orders=on_the_sixth)
         assert diagnosed(render(made, seconds=16), kind).state != "ok"
+
+
+def test_a_guessed_buzz_does_not_keep_a_family_that_a_race_explains_better():
+    # Its outer race strikes 6.06 times a turn, as the iron of a motor with six poles would buzz.
+    faults = ["healthy"] * 118 + ["outer"]
+    trial = trials.rattling(MachineType.SCREEN, faults, under_db=12, seed=1501, feed_per_s=1500)[-1]
+    assert scoring.ours(None, "nothing", trial).faults == ("outer",)

@@ -67,7 +67,12 @@ def explain(
     ranks = np.argsort(-(table.log_odds() + priors[table.speed]).reshape(2, -1), kind="stable")
     # The stated speed stays, since one that was misstated must also be heard to win.
     finalists = np.c_[ranks[:, :_FINALISTS], np.full(2, priors.argmax())]
+    # Each is also tried without its guesses, since the row that first took a family bars all
+    # others from it, however much likelier they are.
+    afresh = np.repeat([False, True], finalists.shape[1])
+    finalists = np.tile(finalists, 2)
     table.keep(np.append(finalists[0], speeds.size + finalists[1]))
+    table.drop_guesses(np.tile(afresh, 2))
     table.fill()
 
     outsung = _outsung(search.peaks, claims, prior.within(speeds))
@@ -124,6 +129,7 @@ class _Hypotheses:
             listed(table["defect"][claims.row]),
             listed(table["hz"][claims.row]),
         )
+        self._guess = listed(~table["usual"][claims.row])
         kind = listed(np.where(table["stranger"][claims.row], 0, 1 + table["kind"][claims.row]))
         # No two claims of a hypothesis are of one row, or at one rate.
         self._clash = (self._rate == self._rate[:, None]) | ((kind == kind[:, None]) & (kind > 0))
@@ -143,6 +149,10 @@ class _Hypotheses:
         self._options, self.speed = self._options[kept], self.speed[kept]
         self._chosen, self._each = self._chosen[:, kept], np.arange(kept.size)
         self._offered = self._bumps[self._options], self._cost[self._options]
+
+    def drop_guesses(self, which: Flags) -> None:
+        """In these hypotheses."""
+        self._chosen[which & self._guess[self._chosen]] = 0
 
     def fill(self) -> None:
         """Each slot in turn, until one stays empty everywhere and so would the rest."""
