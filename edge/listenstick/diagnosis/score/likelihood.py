@@ -67,12 +67,8 @@ def explain(
     ranks = np.argsort(-(table.log_odds() + priors[table.speed]).reshape(2, -1), kind="stable")
     # The stated speed stays, since one that was misstated must also be heard to win.
     finalists = np.c_[ranks[:, :_FINALISTS], np.full(2, priors.argmax())]
-    # Each is also tried without its guesses, since the row that first took a family bars all
-    # others from it, however much likelier they are.
-    afresh = np.repeat([False, True], finalists.shape[1])
-    finalists = np.tile(finalists, 2)
     table.keep(np.append(finalists[0], speeds.size + finalists[1]))
-    table.drop_guesses(np.tile(afresh, 2))
+    table.add_without_guesses()
     table.fill()
 
     outsung = _outsung(search.peaks, claims, prior.within(speeds))
@@ -88,7 +84,7 @@ def explain(
     best = totals.reshape(2, -1).argmax(axis=1)
     faulty, sound = (
         Explanation(float(speeds[at]), float(totals[at]), float(support[at]), *table.read(at))
-        for at in (best[0], finalists.shape[1] + best[1])
+        for at in (best[0], totals.size // 2 + best[1])
     )
     return faulty, sound
 
@@ -150,9 +146,13 @@ class _Hypotheses:
         self._chosen, self._each = self._chosen[:, kept], np.arange(kept.size)
         self._offered = self._bumps[self._options], self._cost[self._options]
 
-    def drop_guesses(self, which: Flags) -> None:
-        """In these hypotheses."""
-        self._chosen[which & self._guess[self._chosen]] = 0
+    def add_without_guesses(self) -> None:
+        """A copy of each, since the row that first took a family bars all likelier ones from it."""
+        if self._guess[self._chosen[1:]].any():  # slot 0 is filled afresh in any case
+            halves = self._each.reshape(2, -1)
+            self.keep(np.tile(halves, 2).ravel())
+            copies = np.tile(np.repeat([False, True], halves.shape[1]), 2)
+            self._chosen[copies & self._guess[self._chosen]] = 0
 
     def fill(self) -> None:
         """Each slot in turn, until one stays empty everywhere and so would the rest."""
