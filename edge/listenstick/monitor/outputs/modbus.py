@@ -147,8 +147,6 @@ class ModbusServer:
         logging.getLogger("pymodbus").setLevel(logging.CRITICAL)
 
     def run(self, stop: threading.Event, complain: Complain) -> None:
-        # pymodbus does not say why it cannot listen, so find out first.
-        listening("modbus", self._config.listen, self._config.port).close()
         asyncio.run(self._serve(stop, complain))
 
     async def _serve(self, stop: threading.Event, complain: Complain) -> None:
@@ -160,7 +158,12 @@ class ModbusServer:
             trace_packet=_without_floods,
             trace_connect=lambda connected: _make_room(server),
         )
-        await server.serve_forever(background=True)
+        try:
+            await server.serve_forever(background=True)
+        except RuntimeError:
+            # pymodbus does not say why it cannot listen. Trying first would drop an early client.
+            listening("modbus", self._config.listen, self._config.port).close()
+            raise
         complain(None)
         while not stop.is_set():
             await asyncio.sleep(POLL_S)
