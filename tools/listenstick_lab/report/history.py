@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from listenstick.diagnosis.score.findings import LIKELY
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.messages import with_progress
@@ -36,7 +37,6 @@ from listenstick_lab.report.trend import TrendPoint, trend_chart
 
 OLDEST_GOOD_NEWS_S = 7 * DAY_S
 _MOST_EVENTS = 12
-_LIKELY = 0.5  # of a score; no model's threshold is lower
 _REPLAY = "This is a replay of recordings. Its times are the replay's, not the machine's."
 _CHECK = "Check the monitor with listenstick status, and copy its history again."
 _ADVICE = {
@@ -177,7 +177,7 @@ def _fault_heard_s(
         saved.standing and saved.standing.latched and (faults := saved.standing.verdict.faults)
     ):
         return None
-    heard = (m.time for m in measurements if any(m.scores.get(f, 0) > _LIKELY for f in faults))
+    heard = (m.time for m in measurements if any(m.scores.get(f, 0) > LIKELY for f in faults))
     return max([since_s or 0.0, *heard])
 
 

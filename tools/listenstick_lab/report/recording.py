@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 from listenstick import descriptions
@@ -12,6 +12,7 @@ from listenstick.api import diagnose_source
 from listenstick.config import ArrayConfig, Config
 from listenstick.diagnosis.baseline import file as baseline_file
 from listenstick.diagnosis.baseline.comparison import speed_of
+from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.measure import Setup, measure
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import ListenstickError
@@ -189,11 +190,13 @@ class RecordingReporter:
         take = Take(
             self._names[path], None, verdict, traces, clearest.window if self._clips else None
         )
-        baseline = self._source.baseline and baseline_file.load(self._source.baseline)
         why_mute = "The report holds no sound of it."
-        return Evidence(
-            bearing, [take], baseline=baseline.conditions if baseline else (), why_mute=why_mute
-        )
+        return Evidence(bearing, [take], baseline=self._conditions, why_mute=why_mute)
+
+    @cached_property
+    def _conditions(self) -> Sequence[Condition]:
+        """Of the baseline, which every take is drawn against."""
+        return baseline_file.load(self._source.baseline).conditions if self._source.baseline else ()
 
 
 def _record(evidence: Callable[[], Evidence]) -> Record:

@@ -22,7 +22,7 @@ from listenstick.progress import Course
 from listenstick.results import Verdict
 from listenstick.storing import format_version_of, read_whole, write_whole
 from listenstick.web.viewer import Record, TrendChart
-from listenstick_lab.route.names import plain
+from listenstick_lab.route.names import is_anothers, plain
 
 WORD_NAME = "device.json"
 PATIENCE_S = 4.0
@@ -173,19 +173,13 @@ def _status(device: Device) -> LastWord | str:
         return _no_answer(f"at {device.address}")
     except ValueError:
         return _no_answer("with a monitor's status")
-    if _is_anothers(word, device):
+    if is_anothers(word.machine, device.machine, device.folder):  # addresses get handed on
         return (
             f"does not answer, but that of {word.machine!r} does; correct the address, or give "
             "the machine one name in the monitor's config and in machine.toml"
         )
     word.heard_s = time.time()
     return word
-
-
-def _is_anothers(word: LastWord, device: Device) -> bool:
-    """Addresses get handed on, and folders get copied."""
-    own = plain(device.machine), plain(device.folder.name)
-    return bool(word.machine and plain(word.machine) not in own)
 
 
 def _no_answer(how: str) -> str:
@@ -207,7 +201,7 @@ def _kept(device: Device, said: LastWord | str, before: Answer | None) -> Answer
     stored, problems = None, []
     try:
         stored = last_word(device.folder)
-        if stored and device.address and _is_anothers(stored, device):
+        if stored and device.address and is_anothers(stored.machine, device.machine, device.folder):
             path, named, stored = device.folder / WORD_NAME, stored.machine, None
             raise InputError(
                 f"{path} is of {named!r}, and was not used; if it was copied, delete it"
@@ -223,7 +217,7 @@ def _kept(device: Device, said: LastWord | str, before: Answer | None) -> Answer
         word = max(known, key=lambda each: each.heard_s, default=None)
         due = word != stored
     else:
-        word = _with_dropped(said, stored)
+        word = _with_dropped(said, stored) if stored else said
         due = not stored or _gist(stored) != _gist(word)
         due = due or not (stored and 0 <= word.heard_s - stored.heard_s < _STORED_EVERY_S)
     if word and due:
@@ -234,13 +228,11 @@ def _kept(device: Device, said: LastWord | str, before: Answer | None) -> Answer
     return Answer(word, said if isinstance(said, str) else "", problems)
 
 
-def _with_dropped(word: LastWord, stored: LastWord | None) -> LastWord:
+def _with_dropped(word: LastWord, stored: LastWord) -> LastWord:
     """An alarm does not end because its bearing was renamed, or its monitor's card replaced."""
     names = {plain(verdict.bearing) for verdict, _ in word.standings()}
-    for each, (verdict, _) in (
-        zip(stored.bearings, stored.standings(), strict=True) if stored else ()
-    ):
-        if stored and verdict.state.flagged and plain(verdict.bearing) not in names:
+    for each, (verdict, _) in zip(stored.bearings, stored.standings(), strict=True):
+        if verdict.state.flagged and plain(verdict.bearing) not in names:
             word.bearings.append({"dropped_s": stored.heard_s} | each)
     return word
 

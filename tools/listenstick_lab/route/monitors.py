@@ -18,7 +18,7 @@ from listenstick_lab.route import devices
 from listenstick_lab.route.devices import Answer, Device, LastWord, Standing
 from listenstick_lab.route.folders import Plant
 from listenstick_lab.route.items import MARKED, Found, WorkItem, after_mark, in_doubt
-from listenstick_lab.route.names import plain
+from listenstick_lab.route.names import is_anothers, plain
 
 _MOST_CLOCK_ERROR_S = 600.0
 _DROPPED = (
@@ -38,7 +38,7 @@ def from_history(plant: Plant, machine: str, path: Path) -> Found:
         sections = [unread_section(origin, str(error))]
     # Another machine's history gets rows of its own, so that it vouches for nothing here.
     named = sections[0].machine
-    if named and plain(named) not in (plain(machine), plain(folder.name)):
+    if named and is_anothers(named, machine, folder):
         problems.append(
             f"{path} is the history of {named!r}, in the folder of {machine!r}; move it, or "
             "give the machine one name in the monitor's config and in machine.toml"

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from pathlib import Path
 
 from listenstick.sources.files.paths import is_litter
 
@@ -21,3 +22,8 @@ def folder_name(name: str) -> str:
     """One that every system allows, that stays inside its parent, and that is not passed over."""
     name = re.sub(f"[{_FORBIDDEN}]", "-", name).strip(". ") or "-"
     return f"_{name}" if is_litter(name) or _DEVICES.fullmatch(name) else name
+
+
+def is_anothers(named: str | None, machine: str, folder: Path) -> bool:
+    """Whether a monitor's word names a machine, and not the one of this folder."""
+    return bool(named and plain(named) not in (plain(machine), plain(folder.name)))

@@ -88,10 +88,12 @@ def _copies_of(path: Path, plant: Sequence[WorkItem]) -> Iterator[tuple[WorkItem
     """A phone's picker offers every take of the round, and of the rounds before."""
     size = path.stat().st_size
     for item in plant:
-        for other in item.point.recordings if item.point else ():
+        if not (point := item.point):
+            continue
+        for other in point.recordings:
             with suppress(OSError):
-                if item.point and other.stat().st_size == size and filecmp.cmp(path, other, False):
-                    name = item.point.name_of(other)
+                if other.stat().st_size == size and filecmp.cmp(path, other, shallow=False):
+                    name = point.name_of(other)
                     yield from ((item, take) for take in item.takes if take.name == name)
 
 

@@ -24,7 +24,7 @@ from listenstick.machine.bearing import Bearing
 from listenstick.machine.rows import HUM, SHAFT
 from listenstick.results import SLOWER, UNIDENTIFIED, Cause, Finding, Rival, RunnerUp, Spectrum
 
-_LIKELY = 0.5  # a score
+LIKELY = 0.5  # a score: likelier than not, and the lowest threshold that a model may have
 _LONE_DB = 6.0  # over what noise reaches; no search finds so tall a line by chance
 _PEER = 0.6  # of the tallest family's height in dB, which a second fault must reach
 
@@ -73,7 +73,7 @@ def examine(
         strong = Impacts(spectra, whole, shafts[-1], named=False).is_strong
         alone = [each for each in scores if not (each.rival or each.features["shaft_db"])]
         plain = {each: scores[each] for each in alone if each.strong and strong(each.family)}
-        passed, echoes = _passed(plain, _LIKELY)
+        passed, echoes = _passed(plain, LIKELY)
     impacts = Impacts(spectra, whole, shafts[-1], any(each.shaft is shafts[-1] for each in passed))
     unnamed = _unnamed(impacts, candidates, named=bool(passed))
     sharp_db = spectra.impulsiveness.lasting_db if spectra.impulsiveness.lasting else None
@@ -127,7 +127,7 @@ def _is_faint(evidence: FaultEvidence, score: float | None, threshold: float) ->
     if evidence.features["rattle"] and (leads or lone or evidence.family.log_odds > HEARD):
         return True
     tall = evidence.strong and not evidence.rival
-    return score is not None and (2 * score > _LIKELY + threshold or tall)
+    return score is not None and (2 * score > LIKELY + threshold or tall)
 
 
 def _passed(
@@ -144,7 +144,7 @@ def _passed(
         own = [other for other in passed if other.bearing == each.bearing]
         if any(not _rivals(other, passed) for other in own):
             # The threshold guards against false alarms. Once there is an alarm, likely is enough.
-            passed += [each] * (score > _LIKELY and not (echo or each.rival))
+            passed += [each] * (score > LIKELY and not (echo or each.rival))
         elif score > threshold:
             (passed if not echo else [] if own else echoes).append(each)
     return passed, echoes
