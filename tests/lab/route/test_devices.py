@@ -11,17 +11,21 @@ from datetime import datetime
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
+from listenstick.cli import app as device
 from listenstick.config.outputs import PageConfig
 from listenstick.errors import InputError
+from listenstick.monitor.events import EventKind
 from listenstick.monitor.outputs import running
 from listenstick.monitor.status import StatusStore
+from listenstick.results import State, Verdict
 from listenstick.web.device import replays_page
 from listenstick_lab.route import devices, notices
 from listenstick_lab.route.live import LivePlant
 from receivers import SECRET, webhook
 from servers import accepts, free_port, until
-from snapshots import damaged, snapshot, sound, view
+from snapshots import damaged, raised, snapshot, sound, view
 
 FROZEN = Path(__file__).parents[2] / "frozen"
 
@@ -103,6 +107,38 @@ def test_an_alarm_outlasts_its_bearings_name(plant, port):
         for _ in range(2):
             assert states(plant) == {"pump/fan": "damage", "pump/fan end": "ok"}
         assert states(plant, "--replaced", "pump/fan") == {"pump/fan end": "ok"}
+
+
+def test_a_monitor_that_has_forgotten_its_alarm_ends_it_only_by_hearing_or_a_person(plant, port):
+    nothing = view(Verdict("fan", State.UNKNOWN, "Not heard yet.", health_db=0))
+    replaced = replace(raised(1, "fan"), kind=EventKind.REPLACED)
+    with monitor(port, view(damaged("fan"))) as store:
+        for after, wanted in (
+            (snapshot(nothing, machine="pump"), "damage"),
+            (
+                snapshot(view(Verdict("fan", State.STOPPED, "", health_db=0)), machine="pump"),
+                "damage",
+            ),
+            (snapshot(view(sound("fan")), machine="pump"), "ok"),
+            (snapshot(view(damaged("fan")), machine="pump"), "damage"),
+            (snapshot(nothing, machine="pump", alarms=(replaced,)), "unknown"),
+        ):
+            plant.points()
+            store.post(after)
+            time.sleep(0.6)  # for which the page repeats its last answer
+            assert states(plant) == {"pump/fan": wanted}
+
+
+def test_a_newer_copy_of_its_history_does_not_cover_a_silent_monitor(plant, port):
+    with monitor(port, view(sound("fan"))):
+        plant.points()
+    Path("c.toml").write_text('[[bearing]]\nname = "fan"\nrpm = 1800\ndesignation = 6205')
+    takes = [plant.record(f"../{seed}.wav", seed=seed) for seed in range(3)]
+    words = ["monitor", "c.toml", "--state-dir", plant.folder / "pump/copy", "--replay", *takes]
+    CliRunner().invoke(device, [*map(str, words)])
+    assert states(plant, status=1) == {"pump/fan": "unknown"}
+    (plant.folder / "pump/machine.toml").write_text("")
+    assert states(plant) == {"pump/fan": "ok"}
 
 
 def test_a_copied_folder_brings_no_alarm(plant, port):

@@ -60,12 +60,16 @@ class Standing(msgspec.Struct):
     latched: bool = False
     shelved: bool = False
     progress: _Progress | None = None
-    dropped_s: float | None = None  # ours: when a monitor last had this bearing, and its alarm
+    dropped_s: float | None = None  # ours: when a monitor last had this alarm
 
 
 class _Instrument(msgspec.Struct):
     replay: bool = False
     problems: list[str] = []
+
+
+class _Event(msgspec.Struct):
+    bearing: str
 
 
 class LastWord(msgspec.Struct, kw_only=True):
@@ -77,6 +81,7 @@ class LastWord(msgspec.Struct, kw_only=True):
     time: datetime
     bearings: Annotated[list[dict[str, Any]], msgspec.Meta(min_length=1)]
     instrument: _Instrument
+    alarms: list[_Event] = []  # its latest events
 
     def __post_init__(self) -> None:
         self.bearings = [{k: v for k, v in b.items() if k not in _UNSTORED} for b in self.bearings]
@@ -229,8 +234,12 @@ def _kept(device: Device, said: LastWord | str, before: Answer | None) -> Answer
 
 
 def _with_dropped(word: LastWord, stored: LastWord) -> LastWord:
-    """An alarm does not end because its bearing was renamed, or its monitor's card replaced."""
-    names = {plain(verdict.bearing) for verdict, _ in word.standings()}
+    """An alarm does not end because its bearing was renamed, or its monitor's card replaced.
+
+    The monitor must have heard that bearing, or have its own record of the alarm.
+    """
+    names = {plain(verdict.bearing) for verdict, _ in word.standings() if verdict.state.measured}
+    names |= {plain(event.bearing) for event in word.alarms}
     for each, (verdict, _) in zip(stored.bearings, stored.standings(), strict=True):
         if verdict.state.flagged and plain(verdict.bearing) not in names:
             word.bearings.append({"dropped_s": stored.heard_s} | each)

@@ -22,9 +22,9 @@ from listenstick_lab.route.names import is_anothers, plain
 
 _MOST_CLOCK_ERROR_S = 600.0
 _DROPPED = (
-    "Its monitor no longer has a bearing of this name.",
+    "Its monitor no longer has this alarm, and has not heard a bearing of this name since.",
     "Record a replacement or a false alarm to end the alarm.",
-    "no longer monitored",
+    "not heard since",
 )
 
 

@@ -105,7 +105,7 @@ def _joined(items: Sequence[WorkItem]) -> WorkItem:
 
     def say(item: WorkItem) -> tuple[object, ...]:
         flagged, *rest = item.verdict.precedence
-        newest = not any(item is each for each in older)
+        newest = item.unsure or not any(item is each for each in older)
         return newest, flagged, item.unsure > flagged, rest, -series.worst_first(item.verdict)[0]
 
     heard = [i for i in items if i.section.visits or i.unsure or i.source != "recordings"] or items
