@@ -28,6 +28,7 @@ starter: .venv/dev
 	$(BIN)/listenstick-lab simulate build/starter --config models/starter.toml
 	$(BIN)/listenstick-lab train build/starter/manifest.csv --config models/starter.toml \
 		-o edge/listenstick/models/starter.onnx
+	$(BIN)/python -m listenstick_lab.training.looks
 
 # Here and below, SUITES=bookworm or SUITES=trixie picks one.
 pins: $(BIN)/uv

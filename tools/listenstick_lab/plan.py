@@ -60,7 +60,7 @@ class Plan(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_only=True
     folds: Annotated[int, Meta(ge=2, le=100)] = 5
     seconds: Annotated[float, Meta(ge=1, le=3600)] | None = None
     mixtures: Annotated[int, Meta(ge=0, le=100_000)] = 100
-    simulated: Annotated[int, Meta(ge=0, le=100_000)] = 150
+    simulated: Annotated[int, Meta(ge=0, le=100_000)] = 3750
     false_alarm_share: Annotated[float, Meta(gt=0, lt=1)] = 0.015
     against_starter: bool = True
     settings: Settings = Settings()

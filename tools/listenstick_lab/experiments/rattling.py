@@ -110,10 +110,7 @@ def _beside_array(model: Path | None, deck_deg: float, under_db: float, n: int) 
 def trained_on_a_screen(study: Study) -> str:
     """Each recipe learns twelve takes of one screen. Then it hears more, and other screens.
 
-    Six of the takes have a race 12 to 18 dB under the stones. There are three such sites. Training
-    names no more with three times the mixtures and simulations, or with the starter's
-    `false_alarm_share`. Nor does it on a site that the simulator did not make: ADI's real bearings
-    under simulated stones.
+    Six of the takes have a race 12 to 18 dB under the stones. There are three such sites.
     """
     sites = [_takes(n, per_s, study.size(48, 24)) for n, per_s in enumerate(_FEEDS_PER_S)]
     recipes = {"The starter": None, "`default`, trained": "default", "`paper-a`": "paper-a"}

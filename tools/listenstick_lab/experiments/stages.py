@@ -27,10 +27,9 @@ def stages(study: Study) -> str:
         trials.shafts(24, rpms=(800, 1000), seconds=6, exciter_db=26),
         trials.shafts(48, rpms=(900, 1800), seconds=6, drift_per_s=0.03),
     )
-    # Near the starter's plan, which has rattling machines too.
-    search = Search(c=30, gamma=0.002)
+    search = Search(c=30, gamma=0.002)  # the starter's
     machines = study.size(_MACHINES, 100)
-    plan = Plan(seed=study.seed, simulated=machines, false_alarm_share=0.027, search=search)
+    plan = Plan(seed=study.seed, simulated=machines, search=search)
     rows = []
     with tempfile.TemporaryDirectory() as folder, open_work(None, jobs=study.jobs) as work:
         for stage in ("nothing", *get_args(Stage), "SVM"):

@@ -1,8 +1,7 @@
 """What neither paper measured: bearings and rigs that training has not heard.
 
 Split by bearing, the recordings of the only combined fault cannot be scored. Each rig has one
-healthy bearing, so that is always judged by other rigs' idea of health. On so few, `default` sets a
-cautious threshold, and names fewer faults than the starter.
+healthy bearing, so that is always judged by other rigs' idea of health.
 """
 
 import tempfile

@@ -15,21 +15,17 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from listenstick.arrays import Flags, Floats
-from listenstick.diagnosis.measure import Setup, measure
-from listenstick.diagnosis.measure.averaging import MOST_WINDOWS, averaged_spectra, same_axis
-from listenstick.diagnosis.measure.spectra import Spectra
+from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
 from listenstick.diagnosis.metadata import Settings, Stage
-from listenstick.diagnosis.score.features import FEATURES, feature_row
-from listenstick.diagnosis.score.findings import evidence_in, is_candidate
-from listenstick.diagnosis.score.work import without_knocks
+from listenstick.diagnosis.score.features import FEATURES
 from listenstick.errors import InputError
-from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
-from listenstick.machine.types import MachineType
+from listenstick.machine.bearing import FAULTS
 from listenstick.sources.manifest import Row
 from listenstick_lab.plan import Plan
 from listenstick_lab.training import examples, splits
 from listenstick_lab.training.examples import Example
 from listenstick_lab.training.export import export
+from listenstick_lab.training.looks import FEWEST_CANDIDATES, Look, measured, of_machines
 from listenstick_lab.training.record import CHECKED, Answer, Built, Job, Searched, announced
 from listenstick_lab.training.search import search_settings, search_svm
 from listenstick_lab.training.splits import Folds, Indices
@@ -38,21 +34,12 @@ from listenstick_lab.training.work import Work
 # A larger g always looks as good on the training set, but carries over badly to other machines.
 _C, _GAMMA = (3.0, 30.0), (0.001, 0.004)
 _SEARCHED_CANDIDATES = 1500  # an SVM's cost grows with the square of its rows
-_FEWEST_CANDIDATES = 6  # true ones, and false ones: the folds have folds of their own
+# What the site's candidates weigh together, as a share of the simulated ones, and the most that one
+# may weigh. With more, the site gains little, and other machines and a wrong label cost more.
+_SITE_SHARE, _HEAVIEST = 0.3, 10.0
+_HARSHER = 2  # times the share of false alarms, for simulated machines; few real ones are as harsh
 _MARGIN = 3
 _UNSEEN = -1e3  # the score of a fault that left too little trace to be a candidate
-
-
-@dataclass(frozen=True)
-class Look:
-    """The candidate faults in one window, or in several averaged."""
-
-    window: int  # the first of them
-    faults: list[str]  # of the first rows, which the device scores too
-    truth: list[bool]
-    features: Floats
-    rpm: float | None
-    decoy: bool = False  # of a healthy recording, read as if it had other bearings
 
 
 @dataclass(frozen=True)
@@ -61,7 +48,7 @@ class CandidateTable:
 
     features: Floats
     truth: Flags
-    groups: Indices
+    groups: Indices  # negative for a simulated machine
     looks: Indices  # the number of the look that each came from
 
     @classmethod
@@ -91,30 +78,43 @@ class CandidateTable:
     def folds(self, seed: int) -> Folds:
         return splits.inner_folds(self.groups, self.truth.astype(np.intp), seed)
 
+    def weights(self) -> Floats:
+        """Or a dozen takes would go unheard among thousands of simulated machines."""
+        site = self.groups >= 0
+        weights: Floats = (site * _SITE_SHARE * (~site).sum() / max(site.sum(), 1)).clip(
+            1, _HEAVIEST
+        )
+        return weights
+
     def margins(self, c: float, gamma: float, seed: int) -> Floats:
         """Each candidate's score from an SVM that has not heard its recording."""
         svm = make_pipeline(StandardScaler(), SVC(C=c, gamma=gamma))
         unseen: Floats = cross_val_predict(
-            svm, self.features, self.truth, cv=self.folds(seed), method="decision_function"
+            svm,
+            self.features,
+            self.truth,
+            cv=self.folds(seed),
+            method="decision_function",
+            params={"svc__sample_weight": self.weights()},
         )
         return unseen
 
     def enough(self) -> bool:
         sides = (self.groups[self.truth], self.groups[~self.truth])
-        return min(side.size for side in sides) >= _FEWEST_CANDIDATES
+        return min(side.size for side in sides) >= FEWEST_CANDIDATES
 
 
 def build(jobs: Sequence[Job], every: Sequence[Row], plan: Plan, work: Work) -> list[Built]:
     """A model for each job. A mixture goes wherever its recording goes."""
     healthy = [row for row in every if not row.faults] if plan.mixtures else []
     healthy = [healthy[at] for at in splits.spread(healthy, plan.mixtures, plan.seed)]
-    firsts = _measured([examples.recorded(row) for row in healthy], plan.settings, 1, work)
+    firsts = measured([examples.recorded(row) for row in healthy], plan.settings, 1, work)
     rpms = [
         (own and own[0].rpm) or row.rpm or 0.0 for row, own in zip(healthy, firsts, strict=True)
     ]
-    added = examples.mixtures(healthy, rpms, plan.mixtures, plan.seed)
-    for machine_type in sorted({MachineType.ROTATING, *(row.machine_type for row in every)}):
-        added += examples.machines(plan.simulated, plan.seed, machine_type)
+    mixtures = examples.mixtures(healthy, rpms, plan.mixtures, plan.seed)
+    machines = examples.machines(plan.simulated)
+    simulated = of_machines(machines, work)
 
     def examples_of(rows: list[Row]) -> list[Example]:
         # A label of the user's own says nothing of the four faults, for or against.
@@ -122,25 +122,27 @@ def build(jobs: Sequence[Job], every: Sequence[Row], plan: Plan, work: Work) -> 
             examples.recorded(r) for r in rows if not r.faults or set(r.faults) & set(FAULTS)
         ]
         own = set(rows)
-        return recorded + [
-            example for example in added if example.row is None or example.row in own
-        ]
+        return recorded + [example for example in mixtures if example.row in own]
 
     calls = []
     for job in announced(jobs):
-        loss = partial(_detection_loss, _sample(examples_of(job.tuning), plan), plan, work)
+        loss = partial(
+            _detection_loss, _sample(examples_of(job.tuning) + machines, plan), plan, work
+        )
         goal = "the chance that a false candidate outscores a true fault, in unseen recordings"
         settings, searches = search_settings(loss, job.tuning, plan, work, goal=goal)
         chosen = examples_of(job.rows)
-        looks = _measured(chosen, settings, _most_windows(plan), work)
-        calls.append((job.rows, chosen, looks, replace(plan, settings=settings), searches))
+        looks = measured(chosen, settings, _most_windows(plan), work) + simulated
+        calls.append(
+            (job.rows, chosen + machines, looks, replace(plan, settings=settings), searches)
+        )
     return work.each(_fit, calls, doing="Fitting the SVM")
 
 
 def without(skipped: tuple[Stage, ...], plan: Plan, work: Work) -> bytes:
     """A model of the plan's simulated machines alone, heard without some of the stages."""
-    chosen = examples.machines(plan.simulated, plan.seed)
-    looks = _measured(chosen, plan.settings, _most_windows(plan), work, skipped)
+    chosen = examples.machines(plan.simulated)
+    looks = measured(chosen, plan.settings, _most_windows(plan), work, skipped)
     return _fit([], chosen, looks, plan, []).content
 
 
@@ -163,62 +165,8 @@ def _sample(chosen: list[Example], plan: Plan) -> list[Example]:
     ]
 
 
-def _measured(
-    chosen: Sequence[Example],
-    settings: Settings,
-    most: int,
-    work: Work,
-    skipped: tuple[Stage, ...] = (),
-) -> list[list[Look]]:
-    doing = f"Measuring with K = {settings.k}, alpha = {settings.alpha:g}"
-    calls = [(example, settings, most, skipped) for example in chosen]
-    return work.each(_looks, calls, doing=doing)
-
-
-def _looks(
-    example: Example, settings: Settings, most: int, skipped: tuple[Stage, ...]
-) -> list[Look]:
-    """The example as the device may meet it: its first window alone, then all averaged."""
-    bearing = example.bearing()
-    spectra = {}
-    for number, window in enumerate(example.windows(settings, most)):
-        heard = measure(window.samples, window.rate_hz, Setup([bearing], settings, skipped))
-        if not (heard.unfit(votes=False) or heard.spectra.fast_drift_per_s):  # as on the device
-            spectra[number] = heard.spectra
-    if not spectra:
-        return []
-    first = min(spectra)
-    alike = [one for one in spectra.values() if same_axis(one, spectra[first])]
-    looks = []
-    for one in [alike[0], averaged_spectra(alike)] if len(alike) > 1 else alike:
-        (shaft,), evidence = evidence_in(without_knocks(one, [bearing]), [bearing])
-        candidates = list(filter(is_candidate, evidence))
-        # Chance families teach what is no fault, and a small site has few other examples of that.
-        traces = [e for e in evidence if not (e.beyond_chance or e.bears_out(example.faults))]
-        shown = candidates + traces
-        rows = np.array([feature_row(c) for c in shown], np.float32)
-        rpm = 60 * one.bin_hz * shaft.best().speed if shaft.measured(shaft.best()) else None
-        faults = [candidate.fault for candidate in candidates]
-        truth = [candidate.bears_out(example.faults) for candidate in shown]
-        looks.append(Look(first, faults, truth, rows.reshape(-1, len(FEATURES)), rpm))
-    if example.row and not example.faults:
-        rows = _decoys(without_knocks(alike[0], [bearing]), bearing)
-        looks.append(Look(first, [], [False] * len(rows), rows, None, decoy=True))
-    return looks
-
-
-def _decoys(spectra: Spectra, bearing: Bearing) -> Floats:
-    """The features of the chance family that fits best, for each of a few other geometries."""
-    rows: list[list[float]] = []
-    for elements in range(8, 8 + _FEWEST_CANDIDATES):
-        orders = orders_from_geometry(elements, 1, elements / 2)
-        other = Bearing(rpm=bearing.rpm, orders=orders, machine_type=bearing.machine_type)
-        rows += map(feature_row, evidence_in(spectra, [other], trailing=np.inf)[1])
-    return np.array(rows, np.float32).reshape(-1, len(FEATURES))
-
-
 def _detection_loss(chosen: list[Example], plan: Plan, work: Work, settings: Settings) -> float:
-    looks = _measured(chosen, settings, 1, work)
+    looks = measured(chosen, settings, 1, work)
     if not any(looks) or not (table := CandidateTable.of(chosen, looks)).enough():
         return 1.0
     c, gamma = plan.search.bounds("c", _C), plan.search.bounds("gamma", _GAMMA)
@@ -257,7 +205,12 @@ def _fit(
     )
     c, gamma = found.chosen["c"], found.chosen["gamma"]
     svm = CalibratedClassifierCV(SVC(C=c, gamma=gamma), cv=table.folds(plan.seed), ensemble=False)
-    classifier = make_pipeline(StandardScaler(), svm).fit(table.features, table.truth.astype(int))
+    classifier = make_pipeline(StandardScaler(), svm)
+    classifier.fit(
+        table.features,
+        table.truth.astype(int),
+        calibratedclassifiercv__sample_weight=table.weights(),
+    )
     unseen = (
         svm.calibrated_classifiers_[0].calibrators[0].predict(table.margins(c, gamma, plan.seed))
     )
@@ -301,8 +254,8 @@ def _threshold(highest: Floats, sources: list[Example], share: float) -> float:
     """The score that `share` of healthy looks pass: the site's, or the simulated if higher."""
     healthy = np.array([not example.faults for example in sources])
     site = np.array([example.row is not None for example in sources])
-    kinds = [highest[healthy & kind] for kind in (site, ~site)]
-    levels = [_passed_by(share, scores) for scores in kinds if scores.size]
+    kinds = [(share, highest[healthy & site]), (min(_HARSHER * share, 1), highest[healthy & ~site])]
+    levels = [_passed_by(allowed, scores) for allowed, scores in kinds if scores.size]
     return round(float(np.clip(max(levels), 0.5, 0.99)), 4)
 
 

@@ -16,12 +16,14 @@ from listenstick.machine.types import MachineType
 from listenstick.sources.blocks import Block, windows
 from listenstick.sources.manifest import Row
 from listenstick.sources.simulator import Scene, render
+from listenstick_lab.datasets import quarry
 from listenstick_lab.datasets.recordings import row_bearing, row_windows
 from listenstick_lab.datasets.scenes import Case, random_case
 
 # Seeds that `simulate` never uses, so that its recordings stay fit for testing.
 _MACHINES, _MIXTURES = 2**32, 2**33
-_ADDED_WINDOWS = 2  # enough to learn how pooled windows look
+_MIXED_WINDOWS = 2  # more name no more faults
+_RATTLING = 5  # one simulated machine in so many
 _ALONE_DB = 60.0  # over the simulator's own background
 _FLOOR_HZ = 100.0
 
@@ -39,12 +41,12 @@ class Example(msgspec.Struct, frozen=True, kw_only=True):
 
     def windows(self, settings: Settings, most: int) -> Iterator[Block]:
         window_s = window_seconds([self.bearing()], settings)
-        if self.case:
-            most = min(most, _ADDED_WINDOWS)
         if self.row is None:
             case = replace(self._case(), seconds=min(self._case().seconds, most * window_s))
             return windows([Block(case.samples()[None], case.rate_hz)], window_s=window_s)
-        heard = islice(row_windows(self.row, window_s), most)
+        heard = islice(
+            row_windows(self.row, window_s), min(most, _MIXED_WINDOWS) if self.case else most
+        )
         return (self._mixed(window, at) for at, window in enumerate(heard)) if self.case else heard
 
     def _case(self) -> Case:
@@ -82,10 +84,11 @@ def recorded(row: Row) -> Example:
     return Example(row=row, faults=tuple(fault for fault in row.faults if fault in FAULTS))
 
 
-def machines(
-    total: int, seed: int, machine_type: MachineType = MachineType.ROTATING
-) -> list[Example]:
-    cases = [(_MACHINES + seed, number, machine_type) for number in range(total)]
+def machines(total: int) -> list[Example]:
+    """The first of one endless series, so that their measurements can be stored."""
+    rattling = quarry.in_turn()
+    types = (MachineType.ROTATING if (n + 1) % _RATTLING else next(rattling) for n in range(total))
+    cases = [(_MACHINES, number, machine_type) for number, machine_type in enumerate(types)]
     return [Example(case=case, faults=random_case(*case).faults) for case in cases]
 
 

@@ -34,7 +34,7 @@ class Work:
         Results are kept as MessagePack, and rebuilt by the function's return annotation.
         """
         name = (code_version(), _KERNEL, function.__module__, function.__name__)
-        keys = [hashlib.sha256(_packed((name, call))).digest() for call in calls]
+        keys = [hashlib.sha256(packed((name, call))).digest() for call in calls]
         kept = {key: self._kept(key) for key in keys}
         waiting = [
             pair for pair in dict(zip(keys, calls, strict=True)).items() if not kept[pair[0]]
@@ -45,8 +45,8 @@ class Work:
             key = waiting[index][0]
             kept[key] = result
             self._store.execute("INSERT OR REPLACE INTO results VALUES (?, ?)", (key, result))
-        decoder = msgspec.msgpack.Decoder(get_type_hints(function)["return"], dec_hook=_array)
-        return [decoder.decode(kept[key]) for key in keys]
+        kind = get_type_hints(function)["return"]
+        return [unpacked(kept[key], kind) for key in keys]
 
     def _kept(self, key: bytes) -> bytes:
         found = self._store.execute("SELECT result FROM results WHERE key = ?", (key,)).fetchone()
@@ -70,11 +70,15 @@ def open_work(path: Path | None, *, jobs: int | None) -> Iterator[Work]:
 
 
 def _run(function: Callable[..., Any], call: tuple[Any, ...]) -> bytes:
-    return _packed(function(*call))
+    return packed(function(*call))
 
 
-def _packed(value: Any) -> bytes:
+def packed(value: Any) -> bytes:
     return msgspec.msgpack.encode(value, enc_hook=_plain)
+
+
+def unpacked(content: bytes, kind: Any) -> Any:
+    return msgspec.msgpack.decode(content, type=kind, dec_hook=_array)
 
 
 def _plain(value: Any) -> Any:
