@@ -106,6 +106,13 @@ def test_a_race_of_a_rare_make_on_the_mains_lines_is_not_ok():
     assert scoring.ours(None, "nothing", trial).cause is Cause.UNDER_MAINS
 
 
+def test_a_race_among_as_tall_harmonics_of_the_shaft_is_not_ok():
+    faults = ["healthy"] * 60 + ["outer", "inner"] * 19
+    screens = trials.rattling(MachineType.SCREEN, faults, under_db=12, seed=1501, feed_per_s=1500)
+    verdict = scoring.ours(None, "nothing", screens[96])  # its outer race is at order 5.99
+    assert verdict.cause is Cause.FAINT_FAMILY
+
+
 def test_a_race_on_a_cranks_harmonic_is_said_to_be_unchecked():
     verdict = diagnosed(sound("reciprocating"), "reciprocating", bearing=None, geometry=(8, 24, 98))
     assert (verdict.state, set(verdict.unchecked)) == ("ok", {"inner", "outer"})

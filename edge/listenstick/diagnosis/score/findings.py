@@ -47,8 +47,6 @@ def is_candidate(evidence: FaultEvidence) -> bool:
     rival = evidence.rival and evidence.rival.row
     if rival and rival.label != UNIDENTIFIED and not evidence.family.row.usual:
         return False
-    if rival and rival.component is SHAFT and evidence.strong and not evidence.shaft.agree:
-        return True  # it is the shaft's only at another speed
     kept = rival and rival.component and evidence.shaft.margin < DOUBT
     return evidence.beyond_chance and not kept
 
@@ -62,11 +60,9 @@ def examine(
         return [Examination(bearing, doubts=(doubt,)) for bearing in bearings[:reported]]
     whole, spectra = spectra, without_knocks(spectra, bearings)
     shafts, evidence = evidence_in(spectra, bearings, reported)
-    candidates = list(filter(is_candidate, evidence))
-    rows = np.array([feature_row(each, model.metadata.features) for each in candidates])
-    scores = dict(
-        zip(candidates, model.scores(rows)[:, 1].tolist() if candidates else (), strict=True)
-    )
+    rows = np.array([feature_row(each, model.metadata.features) for each in evidence])
+    every = dict(zip(evidence, model.scores(rows)[:, 1].tolist() if evidence else (), strict=True))
+    scores = {each: score for each, score in every.items() if is_candidate(each)}
     threshold = model.metadata.threshold
     passed, echoes = _passed(scores, threshold)
     if not passed:  # a strong family is flagged whosever it is, so likely is enough to name it
@@ -75,7 +71,7 @@ def examine(
         plain = {each: scores[each] for each in alone if each.strong and strong(each.family)}
         passed, echoes = _passed(plain, LIKELY)
     impacts = Impacts(spectra, whole, shafts[-1], any(each.shaft is shafts[-1] for each in passed))
-    unnamed = _unnamed(impacts, candidates, named=bool(passed))
+    unnamed = _unnamed(impacts, [*scores], named=bool(passed))
     sharp_db = spectra.impulsiveness.lasting_db if spectra.impulsiveness.lasting else None
 
     made, spectrum = [], spectrum_of(whole)
@@ -87,12 +83,15 @@ def examine(
         doubts = [each for each in unnamed if isinstance(each, Doubt)] + _speed_doubts(speed, shaft)
         if any(each.bearing == bearing for each in echoes):
             doubts.append(Doubt(Cause.UNDER_ANOTHERS_FAULT))
-        faint = [
-            e for e in evidence if e.bearing == bearing and _is_faint(e, own.get(e), threshold)
-        ]
-        doubts += [_doubt(Cause.FAINT_FAMILY, each, spectra) for each in faint[: not passed]]
         hidden = _hidden(bearing, shaft, evidence)
-        doubts += _under_mains(bearing, hidden, evidence, impacts)
+        for each, score in every.items() if not passed else ():
+            if each.bearing == bearing and _is_suspect(each, score, threshold):
+                cause = Cause.UNDER_MAINS if each.features["mains_db"] else Cause.FAINT_FAMILY
+                doubts.append(_doubt(cause, each.family, each.fault, spectra))
+        # A fixed race has no sidebands by which to lead a buzz. In a rattle, a buzz has them too.
+        for race in ("outer", "inner")[: 1 + bearing.machine_type.rattles]:
+            if (buzz := hidden.get(race)) and buzz.row.label == HUM and impacts.is_strong(buzz):
+                doubts.append(_doubt(Cause.UNDER_MAINS, buzz, race, spectra))
         named = tuple(findings.values())
         # Anywhere in a wide range, some speed would make a fault of any family.
         if named and bearing.top_rpm and not (speed and speed.measured):
@@ -117,17 +116,21 @@ def examine(
     return made
 
 
-def _is_faint(evidence: FaultEvidence, score: float | None, threshold: float) -> bool:
-    """Whether a family that raises no alarm, and may not have been scored, is no clean bill."""
-    if evidence.features["mains_db"]:
+def _is_suspect(evidence: FaultEvidence, score: float, threshold: float) -> bool:
+    """Whether a family that raises no alarm is no clean bill either."""
+    features, rival, candidate = evidence.features, evidence.rival, is_candidate(evidence)
+    # Between stones the shaft and the mains sound at many of a race's rates, and hide its lead.
+    declared = rival and rival.row.component not in (None, SHAFT)
+    if evidence.bearing.machine_type.rattles and score > LIKELY and not declared:
+        return True
+    if features["mains_db"]:
         return False
     # A rattle buries the lines that sound bearings have.
-    leads = score is not None and evidence.shaft.margin > DOUBT
-    lone = evidence.features["first_db"] > _LONE_DB and not evidence.rival
-    if evidence.features["rattle"] and (leads or lone or evidence.family.log_odds > HEARD):
+    leads = candidate and evidence.shaft.margin > DOUBT
+    lone = features["first_db"] > _LONE_DB and not rival
+    if features["rattle"] and (leads or lone or evidence.family.log_odds > HEARD):
         return True
-    tall = evidence.strong and not evidence.rival
-    return score is not None and (2 * score > LIKELY + threshold or tall)
+    return candidate and (2 * score > LIKELY + threshold or (evidence.strong and not rival))
 
 
 def _passed(
@@ -184,10 +187,8 @@ def _rivals(evidence: FaultEvidence, passed: Sequence[FaultEvidence] = ()) -> li
         for row in rows
         if row.bearing and row.bearing != evidence.bearing
     ]
-    if owner and owner.row.bearing:
-        rivals.append(Rival(owner.row.label, bearing=owner.row.bearing.name))
-    elif owner and (owner.row.label != UNIDENTIFIED or owner.rate < 0.6 * family.rate):
-        rivals.append(_as_rival(owner, family, evidence.shaft))
+    if owner and (rival := _as_rival(owner, family, evidence.shaft)).label != UNIDENTIFIED:
+        rivals.append(rival)
     return list(dict.fromkeys(rivals))
 
 
@@ -230,24 +231,6 @@ def _hidden(bearing: Bearing, shaft: Shaft, evidence: Sequence[FaultEvidence]) -
     }
 
 
-def _under_mains(
-    bearing: Bearing, hidden: dict[str, Family], evidence: Sequence[FaultEvidence], impacts: Impacts
-) -> list[Doubt]:
-    """For a race whose lines a strong buzz may own. A buzz's rate is not sure.
-
-    A fixed race has no sidebands by which to lead. In a rattle the buzz has them too, so that
-    neither race can, of any make.
-    """
-    spectra, buzz = impacts.spectra, hidden.get("outer")
-    if buzz and buzz.row.label == HUM and impacts.is_strong(buzz):
-        return [Doubt(Cause.UNDER_MAINS, {"rate_hz": buzz.rate * spectra.bin_hz}, subject="outer")]
-    races = [e for e in evidence if e.bearing == bearing and e.kind in ("inner", "outer")]
-    tall = [
-        e for e in races if bearing.machine_type.rattles and e.strong and e.features["mains_db"]
-    ]
-    return [_doubt(Cause.UNDER_MAINS, each, spectra) for each in tall]
-
-
 def _unnamed(
     impacts: Impacts, candidates: Sequence[FaultEvidence], *, named: bool
 ) -> list[Finding | Doubt]:
@@ -256,25 +239,14 @@ def _unnamed(
         return [*conditions]
     if stranger := impacts.unidentified():
         return [stranger]
-    for each in candidates:  # a strong family that a usual make and something normal could both own
-        row, on_mains = each.family.row, bool(each.features["mains_db"])
-        usual = row.pattern != "cage"
-        rivals = [rival for rival in _rivals(each) if not rival.bearing and rival.label != SLOWER]
-        # A flaw that moves would show its sidebands beside the mains' lines.
-        if (
-            usual
-            and rivals
-            and impacts.is_strong(each.family)
-            and (not on_mains or each.kind == "outer")
-        ):
-            # The mains hums in any plant, so only impacts that are no work make it a warning.
-            rattles = each.bearing.machine_type.rattles
-            if on_mains and (rattles or not impacts.spectra.impulsiveness.lasting):
-                return [_doubt(Cause.UNDER_MAINS, each, impacts.spectra)]
-            defect = Rival(each.fault, bearing=each.bearing.name)
-            return [
-                Finding(None, each.family.rate * impacts.spectra.bin_hz, rivals=(defect, *rivals))
-            ]
+    for each in candidates:  # a strong family that a defect and something normal could both own
+        # The mains hums in any plant, so only impacts that are no work make it a warning. A flaw
+        # that moves would show its sidebands beside the mains' lines.
+        struck = impacts.spectra.impulsiveness.lasting and not each.bearing.machine_type.rattles
+        hum = each.features["mains_db"] and not (struck and each.kind == "outer")
+        if (rivals := _rivals(each)) and not hum and impacts.is_strong(each.family):
+            rivals = [Rival(each.fault, bearing=each.bearing.name), *rivals]
+            return [Finding(None, each.family.rate * impacts.spectra.bin_hz, rivals=tuple(rivals))]
     return list(filter(None, [impacts.on_a_harmonic() or impacts.unowned()]))
 
 
@@ -301,8 +273,8 @@ def _speed_doubts(speed: Speed | None, shaft: Shaft) -> list[Doubt]:
     return [] if shaft.running else [Doubt(Cause.NOT_HEARD_RUNNING, subject=HUM * hum)]
 
 
-def _doubt(cause: Cause, evidence: FaultEvidence, spectra: Spectra) -> Doubt:
-    return Doubt(cause, {"rate_hz": evidence.family.rate * spectra.bin_hz}, subject=evidence.fault)
+def _doubt(cause: Cause, family: Family, part: str, spectra: Spectra) -> Doubt:
+    return Doubt(cause, {"rate_hz": family.rate * spectra.bin_hz}, subject=part)
 
 
 def spectrum_of(spectra: Spectra) -> Spectrum:
