@@ -20,7 +20,7 @@ CONFIG = "[[bearing]]\nrpm = 1800\ndesignation = 6205\n[[array]]"
 @pytest.fixture(autouse=True)
 def hurried(monkeypatch):
     monkeypatch.setattr(long_averages, "SPANS_S", (60.0, 240.0))
-    monkeypatch.setattr(analyser, "_AVERAGE_S", 6.0)
+    monkeypatch.setattr(analyser, "STRETCH_S", 6.0)
 
 
 @pytest.fixture

@@ -16,7 +16,7 @@ from sklearn.metrics import recall_score
 
 from listenstick.api import Source, diagnose_source, learn_blocks, open_source
 from listenstick.config import ArrayConfig, BearingConfig, Config
-from listenstick.diagnosis.baseline.comparison import SAME_SPEED
+from listenstick.diagnosis.baseline.comparison import same_speed
 from listenstick.diagnosis.baseline.learning import Learner
 from listenstick.diagnosis.model import Model, load_model, model_content, parse_model
 from listenstick.errors import InputError
@@ -85,8 +85,7 @@ def against_healthy(row: Row, rows: Sequence[Row], model: Model) -> Verdict | No
     with TemporaryDirectory() as folder, suppress(InputError):
         for usual in rows:
             alike = (usual.unit, usual.rig) == (row.unit, row.rig)
-            ratio = (usual.rpm or 1) / (row.rpm or 1)
-            if alike and not usual.faults and 1 / SAME_SPEED < ratio < SAME_SPEED:
+            if alike and not usual.faults and same_speed(usual.rpm, row.rpm, variable=True):
                 array, config = _sensor(usual), Config(bearings=(row_config(usual),))
                 blocks = open_source(usual.file, array).blocks()
                 learn_blocks(learner, usual.file.name, blocks, config, array, model)

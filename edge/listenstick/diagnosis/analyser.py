@@ -8,19 +8,18 @@ from dataclasses import replace
 from listenstick.diagnosis.decision import decide, rank
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
-from listenstick.diagnosis.measure.windows import misfit, window_seconds, with_band
+from listenstick.diagnosis.measure.windows import STRETCH_S, misfit, window_seconds, with_band
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.recipes import Recipe, recipe_for
 from listenstick.examination import Deferred, Doubt, Examination
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Cause, State
 
-_AVERAGE_S = 60.0
 _LASTING_S = 15.0  # as long as the monitor waits, by default, before it warns
 
 
 def averaged_windows(window_s: float) -> int:
-    return min(max(round(_AVERAGE_S / window_s), 2), MOST_WINDOWS)
+    return min(max(round(STRETCH_S / window_s), 2), MOST_WINDOWS)
 
 
 class ChannelAnalyser:

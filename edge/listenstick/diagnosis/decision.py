@@ -12,6 +12,7 @@ from listenstick.examination import (
     Identity,
     Quantity,
 )
+from listenstick.machine.bearing import DEFECT_ORDERS
 from listenstick.results import Cause, Finding, Sound, State, Verdict
 
 # A baseline needs no speed, no whole turns and no more band than it was learned in, once it knows
@@ -30,7 +31,6 @@ SETTLED_BY_BASELINE = _OF_IMPACTS | {
     Cause.BAND_UNDER_IMPACTS,
     Cause.BAND_UNDER_RINGING,
 }
-_DEFECT_ORDERS = (1.8, 20.0)  # between which any bearing's races and elements strike
 _IN_STEP = 0.01  # of an order, by which a shaft's harmonic may be off
 _DEPARTURE_STATES = {Extent.SMALL: State.WARNING, Extent.LARGE: State.DAMAGE}
 _ZONE_STATES: dict[str | None, State] = {"C": State.WARNING, "D": State.DAMAGE}
@@ -142,7 +142,7 @@ def _in_step(finding: Finding, examination: Examination) -> bool:
     if not (finding.rate_hz and examination.speed) or examination.speed_lost:
         return bool(finding.rate_hz)  # with no speed, any rate may be a defect's
     order = finding.rate_hz / examination.speed.shaft_hz
-    unknown_part = not examination.bearing.orders and _DEFECT_ORDERS[0] < order < _DEFECT_ORDERS[1]
+    unknown_part = not examination.bearing.orders and DEFECT_ORDERS[0] < order < DEFECT_ORDERS[1]
     return unknown_part or (order > 0.5 and abs(order - round(order)) < _IN_STEP)
 
 

@@ -12,10 +12,9 @@ from listenstick.diagnosis.measure.levels import (
     rises_db,
 )
 from listenstick.examination import Examination
+from listenstick.machine.bearing import SAME_RATE
 from listenstick.progress import GROWTH_DB
 from listenstick.results import Finding
-
-_SAME_RATE = 0.02  # slip, and the error of a measured speed
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Exemption:
         if self.fault and finding.fault:
             return self.fault == finding.fault
         rates_hz = (self.rate_hz, self.rate_hz * (rpm / self.rpm if rpm and self.rpm else 1))
-        return any(math.isclose(hz, finding.rate_hz, rel_tol=_SAME_RATE) for hz in rates_hz)
+        return any(math.isclose(hz, finding.rate_hz, rel_tol=SAME_RATE) for hz in rates_hz)
 
     def gain_db(self, octaves: Octaves) -> float:
         return (self.any_gain and common_gain_db(rises_db(octaves, self.octaves))) or 0.0

@@ -16,7 +16,12 @@ from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.exemptions import Exemption, exempted
 from listenstick.diagnosis.measure import Measurement, Setup
-from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB, Octaves, typical_octaves
+from listenstick.diagnosis.measure.levels import (
+    SAME_LEVEL_DB,
+    STOPPED_BELOW_DB,
+    Octaves,
+    typical_octaves,
+)
 from listenstick.diagnosis.memory import Workload
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.screening import Screening
@@ -29,7 +34,6 @@ from listenstick.results import Cause, State, Verdict
 # A drive at a third of its speed can be this much quieter. Anything fainter may be a neighbour.
 _FAINTEST_DB = 25.0
 _JUST_NOW_S = 15.0  # for so long, an unchanged sound shows that a faint shaft still turns
-_AS_RECORDED_DB = 3.0  # within this of the running level, the fitter has said that it runs
 
 
 class Learner(Protocol):
@@ -195,7 +199,7 @@ class Pipeline:
     def _said_to_run(self, heard: Measurement) -> bool:
         if self.running_contact or self._running_dbfs is None:
             return self.running_contact
-        return abs(heard.level_dbfs - self._running_dbfs) <= _AS_RECORDED_DB
+        return abs(heard.level_dbfs - self._running_dbfs) <= SAME_LEVEL_DB
 
     def _examine(self, heard: Measurement, learner: Learner | None) -> list[Examination]:
         under_db = 0.0 if self._running_dbfs is None else self._running_dbfs - heard.level_dbfs

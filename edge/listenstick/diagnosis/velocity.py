@@ -7,6 +7,7 @@ from statistics import median
 import numpy as np
 
 from listenstick.arrays import Floats
+from listenstick.diagnosis.measure.windows import STRETCH_S
 from listenstick.diagnosis.metadata import USABLE_BAND
 from listenstick.diagnosis.screening.stage import Screened
 from listenstick.dsp import fourier
@@ -18,7 +19,6 @@ from listenstick.results import Cause
 
 _FEWEST_CYCLES = 5  # of the band's lowest frequency, for the taper to keep the drift out of it
 _LEAST_TOP_HZ = 100.0
-_STRETCH_S = 60.0
 _TONE_BINS, _TONE_SHARE = 5, 0.999
 
 
@@ -47,7 +47,7 @@ class VelocityStage:
         window_s: float,
     ) -> None:
         self._calibration, self._machine, self._slowest_rpm = calibration, machine, slowest_rpm
-        self._stretch: deque[Velocity] = deque(maxlen=max(round(_STRETCH_S / window_s), 3))
+        self._stretch: deque[Velocity] = deque(maxlen=max(round(STRETCH_S / window_s), 3))
         self._worst: Velocity | None = None
 
     def measure(

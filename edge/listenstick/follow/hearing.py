@@ -8,15 +8,20 @@ from statistics import median
 import numpy as np
 
 from listenstick.diagnosis.baseline.identity import SAME_SHAPE_DB
-from listenstick.diagnosis.measure.levels import BASS, TREBLE, Octaves, rises_db, typical_octaves
+from listenstick.diagnosis.measure.levels import (
+    BASS,
+    FADED_DB,
+    STOPPED_BELOW_DB,
+    TREBLE,
+    Octaves,
+    rises_db,
+    typical_octaves,
+)
 from listenstick.results import Finding, Verdict
 
 # Over the sound at the time of the alarm, which included the fault's own.
 _MASKING_DB = 3.0  # in the treble, on average
 _MASKING_OCTAVE_DB = 8.0  # in any one octave
-# A fault that goes leaves the machine's own low sound. A machine that stops takes it away.
-_FADED_DB = 6.0  # in most of the bass
-_FADED_OCTAVE_DB = 10.0
 _COVERED_DB = 20.0  # the treble under the loudest octave, which few machines' is by themselves
 _SAME_SPEED = 0.05
 
@@ -116,8 +121,9 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     filled_db = max(then.lulls_depth_db - verdict.sound.lulls_depth_db, 0)
     if rises[TREBLE].mean() + filled_db > _MASKING_DB or rises.max() > _MASKING_OCTAVE_DB:
         return False
-    # A grave fault or a loud neighbour fills the bass too, so the healthy sound may be far quieter.
-    same_bass = np.median(rises[BASS]) > -_FADED_DB and rises[BASS].min() > -_FADED_OCTAVE_DB
+    # A fault that goes leaves the machine's own bass, and a stop takes it away. But a grave fault
+    # or a loud neighbour fills the bass too, so the healthy sound may be far quieter.
+    same_bass = np.median(rises[BASS]) > -FADED_DB and rises[BASS].min() > -STOPPED_BELOW_DB
     return bool(as_before or (same_bass and not _covered(now.octaves, then)))
 
 
@@ -129,7 +135,7 @@ def same_speed(rpm: float | None, other_rpm: float | None) -> bool:
 def _as_before(now: Octaves, when_ok: Octaves, *, any_gain: bool) -> bool:
     if not (rises := rises_db(now, when_ok)).size:
         return False
-    return bool(rises.std() < SAME_SHAPE_DB if any_gain else all(abs(rises) < _FADED_DB))
+    return bool(rises.std() < SAME_SHAPE_DB if any_gain else all(abs(rises) < FADED_DB))
 
 
 def _covered(now: Octaves, then: AlarmConditions) -> bool:
@@ -137,15 +143,15 @@ def _covered(now: Octaves, then: AlarmConditions) -> bool:
     if then.when_ok:
         # The last `ok` may have been in noise, and then the alarm's own sound is the lower.
         usual = [min(each) for each in zip(then.when_ok, then.octaves, strict=False)]
-        return bool(rises_db(now, usual)[TREBLE].min(initial=0) < -_FADED_DB)
+        return bool(rises_db(now, usual)[TREBLE].min(initial=0) < -FADED_DB)
     dull = max(now) - max(now[-2:]) > _COVERED_DB
-    return dull and bool(rises_db(now, then.octaves)[-2:].mean() < -_FADED_OCTAVE_DB)
+    return dull and bool(rises_db(now, then.octaves)[-2:].mean() < -STOPPED_BELOW_DB)
 
 
 def _fallen_back(now: Hearing, then: AlarmConditions) -> bool:
     """Whether the octaves by themselves showed the departure, and show it no more."""
     before, since = (rises_db(each.octaves, then.when_ok).max(initial=0) for each in (then, now))
-    return bool(before >= _FADED_DB and since < _MASKING_DB)
+    return bool(before >= FADED_DB and since < _MASKING_DB)
 
 
 def median_of_known(values: Iterable[float | None], digits: int = 2) -> float | None:

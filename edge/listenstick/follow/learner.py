@@ -34,12 +34,12 @@ from listenstick.diagnosis.baseline.file import (
     layout_of,
     mismatch,
 )
-from listenstick.diagnosis.baseline.learning import steady_condition
+from listenstick.diagnosis.baseline.fitting import steady_condition
 from listenstick.diagnosis.baseline.regimes import at_work, working_alike
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.measure import Measurement
-from listenstick.diagnosis.measure.levels import rises_db
+from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, rises_db
 from listenstick.diagnosis.measure.signature import Signature, bands_at
 from listenstick.examination import Examination, Extent, Quantity
 from listenstick.machine.bearing import Bearing
@@ -52,10 +52,9 @@ _BATCH_S = 3600.0  # of running, for each refinement
 _PIECES = 48  # windows kept of one batch, evenly spread; their spectra take 0.2 MB each
 _MOST_BATCHES = 4  # speeds that are being learned at once
 _QUIET_WINDOWS = 2  # after a flagged one, since a fault that comes and goes is in those too
-_OTHER_DB = 3.0  # rms over the bands, from any condition at its speed
 _MOST_SHIFT_DB = 2.0  # of a band's level, from that of the first minutes
 _MOST_SPREAD_DB = 2.3  # which widens the tolerance by 2 dB more
-_STEP_DB, _STEP_S = 3.0, 300.0  # a load rises by so much in so little time, and wear does not
+_STEP_S = 300.0  # a load changes the level in so little time, and wear does not
 _FLOODED_DB = 30.0  # over the empty machine
 _UNHEARD = {Cause.NO_SPEED, Cause.NOT_HEARD_RUNNING}
 _HARMLESS = {Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING, Cause.TREBLE_LOST, Cause.FAINT_FAMILY}
@@ -150,7 +149,7 @@ class SelfLearner:
                 self._usual.popleft()
         elif verdict.state.flagged:
             before_db = np.median([db for _, db in islice(self._usual, 5)] or [np.inf])
-            stepped = departure.loudness_db - before_db >= _STEP_DB
+            stepped = departure.loudness_db - before_db >= SAME_LEVEL_DB
             same = departure.only_louder and verdict.sound.as_learned
             # A deep bed of feed may make a mere roar, of any shape.
             flooded = self._bearings[0].machine_type.fed and not verdict.conditions
@@ -239,12 +238,12 @@ class SelfLearner:
             now_db = heard.signature.levels_db[0]
             nearest = min(learned, key=lambda each: distance_db(now_db, each.levels_db))
             changes_db = rises_db(now_db.tolist(), nearest.levels_db)
-            quieter = changes_db.max() < _OTHER_DB < distance_db(now_db, nearest.levels_db)
+            quieter = changes_db.max() < SAME_LEVEL_DB < distance_db(now_db, nearest.levels_db)
             fed = working and self._bearings[0].machine_type.fed
             if fed or not quieter or len(conditions) >= MOST_CONDITIONS // 2:
                 at = conditions.index(nearest)
         for batch in self._batches:
-            alike = not (rpm and batch.rpm) or same_speed(rpm, batch.rpm, variable=variable)
+            alike = same_speed(rpm, batch.rpm, variable=variable)
             if (batch.condition, batch.working) == (at, working) and (alike or at is not None):
                 return batch
         self._batches.sort(key=lambda batch: -batch.seconds)

@@ -13,6 +13,9 @@ HEALTHY = "healthy"  # the label of a recording with no fault
 
 # The usual deviation of each rate from theory, as a share. Three times as much is searched.
 SLIP = {"inner": 0.006, "outer": 0.008, "ball": 0.009, "cage": 0.009}
+SAME_RATE = 0.02  # the share by which slip and the speed's error move one family between hearings
+DEFECT_ORDERS = (1.8, 20.0)  # between which any bearing's races and elements strike
+SLOWEST_RACE = 2.5  # orders; hardly any race strikes so seldom
 CAGE_ORDERS = (0.33, 0.47)  # of any usual bearing whose inner ring turns
 MAX_ELEMENTS = 1000  # a large slewing ring has a few hundred
 SLOWEST, FASTEST = 0.87, 1.14  # of the stated speed: beyond these it was misstated

@@ -20,12 +20,12 @@ from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.model import Model
 from listenstick.examination import Examination
+from listenstick.machine.bearing import SAME_RATE
 from listenstick.results import Attribution, Cause, Finding
 
 _BETTER = 1.2  # the second signal is examined for a family this much stronger than the first's
 _PATIENCE = 8  # windows for which it is examined without naming a fault
 _REST = 24  # windows for which the same family then cannot wake it
-_NEW_FAMILY = 0.03  # a rate that differs by this share is another family's
 _MOST_SOURCES = 3
 
 
@@ -127,9 +127,7 @@ class ArrayAnalyser:
         return heard.of_beam(field.steered(self._scan.beams[row]), field.rate_hz)
 
     def _wake(self, heard: Measurement, row: int, family_hz: float) -> None:
-        if self._awake > 0 or (
-            self._awake < 0 and abs(family_hz / self._woken_hz - 1) < _NEW_FAMILY
-        ):
+        if self._awake > 0 or (self._awake < 0 and abs(family_hz / self._woken_hz - 1) < SAME_RATE):
             return
         self._awake, self._woken_hz = _PATIENCE, family_hz
         self._second.reset()

@@ -18,17 +18,17 @@ from numpy.typing import NDArray
 
 from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.array import geometry
-from listenstick.diagnosis.array.geometry import MICROPHONES_M, TOP_HZ
+from listenstick.diagnosis.array.geometry import LOW_HZ, MICROPHONES_M, TOP_HZ
 from listenstick.diagnosis.array.scan import HARMONICS
 from listenstick.diagnosis.array.sound_field import SoundField
+from listenstick.diagnosis.metadata import USABLE_BAND
 from listenstick.dsp import beams
+from listenstick.machine.bearing import SAME_RATE
 from listenstick.results import Direction
 
-_LOW_HZ = 400.0
 _BAND_HZ = 275.0  # steering hardly changes over this
 _GROUP = 4  # bands that are added in phase; further apart, a bearing's resonances are out of step
 _LOADING = 0.15  # more than a beam's, since whitening a loud fault away would lift its echoes
-_RATE_SPAN = 0.02  # the share by which the rate may differ from one window to another
 _LINES = (3, 2, 1)  # bins taken about each harmonic
 # A source's fit over that of the median direction. A second must also stand out from echoes.
 _LEAST_CONTRAST, _LEAST_SECOND_CONTRAST = 3.0, 4.5
@@ -61,9 +61,9 @@ def cyclic_of(field: SoundField, envelope: Floats, rate_hz: float) -> CyclicCros
     np.matmul(inverse * field.power[:, None, None] ** -0.5, field.spectra, out=by_band)
 
     width = round(_BAND_HZ / field.bin_hz)
-    first = round(_LOW_HZ / field.bin_hz)
-    top_hz = min(TOP_HZ + _BAND_HZ, 0.47 * field.rate_hz)
-    bands = int((top_hz - _LOW_HZ) / (_BAND_HZ * _GROUP)) * _GROUP
+    first = round(LOW_HZ / field.bin_hz)
+    top_hz = min(TOP_HZ + _BAND_HZ, USABLE_BAND * field.rate_hz)
+    bands = int((top_hz - LOW_HZ) / (_BAND_HZ * _GROUP)) * _GROUP
 
     def banded(offset: int) -> Complexes:
         part: Complexes = whitened[:, first + offset : first + offset + bands * width]
@@ -88,8 +88,8 @@ def cyclic_of(field: SoundField, envelope: Floats, rate_hz: float) -> CyclicCros
 def _lines(envelope: Floats, rate: float) -> list[int]:
     lines: list[int] = []
     for harmonic, count in zip(HARMONICS, _LINES, strict=True):
-        low = max(int(harmonic * rate * (1 - _RATE_SPAN)), 1)
-        near = envelope[low : int(harmonic * rate * (1 + _RATE_SPAN)) + 2]
+        low = max(int(harmonic * rate * (1 - SAME_RATE)), 1)
+        near = envelope[low : int(harmonic * rate * (1 + SAME_RATE)) + 2]
         lines += [low + int(at) for at in np.argsort(-near)[:count] if near[at] > 0]
     return lines
 
@@ -187,7 +187,7 @@ class _CyclicFit:
 
 @lru_cache(maxsize=2)
 def _waves(microphones: tuple[int, ...], bands: int) -> tuple[Complexes, Complexes]:
-    hz = _LOW_HZ + _BAND_HZ * (np.arange(bands) + 0.5)
+    hz = LOW_HZ + _BAND_HZ * (np.arange(bands) + 0.5)
     waves = beams.steering(MICROPHONES_M[list(microphones)], geometry.GRID, hz)
     return waves, geometry.pairs(waves)
 
@@ -196,7 +196,7 @@ BUFFERED_WINDOWS = 4
 
 _SECONDS = 12.0
 _BESIDE = 1.06  # times a rate: clear of its lines, and short of its first sideband
-_SAME_RATE = 0.015  # as a share
+_SHARED_FIT = 0.015  # rates within this share have one fit; another family must get its own
 
 _Result = TypeVar("_Result")
 
@@ -256,7 +256,7 @@ class WindowBuffer:
 
 def _once(known: dict[float, _Result], rate_hz: float, work: Callable[[], _Result]) -> _Result:
     for known_hz, result in known.items():
-        if abs(known_hz / rate_hz - 1) < _SAME_RATE:
+        if abs(known_hz / rate_hz - 1) < _SHARED_FIT:
             return result
     known[rate_hz] = work()
     return known[rate_hz]

@@ -15,6 +15,7 @@ from listenstick.results import LEAST_DIRECTION_ERROR, Direction
 
 # The ReSpeaker Mic Array v2.0, in the order of its raw channels.
 MICROPHONES_M: Floats = 0.02285 * np.array([[1.0, 1, 0], [-1, 1, 0], [-1, -1, 0], [1, -1, 0]])
+LOW_HZ = 400.0  # below it are hum and rumble
 TOP_HZ = 7000.0  # its filters leave little above this
 
 

@@ -12,6 +12,7 @@ from listenstick.arrays import Complexes, Floats
 from listenstick.diagnosis.array import geometry
 from listenstick.diagnosis.array.geometry import MICROPHONES_M, TOP_HZ, apart_deg
 from listenstick.diagnosis.array.sound_field import SoundField
+from listenstick.diagnosis.metadata import USABLE_BAND
 from listenstick.dsp import beams, fourier
 from listenstick.results import Direction
 
@@ -93,7 +94,7 @@ def _patches(field: SoundField) -> Complexes | None:
     times = (field.size // (size // 2) - 2) // _PATCH
     if times < 1:
         return None
-    top_hz = min(TOP_HZ, 0.47 * field.rate_hz)
+    top_hz = min(TOP_HZ, USABLE_BAND * field.rate_hz)
     bands = int((top_hz - _LOW_HZ) / (_BIN_HZ * _PATCH * _GROUP)) * _GROUP
     frames = np.lib.stride_tricks.sliding_window_view(field.channels(), size, axis=1)
     cells = fourier.rfft(

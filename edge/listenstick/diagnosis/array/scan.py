@@ -7,20 +7,19 @@ from functools import lru_cache
 import numpy as np
 
 from listenstick.arrays import Floats, Ints
-from listenstick.diagnosis.array.geometry import TOP_HZ, Aim
+from listenstick.diagnosis.array.geometry import LOW_HZ, TOP_HZ, Aim
 from listenstick.diagnosis.array.sound_field import Beam, SoundField
+from listenstick.diagnosis.metadata import USABLE_BAND
 from listenstick.dsp import fourier
 from listenstick.dsp.envelope import over_floor
-from listenstick.machine.bearing import FAULTS, Bearing
+from listenstick.machine.bearing import DEFECT_ORDERS, FAULTS, Bearing
 
 HARMONICS = np.arange(1, 4)
 PLAIN = -1  # a sweep's row for one microphone
 PLAIN_FAMILY = 25.0  # a strength that noise seldom reaches
 
-_LOW_HZ = 400.0  # below it are hum and rumble
 _RANGES = 3  # of frequency, each with an envelope of its own, since bearings ring in only some
 _SPEED_SPAN = (0.86, 1.15)  # of the stated speed, with slip
-_ANY_ORDER = (1.5, 16.0)
 _ANY_HZ = (10.0, 400.0)
 _CELL = 0.01  # rates that differ by this share count as one from window to window
 _MEMORY = 0.75  # the weight that earlier windows keep, each window
@@ -48,7 +47,7 @@ def strike_spans_hz(bearing: Bearing) -> list[tuple[float, float]]:
     top_rpm = bearing.top_rpm or bearing.rpm
     slowest_hz, fastest_hz = _SPEED_SPAN[0] * bearing.rpm / 60, _SPEED_SPAN[1] * top_rpm / 60
     if bearing.orders is None:
-        return [(_ANY_ORDER[0] * slowest_hz, _ANY_ORDER[1] * fastest_hz)]
+        return [(DEFECT_ORDERS[0] * slowest_hz, DEFECT_ORDERS[1] * fastest_hz)]
     orders = map(bearing.orders.strike_order, FAULTS)
     return [(order * slowest_hz, order * fastest_hz) for order in orders]
 
@@ -123,7 +122,9 @@ def _harmonic_sums(excess: Floats, low_hz: float, high_hz: float, bin_hz: float)
 
 def _envelope_powers(field: SoundField, beams: Sequence[Beam]) -> Floats:
     """Beams × ranges × bins. With no beams, the one row is a microphone's."""
-    (inside,) = np.nonzero((field.hz > _LOW_HZ) & (field.hz < min(TOP_HZ, 0.47 * field.rate_hz)))
+    (inside,) = np.nonzero(
+        (field.hz > LOW_HZ) & (field.hz < min(TOP_HZ, USABLE_BAND * field.rate_hz))
+    )
     used = slice(inside[0], inside[0] + inside.size // _RANGES * _RANGES)
     _, microphones, bins = field.spectra.shape
     weights = field.weights(beams)[used] if beams else np.eye(1, microphones, dtype=np.complex64)

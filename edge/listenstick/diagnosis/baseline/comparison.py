@@ -9,7 +9,7 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.identity import OTHER_SHAPE_DB, identify, tones_there
 from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
-from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB, rises_db
+from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB, rises_db
 from listenstick.diagnosis.measure.signature import EDGES_HZ, RINGING_EDGES_HZ, Signature
 from listenstick.examination import Change, Departure, Extent, Identity, Quantity
 from listenstick.machine.bearing import Bearing
@@ -17,9 +17,9 @@ from listenstick.machine.bearing import Bearing
 # The floors stand for what a short learning cannot show.
 RISE_DB = 5.0  # temperature and load move a band by a few dB
 LOUDER_DB = 7.0  # all bands alike: a microphone at half the distance gives 6
-IMPULSIVE_DB = 3.0  # twice the kurtosis
+SHARPER_DB = 3.0  # twice the kurtosis
 LARGE_DB = 15.0
-_DEVIATIONS = 3.0  # of the spread seen while learning, where that is more than the floor
+DEVIATIONS = 3.0  # of the spread seen while learning, where that is more than the floor
 # New sound must be this share of the machine's own: twice that of a neighbour 10 dB below it.
 _NEIGHBOUR = 0.2
 # In an octave where the machine is faint, such a neighbour may add this much more.
@@ -28,8 +28,7 @@ _FAINT_DB = 12.0
 RINGING = slice(int(np.searchsorted(EDGES_HZ, RINGING_EDGES_HZ[0])), None)  # of the bands
 
 _DULL_DB = 8.0
-_SAME_DB = 3.0  # in most bands; twice or half the speed moves them by more
-SAME_SPEED = 1.1  # flow noise grows by 2 dB over this ratio
+_SAME_SPEED = 1.1  # flow noise grows by 2 dB over this ratio
 _SAME_FIXED_SPEED = 1.3  # two estimates of a speed that is said to be fixed differ by less
 
 
@@ -49,9 +48,10 @@ def speed_of(bearing: Bearing, measured_rpm: float | None) -> float | None:
     return measured_rpm or (None if bearing.top_rpm else bearing.rpm)
 
 
-def same_speed(rpm: float, other_rpm: float, *, variable: bool) -> bool:
-    ratio = SAME_SPEED if variable else _SAME_FIXED_SPEED
-    return 1 / ratio < rpm / other_rpm < ratio
+def same_speed(rpm: float | None, other_rpm: float | None, *, variable: bool) -> bool:
+    """As far as is known."""
+    ratio = _SAME_SPEED if variable else _SAME_FIXED_SPEED
+    return not (rpm and other_rpm) or 1 / ratio < rpm / other_rpm < ratio
 
 
 def at_speed(
@@ -61,9 +61,7 @@ def at_speed(
     return [
         condition
         for condition in conditions
-        if rpm is None
-        or not condition.rpm
-        or any(same_speed(rpm, learned, variable=variable) for learned in condition.rpm)
+        if any(same_speed(rpm, learned, variable=variable) for learned in condition.rpm or [None])
     ]
 
 
@@ -75,7 +73,8 @@ def sounding_alike(conditions: Sequence[Condition], heard: Signature) -> list[Co
         if heard.spectra
         and condition.envelope
         and condition.rpm_unsure
-        and abs(np.median(rises_db(heard.levels_db[0].tolist(), condition.levels_db))) < _SAME_DB
+        and abs(np.median(rises_db(heard.levels_db[0].tolist(), condition.levels_db)))
+        < SAME_LEVEL_DB
         and line_changes(condition.envelope, heard.spectra.peaks).still_there
     ]
 
@@ -110,12 +109,12 @@ def compare(
     if heard.spectra and heard.impulsiveness_db is not None and usual.envelope:
         count = min(heard.impulsiveness_db.size, len(usual.impulsiveness_db))
         sharper_db = heard.impulsiveness_db[:count] - usual.impulsiveness_db[:count]
-        allowed_db = _beyond(np.array(usual.impulsiveness_spread_db[:count]), IMPULSIVE_DB)
+        allowed_db = _beyond(np.array(usual.impulsiveness_spread_db[:count]), SHARPER_DB)
         lines = line_changes(usual.envelope, heard.spectra.peaks)
         beyond_db = (sharper_db - allowed_db).max()
         # A faint neighbour puts tall lines in a quiet band. Those of a fault bring more with them.
-        lines_db = lines.rise_db if beyond_db >= IMPULSIVE_DB / 2 or rise_db >= RISE_DB / 2 else 0
-        struck = beyond_db >= IMPULSIVE_DB or lines_db >= GROWN_DB
+        lines_db = lines.rise_db if beyond_db >= SHARPER_DB / 2 or rise_db >= RISE_DB / 2 else 0
+        struck = beyond_db >= SHARPER_DB or lines_db >= GROWN_DB
         health_db = max(health_db, sharper_db.max(), lines_db)
         changes += _impact_changes(float(sharper_db.max()), lines)
 
@@ -155,7 +154,7 @@ def compare(
 def _as_impulsive(heard: Signature, usual: Condition) -> bool:
     """Rare blows, as of a valve nearby, leave the sound between them as it was."""
     usual_db = max(usual.impacts_db or 0.0, 0.0)
-    allowed_db = usual_db + max(usual_db / 3, IMPULSIVE_DB / 2)
+    allowed_db = usual_db + max(usual_db / 3, SHARPER_DB / 2)
     return bool(heard.spectra and heard.spectra.impulsiveness.lasting_db < allowed_db)
 
 
@@ -195,7 +194,7 @@ def _gain_db(heard: Signature, usual: Condition) -> float:
 
 
 def _beyond(spread_db: Floats, floor_db: float) -> Floats:
-    return np.maximum(_DEVIATIONS * spread_db - floor_db, 0)
+    return np.maximum(DEVIATIONS * spread_db - floor_db, 0)
 
 
 def _total_db(levels_db: Floats) -> float:
@@ -252,7 +251,7 @@ def _level_changes(now_db: Floats, usual_db: Floats, loudness_db: float) -> list
 
 def _impact_changes(sharper_db: float, lines: LineChanges) -> list[Change]:
     changes = []
-    if sharper_db >= IMPULSIVE_DB / 2:
+    if sharper_db >= SHARPER_DB / 2:
         changes.append(Change(Quantity.IMPULSIVENESS, sharper_db))
     if lines.rise_db >= GROWN_DB / 2:
         lines_hz = tuple(hz for hz, _ in sorted(lines.risen))

@@ -8,7 +8,7 @@ import numpy as np
 
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
-from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB, rises_db
+from listenstick.diagnosis.measure.levels import FADED_DB, STOPPED_BELOW_DB, rises_db
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Identity
 
@@ -17,7 +17,6 @@ SAME_SHAPE_DB, OTHER_SHAPE_DB = 1.5, 3.0
 
 # The fall that means a stop, where it sounds as if running, where it does not, and with no telling.
 _STOP_DB = {True: 20.0, False: 5.0, None: STOPPED_BELOW_DB}
-_MISSING_DB = 6.0  # a band's fall; load moves it by less, and other sound can only add to it
 _KEPT = 0.3  # of the spectrum's relief; noise keeps none, and a bearing that runs in about half
 _KNOWN_DB, _HEARD_DB = 10.0, 6.0  # by which a tone stands over the octave round it
 _LOWEST_TONE = int(np.searchsorted(TONE_EDGES_HZ, 8.0))  # under 8 Hz, gusts pass for tones
@@ -46,10 +45,10 @@ def identify(
     if fall_db >= STOPPED_BELOW_DB:
         return Identity.ANOTHER
     # Other sound can only add to a band. A snapshot's bands fall too, as run-in moves resonances.
-    lacking = change_db.min() <= -_MISSING_DB
+    lacking = change_db.min() <= -FADED_DB
     if marks is not False and _relief_kept(now_db, usual_db) and (snapshot or not lacking):
         return Identity.RUNNING
-    gone = lacking and -fall_db < _MISSING_DB and not (turning or marks or snapshot)
+    gone = lacking and -fall_db < FADED_DB and not (turning or marks or snapshot)
     return Identity.ANOTHER if gone else Identity.UNSURE
 
 
@@ -86,7 +85,7 @@ def tones_as_loud(learned_db: Floats, now_db: Floats) -> bool:
     if bands <= _LOWEST_TONE or not (known := _known_tones(learned_db[:bands])).any():
         return True
     at = np.where(known, learned_db[:bands], -np.inf).argmax()
-    return bool(_around(now_db[:bands], 1)[at].max() > learned_db[at] - _MISSING_DB)
+    return bool(_around(now_db[:bands], 1)[at].max() > learned_db[at] - FADED_DB)
 
 
 def _known_tones(tones_db: Floats) -> Flags:

@@ -1,9 +1,8 @@
-"""From the sound of a healthy machine to the conditions of a baseline."""
+"""From a healthy machine's takes to a baseline: which belong together, and which are refused."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,9 @@ import numpy as np
 from listenstick import messages
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.comparison import (
-    IMPULSIVE_DB,
-    SAME_SPEED,
-    compare,
+    SHARPER_DB,
     distance_db,
+    same_speed,
     speed_of,
 )
 from listenstick.diagnosis.baseline.file import (
@@ -25,12 +23,13 @@ from listenstick.diagnosis.baseline.file import (
     layout_of,
     save,
 )
-from listenstick.diagnosis.baseline.lines import lasting_lines, lines_hz
+from listenstick.diagnosis.baseline.fitting import steady_condition, typical_levels_db
+from listenstick.diagnosis.baseline.lines import lines_hz
 from listenstick.diagnosis.baseline.regimes import at_work
 from listenstick.diagnosis.measure import Measurement
+from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB
 from listenstick.diagnosis.measure.signature import Signature, bands_at
 from listenstick.errors import InputError
-from listenstick.examination import Extent
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Cause, Finding, Verdict
 
@@ -41,9 +40,6 @@ ENOUGH_S = 60.0  # with less, the user is cautioned
 _TOO_SHORT = "It is too short to measure."
 _MOST_PIECES = 128  # windows kept of one take or condition; their spectra take 0.2 MB each
 _MOST_IN_ALL = 512  # of all takes together, unless there are more takes than that
-_FEWEST_FOR_SPREAD = 5
-_MAD_TO_DEVIATION = 1.4826
-_SAME_CONDITION_DB = 3.0
 _MINOR_SHARE = 0.25  # of the longest condition; a sound heard for less is a stray
 _STRONG_DB = 27.0  # of a line over the floor in one window; 1 smooth, sound machine in 25 has one
 _UNSTEADY_DB = 5.0  # with this spread in most bands, no fault would stand out
@@ -210,17 +206,16 @@ def _grouped(takes: Sequence[HealthyTake]) -> list[list[HealthyTake]]:
     snapshots = [take for take in takes if take.seconds < LEAST_S]
     groups: list[tuple[Floats, list[HealthyTake]]] = []
     for members in ([take] for take in takes if take.seconds >= LEAST_S):
-        levels_db, rpm = _typical(_levels_db(members[0].pieces)), members[0].rpm
+        levels_db, rpm = typical_levels_db(members[0].pieces), members[0].rpm
         for group_db, group in groups:
-            ratio = rpm / group[0].rpm if rpm and group[0].rpm else 1
-            alike = distance_db(levels_db, group_db) < _SAME_CONDITION_DB
-            if alike and 1 / SAME_SPEED < ratio < SAME_SPEED:
+            alike = distance_db(levels_db, group_db) < SAME_LEVEL_DB
+            if alike and same_speed(rpm, group[0].rpm, variable=True):
                 group += members
                 break
         else:
             groups.append((levels_db, members))
     if snapshots:
-        groups.append((_typical(_levels_db(_pieces(snapshots))), snapshots))
+        groups.append((typical_levels_db(_pieces(snapshots)), snapshots))
     groups.sort(key=lambda group: -_seconds(group[1]))
     least_s = _MINOR_SHARE * _seconds(groups[0][1])
     major = [group for group in groups if _seconds(group[1]) >= least_s]
@@ -272,61 +267,12 @@ def _smooth_and_shared(finding: Finding) -> bool:
 
 def _marked(take: HealthyTake) -> bool:
     each = [
-        piece.impulsiveness_db.max() >= IMPULSIVE_DB / 2
+        piece.impulsiveness_db.max() >= SHARPER_DB / 2
         or piece.spectra.peaks.envelope_db.max() >= _STRONG_DB
         for piece in take.pieces
         if piece.spectra and piece.impulsiveness_db is not None
     ]
     return 2 * sum(each) > len(each)
-
-
-def steady_condition(
-    pieces: Sequence[Signature],
-    seconds: float,
-    rpm: Sequence[float],
-    found_hz: Sequence[float] = (),
-    *,
-    fed: bool = False,
-) -> tuple[Condition, float]:
-    """Fitted twice, the second time without what departs from the first. And the share left out."""
-    rough = _fit(pieces, seconds, rpm, found_hz)
-    if fed:  # no sound of its feed is a stray
-        return rough, 0.0
-    kept = [piece for piece in pieces if compare(piece, [rough]).departure.extent is Extent.WITHIN]
-    if len(kept) in (0, len(pieces)):
-        return rough, 0.0
-    share = len(kept) / len(pieces)
-    return _fit(kept, share * seconds, rpm, found_hz), 1 - share
-
-
-def _fit(
-    pieces: Sequence[Signature], seconds: float, rpm: Sequence[float], found_hz: Sequence[float]
-) -> Condition:
-    levels_db = _levels_db(pieces)
-    struck = [piece.impulsiveness_db for piece in pieces if piece.impulsiveness_db is not None]
-    impulsiveness_db = _common(struck or [np.zeros(0)])
-    spectra = [piece.spectra for piece in pieces if piece.spectra]
-    impacts_db = [each.impulsiveness.lasting_db for each in spectra]
-    spatial = [piece.cross_spectra for piece in pieces if piece.cross_spectra is not None]
-    ends = [piece.ends for piece in pieces if piece.ends]
-    tones_db = _common([each.tones_db for each in ends] or [np.zeros(0)])
-    treble_db = _common([each.treble_db for each in ends] or [np.zeros(0)])
-    return Condition(
-        learned=datetime.now(UTC).isoformat(timespec="seconds"),
-        seconds=round(float(seconds), 2),
-        rpm=_rounded(np.array(rpm)),
-        levels_db=_rounded(_typical(levels_db)),
-        levels_spread_db=_rounded(_spread(levels_db)),
-        impulsiveness_db=_rounded(_typical(impulsiveness_db)),
-        impulsiveness_spread_db=_rounded(_spread(impulsiveness_db)),
-        envelope=lasting_lines(spectra, found_hz) if spectra else None,
-        impacts_db=round(float(np.median(impacts_db)), 2) if impacts_db else None,
-        cross_spectra=_significant(np.median(spatial, axis=0)) if spatial else None,
-        tones_db=_rounded(_typical(tones_db)),
-        tones_spread_db=_rounded(_spread(tones_db)),
-        treble_db=_rounded(_typical(treble_db)),
-        treble_spread_db=_rounded(_spread(treble_db)),
-    )
 
 
 def _speeds(takes: Sequence[HealthyTake]) -> list[float]:
@@ -350,33 +296,3 @@ def _seconds(takes: Sequence[HealthyTake]) -> float:
 def _pieces(takes: Sequence[HealthyTake]) -> list[Signature]:
     pieces = [piece for take in takes for piece in take.pieces]
     return pieces[:: len(pieces) // _MOST_PIECES + 1]
-
-
-def _levels_db(pieces: Sequence[Signature]) -> Floats:
-    return _common([piece.levels_db[0] for piece in pieces])
-
-
-def _common(rows: Sequence[Floats]) -> Floats:
-    """Stacked, in the bands that all of them have."""
-    bands = min(map(len, rows))
-    return np.stack([row[:bands] for row in rows])
-
-
-def _typical(rows: Floats) -> Floats:
-    """The median; of two, the lower, since a stray noise only ever adds."""
-    typical: Floats = np.quantile(rows, 0.5, axis=0, method="lower")
-    return typical
-
-
-def _spread(rows: Floats) -> Floats:
-    deviations = np.abs(rows - np.median(rows, axis=0)) * (len(rows) >= _FEWEST_FOR_SPREAD)
-    spread: Floats = _MAD_TO_DEVIATION * np.median(deviations, axis=0)
-    return spread
-
-
-def _significant(values: Floats) -> tuple[float, ...]:
-    return tuple(float(f"{value:.4g}") for value in values.ravel())
-
-
-def _rounded(values: Floats) -> tuple[float, ...]:
-    return tuple(round(float(value), 2) for value in values)

@@ -16,6 +16,7 @@ from listenstick.diagnosis.baseline.file import Envelope
 from listenstick.diagnosis.measure.averaging import LARGEST_SHIFT, averaged_spectra
 from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING, Peaks, speed_ratio
 from listenstick.diagnosis.measure.spectra import Spectra
+from listenstick.machine.bearing import SAME_RATE
 from listenstick.machine.rows import on_mains
 from listenstick.results import Finding
 
@@ -24,7 +25,6 @@ POOLED = 4  # windows in which a faint line is sought; more would delay it, and 
 
 _LOWEST_HZ = 3.0  # under it are gusts and syllables
 _SLIP = 0.01  # the share by which the same line may move, once the speed is allowed for
-_WANDER = 0.02  # the share by which it must have moved to count as a new one
 _SURE = 4.0  # deviations; noise passes it a few times in a whole spectrum
 # Deviations: the median that makes a line in many spectra, and what one alone must add to that.
 # A peak of noise that is learned hides little, and a sound bearing's family that is not can alarm.
@@ -165,7 +165,7 @@ def line_changes(usual: Envelope, peaks: Peaks) -> LineChanges:
     steady &= ~on_mains(hz, multiple=2, error_hz=PADDING * peaks.bin_hz) & (rises_db > 0)
     risen: list[tuple[float, float]] = []
     for at in sorted(np.flatnonzero(steady).tolist(), key=lambda at: -rises_db[at]):
-        if len(risen) < 3 and all(abs(hz[at] / other - 1) > _WANDER for other, _ in risen):
+        if len(risen) < 3 and all(abs(hz[at] / other - 1) > SAME_RATE for other, _ in risen):
             risen.append((round(float(hz[at]), 1), float(rises_db[at])))
     clear_hz = known_hz[(known > 2 * sure) & (known_hz < peaks.bins * peaks.bin_hz)]
     present_hz = hz[heard & (peaks.significance > _SURE)]
@@ -214,7 +214,7 @@ def _known(usual: Envelope, peaks: Peaks, faster: float = 0) -> tuple[Floats, Fl
     then = hz / bin_hz, _worth(strengths, peaks)
     now = at * peaks.bin_hz / bin_hz, worth
     moved_hz = hz * (faster or speed_ratio(now, then, LARGEST_SHIFT))
-    near = _near(peaks.at * peaks.bin_hz, np.append(hz, moved_hz), _WANDER, PADDING * bin_hz)
+    near = _near(peaks.at * peaks.bin_hz, np.append(hz, moved_hz), SAME_RATE, PADDING * bin_hz)
     return moved_hz, strengths, (near * np.tile(strengths, 2)).max(axis=1, initial=0)
 
 

@@ -19,7 +19,7 @@ def at_work(sound: Signature | Condition) -> bool:
     """Whether it is of a rattling machine that is fed or loaded, and not running empty."""
     if isinstance(sound, Condition):
         return (sound.impacts_db or 0) >= ROUGH_DB
-    return bool(sound.spectra and sound.spectra.impulsiveness.lasting_db >= ROUGH_DB)
+    return bool(sound.spectra and sound.spectra.impulsiveness.rough)
 
 
 def working_alike(conditions: Sequence[Condition], heard: Signature) -> list[Condition]:
@@ -40,8 +40,8 @@ def without_work(
 ) -> Comparison:
     """A feed may make any level and any impacts. So may a regime that was never learned."""
     departure, usual = found.departure, found.usual
-    rough = bool(heard.spectra and heard.spectra.impulsiveness.rough)
-    if not ((machine_type.fed and rough) or at_work(usual) != at_work(heard)):
+    working = at_work(heard)
+    if working == at_work(usual) and not (working and machine_type.fed):
         return found
     # Whatever its load, it shakes as hard. A neighbour at its speed is fainter.
     tones = heard.ends and tones_as_loud(np.array(usual.tones_db), heard.ends.tones_db)

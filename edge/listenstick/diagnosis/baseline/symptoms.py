@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from listenstick.arrays import Floats
+from listenstick.diagnosis.baseline.comparison import DEVIATIONS, same_speed
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ, Ends
 from listenstick.diagnosis.measure.signature import Signature
@@ -21,9 +22,7 @@ _MISALIGNED_DB = -6.0  # the least of 2× over 1×
 _DRY_DB = 8.0  # the rise at which ultrasound practice calls for lubricant
 _BODY_BANDS = 14  # of the third octaves; they end at 2.2 kHz
 _SHARP_DB = 1.5
-_DEVIATIONS = 3.0  # of the spread seen while learning, where that is more
 _SPEED_ERROR = 0.01
-_SAME_SHAFT = 0.75  # the least ratio of two speeds that a baseline compares
 
 
 def with_symptoms(
@@ -79,7 +78,7 @@ def _low_orders(
     now_db = np.array([_tone_db(ends, hz) for hz in orders_hz])
     learned = np.array([_learned_db(each, orders_hz, examination) for each in usual])
     rises_db = now_db - learned[:, 0] - np.array(gains_db)[:, None]
-    grown = (rises_db >= np.maximum(_GROWN_DB + margin_db, _DEVIATIONS * learned[:, 1])).all(axis=0)
+    grown = (rises_db >= np.maximum(_GROWN_DB + margin_db, DEVIATIONS * learned[:, 1])).all(axis=0)
 
     def change(index: int, condition: MachineCondition) -> Change:
         db, hz = float(rises_db[:, index].min()), (float(orders_hz[index]),)
@@ -121,7 +120,7 @@ def _tone_db(ends: Ends, hz: float) -> float:
 def _learned_db(usual: Condition, orders_hz: Floats, examination: Examination) -> Floats:
     """For each order, the most that it can have had at this speed, and the spread of that."""
     rpm = 60 * orders_hz[0]
-    own = [each for each in usual.rpm if _SAME_SHAFT < each / rpm < 1 / _SAME_SHAFT]
+    own = [each for each in usual.rpm if same_speed(each, rpm, variable=False)]
     ratio = min(own, key=lambda each: abs(each - rpm), default=rpm) / rpm
     faster_db = max(-40 * np.log10(ratio), 0)  # an unbalance pulls with the square of the speed
     # Unless both speeds were measured, the shaft's tones may have lain anywhere near.
@@ -147,7 +146,7 @@ def _treble(ends: Ends, usual: Sequence[Condition], gains_db: Sequence[float]) -
         ]
     )
     spreads_db = np.array([each.treble_spread_db[:bands] for each in usual])
-    risen = (rises_db >= np.maximum(_DRY_DB, _DEVIATIONS * spreads_db)).all(axis=0)
+    risen = (rises_db >= np.maximum(_DRY_DB, DEVIATIONS * spreads_db)).all(axis=0)
     if not (risen[1:] & risen[:-1]).any():
         return None
     first, *_, last = np.flatnonzero(risen)

@@ -31,14 +31,14 @@ from listenstick.diagnosis.baseline.regimes import comparable, without_work
 from listenstick.diagnosis.baseline.symptoms import with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
+from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB
 from listenstick.diagnosis.measure.signature import Signature
+from listenstick.diagnosis.measure.windows import STRETCH_S
 from listenstick.errors import InputError
 from listenstick.examination import Doubt, Examination, Extent, Identity, Quantity
 from listenstick.results import Attribution, Cause, Finding
 
 DULL_S = 30.0  # longer than someone stands in the way
-_STRETCH_S = 60.0
-_UNCOVERED_DB = 3.0
 _NOT_THE_MACHINE = (Doubt(Cause.NOT_THE_MACHINE),)
 _DROWNING_DB = 10.0  # a rise of the levels under which most clear faults would go unheard
 
@@ -62,7 +62,7 @@ class _ComparisonLog:
         self.worst: Comparison | None = None
         self.new_fault: list[Finding] = []  # in any stretch
         self.pool = Pool()
-        self._stretch: deque[Comparison] = deque(maxlen=max(round(_STRETCH_S / window_s), 3))
+        self._stretch: deque[Comparison] = deque(maxlen=max(round(STRETCH_S / window_s), 3))
         self._new: deque[Finding | None] = deque(maxlen=self._stretch.maxlen)
         self.silences: deque[bool] = deque(maxlen=3)  # one window may seem to hear it by chance
         self._unclosed = 0
@@ -290,7 +290,7 @@ class BaselineStage:
 def _only_uncovered(found: Comparison) -> bool:
     """Whether a neighbour that was learned with the machine has stopped, and shows its lines."""
     departure = found.departure
-    fallen = departure.struck and np.median(found.ringing_change_db) < -_UNCOVERED_DB
+    fallen = departure.struck and np.median(found.ringing_change_db) < -SAME_LEVEL_DB
     return bool(fallen and departure.extent is Extent.SMALL and found.rise_db < RISE_DB)
 
 

@@ -13,6 +13,7 @@ import soxr
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.measure import levels
+from listenstick.diagnosis.measure.ends import SNAPSHOT_S
 from listenstick.diagnosis.measure.signature import Signature, signature_of
 from listenstick.diagnosis.measure.spectra import Spectra, spectra_of
 from listenstick.diagnosis.measure.windows import misfit, misfit_for_frames, speeds_hz, top_hz_of
@@ -20,8 +21,6 @@ from listenstick.diagnosis.metadata import USABLE_BAND, Settings, Stage
 from listenstick.diagnosis.screening import Screened, screen
 from listenstick.examination import Doubt
 from listenstick.machine.bearing import Bearing
-
-_SHORTEST_S = 1.0  # for a baseline's lines and impulsiveness; in less, one knock passes for many
 
 
 @dataclass(frozen=True)
@@ -111,7 +110,7 @@ class Measurement:
         """What a baseline compares. None where the window is faulty, or too short even for that."""
         if self.screened.fault:
             return None
-        long = self.seconds >= _SHORTEST_S and self.band_hz >= 2 * levels.RINGING_HZ
+        long = self.seconds >= SNAPSHOT_S and self.band_hz >= 2 * levels.RINGING_HZ
         spectra = self.spectra if long else None
         return signature_of(self.usable, self.rate_hz, spectra, array=self.screened.of_array)
 

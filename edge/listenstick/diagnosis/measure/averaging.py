@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.measure.peaks import speed_ratio
+from listenstick.diagnosis.measure.peaks import CLEAR, speed_ratio
 from listenstick.diagnosis.measure.spectra import Spectra
 
 MOST_WINDOWS = 16  # in one average; the classifier has been shown no more
 LARGEST_SHIFT = 0.1  # of the speed, from one window to another
-_LANDMARK = 5.0  # deviations; noise makes no such line
 
 
 def averaged_spectra(windows: Sequence[Spectra]) -> Spectra:
@@ -59,5 +58,5 @@ def same_axis(one: Spectra, other: Spectra) -> bool:
 def _landmarks(window: Spectra) -> tuple[Floats, Floats]:
     peaks = window.peaks
     chosen = np.argsort(-peaks.significance)[:40]
-    chosen = chosen[peaks.significance[chosen] > _LANDMARK]
-    return peaks.at[chosen], np.sqrt(3 * np.log(peaks.significance[chosen] / _LANDMARK))
+    chosen = chosen[peaks.significance[chosen] > CLEAR]
+    return peaks.at[chosen], np.sqrt(3 * np.log(peaks.significance[chosen] / CLEAR))

@@ -19,8 +19,8 @@ TONE_EDGES_HZ = 2 * 2 ** (np.arange(109) / 12)
 # Third octaves from 4.5 to 22.6 kHz, where a dry bearing hisses.
 TREBLE_EDGES_HZ = 1000 * 2 ** (np.arange(6.5, 14) / 3)
 PASSBAND = 0.45  # of a sample rate; recorders differ above it
+SNAPSHOT_S = 1.0  # less gives only levels: tones blur, and one knock passes for many
 
-_SHORTEST_S = 1.0
 _PADDING = 4  # so that a tone loses no height between two bins
 _PLAIN = 20.0  # over the floor; noise reaches it in no spectrum
 
@@ -38,7 +38,7 @@ class Ends:
 
 def measure_ends(x: Floats, rate_hz: float, *, scale_db: float, frames: Complexes) -> Ends | None:
     """Of channels × samples, given also the spectra of their tapered frames."""
-    if x.shape[-1] < _SHORTEST_S * rate_hz:
+    if x.shape[-1] < SNAPSHOT_S * rate_hz:
         return None
     tones_db, plain_hz, plain_db = _tones(x, rate_hz)
     treble_db, sharpness_db = _treble(frames, rate_hz)

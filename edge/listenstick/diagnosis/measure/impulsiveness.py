@@ -42,7 +42,7 @@ class Impulsiveness:
     @property
     def rough(self) -> bool:
         """Whether the sound swells or crackles at all, as under the finest feed."""
-        return self.frequent_db >= ROUGH_DB
+        return self.lasting_db >= ROUGH_DB
 
     @property
     def masking(self) -> bool:

@@ -18,6 +18,8 @@ BASS, TREBLE = slice(3), slice(3, None)  # they meet at RINGING_HZ
 RINGING_HZ = 500.0  # impacts make a housing ring above this
 # Load moves a machine's level by a few decibels, and a failing bearing only adds to it.
 STOPPED_BELOW_DB = 10.0
+SAME_LEVEL_DB = 3.0  # one speed and load stays within this; twice the speed moves most bands more
+FADED_DB = 6.0  # a band's fall; load moves it by less, and other sound can only add to it
 FRAME_S = 0.1  # a voice or a blow fills only some frames this short
 OWN_SHARE = 0.3  # of the frames, the quietest: the machine is in all, a voice or a blow in some
 _ALIKE_DB = 2.0  # the deviation of the octaves' rises, where only the load or the gain has changed

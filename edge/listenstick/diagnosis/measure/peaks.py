@@ -10,6 +10,7 @@ from listenstick.arrays import Flags, Floats, Ints
 PADDING = 2  # bins in each cell of resolution, 1 / (the window's length)
 ENVELOPE, SOUND = 0, 1  # the two spectra in which a peak may stand
 PERIODOGRAM_SPREAD = 0.363  # the deviation of the cube root of an exponential, over its mean
+CLEAR = 5.0  # deviations; noise makes no such line
 FAINTEST = 2.8  # deviations of the noise; it passes this in one bin of 400
 
 _MOST = (60, 25)  # peaks of each spectrum; further ones say what these have said

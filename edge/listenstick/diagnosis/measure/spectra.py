@@ -24,6 +24,7 @@ from listenstick.dsp.frft import focused_power
 from listenstick.dsp.hankel import rest_gains
 from listenstick.dsp.levelling import prewhitened
 from listenstick.dsp.modes import vmd_gains
+from listenstick.machine.bearing import SLOWEST_RACE
 
 _CELLS = 512  # VMD's modes are broad, so a coarse spectrum places them as well as a fine one
 _SSVD_STEPS = 64  # frequencies at which its filter is taken, within each of its notches
@@ -32,7 +33,6 @@ _TONE_CEILING = 6.0  # times the floor; higher lets tones beat, and lower erases
 _NARROWEST_HZ = 1400.0  # of a band; a narrower one blurs one impact into the next
 _KNEE = 3.0  # times a band's lower quartile, which is about its mean in steady noise
 _KNEE_IN_FEED = 1.0  # the lulls between stones lie far under the mean, and are where a fault shows
-_SWELL_ORDER = 2.5  # a feed's loudness is followed up to this; every race strikes more often
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,8 @@ def spectra_of(
     turns = math.sqrt(math.prod(shafts_hz)) * seconds
     if fed:  # both ways, since a race may be loaded only while the stones land
         signals[0] /= weights.sum()
-        lulls = in_the_lulls(signals[:-1], cycles=_SWELL_ORDER * turns)
+        # The feed's loudness is followed as closely as it can be without taking a race away.
+        lulls = in_the_lulls(signals[:-1], cycles=SLOWEST_RACE * turns)
         signals = np.vstack([lulls, signals])
     drift, fast_per_s = drifts_of(
         signals[[0, -1]], expected_per_s=settings.drift_per_s, seconds=seconds, turns=turns

@@ -10,6 +10,7 @@ from listenstick.results import Cause
 
 FEWEST_TURNS = 15  # with fewer, a fault's line merges with a shaft harmonic's
 SHORTEST_S = 0.25
+STRETCH_S = 60.0  # a recording is judged by the worst stretch of this length
 # A race within so many orders of a shaft harmonic gets a longer window, to part their lines.
 _BESIDE, _LONGER = 0.08, 2
 # Impacts make a housing ring mostly at 2 to 6 kHz. A narrower band, such as a telephone's, can show

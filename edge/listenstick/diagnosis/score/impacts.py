@@ -21,7 +21,7 @@ from listenstick.diagnosis.score.rows import STRANGER, rows_of
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
 from listenstick.diagnosis.score.work import beyond_swell, outdoes_neighbours
 from listenstick.examination import Doubt
-from listenstick.machine.bearing import CAGE_ORDERS
+from listenstick.machine.bearing import CAGE_ORDERS, SLOWEST_RACE
 from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT, SUPPLIES_HZ
 from listenstick.results import UNIDENTIFIED, Cause, Finding, MachineCondition, Rival
 
@@ -205,9 +205,8 @@ class Impacts:
         peaks, speed = self.spectra.peaks, self.found.speed
         fixed = not any(bearing.outer_ring_turns for bearing in self.shaft.bearings)
         trusted = self.measured and self.shaft.stated.within(np.array(speed))
-        # As no race strikes so seldom, and vanes keep exact step.
-        order = family.rate / speed
-        if not (fixed and trusted) or order < 2.2 or abs(order - round(order)) < 0.02:
+        order = family.rate / speed  # vanes keep exact step
+        if not (fixed and trusted) or order < SLOWEST_RACE or abs(order - round(order)) < 0.02:
             return None
         spacings = speed * np.append(1, np.arange(*CAGE_ORDERS, 0.5 / speed))
         at = family.rate * np.array([[[1]], [[2]]]) + np.outer(spacings, [0, -1, 1, -2, 2])

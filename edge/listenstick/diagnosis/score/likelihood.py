@@ -9,8 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from listenstick.arrays import Flags, Floats, Ints
-from listenstick.diagnosis.measure.peaks import SOUND, Peaks
+from listenstick.arrays import Floats, Ints
 from listenstick.diagnosis.score.claims import (
     DOUBT,
     NAMEPLATE,
@@ -71,33 +70,20 @@ def explain(
     table.add_without_guesses()
     table.fill()
 
-    outsung = _outsung(search.peaks, claims, prior.within(speeds))
     speeds, priors = speeds[table.speed], priors[table.speed]
     # Far from the stated speed there are more speeds for chance to fit.
     support = table.support() + 0.4 * np.maximum(priors, -NAMEPLATE)
     totals, near = table.log_odds() + priors, prior.within(speeds)
-    # A misstated speed must be heard, and must not trail one that is not. Sidebands do not outweigh
-    # a plain tone at the stated speed.
+    # A misstated speed must be heard, and must not trail one that is not.
     unheard = ~near & (support < HEARD + 1)
     trailing = ~near & (totals < totals.max(where=unheard, initial=-np.inf) - DOUBT)
-    totals[unheard | trailing | outsung[table.speed]] = -np.inf
+    totals[unheard | trailing] = -np.inf
     best = totals.reshape(2, -1).argmax(axis=1)
     faulty, sound = (
         Explanation(float(speeds[at]), float(totals[at]), float(support[at]), *table.read(at))
         for at in (best[0], totals.size // 2 + best[1])
     )
     return faulty, sound
-
-
-def _outsung(peaks: Peaks, claims: Claims, near: Flags) -> Flags:
-    """The speeds that have no first line in the sound, nor own a plain one of a `near` speed."""
-    own = claims.row == 0
-    speed, bumps = claims.speed[own], claims.geared_bumps[own] * (peaks.view == SOUND)
-    first = peaks.at < 1.5 * claims.rate[own, None]
-    plainest = (bumps * first * near[speed, None]).max(axis=0, initial=0)
-    at_stake = np.arange(plainest.size) == plainest.argmax() if plainest.size else False
-    worth = np.bincount(speed, log_likelihood(1 + bumps * (first | at_stake)), near.size)
-    return ~near & (worth < log_likelihood(1 + plainest * at_stake) - HEARD)
 
 
 class _Hypotheses:

@@ -7,13 +7,12 @@ from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.score.claims import DOUBT, Search
 from listenstick.diagnosis.score.features import gather
 from listenstick.diagnosis.score.shafts import explain_shafts
-from listenstick.machine.bearing import Bearing
+from listenstick.machine.bearing import SLOWEST_RACE, Bearing
 from listenstick.results import UNIDENTIFIED, Finding
 
 # The log odds that the family's lines must add. At 4.5, more sound bearings pass against a few
 # seconds of themselves, and no more faults are named.
 _NEW = 5.0
-_SHAFTS_OWN = 2.5  # orders; no race strikes so seldom
 _FARTHEST = 4.0  # deviations from its rate; a family that is new needs less of a fit to be believed
 
 
@@ -25,7 +24,7 @@ def new_fault(spectra: Spectra, known: Flags, bearing: Bearing) -> Finding | Non
     """
     if bearing.rpm and bearing.rpm_measured:  # or the speed could slide to make a race a harmonic
         turns = spectra.peaks.at * spectra.bin_hz / (bearing.rpm / 60)
-        known = known & ~((np.abs(turns - np.rint(turns)) < 0.01) & (turns < _SHAFTS_OWN))
+        known = known & ~((np.abs(turns - np.rint(turns)) < 0.01) & (turns < SLOWEST_RACE))
     search = Search(
         spectra.peaks.only(~known), farthest=_FARTHEST, crowded=bearing.machine_type.fed
     )

@@ -5,14 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING, SOUND
+from listenstick.diagnosis.measure.peaks import CLEAR, ENVELOPE, PADDING, SOUND
 from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.score.shafts import heard_speed
-from listenstick.machine.bearing import SLIP, Bearing
+from listenstick.machine.bearing import SLIP, SLOWEST_RACE, Bearing
 
 _WANDER = 0.004  # the share by which a crank's speed varies either way, which widens its lines
-_FIRST = 3  # the lowest harmonic on which a race can lie. Those under it still show the speed
-_CLEAR = 5.0  # deviations; noise makes no such line
 _SWELL = 4  # harmonics that a swell may have at any height
 _BEATING = 8  # of the shaft's high tones; so many beat at every harmonic, between the stones
 _FALLEN_DB = 6.0  # by which its later ones have fallen under its tallest
@@ -34,7 +32,8 @@ def without_knocks(spectra: Spectra, bearings: Sequence[Bearing]) -> Spectra:
     on = np.abs(bins - numbers * np.array(speeds)[:, None]) < 2 * PADDING + _WANDER * bins
     power = (spectra.roots[:-1] / median) ** 3
     share = ((power - 1) @ (on & (numbers > 0)).any(axis=0) / power.sum(axis=1)).max()
-    roots, levelled = spectra.roots.copy(), (on & (numbers >= _FIRST)).any(axis=0)
+    # The harmonics under any race are left to show the speed.
+    roots, levelled = spectra.roots.copy(), (on & (numbers >= SLOWEST_RACE)).any(axis=0)
     roots[:-1, levelled] = np.minimum(roots[:-1, levelled], median)
     return replace(spectra, roots=roots, knocks_share=float(share))
 
@@ -58,7 +57,7 @@ def beyond_swell(spectra: Spectra, speed: float, harmonic: int) -> bool:
         np.rint(speed * np.arange(1, harmonic + 1)).astype(int), mode="clip"
     )
     there = (np.abs(peaks.at / speed - harmonic) < 0.1) & (peaks.view == ENVELOPE)
-    if harmonic <= _SWELL or peaks.significance[there].max(initial=0) < _CLEAR:
+    if harmonic <= _SWELL or peaks.significance[there].max(initial=0) < CLEAR:
         return False
     orders = peaks.at[peaks.view == SOUND] / speed
     if np.count_nonzero((np.abs(orders - np.rint(orders)) < 0.1) & (orders > 12)) >= _BEATING:
