@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from listenstick.arrays import Floats, Ints
+from listenstick.arrays import Flags, Floats, Ints
 from listenstick.diagnosis.score.claims import (
     DOUBT,
     NAMEPLATE,
@@ -87,7 +87,7 @@ def explain(
 
 
 class _Hypotheses:
-    """Two for each speed: in the first half, slot 0 holds a defect; in the second, no slot does.
+    """Two for each speed: in the first half, some slot holds a defect; in the second, none does.
 
     Their claims are hypotheses × options, of which option 0 is to claim nothing.
     """
@@ -153,14 +153,16 @@ class _Hypotheses:
         gains = self._gains(self._rates(), self._each)
         barred = self._clash[self._chosen].any(axis=0)
         gains[barred[self._each[:, None], self._options]] = -np.inf
-        if slot == 0:
-            faulty = slice(self._each.size // 2)
-            gains[faulty][~self._defect[self._options[faulty]]] = -np.inf
+        gains[self._lacking()[:, None] & ~self._defect[self._options]] = -np.inf
         self._chosen[slot] = self._options[self._each, gains.argmax(axis=1)]
+
+    def _lacking(self) -> Flags:
+        """The hypotheses that should hold a defect, and do not."""
+        return (self._each < self._each.size // 2) & ~self._defect[self._chosen].any(axis=0)
 
     def log_odds(self) -> Floats:
         total: Floats = log_likelihood(self._rates()) - self._cost[self._chosen].sum(axis=0)
-        total[: total.size // 2][self._chosen[0, : total.size // 2] == 0] = -np.inf
+        total[self._lacking()] = -np.inf
         return total - log_likelihood(self._background)
 
     def support(self) -> Floats:
