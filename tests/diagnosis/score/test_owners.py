@@ -125,7 +125,7 @@ def test_one_bearings_family_is_not_anothers_unless_they_are_alike():
     }
 
 
-@pytest.mark.parametrize("order", [2.37, 8.3, 11.6])
+@pytest.mark.parametrize("order", [2.13, 8.3, 11.6])
 @pytest.mark.parametrize("orders", [None, NINE_BALLS.orders])
 def test_a_strong_family_that_nothing_owns_is_flagged(order, orders):
     lines = family(order * SHAFT_HZ, 28)

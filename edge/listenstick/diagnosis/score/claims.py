@@ -142,17 +142,13 @@ def _speeds(
         # Slip puts such a speed a little off. Any sidebands are spaced by it exactly.
         beside = np.abs(peaks.at - rate * np.maximum(np.rint(peaks.at / rate), 1))
         spaced = lines.refined(beside, peaks.deviation + lines.JITTER * peaks.at, implied, 3, 0.015)
-        if rate == families[0]:  # so do the shaft's own lines, which may be too faint to lead
-            far = implied[~prior.within(implied)]
-            spaced = np.append(spaced, lines.refined(peaks.at, peaks.deviation, far, 3, 0.015))
-            implied = np.append(implied, far)
         found += [implied[prior.within(implied)], spaced[np.abs(spaced / implied - 1) > 1e-4]]
     speeds = prior.possible(np.concatenate(found, dtype=np.float32))
     return speeds[_distinct(speeds, -np.arange(float(speeds.size)), apart=3e-4)]
 
 
 def _orders(rows: Rows, kind: str) -> Floats:
-    """Of the rows of this kind that are likely enough to give a speed, in the rows' order."""
+    """Of the rows of this kind that may give a speed, in the rows' order."""
     table = rows.table
     orders = table["order"][table[kind] & ~table["cage"] & (table["prior"] > -DOUBT)]
     return np.array(list(dict.fromkeys(orders.tolist())))

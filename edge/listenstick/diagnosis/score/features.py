@@ -18,6 +18,7 @@ from listenstick.diagnosis.score.likelihood import Family
 from listenstick.diagnosis.score.lines import JITTER
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
 from listenstick.machine.bearing import FAULTS, Bearing
+from listenstick.machine.rows import SHAFT
 from listenstick.results import UNIDENTIFIED, Line
 
 HARMONICS = np.arange(1.0, 6)
@@ -120,17 +121,11 @@ def gather(spectra: Spectra, search: Search, shaft: Shaft) -> list[FaultEvidence
     left = taken + sum(each.bumps for each in defects) < 1
     found: list[FaultEvidence] = []
     for family in defects:
-        close = shaft.margin < DECISIVE or family.log_odds < 0
-        found.append(
-            _read(
-                spectra,
-                search.peaks,
-                shaft,
-                family,
-                taken,
-                shaft.sound.owner(family) if close else None,
-            )
-        )
+        # In exact step with the shaft, its sidebands are the shaft's lines too, and prove nothing.
+        in_step = any(row.label == SHAFT.label for row, _ in family.rivals)
+        close = shaft.margin < DECISIVE or family.log_odds < 0 or in_step
+        rival = shaft.sound.owner(family) if close else None
+        found.append(_read(spectra, search.peaks, shaft, family, taken, rival))
         found[-1].features["stranger_db"] = _stranger_db(search, family, left, found[-1].gate_db)
         taken = taken + family.bumps
     return _side_by_side(found)

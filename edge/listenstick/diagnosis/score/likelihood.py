@@ -68,7 +68,8 @@ def explain(
     finalists = np.c_[ranks[:, :_FINALISTS], np.full(2, priors.argmax())]
     table.keep(np.append(finalists[0], speeds.size + finalists[1]))
     table.add_without_guesses()
-    table.fill()
+    if table.fill():
+        table.fill()
 
     speeds, priors = speeds[table.speed], priors[table.speed]
     # Far from the stated speed there are more speeds for chance to fit.
@@ -107,10 +108,7 @@ class _Hypotheses:
         self._cost = listed(claims.cost.astype(np.float32), [each.cost for each in given])
         self._bumps = listed(claims.bumps, [each.bumps for each in given] or 0)
         self._geared = listed(claims.geared_bumps), listed(claims.geared_cost)
-        self._defect, self._mains = (
-            listed(table["defect"][claims.row]),
-            listed(table["hz"][claims.row]),
-        )
+        self._defect = listed(table["defect"][claims.row])
         self._guess = listed(~table["usual"][claims.row])
         kind = listed(np.where(table["stranger"][claims.row], 0, 1 + table["kind"][claims.row]))
         # No two claims of a hypothesis are of one row, or at one rate.
@@ -140,12 +138,14 @@ class _Hypotheses:
             copies = np.tile(np.repeat([False, True], halves.shape[1]), 2)
             self._chosen[copies & self._guess[self._chosen]] = 0
 
-    def fill(self) -> None:
-        """Each slot in turn, until one stays empty everywhere and so would the rest."""
+    def fill(self) -> bool:
+        """Each slot in turn, until one stays empty everywhere. Returns whether any claim moved."""
+        before = self._chosen.copy()
         for slot in range(_SLOTS):
             self._improve(slot)
             if slot and not self._chosen[slot:].any():
                 break
+        return not np.array_equal(before, self._chosen)
 
     def _improve(self, slot: int) -> None:
         """Fill this slot as well as the others allow."""
@@ -166,16 +166,10 @@ class _Hypotheses:
         return total - log_likelihood(self._background)
 
     def support(self) -> Floats:
-        """What is lost without the lines that rest on the speed, if one other claim may have them.
-
-        A stranger at the shaft's own rate is the same series, and no rival.
-        """
+        """What is lost without the lines that rest on the speed, if one other claim takes them."""
         rates, (bumps, cost) = self._rates(), self._geared
         gains = self._gains(np.maximum(rates - bumps[self._chosen].sum(axis=0), 1), self._each)
-        geared = self._rate[self._chosen] * (cost[self._chosen] == self._cost[self._chosen])
-        offered = self._rate[self._options]
-        same = (np.abs(offered - geared[..., None]) < 4e-3 * offered).any(axis=0)
-        gains[(same & (self._mains[self._options] == 0)) | (cost[self._options] != 0)] = -np.inf
+        gains[cost[self._options] != 0] = -np.inf
         lost: Floats = log_likelihood(rates) - cost[self._chosen].sum(axis=0) - gains.max(axis=1)
         return lost
 
