@@ -21,6 +21,7 @@ from listenstick.results import Cause
 from listenstick.sources.manifest import read_manifest, write_manifest
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.datasets import quarry, trials
+from listenstick_lab.datasets.recordings import row_bearing
 from listenstick_lab.experiments import scoring
 from listenstick_lab.route.spreadsheet import make_plant
 
@@ -111,6 +112,16 @@ def test_a_race_among_as_tall_harmonics_of_the_shaft_is_not_ok():
     screens = trials.rattling(MachineType.SCREEN, faults, under_db=12, seed=1501, feed_per_s=1500)
     verdict = scoring.ours(None, "nothing", screens[96])  # its outer race is at order 5.99
     assert verdict.cause is Cause.FAINT_FAMILY
+
+
+def test_no_chance_defect_is_kept_beside_one_that_pays():
+    """It would bar its part from the family that the other has."""
+    for trial in trials.rattling(MachineType.SCREEN, ["outer", "inner"] * 20, under_db=12, seed=5):
+        bearing = row_bearing(trial.row)
+        spectra = measure(trial.sound()[0][None, : 6 * RATE_HZ], RATE_HZ, Setup([bearing])).spectra
+        (shaft,), _ = evidence_in(spectra, [bearing])
+        log_odds = [each.log_odds for each in shaft.faulty.families if each.row.defect]
+        assert len(log_odds) == 1 or min(log_odds) > 0
 
 
 def test_a_race_on_a_cranks_harmonic_is_said_to_be_unchecked():

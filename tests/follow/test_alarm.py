@@ -6,7 +6,7 @@ import pytest
 from listenstick.config import AlarmConfig
 from listenstick.follow.alarm import Alarm
 from listenstick.follow.persistence import in_seconds
-from listenstick.results import Line, State, Verdict
+from listenstick.results import Cause, Line, State, Verdict
 
 LINE = Line("inner", 1, 162.0, 161.5, 20.0)
 HEARD = {
@@ -16,6 +16,7 @@ HEARD = {
     "b": Verdict("de", State.DAMAGE, "Strong ball.", ("ball",)),
     "k": Verdict("de", State.WARNING, "A knock."),
     "u": Verdict("de", State.UNKNOWN, "Silence."),
+    "f": Verdict("de", State.UNKNOWN, "Faint.", cause=Cause.FAINT_FAMILY),
     "s": Verdict("de", State.STOPPED, "Stopped."),
 }
 
@@ -68,6 +69,11 @@ def test_a_lasting_fault_is_damage_within_a_minute(rpm):
 
 def test_a_fault_heard_half_the_time_raises_within_a_minute():
     assert "w" in shown("wo" * 10)
+
+
+def test_a_warning_stands_while_its_fault_is_still_heard_faintly():
+    assert shown("w" * 6 + "ooou" * 20)[-1] != "w"
+    assert set(shown("w" * 6 + "ooof" * 20)[6:]) == {"w"}
 
 
 def test_stray_windows_do_not_add_up():

@@ -130,7 +130,7 @@ class Alarm:
             if state.measured:
                 level.measure(counted, length, hearings, self._when_ok)
             else:
-                level.wait(length)
+                level.wait(heard, length)
         top = self._damage if self._damage.raised else self._warning
         lacking = top.raised and state.measured and not top.reached_by(counted)
         self._poorly_heard = lacking and top.could_miss(hearings)

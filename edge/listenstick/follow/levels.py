@@ -15,7 +15,7 @@ from listenstick.follow.hearing import (
 )
 from listenstick.follow.persistence import Persistence
 from listenstick.progress import GROWTH_DB
-from listenstick.results import State, Verdict
+from listenstick.results import Cause, State, Verdict
 
 ANY_SENSOR = ""  # in conditions whose sensor is not known; they serve where there is only one
 
@@ -95,9 +95,11 @@ class Level:
         elif not self.raised and self._windows == 0:
             self._recent.clear()
 
-    def wait(self, seconds: float) -> None:
+    def wait(self, heard: Verdict, seconds: float) -> None:
         """Only running time counts for a machine's own fault, however long it rests between."""
-        if not (self.raised or self._recurs()):
+        if self.raised and heard.cause is Cause.FAINT_FAMILY:  # the fault has only sunk a little
+            self._time = self._windows = 0.0
+        elif not (self.raised or self._recurs()):
             self._add(-seconds / _FADE_S, -seconds / _FADE_S)
 
     def saved(self) -> RaisedLevel:

@@ -11,6 +11,7 @@ from listenstick.diagnosis.score.findings import evidence_in, examine
 from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
 from listenstick.machine.estimate import candidates_of
 from listenstick.machine.rows import pole_buzz, vane_pass
+from listenstick.machine.types import MachineType
 from listenstick.results import Rival
 from spectra import BIN_HZ, family, with_lines
 
@@ -199,6 +200,14 @@ def test_the_features_are_the_heights_and_the_slip_that_were_put_there():
 def test_some_lines_of_a_slower_family_are_no_certain_fault(every):
     lines = family(NINE_BALLS.orders.bpfo * SHAFT_HZ / every, 25, harmonics=5 * every)
     assert verdict_on(*examined(lines, NINE_BALLS)).state == "warning"
+
+
+@pytest.mark.parametrize("slip", [0.025, 0.027])
+def test_a_compressors_skidding_race_is_not_passed_as_a_motors_buzz(slip):
+    orders = orders_from_geometry(19, 14.5, 112, 8.5)  # it then lies where eight poles would buzz
+    compressor = Bearing("b", 1462, orders, machine_type=MachineType.RECIPROCATING)
+    lines = defect(compressor, "outer", 28, slip=slip, harmonics=4)
+    assert verdict_on(*examined(lines, compressor)).state != "ok"
 
 
 def test_an_outer_race_within_reach_of_a_declared_motors_buzz_is_not_cleared():

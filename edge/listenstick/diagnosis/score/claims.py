@@ -73,7 +73,8 @@ class Search:
     """The peaks, and the harmonic series among them, whosever they are."""
 
     peaks: Peaks
-    farthest: float = 3.0  # deviations by which a row may slip
+    # Where a sound bearing's own lines are known or buried, a family needs less of a fit.
+    lenient: bool = False
     crowded: bool = False  # a feed's swell may give the shaft all of the tallest peaks
 
     @cached_property
@@ -196,7 +197,7 @@ def _sought(
     slips[:, table["cage"][row]] /= 1 + 3 * (slips[:, table["cage"][row]] < 0)  # a cage may drag
     # With both a misstated speed and a guessed row, something would fit any family.
     plausible = stated[:, None] | table["usual"][row]
-    speed, r, s = np.nonzero((np.abs(slips) < search.farthest) & plausible[..., None])
+    speed, r, s = np.nonzero((np.abs(slips) < 3 + search.lenient) & plausible[..., None])
     # Student's t: a thrust load or a rounded table moves a rate further than slip does.
     prior = table["prior"][row[r]] - 2.5 * np.log1p(np.square(slips[speed, r, s]) / 5)
     hopeful = prior + gains[series[s]] > np.where(table["sidebands"][row[r]], -2 * DOUBT, 0)

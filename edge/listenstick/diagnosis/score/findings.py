@@ -33,7 +33,8 @@ def evidence_in(
     spectra: Spectra, bearings: Sequence[Bearing], reported: int = 1, *, trailing: float = DOUBT
 ) -> tuple[list[Shaft], list[FaultEvidence]]:
     """All that is known before the classifier is asked, of defects `trailing` by no more."""
-    search = Search(spectra.peaks, crowded=bearings[0].machine_type.fed)
+    machine = bearings[0].machine_type
+    search = Search(spectra.peaks, lenient=machine.rattles, crowded=machine.fed)
     shafts = explain_shafts(spectra, search, bearings, reported)
     open_to_doubt = [shaft for shaft in shafts if shaft.margin > -trailing]
     return shafts, [each for shaft in open_to_doubt for each in gather(spectra, search, shaft)]

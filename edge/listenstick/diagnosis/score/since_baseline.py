@@ -13,7 +13,6 @@ from listenstick.results import UNIDENTIFIED, Finding
 # The log odds that the family's lines must add. At 4.5, more sound bearings pass against a few
 # seconds of themselves, and no more faults are named.
 _NEW = 5.0
-_FARTHEST = 4.0  # deviations from its rate; a family that is new needs less of a fit to be believed
 
 
 def new_fault(spectra: Spectra, known: Flags, bearing: Bearing) -> Finding | None:
@@ -25,9 +24,7 @@ def new_fault(spectra: Spectra, known: Flags, bearing: Bearing) -> Finding | Non
     if bearing.rpm and bearing.rpm_measured:  # or the speed could slide to make a race a harmonic
         turns = spectra.peaks.at * spectra.bin_hz / (bearing.rpm / 60)
         known = known & ~((np.abs(turns - np.rint(turns)) < 0.01) & (turns < SLOWEST_RACE))
-    search = Search(
-        spectra.peaks.only(~known), farthest=_FARTHEST, crowded=bearing.machine_type.fed
-    )
+    search = Search(spectra.peaks.only(~known), lenient=True, crowded=bearing.machine_type.fed)
     (shaft,) = explain_shafts(spectra, search, [bearing], 1)
     # However tall, a family leads an unidentified one only by the odds of lying at a part's rate.
     if shaft.margin < DOUBT or not shaft.stated.within(np.array(shaft.faulty.speed)):
