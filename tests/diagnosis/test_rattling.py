@@ -114,6 +114,14 @@ def test_a_race_among_as_tall_harmonics_of_the_shaft_is_not_ok():
     assert verdict.cause is Cause.FAINT_FAMILY
 
 
+def test_a_feeds_slow_surge_is_no_rubbing_ball():
+    x = sound("mill", feed_per_s=1500, seconds=40)
+    surge = 1 + 0.3 * np.sin(
+        2 * np.pi * ORDERS.ftf * RPMS["mill"] / 60 * np.arange(x.size) / RATE_HZ
+    )
+    assert not diagnosed(x * surge, "mill", rpm_measured=True).faults
+
+
 def test_no_chance_defect_is_kept_beside_one_that_pays():
     """It would bar its part from the family that the other has."""
     for trial in trials.rattling(MachineType.SCREEN, ["outer", "inner"] * 20, under_db=12, seed=5):

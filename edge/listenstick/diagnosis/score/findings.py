@@ -25,6 +25,7 @@ from listenstick.machine.rows import HUM, SHAFT
 from listenstick.results import SLOWER, UNIDENTIFIED, Cause, Finding, Rival, RunnerUp, Spectrum
 
 LIKELY = 0.5  # a score: likelier than not, and the lowest threshold that a model may have
+_SUSPECT = 1 / 3  # a score; in a rattle, 1 sound machine in 50 has no other doubt and passes it
 _LONE_DB = 6.0  # over what noise reaches; no search finds so tall a line by chance
 _PEER = 0.6  # of the tallest family's height in dB, which a second fault must reach
 
@@ -48,6 +49,8 @@ def is_candidate(evidence: FaultEvidence) -> bool:
     rival = evidence.rival and evidence.rival.row
     if rival and rival.label != UNIDENTIFIED and not evidence.family.row.usual:
         return False
+    if evidence.kind == CAGE_MODULATION and evidence.bearing.machine_type.fed:
+        return False  # a feed surges at such slow rates too
     kept = rival and rival.component and evidence.shaft.margin < DOUBT
     return evidence.beyond_chance and not kept
 
@@ -122,7 +125,7 @@ def _is_suspect(evidence: FaultEvidence, score: float, threshold: float) -> bool
     features, rival, candidate = evidence.features, evidence.rival, is_candidate(evidence)
     # Between stones the shaft and the mains sound at many of a race's rates, and hide its lead.
     declared = rival and rival.row.component not in (None, SHAFT)
-    if evidence.bearing.machine_type.rattles and score > LIKELY and not declared:
+    if evidence.bearing.machine_type.rattles and score > _SUSPECT and not declared:
         return True
     if features["mains_db"]:
         return False
