@@ -304,3 +304,14 @@ def test_a_backup_holds_them(tmp_path):
 def test_a_runner_up_that_json_cannot_hold_costs_no_verdict():
     verdict = replace(SOUND, runner_up=RunnerUp(Rival("inner"), 1770.0, np.inf))
     assert schema.verdict_from(schema.verdict_json(verdict)) == SOUND
+
+
+def test_of_two_sensors_they_are_all_of_one_whichever_says_more(tmp_path):
+    with FedMonitor(tmp_path) as fed:
+        for left, right in ("oo", "od", "do", "od"):
+            for _ in range(3):
+                hear(fed, right, array="right", seconds=0, health_db=2.0)
+                hear(fed, left, array="left", seconds=1200, health_db=1.0)
+    health_db = [each.verdict.health_db for each in kept(tmp_path)]
+    assert len(health_db) > 3
+    assert set(health_db[1:]) == {1.0}

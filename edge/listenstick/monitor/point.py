@@ -99,8 +99,10 @@ class MeasurementPoint:
     @property
     def examined(self) -> Examined | None:
         """The latest window of the sensor that says most. Any thread may ask."""
-        windows = (each.examined for _, each in sorted(self._latest.copy().items()))
-        return max(filter(None, windows), key=lambda each: each.verdict.precedence, default=None)
+        return max(self._windows(), key=lambda each: each.verdict.precedence, default=None)
+
+    def _windows(self) -> list[Examined]:
+        return [each.examined for _, each in sorted(self._latest.copy().items()) if each.examined]
 
     @property
     def verdict_age_s(self) -> float | None:
@@ -223,7 +225,9 @@ class MeasurementPoint:
 
     def routine_due(self, seconds: float) -> Due | None:
         """To be asked whenever `take` has moved on, by so much sound."""
-        return self._routine.due(self.examined, seconds, self._clock.now())
+        # Always the same sensor's while it works, or the spectra could not be compared.
+        window = next((each for each in self._windows() if each.usable), None)
+        return self._routine.due(window, seconds, self._clock.now())
 
     def restart_trend(self) -> None:
         """Levels over another baseline, or of another bearing, do not belong on one line."""

@@ -45,7 +45,7 @@ class RoutineSchedule:
 
     def due(self, latest: Examined | None, seconds: float, now: float) -> Due | None:
         """To be asked after each window, which held `seconds` of new sound."""
-        if not (latest and latest.usable) or latest.verdict.state is State.STOPPED:
+        if not latest or latest.verdict.state is State.STOPPED:
             self._running_s = 0.0
             return None
         self._running_s += seconds
