@@ -13,7 +13,9 @@ from listenstick.machine.catalogue import look_up
 from listenstick.machine.rows import vane_pass
 from listenstick.sources.simulator import Scene, render
 from listenstick_lab.datasets.trials import pumps
+from listenstick_lab.experiments import scoring
 from listenstick_lab.experiments.scoring import ours
+from listenstick_lab.experiments.study import Study
 
 ORDERS = orders_from_geometry(9, 7.94, 39.04)
 BEARING = Bearing(rpm=1500, orders=ORDERS)
@@ -366,3 +368,9 @@ def test_a_speed_that_the_other_explanation_beats_is_not_called_measured(data):
     path, orders = data / "hit-spectraquest/Normal_900.mat", (3.5848, 5.4152, 2.3567, 0.3983)
     verdict = listenstick.diagnose(path, 51200, channel="VarName3", rpm=1080, orders=orders)
     assert verdict.rpm is None
+
+
+def test_a_neighbours_shaft_in_single_windows_does_not_clear_a_likely_fault_in_their_average(data):
+    drowned = scoring.drowned(Study(data=data))["+0 dB"]
+    trial = next(each for each in drowned if each.row.file.stem == "3005")
+    assert scoring.ours(None, "nothing", trial).state != "ok"
