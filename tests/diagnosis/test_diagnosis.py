@@ -370,7 +370,7 @@ def test_a_speed_that_the_other_explanation_beats_is_not_called_measured(data):
     assert verdict.rpm is None
 
 
-def test_a_neighbours_shaft_in_single_windows_does_not_clear_a_likely_fault_in_their_average(data):
+def test_a_neighbours_shaft_in_one_of_four_single_windows_clears_no_bearing(data):
     drowned = scoring.drowned(Study(data=data))["+0 dB"]
     trial = next(each for each in drowned if each.row.file.stem == "3005")
     assert scoring.ours(None, "nothing", trial).state != "ok"

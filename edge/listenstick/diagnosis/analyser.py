@@ -11,7 +11,6 @@ from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
 from listenstick.diagnosis.measure.windows import STRETCH_S, misfit, window_seconds, with_band
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.recipes import Recipe, recipe_for
-from listenstick.diagnosis.score.findings import LIKELY
 from listenstick.examination import Deferred, Doubt, Examination
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Cause, State
@@ -177,8 +176,8 @@ class _Summary:
             # themselves: a fault's lines, or the shaft's.
             typical = sorted(self._stretch, key=rank)[(len(self._stretch) - 1) // 2]
             named = len(self._stretch) > 2 and _faults(typical) and not _faults(average)
-            suspect = average.findings or any(score > LIKELY for score in average.scores.values())
-            if named or (typical.rpm and not (average.rpm or suspect)):
+            turning = 2 * sum(bool(each.rpm) for each in self._stretch) >= len(self._stretch)
+            if named or (turning and typical.rpm and not (average.rpm or average.findings)):
                 average = typical
         self._worst = max(average, self._worst or average, key=rank)
         self._stretch = []
