@@ -11,7 +11,14 @@ import pytest
 from listenstick.errors import InputError
 from listenstick.monitor.events import TrendSample
 from listenstick.monitor.folder import recording_in
-from listenstick.monitor.history import FILE_NAME, AlarmEvidence, open_history, schema
+from listenstick.monitor.history import FILE_NAME, AlarmEvidence, open_history
+from listenstick.monitor.history.evidence import evidence_from, evidence_row
+from listenstick.monitor.history.forms import (
+    saved_state_from,
+    saved_state_json,
+    verdict_from,
+    verdict_json,
+)
 from listenstick.monitor.history.writing import Batch, HistoryWriter
 from listenstick.monitor.trend import TrendBuffer
 from listenstick.results import Finding, Line, State, Verdict
@@ -43,7 +50,7 @@ def test_all_that_was_told_is_kept_with_its_evidence(tmp_path):
 @pytest.mark.parametrize(("scale", "rate_hz"), [(1e-6, 25600), (1, 97656), (981, 500_001)])
 def test_a_clip_keeps_its_level_in_any_unit_and_at_any_rate(scale, rate_hz):
     samples = np.random.default_rng(0).normal(0, 0.1 * scale, (1, 4000))
-    back = schema.evidence_from(*schema.evidence_row(AlarmEvidence(Block(samples, rate_hz)))).clip
+    back = evidence_from(*evidence_row(AlarmEvidence(Block(samples, rate_hz)))).clip
     assert back.rate_hz == pytest.approx(rate_hz, rel=1e-4)
     assert np.abs(back.samples - samples).max() < 1e-4 * scale
 
@@ -214,7 +221,7 @@ def test_a_newer_history_is_refused_untouched(tmp_path):
 
 def test_format_1_is_read_in_full_by_every_release():
     """Never change this text: devices hold it."""
-    saved = schema.saved_state_from(
+    saved = saved_state_from(
         '{"rpm":1800.0,"orders":[3.585,5.415,2.357,0.398],"alarm":{"bearing":"de","state":"damage",'
         '"reason":"Strong.","faults":["outer"],"rpm":1790.0,"lines":[{"fault":"outer","harmonic":1,'
         '"expected_hz":107.5,"found_hz":107.25,"db":20.0}],"advice":"Replace it.",'
@@ -236,7 +243,7 @@ def test_what_release_0_2_added_to_format_1_is_read_by_every_later_one():
         '{"array":"a","octaves":[-40.0],"level_db":-20.5,"fault":"outer","rate_hz":107.5,'
         '"rpm":1790.0,"health_db":6.5,"alarm_id":4}'
     )
-    saved = schema.saved_state_from(
+    saved = saved_state_from(
         '{"alarm":{"bearing":"de","state":"warning","reason":"Weak."},'
         '"saved_at":1800000030.0,"raised":[{"evidence":{"bearing":"de","state":"warning",'
         '"reason":"Weak."},"conditions":{"a":{"fault":"outer","rpm":1790.0,"octaves":[-40.0],'
@@ -248,17 +255,17 @@ def test_what_release_0_2_added_to_format_1_is_read_by_every_later_one():
     assert saved.standing.raised[0].conditions["a"].when_ok == (-42,)
     assert saved.teachable == saved.exemptions
     assert (saved.exemptions[0].level_db, saved.exemptions[0].alarm_id) == (-20.5, 4)
-    assert schema.saved_state_from(schema.saved_state_json(saved), None) == saved
+    assert saved_state_from(saved_state_json(saved), None) == saved
 
 
 def test_what_the_schema_does_not_list_and_what_json_cannot_hold_cost_no_alarm():
     lines = (Line("outer", 1, 107.5, 107.25, 20.0), Line("outer", 2, 215.0, 214.5, np.nan))
     verdict = Verdict("de", State.DAMAGE, "Strong.", ("outer",), np.float32(1790), lines)
-    text = schema.verdict_json(replace(verdict, findings=(Finding("outer"),)))
+    text = verdict_json(replace(verdict, findings=(Finding("outer"),)))
     assert "findings" not in text
     later = text.replace('"cause":null', '"cause":"of_a_later_release","more":[1]')
     assert later != text
-    assert schema.verdict_from(later) == replace(verdict, lines=lines[:1])
+    assert verdict_from(later) == replace(verdict, lines=lines[:1])
 
 
 def test_no_flipped_bytes_make_reading_end_in_a_traceback(tmp_path):

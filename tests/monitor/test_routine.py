@@ -11,9 +11,10 @@ import pytest
 from listenstick.diagnosis.metadata import Settings
 from listenstick.monitor import routine
 from listenstick.monitor.events import Event, EventKind, RoutineSpectrum, TrendSample
-from listenstick.monitor.history import FILE_NAME, open_history, schema
+from listenstick.monitor.history import FILE_NAME, open_history
 from listenstick.monitor.history import routine as stored_routine
 from listenstick.monitor.history.export import write_trend
+from listenstick.monitor.history.forms import verdict_from, verdict_json
 from listenstick.monitor.history.routine import routine_row
 from listenstick.monitor.history.writing import Batch, HistoryWriter
 from listenstick.results import Rival, RunnerUp, Spectrum, State, Verdict
@@ -303,7 +304,7 @@ def test_a_backup_holds_them(tmp_path):
 
 def test_a_runner_up_that_json_cannot_hold_costs_no_verdict():
     verdict = replace(SOUND, runner_up=RunnerUp(Rival("inner"), 1770.0, np.inf))
-    assert schema.verdict_from(schema.verdict_json(verdict)) == SOUND
+    assert verdict_from(verdict_json(verdict)) == SOUND
 
 
 def test_of_two_sensors_they_are_all_of_one_whichever_says_more(tmp_path):

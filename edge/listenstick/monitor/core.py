@@ -17,10 +17,12 @@ from listenstick.monitor import messages
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command, acknowledges_all, carry_out, meant
 from listenstick.monitor.events import Event, EventKind, as_text, same_name
+from listenstick.monitor.history.evidence import AlarmEvidence
+from listenstick.monitor.history.forms import bare
 from listenstick.monitor.history.reading import Past
 from listenstick.monitor.history.recorder import Recorder
 from listenstick.monitor.history.routine import LastRoutine
-from listenstick.monitor.history.schema import ALARMS_LOST, NOTICES, AlarmEvidence, bare
+from listenstick.monitor.history.schema import ALARMS_LOST, NOTICES
 from listenstick.monitor.history.writing import Batch
 from listenstick.monitor.learning import BaselineState, BaselineStatus, Learning
 from listenstick.monitor.notices import Notices

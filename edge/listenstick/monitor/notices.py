@@ -13,8 +13,9 @@ from listenstick.config.outputs import NotifyConfig
 from listenstick.messages import spoken
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.events import Event, EventKind
+from listenstick.monitor.history.forms import SavedNotices, to_json
 from listenstick.monitor.history.reading import Past
-from listenstick.monitor.history.schema import NOTICES, SavedNotices, saved_notices, to_json
+from listenstick.monitor.history.schema import NOTICES, saved_notices
 from listenstick.monitor.point import MeasurementPoint
 from listenstick.monitor.status import Outbox
 from listenstick.results import State

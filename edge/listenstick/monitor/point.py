@@ -14,8 +14,9 @@ from listenstick.messages import with_progress
 from listenstick.monitor import messages
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.events import EventKind, TrendSample
+from listenstick.monitor.history.evidence import AlarmEvidence
+from listenstick.monitor.history.forms import SavedAlarmState, bare, bare_alarm
 from listenstick.monitor.history.routine import LastRoutine
-from listenstick.monitor.history.schema import AlarmEvidence, SavedAlarmState, bare, bare_alarm
 from listenstick.monitor.present import Examined, examined
 from listenstick.monitor.routine import Due, RoutineSchedule
 from listenstick.monitor.status import BearingView

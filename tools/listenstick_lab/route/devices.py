@@ -17,7 +17,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from listenstick.errors import InputError
-from listenstick.monitor.history.schema import verdict_from
+from listenstick.monitor.history.forms import verdict_from
 from listenstick.progress import Course
 from listenstick.results import Verdict
 from listenstick.storing import format_version_of, read_whole, write_whole

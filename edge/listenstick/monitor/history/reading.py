@@ -14,15 +14,10 @@ import soundfile
 from listenstick.errors import InputError
 from listenstick.monitor.events import Event, EventKind, RoutineSpectrum, TrendSample
 from listenstick.monitor.history import routine, schema
+from listenstick.monitor.history.evidence import AlarmEvidence, evidence_from
+from listenstick.monitor.history.forms import SavedAlarmState, saved_state_from, verdict_from
 from listenstick.monitor.history.routine import LastRoutine
-from listenstick.monitor.history.schema import (
-    ALARMS_LOST,
-    FILE_NAME,
-    AlarmEvidence,
-    DamagedError,
-    Facts,
-    SavedAlarmState,
-)
+from listenstick.monitor.history.schema import ALARMS_LOST, FILE_NAME, DamagedError, Facts
 from listenstick.monitor.status import MOST_PENDING
 from listenstick.monitor.trend import SPAN_S, Trend, TrendBuffer
 from listenstick.results import State, Verdict
@@ -46,7 +41,7 @@ def _decoding() -> Iterator[None]:
 
 
 def _verdict(text: str | None) -> Verdict | None:
-    return schema.verdict_from(text) if text else None
+    return verdict_from(text) if text else None
 
 
 def connect(path: Path) -> sqlite3.Connection:
@@ -87,7 +82,7 @@ class History:
         with _decoding():
             for row in self._rows("SELECT name, standing FROM bearings ORDER BY rowid"):
                 name, text = msgspec.convert(row, tuple[str, str])
-                yield name, schema.saved_state_from(text, self._clip)
+                yield name, saved_state_from(text, self._clip)
 
     def _clip(self, event_id: int | None) -> Block | None:
         """Damage to a clip must not cost its alarm."""
@@ -233,7 +228,7 @@ class History:
         rows = self._rows(
             "SELECT peak, bin_hz, spectrum, clip FROM evidence WHERE event = ?", event_id
         )
-        return schema.evidence_from(*rows[0]) if rows else AlarmEvidence()
+        return evidence_from(*rows[0]) if rows else AlarmEvidence()
 
     @_decoding()
     def last_time(self) -> float:

@@ -15,6 +15,7 @@ import numpy as np
 
 from listenstick.monitor.events import RoutineSpectrum
 from listenstick.monitor.history import schema
+from listenstick.monitor.history.forms import verdict_from, verdict_json
 from listenstick.progress import DAY_S
 from listenstick.results import State
 from listenstick.traces import packed, unpacked
@@ -55,7 +56,7 @@ class _Entry(NamedTuple):
 def routine_row(spectrum: RoutineSpectrum, *, first: bool) -> RoutineRow:
     """zlib's checksum shows damage, which SQLite does not."""
     verdict, traces = spectrum.verdict, zlib.compress(packed(spectrum.traces))
-    text = schema.verdict_json(verdict)
+    text = verdict_json(verdict)
     return RoutineRow(spectrum.time, verdict.bearing, verdict.state, first, text, traces)
 
 
@@ -112,7 +113,7 @@ def _read(db: sqlite3.Connection, entry: _Entry, bearing: str) -> RoutineSpectru
     query = "SELECT CAST(verdict AS BLOB), CAST(traces AS BLOB) FROM routine_spectra WHERE id = ?"
     with suppress(ValueError, TypeError, zlib.error):
         ((text, content),) = db.execute(query, (entry.id,)).fetchall()  # unless just thinned
-        verdict = replace(schema.verdict_from(text), bearing=bearing)  # it may have been renamed
+        verdict = replace(verdict_from(text), bearing=bearing)  # it may have been renamed
         return RoutineSpectrum(entry.time, verdict, unpacked(zlib.decompress(content)))
     return None
 

@@ -14,9 +14,10 @@ from typing import TypeVar
 
 from listenstick.follow.alarm import StandingAlarm
 from listenstick.monitor.history import schema
+from listenstick.monitor.history.forms import SavedAlarmState
 from listenstick.monitor.history.migration import migrated
 from listenstick.monitor.history.reading import History, Past, connect, open_history
-from listenstick.monitor.history.schema import ALARMS_LOST, DamagedError, Facts, SavedAlarmState
+from listenstick.monitor.history.schema import ALARMS_LOST, DamagedError, Facts
 
 _T = TypeVar("_T")
 _UNREADABLE = (OSError, sqlite3.Error, DamagedError, UnicodeDecodeError)

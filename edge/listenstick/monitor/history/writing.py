@@ -10,15 +10,11 @@ from pathlib import Path
 from listenstick.monitor.clock import Jump
 from listenstick.monitor.events import Event, TrendSample
 from listenstick.monitor.history import routine, schema
+from listenstick.monitor.history.evidence import AlarmEvidence, evidence_row
+from listenstick.monitor.history.forms import SavedAlarmState, to_json, verdict_json
 from listenstick.monitor.history.reading import OF_ALARM, History, connect
 from listenstick.monitor.history.routine import RoutineRow
-from listenstick.monitor.history.schema import (
-    ALARMS_LOST,
-    AlarmEvidence,
-    Facts,
-    SavedAlarmState,
-    to_json,
-)
+from listenstick.monitor.history.schema import ALARMS_LOST, Facts
 
 # Shares of the cap. Deleting a clip takes up to twice its size in SQLite's journal.
 _FULL = 0.65
@@ -134,7 +130,7 @@ class HistoryWriter:
         rows: dict[int, tuple[object, ...]] = {}
         room = _CLIPS_AT_ONCE * self._max_bytes
         for number, evidence in reversed(batch.evidence):
-            *rest, clip = schema.evidence_row(evidence)
+            *rest, clip = evidence_row(evidence)
             fits = isinstance(clip, bytes) and (room := room - len(clip)) >= 0
             rows[number] = (*rest, clip if fits else None)
         return rows
@@ -177,9 +173,7 @@ class HistoryWriter:
         # The ids are ours unless the file could not be read at the start.
         number = max(event.id, self._number("SELECT max(id) + 1 FROM events"))
         state, verdict = (
-            (event.verdict.state, schema.verdict_json(event.verdict))
-            if event.verdict
-            else (None,) * 2
+            (event.verdict.state, verdict_json(event.verdict)) if event.verdict else (None,) * 2
         )
         self._db.execute(
             "INSERT INTO events VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
