@@ -7,6 +7,7 @@ from listenstick.examination import (
     Examination,
     Votes,
 )
+from listenstick.machine.bearing import SAME_RATE
 from listenstick.machine.rows import SHAFT
 from listenstick.messages.words import (
     PARTS,
@@ -19,7 +20,6 @@ from listenstick.messages.words import (
 )
 from listenstick.results import SLOWER, UNIDENTIFIED, Finding, Rival, RunnerUp, State
 
-_SAME_RATE = 0.015  # two rates this close, as a share, are within slip of each other
 _NEARLY_ALL = 0.95
 _HINT = "They hardly swell or fade, which suggests an outer race."
 
@@ -80,7 +80,7 @@ def _parts(findings: Sequence[Finding], examination: Examination) -> tuple[str, 
         reason += " They are faint, but were not there when the baseline was learned."
     order = speed.orders.strike_order
     for twin in PARTS:
-        same = abs(order(twin) / order(str(first.fault)) - 1) < _SAME_RATE
+        same = abs(order(twin) / order(str(first.fault)) - 1) < SAME_RATE
         if same and all(twin != finding.fault for finding in findings):
             reason += f" The {PARTS[twin]} has the same rate, and only sidebands tell them apart."
     # Only a race's rate tells how many elements there are.

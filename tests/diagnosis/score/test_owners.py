@@ -6,13 +6,14 @@ import numpy as np
 import pytest
 
 from analysers import starter
+from listenstick.config import BearingConfig
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.score.findings import evidence_in, examine
 from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
 from listenstick.machine.estimate import candidates_of
 from listenstick.machine.rows import pole_buzz, vane_pass
 from listenstick.machine.types import MachineType
-from listenstick.results import Rival
+from listenstick.results import Cause, Rival
 from spectra import BIN_HZ, family, with_lines
 
 SHAFT_HZ = 24.37
@@ -115,6 +116,34 @@ def test_a_family_on_the_mains_is_neither_cleared_nor_condemned(supply_hz, state
     verdict = verdict_on(*examined(family(100, 28), bearing, shaft_hz=shaft_hz))
     assert verdict.state in ({state} if supply_hz == 60 else {state, "warning"})
     assert ("mains" in verdict.reason) == (supply_hz != 60)
+
+
+@pytest.mark.parametrize("kind", ["rotating", "screen"])
+@pytest.mark.parametrize("fault", ["inner", "outer"])
+@pytest.mark.parametrize("db", [14, 16, 22])
+def test_a_neighbours_grave_fault_does_not_clear_a_lesser_one(kind, fault, db):
+    thirteen = Bearing("b", 1462, orders_from_geometry(13, 8, 50))  # its outer is the other's inner
+    grave, lesser = (replace(b, machine_type=MachineType(kind)) for b in (NINE_BALLS, thirteen))
+    lines = defect(lesser, fault, db, sidebands_hz=SHAFT_HZ if fault == "inner" else None)
+    assert verdict_on(examined(lines, grave, lesser)[1]).state.flagged
+    first, second = map(verdict_on, examined(lines | defect(grave, "outer", 35), grave, lesser))
+    assert (first.faults[0], second.state == "ok") == ("outer", False)
+    assert verdict_on(examined(defect(grave, "outer", 35), grave, lesser)[1]).state == "ok"
+
+
+def test_a_neighbours_fault_does_not_account_for_a_family_that_nothing_owns():
+    lines = defect(NINE_BALLS, "outer") | family(8.3 * SHAFT_HZ, 28)
+    _, other = examined(lines, NINE_BALLS, Bearing("b", 1462))
+    assert verdict_on(other).cause is Cause.UNDER_ANOTHERS_FAULT
+
+
+@pytest.mark.parametrize("db", [24, 30])
+def test_in_a_rattle_a_strong_race_of_any_make_beside_the_mains_is_not_ok(db):
+    told = BearingConfig(rpm=900, designation="22320", machine_type="screen").resolve()
+    for race in (each for each in candidates_of(told) if each.fault == "outer"):
+        shaft_hz = 100.5 / race.order
+        lines, bearing = family(100.5, db, sidebands_hz=shaft_hz), replace(told, rpm=60 * shaft_hz)
+        assert verdict_on(*examined(lines, bearing, shaft_hz=shaft_hz)).state != "ok"
 
 
 def test_one_bearings_family_is_not_anothers_unless_they_are_alike():

@@ -6,18 +6,14 @@ from datetime import UTC, datetime
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import (
-    compare,
-)
-from listenstick.diagnosis.baseline.file import (
-    Condition,
-)
+from listenstick.diagnosis.baseline.comparison import compare
+from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.lines import lasting_lines
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Extent
 
-_FEWEST_FOR_SPREAD = 5
-_MAD_TO_DEVIATION = 1.4826
+_FEWEST_FOR_SPREAD = 5  # windows; among fewer, one stray sound would widen what counts as usual
+_MAD_TO_DEVIATION = 1.4826  # a normal variable's deviation, over its median absolute deviation
 
 
 def steady_condition(

@@ -25,6 +25,8 @@ DOUBT = 2.0  # the log odds by which a defect may trail, and still be shown to t
 _OTHER_SPEEDS = (0.45, 2.2)  # a pole pair more or less, a 50 Hz plate at 60 Hz, a forgotten belt
 _MISSTATED = 6.0  # the log odds against one of those
 _SPEED_ERROR = 0.02  # the share by which a stated speed is usually off
+# Deviations by which a rate may be off its row's, and in a lenient search. Further ones seldom pay.
+_FURTHEST, _FURTHEST_LENIENT = 3, 4
 _SEEDS = 30  # the peaks from which series are started
 _FEW = 3  # speeds or families that are kept of each kind
 
@@ -197,7 +199,8 @@ def _sought(
     slips[:, table["cage"][row]] /= 1 + 3 * (slips[:, table["cage"][row]] < 0)  # a cage may drag
     # With both a misstated speed and a guessed row, something would fit any family.
     plausible = stated[:, None] | table["usual"][row]
-    speed, r, s = np.nonzero((np.abs(slips) < 3 + search.lenient) & plausible[..., None])
+    near = np.abs(slips) < (_FURTHEST_LENIENT if search.lenient else _FURTHEST)
+    speed, r, s = np.nonzero(near & plausible[..., None])
     # Student's t: a thrust load or a rounded table moves a rate further than slip does.
     prior = table["prior"][row[r]] - 2.5 * np.log1p(np.square(slips[speed, r, s]) / 5)
     hopeful = prior + gains[series[s]] > np.where(table["sidebands"][row[r]], -2 * DOUBT, 0)

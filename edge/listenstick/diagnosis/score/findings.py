@@ -68,15 +68,18 @@ def examine(
     every = dict(zip(evidence, model.scores(rows)[:, 1].tolist() if evidence else (), strict=True))
     scores = {each: score for each, score in every.items() if is_candidate(each)}
     threshold = model.metadata.threshold
-    passed, echoes = _passed(scores, threshold)
+    passed = _passed(scores, threshold)
     if not passed:  # a strong family is flagged whosever it is, so likely is enough to name it
         strong = Impacts(spectra, whole, shafts[-1], named=False).is_strong
         alone = [each for each in scores if not (each.rival or each.features["shaft_db"])]
         plain = {each: scores[each] for each in alone if each.strong and strong(each.family)}
-        passed, echoes = _passed(plain, LIKELY)
+        passed = _passed(plain, LIKELY)
     impacts = Impacts(spectra, whole, shafts[-1], any(each.shaft is shafts[-1] for each in passed))
     unnamed = _unnamed(impacts, [*scores], named=bool(passed))
     sharp_db = spectra.impulsiveness.lasting_db if spectra.impulsiveness.lasting else None
+    # Beside a grave fault the classifier makes little of a lesser family, however sure it is.
+    lesser = [each for each in scores if each not in passed]
+    echoes = [e for e in lesser if scores[e] > threshold or e.family.log_odds > DECISIVE]
 
     made, spectrum = [], spectrum_of(whole)
     for bearing in bearings[:reported]:
@@ -85,17 +88,13 @@ def examine(
         speed = _speed(shaft, bearing, [*findings], spectra.bin_hz)
         own = {each: score for each, score in scores.items() if each.bearing == bearing}
         doubts = [each for each in unnamed if isinstance(each, Doubt)] + _speed_doubts(speed, shaft)
-        if any(each.bearing == bearing for each in echoes):
-            doubts.append(Doubt(Cause.UNDER_ANOTHERS_FAULT))
         hidden = _hidden(bearing, shaft, evidence)
-        for each, score in every.items() if not passed else ():
-            if each.bearing == bearing and _is_suspect(each, score, threshold):
-                cause = Cause.UNDER_MAINS if each.features["mains_db"] else Cause.FAINT_FAMILY
-                doubts.append(_doubt(cause, each.family, each.fault, spectra))
-        # A fixed race has no sidebands by which to lead a buzz. In a rattle, a buzz has them too.
-        for race in ("outer", "inner")[: 1 + bearing.machine_type.rattles]:
-            if (buzz := hidden.get(race)) and buzz.row.label == HUM and impacts.is_strong(buzz):
-                doubts.append(_doubt(Cause.UNDER_MAINS, buzz, race, spectra))
+        if not findings:
+            if passed and (impacts.has_stranger() or any(_may_own(bearing, e) for e in echoes)):
+                doubts.append(Doubt(Cause.UNDER_ANOTHERS_FAULT))
+            weighed = {each: score for each, score in every.items() if each.bearing == bearing}
+            doubts += _suspected(weighed, threshold, spectra)
+        doubts += _under_buzz(bearing, hidden, impacts)
         named = tuple(findings.values())
         # Anywhere in a wide range, some speed would make a fault of any family.
         if named and bearing.top_rpm and not (speed and speed.measured):
@@ -120,6 +119,24 @@ def examine(
     return made
 
 
+def _suspected(scores: dict[FaultEvidence, float], threshold: float, of: Spectra) -> list[Doubt]:
+    causes = Cause.FAINT_FAMILY, Cause.UNDER_MAINS
+    return [
+        _doubt(causes[each.features["mains_db"] > 0], each.family, each.fault, of)
+        for each, score in scores.items()
+        if _is_suspect(each, score, threshold)
+    ]
+
+
+def _under_buzz(bearing: Bearing, hidden: dict[str, Family], impacts: Impacts) -> list[Doubt]:
+    """A fixed race has no sidebands by which to lead a buzz. In a rattle, a buzz has them too."""
+    return [
+        _doubt(Cause.UNDER_MAINS, buzz, race, impacts.spectra)
+        for race in ("outer", "inner")[: 1 + bearing.machine_type.rattles]
+        if (buzz := hidden.get(race)) and buzz.row.label == HUM and impacts.is_strong(buzz)
+    ]
+
+
 def _is_suspect(evidence: FaultEvidence, score: float, threshold: float) -> bool:
     """Whether a family that raises no alarm is no clean bill either."""
     features, rival, candidate = evidence.features, evidence.rival, is_candidate(evidence)
@@ -137,12 +154,9 @@ def _is_suspect(evidence: FaultEvidence, score: float, threshold: float) -> bool
     return candidate and (2 * score > LIKELY + threshold or (evidence.strong and not rival))
 
 
-def _passed(
-    scores: dict[FaultEvidence, float], threshold: float
-) -> tuple[list[FaultEvidence], list[FaultEvidence]]:
-    """The families that are faults, and those that may be mere echoes of another bearing's."""
+def _passed(scores: dict[FaultEvidence, float], threshold: float) -> list[FaultEvidence]:
+    """The families that are faults, and no mere echoes of a stronger one."""
     passed: list[FaultEvidence] = []
-    echoes: list[FaultEvidence] = []
     for each, score in scores.items():
         features = each.features
         # A strong fault leaves lesser lines, and unequal elements make it swell.
@@ -152,9 +166,13 @@ def _passed(
         if any(not _rivals(other, passed) for other in own):
             # The threshold guards against false alarms. Once there is an alarm, likely is enough.
             passed += [each] * (score > LIKELY and not (echo or each.rival))
-        elif score > threshold:
-            (passed if not echo else [] if own else echoes).append(each)
-    return passed, echoes
+        elif score > threshold and not echo:
+            passed.append(each)
+    return passed
+
+
+def _may_own(bearing: Bearing, evidence: FaultEvidence) -> bool:
+    return evidence.bearing == bearing or any(r.bearing == bearing.name for r in _rivals(evidence))
 
 
 def _findings(

@@ -106,6 +106,10 @@ class Impacts:
                 )
         return None
 
+    def has_stranger(self) -> bool:
+        """Whether a strong family is heard that no row of the machine owns."""
+        return any(f.row.label == UNIDENTIFIED and self.is_strong(f) for f in self.found.families)
+
     def on_a_harmonic(self) -> Finding | Doubt | None:
         """Tall lines that the shaft has taken, where a race would put its own and its sidebands."""
         peaks, speed = self.spectra.peaks, self.found.speed
