@@ -221,6 +221,25 @@ def test_an_outbox_holds_what_was_not_delivered_over_a_restart(tmp_path):
         assert [event.kind for event in rest] == ["raised", "cleared"]
 
 
+@pytest.mark.parametrize("change", ["none", "on the page", "rpm = 900", 'designation = "6310"'])
+def test_a_warning_that_is_now_heard_otherwise_waits_for_a_person_over_restarts(tmp_path, change):
+    def config(*changed):
+        keys = {"name": 'name = "de"', "rpm": "rpm = 1800", "designation": 'designation = "6205"'}
+        return "\n".join(["[[bearing]]", *(keys | {c.split()[0]: c for c in changed}).values()])
+
+    after = config(*[change] * ("=" in change))
+    with FedMonitor(tmp_path, config()) as fed:
+        fed.hear("w" * 10)
+    with FedMonitor(tmp_path, after) as fed:
+        if change == "on the page":
+            fed.monitor.hold_alarms()
+    with FedMonitor(tmp_path, after) as fed:
+        assert fed.hear("o" * 20)[-1] == ("o" if change == "none" else "w")
+        if change != "none":
+            fed.command("acknowledge")
+        assert fed.hear("o" + "w" * 10 + "o" * 20)[::30] == "oo"
+
+
 def test_promises_hold_through_any_windows_commands_and_restarts(tmp_path):
     rng = random.Random(0)
     waiting, restarts = 0, 0  # the worst alarm that nobody has answered

@@ -42,6 +42,7 @@ class StandingAlarm:
     raised: tuple[RaisedLevel, ...] = ()
     severity: SavedSeverity = field(default_factory=SavedSeverity)
     named: frozenset[str] = frozenset()  # all that it has named so far
+    heard_otherwise: bool = False  # than when it was raised, so only a person ends it
 
 
 class Alarm:
@@ -59,6 +60,7 @@ class Alarm:
         self.severity = Severity(self._persistence)
         self.named: frozenset[str] = frozenset()
         self._held: Verdict | None = None  # by the latch
+        self._heard_otherwise = False
         self._directions: dict[str, Direction] = {}
         self._position_m: tuple[float, float, float] | None = None
         self._when_ok: dict[str, Octaves] = {}
@@ -78,6 +80,7 @@ class Alarm:
             raised,
             self.severity.saved,
             self.named,
+            self._heard_otherwise and self._held is not None,
         )
 
     def restore(self, saved: StandingAlarm) -> None:
@@ -93,6 +96,8 @@ class Alarm:
         self.status = AlarmStatus(saved.verdict, self.status.heard, saved.acknowledged)
         self.status = replace(self.status, alarm=saved.verdict)
         self._settle(self.status.heard, None)
+        if saved.heard_otherwise:
+            self.hold()
 
     def exemptions(self) -> list[Exemption]:
         """What it would teach to mark the alarm as false."""
@@ -108,7 +113,7 @@ class Alarm:
 
     def hold(self) -> None:
         """From now on it is heard in another way, which may miss it. So only a person ends it."""
-        self._held = self.status.alarm
+        self._held, self._heard_otherwise = self.status.alarm, self.status.alarm is not None
 
     def update(
         self,
@@ -176,6 +181,7 @@ class Alarm:
         before, (alarm, evidence) = self.status, self._alarm()
         if alarm is None:
             self.severity, self.named = Severity(self._persistence), frozenset()
+            self._heard_otherwise = False
             self.status = AlarmStatus(self._lamp.shown(heard), heard)
             return self.status
         if not before.alarm:

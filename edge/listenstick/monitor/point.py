@@ -87,6 +87,8 @@ class MeasurementPoint:
             return
         if is_worse(standing.verdict, self.alarm.status.shown):
             self.alarm.restore(standing)
+            if self._facts != (saved.rpm, saved.orders):  # a mistyped one makes a fault seem gone
+                self.alarm.hold()
             self.last_alarm, self._teachable = saved.last_alarm, saved.teachable
         self._since = saved.since or self._since
         # It began then, and is no news now.

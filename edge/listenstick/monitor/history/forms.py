@@ -142,6 +142,7 @@ class _StoredDetail(msgspec.Struct):
     severity: _StoredSeverity | None = None
     levels: dict[str, tuple[tuple[_Figure, _Figure], ...]] = {}  # in its place, from release 0.2.0
     named: frozenset[str] = frozenset()
+    heard_otherwise: bool = False
     teachable: list[_StoredExemption] = []
     exemptions: list[_StoredExemption] = []
 
@@ -235,6 +236,7 @@ def saved_state_json(saved: SavedAlarmState) -> str:
             "latched": standing.latched,
             "severity": _keys(standing.severity, _StoredSeverity),
             "named": sorted(standing.named),
+            "heard_otherwise": standing.heard_otherwise,
         }
         fields["raised"] = [
             {
@@ -265,7 +267,12 @@ def saved_state_from(text: str, clip_of: Callable[[int | None], Block | None]) -
         )
         if detail.severity:
             severity = SavedSeverity(**asdict(detail.severity))
-            standing = replace(standing, severity=severity, named=detail.named)
+            standing = replace(
+                standing,
+                severity=severity,
+                named=detail.named,
+                heard_otherwise=detail.heard_otherwise,
+            )
         else:
             standing = migrated(standing, detail.levels, lambda: clip_of(stored.last_alarm))
     return SavedAlarmState(
