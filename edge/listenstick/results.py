@@ -92,6 +92,7 @@ class Cause(StrEnum):
     STRAY_IMPACTS = auto()
     INTERMITTENT_IMPACTS = auto()
     FAINT_FAMILY = auto()
+    UNDECLARED_FAMILY = auto()
     UNDER_MAINS = auto()
     UNDER_ANOTHERS_FAULT = auto()
     UNFAMILIAR = auto()
@@ -116,6 +117,7 @@ _SUSPICIOUS = {
     Cause.STRAY_IMPACTS,
     Cause.INTERMITTENT_IMPACTS,
     Cause.FAINT_FAMILY,
+    Cause.UNDECLARED_FAMILY,
     Cause.UNDER_MAINS,
     Cause.UNDER_ANOTHERS_FAULT,
     Cause.UNFAMILIAR,

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.io
 import scipy.signal
 
 import listenstick
@@ -374,3 +375,13 @@ def test_a_neighbours_shaft_in_one_of_four_single_windows_clears_no_bearing(data
     drowned = scoring.drowned(Study(data=data))["+0 dB"]
     trial = next(each for each in drowned if each.row.file.stem == "3005")
     assert scoring.ours(None, "nothing", trial).state != "ok"
+
+
+@pytest.mark.parametrize("name", ["130", "156", "234"])
+@pytest.mark.parametrize("mains_hz", [100, 120])
+def test_a_real_outer_race_on_the_mains_is_no_ball_or_cage(data, name, mains_hz):
+    x = scipy.io.loadmat(data / f"cwru/{name}.mat")[f"X{name}_DE_time"].ravel()[:72000]
+    usual = listenstick.diagnose(x, 12000, rpm=1790, bearing=6205)
+    faster = mains_hz / usual.findings[0].rate_hz
+    moved = listenstick.diagnose(x, round(12000 * faster), rpm=usual.rpm * faster, bearing=6205)
+    assert usual.faults == moved.faults == ("outer",)

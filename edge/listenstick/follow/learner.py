@@ -57,7 +57,13 @@ _MOST_SPREAD_DB = 2.3  # which widens the tolerance by 2 dB more
 _STEP_S = 300.0  # a load changes the level in so little time, and wear does not
 _FLOODED_DB = 30.0  # over the empty machine
 _UNHEARD = {Cause.NO_SPEED, Cause.NOT_HEARD_RUNNING}
-_HARMLESS = {Cause.UNDER_MAINS, Cause.BAND_UNDER_RINGING, Cause.TREBLE_LOST, Cause.FAINT_FAMILY}
+_HARMLESS = {
+    Cause.UNDER_MAINS,
+    Cause.BAND_UNDER_RINGING,
+    Cause.TREBLE_LOST,
+    Cause.FAINT_FAMILY,
+    Cause.UNDECLARED_FAMILY,
+}
 
 
 def is_sound(verdict: Verdict, *, said_to_run: bool, vouching: bool) -> bool:

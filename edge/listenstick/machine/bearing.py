@@ -9,6 +9,7 @@ from listenstick.machine.rows import SUPPLIES_HZ, FrequencyRow
 from listenstick.machine.types import MachineType
 
 FAULTS = ("inner", "outer", "ball", "cage")
+RACES = FAULTS[:2]
 HEALTHY = "healthy"  # the label of a recording with no fault
 
 # The usual deviation of each rate from theory, as a share. Three times as much is searched.

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from listenstick.machine.bearing import FAULTS, SLIP, Bearing, Inside, Orders
+from listenstick.machine.bearing import FAULTS, RACES, SLIP, Bearing, Inside, Orders
 
 _RANGE_PROBABILITY = 0.95
 _RANGE_DEVIATIONS = 2.0
@@ -52,7 +52,7 @@ def candidates_of(bearing: Bearing) -> Sequence[Candidate]:
         # And one maker's cage differs from another's by less than it may drag.
         pooled = ("ball",) if published else ("ball", "cage")
         pairs += [(fault, _pooled(estimated)) for fault in pooled]
-        pairs += [(fault, inside) for inside in estimated for fault in ("inner", "outer")]
+        pairs += [(fault, inside) for inside in estimated for fault in RACES]
     return [_candidate(fault, inside, insides[0].probability) for fault, inside in pairs]
 
 

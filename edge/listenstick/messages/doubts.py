@@ -144,6 +144,12 @@ _DOUBTS = {
         "fault, and too plain to pass.",
         "Listen for longer and nearer to the bearing, or learn a baseline and see if they grow.",
     ),
+    Cause.UNDECLARED_FAMILY: (
+        "The sound swells {order:.2f} times a turn ({rate_hz:.1f} Hz). Vanes, a motor or a "
+        "neighbour could do that, and so could a damaged bearing.",
+        "Give the bearing's geometry, and the machine's --vanes or its motor's poles. Or learn a "
+        "baseline while it is known to be sound.",
+    ),
     Cause.UNDER_MAINS: (
         "The mains buzzes at the rate of the {part} ({rate_hz:.1f} Hz), and would hide its fault.",
         "Listen at another speed or load, or learn a baseline.",

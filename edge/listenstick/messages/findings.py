@@ -7,7 +7,7 @@ from listenstick.examination import (
     Examination,
     Votes,
 )
-from listenstick.machine.bearing import SAME_RATE
+from listenstick.machine.bearing import RACES, SAME_RATE
 from listenstick.machine.rows import SHAFT
 from listenstick.messages.words import (
     PARTS,
@@ -84,7 +84,7 @@ def _parts(findings: Sequence[Finding], examination: Examination) -> tuple[str, 
         if same and all(twin != finding.fault for finding in findings):
             reason += f" The {PARTS[twin]} has the same rate, and only sidebands tell them apart."
     # Only a race's rate tells how many elements there are.
-    if bearing.estimate and any(finding.fault in ("inner", "outer") for finding in findings):
+    if bearing.estimate and any(finding.fault in RACES for finding in findings):
         reason += f" That fits {speed.orders.elements} {bearing.estimate.element_name}."
     if estimated:
         reason += " The orders were estimated from the bearing's size, so the part may be another."

@@ -8,6 +8,7 @@ import pytest
 from analysers import starter
 from listenstick.config import BearingConfig
 from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.measure.impulsiveness import Impulsiveness
 from listenstick.diagnosis.score.findings import evidence_in, examine
 from listenstick.machine.bearing import FAULTS, Bearing, orders_from_geometry
 from listenstick.machine.estimate import candidates_of
@@ -144,6 +145,37 @@ def test_in_a_rattle_a_strong_race_of_any_make_beside_the_mains_is_not_ok(db):
         shaft_hz = 100.5 / race.order
         lines, bearing = family(100.5, db, sidebands_hz=shaft_hz), replace(told, rpm=60 * shaft_hz)
         assert verdict_on(*examined(lines, bearing, shaft_hz=shaft_hz)).state != "ok"
+
+
+@pytest.mark.parametrize("order", [4.0, 4.05, 4.07, 6.1, 8.15])
+def test_with_the_speed_alone_no_guess_at_vanes_or_a_motor_clears_a_strong_family(order):
+    lines, blind = family(order * SHAFT_HZ, 28), Bearing("b", 1462)
+    assert verdict_on(*examined(lines, blind)).state != "ok"
+    component = vane_pass(4) if order == 4 else pole_buzz(round(order))
+    assert verdict_on(*examined(lines, replace(blind, components=(component,)))).state == "ok"
+
+
+def test_with_the_speed_alone_two_harmonics_of_a_fast_race_are_a_doubt():
+    lines = {6.87 * SHAFT_HZ: 24, 2 * 6.87 * SHAFT_HZ: 15}
+    verdict = verdict_on(*examined(lines, Bearing("b", 1462)))
+    assert (verdict.cause, "6.87 times a turn" in verdict.reason) == (Cause.UNDECLARED_FAMILY, True)
+
+
+def test_an_inner_race_that_has_slipped_on_to_a_whole_order_is_not_cleared():
+    rollers = Bearing("b", 1462, orders_from_geometry(19, 13, 100))  # at order 10.73
+    lines = family(11 * SHAFT_HZ, 30, harmonics=3, sidebands_hz=SHAFT_HZ)
+    assert verdict_on(*examined(lines, rollers)).state != "ok"
+
+
+@pytest.mark.parametrize("fault", ["outer", "inner", "ball"])
+def test_a_smooth_swell_at_a_parts_rate_is_a_doubt_and_sharp_impacts_there_a_fault(fault):
+    rate_hz = NINE_BALLS.orders.strike_order(fault) * SHAFT_HZ
+    smooth = running({rate_hz: 32, 2 * rate_hz: 22})
+    sharp = replace(smooth, impulsiveness=Impulsiveness(3, 3, 3))
+    swell, struck = (
+        verdict_on(*examine(each, [NINE_BALLS], starter(), reported=1)) for each in (smooth, sharp)
+    )
+    assert (swell.cause, struck.faults) == (Cause.UNDECLARED_FAMILY, (fault,))
 
 
 def test_one_bearings_family_is_not_anothers_unless_they_are_alike():

@@ -17,8 +17,8 @@ from listenstick.diagnosis.score.claims import Search
 from listenstick.diagnosis.score.likelihood import Family
 from listenstick.diagnosis.score.lines import JITTER
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
-from listenstick.machine.bearing import FAULTS, Bearing
-from listenstick.machine.rows import SHAFT
+from listenstick.machine.bearing import FAULTS, RACES, Bearing
+from listenstick.machine.rows import MAINS_ERROR, SHAFT
 from listenstick.results import UNIDENTIFIED, Line
 
 HARMONICS = np.arange(1.0, 6)
@@ -117,7 +117,11 @@ def gather(spectra: Spectra, search: Search, shaft: Shaft) -> list[FaultEvidence
     defects = [each for each in families if each.row.bearing in shaft.bearings]
     defects.sort(key=lambda each: (each.row.pattern == "cage", -each.log_odds))
     taken = np.zeros_like(shaft.faulty.rates)
-    taken += sum(f.bumps for f in families if f not in defects and f.row.label != UNIDENTIFIED)
+    # Where a race lies on the mains' lines, their heights say more of it than what they leave.
+    races = np.array([each.rate for each in defects if each.row.pattern in RACES])
+    mains = [f for f in families if f.row.hz and _on_harmonic(races / f.rate).any()]
+    others = [f for f in families if f not in (*defects, *mains) and f.row.label != UNIDENTIFIED]
+    taken += sum(each.bumps for each in others)
     left = taken + sum(each.bumps for each in defects) < 1
     found: list[FaultEvidence] = []
     for family in defects:
@@ -129,6 +133,11 @@ def gather(spectra: Spectra, search: Search, shaft: Shaft) -> list[FaultEvidence
         found[-1].features["stranger_db"] = _stranger_db(search, family, left, found[-1].gate_db)
         taken = taken + family.bumps
     return _side_by_side(found)
+
+
+def _on_harmonic(ratios: Floats) -> Flags:
+    on: Flags = np.abs(ratios / np.maximum(np.rint(ratios), 1) - 1) < 2 * MAINS_ERROR
+    return on
 
 
 def _read(

@@ -27,6 +27,8 @@ from listenstick.results import SLOWER, UNIDENTIFIED, Cause, Finding, Rival, Run
 LIKELY = 0.5  # a score: likelier than not, and the lowest threshold that a model may have
 _SUSPECT = 1 / 3  # a score; in a rattle, 1 sound machine in 50 has no other doubt and passes it
 _LONE_DB = 6.0  # over what noise reaches; no search finds so tall a line by chance
+_TRACE_DB = 1.5  # over what noise reaches, in the mean of the third to fifth harmonics
+_SWELL_DB = 1.5  # of impulsiveness; a noise whose amplitude swells by half has about so much
 _PEER = 0.6  # of the tallest family's height in dB, which a second fault must reach
 
 
@@ -66,7 +68,8 @@ def examine(
     shafts, evidence = evidence_in(spectra, bearings, reported)
     rows = np.array([feature_row(each, model.metadata.features) for each in evidence])
     every = dict(zip(evidence, model.scores(rows)[:, 1].tolist() if evidence else (), strict=True))
-    scores = {each: score for each, score in every.items() if is_candidate(each)}
+    swells = [each for each in evidence if is_candidate(each) and _only_swells(each, spectra)]
+    scores = {e: score for e, score in every.items() if is_candidate(e) and e not in swells}
     threshold = model.metadata.threshold
     passed = _passed(scores, threshold)
     if not passed:  # a strong family is flagged whosever it is, so likely is enough to name it
@@ -92,6 +95,7 @@ def examine(
         if not findings:
             if passed and (impacts.has_stranger() or any(_may_own(bearing, e) for e in echoes)):
                 doubts.append(Doubt(Cause.UNDER_ANOTHERS_FAULT))
+            doubts += [impacts.as_undeclared(e.family.rate) for e in swells if e.bearing == bearing]
             weighed = {each: score for each, score in every.items() if each.bearing == bearing}
             doubts += _suspected(weighed, threshold, spectra)
         doubts += _under_buzz(bearing, hidden, impacts)
@@ -117,6 +121,14 @@ def examine(
             )
         )
     return made
+
+
+def _only_swells(evidence: FaultEvidence, spectra: Spectra) -> bool:
+    """As blades and gears do. Impacts with so tall a line have more harmonics, or are sharp."""
+    smooth = (
+        spectra.impulsiveness.whole_db < _SWELL_DB and evidence.features["higher_db"] < _TRACE_DB
+    )
+    return evidence.strong and smooth
 
 
 def _suspected(scores: dict[FaultEvidence, float], threshold: float, of: Spectra) -> list[Doubt]:
@@ -269,7 +281,8 @@ def _unnamed(
         if (rivals := _rivals(each)) and not hum and impacts.is_strong(each.family):
             rivals = [Rival(each.fault, bearing=each.bearing.name), *rivals]
             return [Finding(None, each.family.rate * impacts.spectra.bin_hz, rivals=tuple(rivals))]
-    return list(filter(None, [impacts.on_a_harmonic() or impacts.unowned()]))
+    last = impacts.on_a_harmonic() or impacts.unowned() or impacts.undeclared()
+    return [last] if last else []
 
 
 def _speed(

@@ -21,7 +21,7 @@ from listenstick.diagnosis.score.rows import STRANGER, rows_of
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
 from listenstick.diagnosis.score.work import beyond_swell, outdoes_neighbours
 from listenstick.examination import Doubt
-from listenstick.machine.bearing import CAGE_ORDERS, SLOWEST_RACE
+from listenstick.machine.bearing import CAGE_ORDERS, DEFECT_ORDERS, RACES, SLOWEST_RACE
 from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT, SUPPLIES_HZ
 from listenstick.results import UNIDENTIFIED, Cause, Finding, MachineCondition, Rival
 
@@ -29,6 +29,9 @@ _STRONG_DB = 17.0  # over the floor, which three harmonics must pass; sound bear
 _SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
 _BARE = 0.4  # of a family's height over noise, in dB; a flaw that moves has taller sidebands
 _TOWERING_DB = 8.0  # over the lower quartile of the shaft's first harmonics
+_SECOND_DB = 11.0  # over the floor; noise seldom reaches it at one given place
+_DOUBTED = 5.0  # deviations from a race's order, within which a tall line may be that race's
+_IN_STEP = 0.02  # of an order, by which a line of the shaft may seem off
 _SWELL = 8  # harmonics, of the sharpest
 _SOME, _MOST = 0.25, 0.5  # of the envelope's power
 
@@ -112,14 +115,14 @@ class Impacts:
 
     def on_a_harmonic(self) -> Finding | Doubt | None:
         """Tall lines that the shaft has taken, where a race would put its own and its sidebands."""
-        peaks, speed = self.spectra.peaks, self.found.speed
+        speed = self.found.speed
         declared = [f.rate / speed for f in self.families if f.row.component and not _turns(f)]
         fed = self._fed and self.spectra.impulsiveness.rough
         at_work, shaft_hz = fed or self.spectra.knocks_share, speed * self.spectra.bin_hz
         for row in rows_of(self.shaft.bearings) if self.measured else ():
             turns = round(row.order)
-            race = row.usual and row.pattern in ("inner", "outer")
-            if not race or any(abs(each - turns) <= 0.02 for each in declared):
+            race = row.usual and row.pattern in RACES
+            if not race or any(abs(each - turns) <= _IN_STEP for each in declared):
                 continue
             off, rate_hz = abs(turns / row.order - 1) / row.tolerance, turns * shaft_hz
             # Lines that stand alone in a machine's work need less of a fit to be doubted.
@@ -128,15 +131,39 @@ class Impacts:
                 return Doubt(Cause.FAINT_FAMILY, {"rate_hz": rate_hz}, subject=row.label)
             if at_work or off >= 2:
                 continue
-            at = np.rint(speed * np.arange(1, 2 * turns + 2)).astype(np.intp)
-            db = peaks.envelope_db.take(at, mode="clip")
-            # A knock once a turn has all its first harmonics alike.
-            towering = db[turns - 1] > max(DAMAGE_DB, np.sort(db)[turns // 2] + _TOWERING_DB)
-            towering &= db[2 * turns - 1] >= _STRONG_DB
-            if towering and row.bearing:
+            if row.bearing and self._towers(turns):
                 rivals = Rival(row.label, bearing=row.bearing.name), Rival(SHAFT.label, turns)
                 return Finding(None, rate_hz, rivals=rivals)
         return None
+
+    def undeclared(self) -> Doubt | None:
+        """A tall line and its double where a race could be, that only a guess owns or nothing."""
+        peaks, speed, bearings = self.spectra.peaks, self.found.speed, self.shaft.bearings
+        if not bearings[0].rpm or bearings[0].machine_type.rattles:
+            return None
+        known = (f.bumps for f in self.families if f.row.hz or (f.row.component and not _turns(f)))
+        free = (peaks.view == ENVELOPE) & (sum(known, np.zeros_like(peaks.at)) < 1)
+        races = [row for row in rows_of(bearings) if row.usual and row.pattern in RACES]
+        blind = not all(bearing.orders for bearing in bearings)
+        for order in sorted((peaks.at[free & (peaks.db >= DAMAGE_DB)] / speed).tolist()):
+            near = any(abs(order / row.order - 1) < _DOUBTED * row.tolerance for row in races)
+            usual = blind and SLOWEST_RACE < order < DEFECT_ORDERS[1]
+            if (near or usual) and self._towers(order):
+                return self.as_undeclared(order * speed)
+        return None
+
+    def as_undeclared(self, rate: float) -> Doubt:
+        figures = {"rate_hz": rate * self.spectra.bin_hz, "order": rate / self.found.speed}
+        return Doubt(Cause.UNDECLARED_FAMILY, figures)
+
+    def _towers(self, order: float) -> bool:
+        """Whether it stands over the shaft's lines. A knock once a turn has all those alike."""
+        turns, speed = round(order), self.found.speed
+        at = np.rint(speed * np.append([order, 2 * order], np.arange(1, 2 * turns + 2)))
+        first, second, *shafts = self.spectra.peaks.envelope_db.take(at.astype(int), mode="clip")
+        least_db = max(DAMAGE_DB, sorted(shafts)[turns // 2] + _TOWERING_DB)
+        vanes = abs(order - turns) < _IN_STEP  # theirs is often as tall as a faint second line
+        return bool(first > least_db and second >= (_STRONG_DB if vanes else _SECOND_DB))
 
     def unowned(self) -> Finding | Doubt | None:
         """Frequent impacts, beyond those that the machine's normal sound accounts for."""
@@ -210,7 +237,7 @@ class Impacts:
         fixed = not any(bearing.outer_ring_turns for bearing in self.shaft.bearings)
         trusted = self.measured and self.shaft.stated.within(np.array(speed))
         order = family.rate / speed  # vanes keep exact step
-        if not (fixed and trusted) or order < SLOWEST_RACE or abs(order - round(order)) < 0.02:
+        if not (fixed and trusted) or order < SLOWEST_RACE or abs(order - round(order)) < _IN_STEP:
             return None
         spacings = speed * np.append(1, np.arange(*CAGE_ORDERS, 0.5 / speed))
         at = family.rate * np.array([[[1]], [[2]]]) + np.outer(spacings, [0, -1, 1, -2, 2])

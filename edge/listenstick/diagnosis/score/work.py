@@ -8,7 +8,7 @@ import numpy as np
 from listenstick.diagnosis.measure.peaks import CLEAR, ENVELOPE, PADDING, SOUND
 from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.score.shafts import heard_speed
-from listenstick.machine.bearing import SLIP, SLOWEST_RACE, Bearing
+from listenstick.machine.bearing import RACES, SLIP, SLOWEST_RACE, Bearing
 
 _WANDER = 0.004  # the share by which a crank's speed varies either way, which widens its lines
 _SWELL = 4  # harmonics that a swell may have at any height
@@ -42,7 +42,7 @@ def under_knocks(spectra: Spectra, bearing: Bearing) -> list[tuple[str, str]]:
     """Each race whose lines may have been levelled with a crank's, and what to call those."""
     if not (spectra.knocks_share and bearing.orders):
         return []
-    orders = {race: bearing.orders.strike_order(race) for race in ("inner", "outer")}
+    orders = {race: bearing.orders.strike_order(race) for race in RACES}
     return [
         (race, "knocking")
         for race, order in orders.items()
