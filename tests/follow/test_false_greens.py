@@ -167,3 +167,70 @@ def test_a_louder_sound_of_another_shape_is_a_departure_and_no_lost_sensor(watch
     monitor = watched(SOON, taught=recorded("fstf-stethoscope/healthy_1812"))
     monitor.hear(*[recorded("fstf-stethoscope/looseness_1800")] * 2)
     assert all(report.status.heard.state.flagged for report in monitor.reports)
+
+
+@pytest.mark.parametrize("taught", [False, True])
+def test_one_usual_window_does_not_lose_a_hiss_on_the_way_to_the_next_speed(
+    watched, sounds, quick, taught
+):
+    def hissing(rpm, seconds):
+        x = sounds.machine(seconds, rpm=rpm)
+        return x + sounds.noise(x, 3, band_hz=(4500, 7800))
+
+    monitor = watched(rpm=[1200, 2000], taught=sounds.machine(16) if taught else None)
+    monitor.hear(sounds.machine(28), hissing(1772, 12), sounds.machine(4))
+    monitor.hear(hissing(1400, 40))
+    assert all(report.status.heard.state.flagged for report in monitor.reports)
+
+
+def test_a_loud_noise_that_was_marked_false_excuses_no_friction(watched, sounds):
+    monitor, x = watched(SOON, taught=sounds.machine(15)), sounds.machine(30)
+    loud = x + sounds.noise(x, 14, band_hz=(20, 7900))
+    assert monitor.hear(loud)[-1] == "w"
+    monitor.command("false")
+    assert not set(monitor.hear(loud)) & {"w", "d"}
+    monitor.hear(x + sounds.noise(x, 0, band_hz=(4500, 7800)))
+    assert monitor.status.shown.conditions == ("friction",)
+
+
+@pytest.mark.parametrize(("false", "other"), [(144, 130), (234, 144), (246, 156)])
+def test_a_false_alarm_excuses_no_defect_that_is_duller(watched, recorded, false, other):
+    monitor = watched(rpm=1797)
+    monitor.hear(*[recorded(f"cwru/{false}")[:144000]] * 2)
+    monitor.command("false")
+    monitor.hear(recorded(f"cwru/{other}"))
+    assert all(report.status.heard.state.flagged for report in monitor.reports)
+
+
+@pytest.mark.parametrize("build", [0, 1, 2])
+def test_a_little_noise_ends_no_warning_of_a_faint_race(watched, sounds, build):
+    monitor, faint = watched(), sounds.machine(45, {"outer": -10}, build=build)
+    assert monitor.hear(faint)[-1] == "w"
+    for db in (-6, -4.5, -3):
+        assert set(monitor.hear(faint + sounds.noise(faint, db))) == {"w"}
+
+
+def test_a_race_is_not_judged_against_the_noise_that_raised_its_alarm(watched, sounds):
+    usual, faint = sounds.machine(15), sounds.machine(45, {"outer": -11})
+    monitor = watched(SOON, taught=usual)
+    assert monitor.hear(*[usual + sounds.noise(usual, 10)] * 2)[-1] == "w"
+    monitor.hear(faint)
+    assert monitor.status.shown.faults == ("outer",)
+    for db in (-6, -3, 0):
+        assert set(monitor.hear(faint + sounds.noise(faint, db))) == {"w"}
+
+
+def test_a_rooms_tones_do_not_pass_for_a_machine_that_has_stopped(watched, recorded, data):
+    running = recorded("hit-spectraquest/Normal_1200")
+    monitor = watched(rpm=1200, taught=running)
+    room, rate_hz = soundfile.read(data / "machine-noise/fan_2.wav", always_2d=True)
+    monitor.hear(0.8 * room[:, 0] * running.std() / room[:, 0].std(), rate_hz=rate_hz)
+    assert {report.status.heard.cause for report in monitor.reports} == {Cause.NOT_THE_MACHINE}
+
+
+def test_a_motor_that_the_baseline_does_not_know_latches_no_damage(watched, recorded, sounds):
+    fault, monitor = recorded("cwru/105"), watched(rpm=1797, taught=recorded("cwru/97"))
+    assert monitor.hear(*[fault] * 4)[-1] == "d"
+    other = sounds.machine(39, rpm=1805, build=11)
+    monitor.hear(other * fault.std() / other.std() / 8)
+    assert not monitor.status.latched

@@ -8,10 +8,13 @@ import soundfile
 import soxr
 
 from listenstick.config import AlarmConfig
+from listenstick.diagnosis.decision import verdict_on
+from listenstick.examination import Change, Departure, Examination, Extent, Quantity, Speed
 from listenstick.follow import learner
 from listenstick.follow.alarm import Alarm
 from listenstick.follow.persistence import in_seconds
-from listenstick.results import Sound, State, Verdict
+from listenstick.machine.bearing import Bearing
+from listenstick.results import MachineCondition, Sound, State, Verdict
 
 OK = Verdict("de", State.OK, "")
 
@@ -94,3 +97,28 @@ def test_a_slow_shafts_smooth_swell_is_flagged_in_no_window(watched, recorded):
     monitor = watched(rpm=600, bearing="orders = [3.5782, 5.4218, 2.3385, 0.3976]")
     monitor.hear(recorded("fstf-air/healthy_600"))
     assert {report.status.heard.state.flagged for report in monitor.reports} == {False}
+
+
+def test_a_load_that_comes_in_two_steps_becomes_a_regime(watched, sounds, monkeypatch):
+    monkeypatch.setattr(learner, "USABLE_S", 15.0)
+    monkeypatch.setattr(learner, "_STEP_S", 30.0)
+    monitor = watched()
+    assert monitor.hear(sounds.machine(36), sounds.machine(45, db=5.5))[-1] == "o"
+    assert re.fullmatch("u+o+", monitor.hear(sounds.machine(36, db=8)))
+
+
+@pytest.mark.parametrize("measured", [False, True])
+def test_only_a_shaft_that_is_heard_vouches_for_a_tone_at_its_speed(measured):
+    order = Change(Quantity.ORDER, 20.0, (30.0,), order=1, condition=MachineCondition.IMBALANCE)
+    departure = Departure(Extent.LARGE, 20.0, (order,), 16.0, False, 0.0, 8000.0, False)
+    examination = Examination(
+        Bearing("de", 1800), speed=Speed(30, measured, None), departure=departure
+    )
+    assert shown([verdict_on(examination)] * 100)[-1] == "ud"[measured]
+
+
+@pytest.mark.parametrize("band_hz", [(900, 4000), (3000, 7000)])
+def test_a_loud_hump_in_one_visit_is_neither_a_phones_gain_nor_damage(route, sounds, band_hz):
+    point, x = route(), sounds.machine(10)
+    point.visit(*(sounds.machine(10) for _ in range(3)), x + sounds.noise(x, 20, band_hz=band_hz))
+    assert point.listed()["state"] == "warning"

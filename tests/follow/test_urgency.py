@@ -206,3 +206,16 @@ def test_zone_d_is_urgent_from_the_start_and_names_itself():
             Verdict("b", State.DAMAGE, "", velocity_mm_s=19, iso_zone="D"), 3
         ).shown
     assert (shown.urgency, shown.named) == ("urgent", ("velocity",))
+
+
+def test_a_route_that_hears_only_a_few_takes_of_a_life_ends_urgent(route, data):
+    point, takes = route("rpm = {}\n{}".format(*LIVES["xjtu"])), life(data, "xjtu")[::-5][::-1]
+    point.visit(*(x for x, _ in takes), rate_hz=takes[0][1])
+    assert (point.listed()["urgency"], point.listed()["course"]) == ("urgent", "growing")
+
+
+def test_a_fault_that_is_never_heard_twice_at_one_speed_is_not_called_steady(route, sounds):
+    point = route("rpm = [900, 2100]\ndesignation = 6205")
+    for rpm, db in ((1100, 2), (1700, 8), (1350, 14)):
+        point.visit(sounds.machine(10, {"outer": db}, rpm=rpm))
+    assert point.listed()["course"] is None

@@ -125,7 +125,9 @@ def _sound(examination: Examination, decision: Decision) -> Sound:
         else:
             marks = {*map(str, departure.raised_bands), *kinds & {Quantity.HISS, Quantity.ORDER}}
             anyones |= {*marks, *["impacts"] * departure.struck} or {str(Quantity.LOUDNESS)}
-        placed = mounted or Quantity.ORDER in kinds or (departure.aimed and not departure.struck)
+        # Unless the shaft is heard, a neighbour's tone may pass for one of its orders.
+        in_step = Quantity.ORDER in kinds and examination.rpm is not None
+        placed = mounted or in_step or (departure.aimed and not departure.struck)
         vouched = placed and not departure.only_louder
     return Sound(
         as_learned=_as_learned(examination),

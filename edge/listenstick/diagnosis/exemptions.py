@@ -50,7 +50,7 @@ class Exemption:
         gain_db = self.gain_db(octaves)
         rise_db = level_db - (self.level_db or 0) - gain_db
         octaves_db = rises_db(octaves, self.octaves) - gain_db
-        alike = rise_db > -GROWTH_DB and octaves_db[TREBLE].max(initial=0) < GROWTH_DB
+        alike = rise_db > -GROWTH_DB and abs(octaves_db[TREBLE]).max(initial=0) < GROWTH_DB
         return bool(rise_db < GROWTH_DB and (alike or not finding.strong))
 
 
@@ -73,7 +73,9 @@ def exempted(
     if departure and any(
         each.health_db is not None
         and departure.health_db < each.health_db + GROWTH_DB
-        and all(rises_db(octaves, each.octaves) < GROWTH_DB + each.gain_db(octaves))
+        and all((rises := rises_db(octaves, each.octaves)) < GROWTH_DB + each.gain_db(octaves))
+        # Any quieter departure would fit under a loud neighbour's, so it must be that sound.
+        and (each.level_db is not None or common_gain_db(rises) is not None)
         for each in heard
     ):
         departure = replace(departure, exempt=True)

@@ -160,7 +160,8 @@ class Alarm:
         states = []
         for verdict in (each.verdict for each in flagged):
             sound, wait = verdict.sound, self._persistence.wait(verdict.sound)
-            if not (sound.anyones and wait):
+            visit = self._persistence.by_hand and not sound.snapshot  # it lasts for a moment
+            if not (sound.anyones and (wait or visit)):
                 states.append(verdict.state)
             elif lasted <= wait:
                 states.append(sound.own_state or State.UNKNOWN)

@@ -11,6 +11,7 @@ from listenstick.diagnosis.baseline.identity import SAME_SHAPE_DB
 from listenstick.diagnosis.measure.levels import (
     BASS,
     FADED_DB,
+    SAME_LEVEL_DB,
     STOPPED_BELOW_DB,
     TREBLE,
     Octaves,
@@ -20,7 +21,7 @@ from listenstick.diagnosis.measure.levels import (
 from listenstick.results import Finding, Verdict
 
 # Over the sound at the time of the alarm, which included the fault's own.
-_MASKING_DB = 3.0  # in the treble, on average
+_MASKING_DB = 1.5  # in the treble, on average; a faint fault's lines sink by twice as much
 _MASKING_OCTAVE_DB = 8.0  # in any one octave
 _COVERED_DB = 20.0  # the treble under the loudest octave, which few machines' is by themselves
 _SAME_SPEED = 0.05
@@ -107,7 +108,9 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     if verdict.sound.averaged_s < then.averaged_s:
         return False
     learned = verdict.sound.as_learned
-    if then.by_baseline and not (learned or _fallen_back(now, then)):
+    if (then.by_baseline or verdict.health_db is not None) and not (
+        learned or _fallen_back(now, then)
+    ):
         return False
     if then.departure_only and (learned or then.by_velocity):
         return True  # what found it has looked again
@@ -151,7 +154,7 @@ def _covered(now: Octaves, then: AlarmConditions) -> bool:
 def _fallen_back(now: Hearing, then: AlarmConditions) -> bool:
     """Whether the octaves by themselves showed the departure, and show it no more."""
     before, since = (rises_db(each.octaves, then.when_ok).max(initial=0) for each in (then, now))
-    return bool(before >= FADED_DB and since < _MASKING_DB)
+    return bool(before >= FADED_DB and since < SAME_LEVEL_DB)
 
 
 def median_of_known(values: Iterable[float | None], digits: int = 2) -> float | None:

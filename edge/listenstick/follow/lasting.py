@@ -7,7 +7,8 @@ not add up.
 
 from collections.abc import Hashable, Set
 
-_GONE_S = 30.0  # without it, after which a sound was not the machine's
+from listenstick.diagnosis.baseline.carrying import GONE_S
+
 _TAKEN_BACK = 2.0  # times its length by a window that lacks it, so it must be in two of three
 
 
@@ -21,6 +22,6 @@ class Lasting:
             heard_s, missing_s = self._clocks.pop(mark, (0.0, 0.0))
             if mark in marks:
                 self._clocks[mark] = heard_s + seconds, 0.0
-            elif missing_s + seconds < _GONE_S:
+            elif missing_s + seconds < GONE_S:
                 self._clocks[mark] = max(heard_s - _TAKEN_BACK * seconds, 0), missing_s + seconds
         return max((self._clocks[mark][0] for mark in marks), default=0.0)

@@ -11,13 +11,14 @@ load may have any shape.
 
 import dataclasses
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
 from msgspec.structs import replace
 
+from listenstick.diagnosis.baseline.carrying import CarriedDeparture
 from listenstick.diagnosis.baseline.comparison import (
     LARGE_DB,
     at_speed,
@@ -41,7 +42,7 @@ from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, rises_db
 from listenstick.diagnosis.measure.signature import Signature, bands_at
-from listenstick.examination import Examination, Extent, Quantity
+from listenstick.examination import Departure, Examination, Extent, Quantity
 from listenstick.machine.bearing import Bearing
 from listenstick.results import Cause, State, Verdict
 
@@ -114,10 +115,11 @@ class SelfLearner:
         # The loudness of the latest usual windows, each with the sound heard until then.
         self._usual: deque[tuple[float, float]] = deque([(0.0, 0.0)])
         self._heard_s = 0.0
+        self._stepped = False  # and has been louder since, though not by enough to depart
         self._loaded: list[Verdict] | None = None  # under a new load: those without the departure
-        # What was flagged at the last speed. Before a restart, that may have been a hiss.
-        self._suspect = frozenset({str(Quantity.HISS)} if baseline else ())
-        self._at_any_speed: BaselineStage | None = None
+        self._carried: CarriedDeparture | None = None
+        # What was flagged at the last speed before a restart may have been a hiss.
+        self._marks: Set[str] = {str(Quantity.HISS)} if baseline else set()
 
     def compare(
         self, examinations: Sequence[Examination], heard: Measurement, of: Followed
@@ -131,17 +133,21 @@ class SelfLearner:
         self._excused, self._speed_sought = False, all(each.speed for each in examinations)
         if self.unfit or not baseline:
             return list(examinations)
-        if self._stage is None or self._followed is not of:
+        if not (self._stage and self._carried) or self._followed is not of:
             self._stage = BaselineStage(baseline, array=self._array, channel=self._channel)
             self._stage.follow(of)
-            self._at_any_speed = None
+            marks = self._carried.marks if self._carried else self._marks
+            self._carried = CarriedDeparture(self._stage, marks)
         self._stage.baseline, self._followed = baseline, of
         compared = self._stage.compare(examinations, heard)
+        followed = self._carried.follow(compared, heard, alarmed=self.alarmed)
         if compared[0].departure:
             self._note(compared)
-            return compared
-        self._loaded = None
-        return self._at_a_new_speed(compared, heard)
+        else:
+            self._loaded = None
+        if self._loaded:  # a load is no departure to carry
+            self._carried.forget()
+        return followed
 
     def _note(self, compared: Sequence[Examination]) -> None:
         """Whether this window is flagged, and whether that is for a step in the load alone."""
@@ -149,39 +155,28 @@ class SelfLearner:
         assert departure
         self._excused = departure.extent is not Extent.WITHIN and not verdict.state.flagged
         if departure.extent is Extent.WITHIN and verdict.state is State.OK:
-            self._suspect, self._loaded, self._at_any_speed = frozenset(), None, None
+            self._loaded = None
+            self._stepped = departure.loudness_db >= SAME_LEVEL_DB and self._has_stepped(departure)
             self._usual.append((self._heard_s, departure.loudness_db))
             while self._usual[0][0] < self._heard_s - _STEP_S:
                 self._usual.popleft()
         elif verdict.state.flagged:
-            before_db = np.median([db for _, db in islice(self._usual, 5)] or [np.inf])
-            stepped = departure.loudness_db - before_db >= SAME_LEVEL_DB
             same = departure.only_louder and verdict.sound.as_learned
             # A deep bed of feed may make a mere roar, of any shape.
             flooded = self._bearings[0].machine_type.fed and not verdict.conditions
-            load = (stepped or self._loaded) and (
+            load = (self._has_stepped(departure) or self._loaded) and (
                 flooded or (same and departure.loudness_db < LARGE_DB)
             )
             plain = (dataclasses.replace(each, departure=None) for each in compared)
             self._loaded = list(map(verdict_on, plain)) if load else None
             if (same or flooded) and not load:  # it crept up, and goes on creeping
                 self._usual.clear()
-            if verdict.sound.anyones and not (departure.only_louder or load):
-                self._suspect = verdict.sound.anyones
         elif self._loaded:
             self._loaded = [verdict]
 
-    def _at_a_new_speed(
-        self, unlearned: list[Examination], heard: Measurement
-    ) -> list[Examination]:
-        """What was flagged at the last speed is still flagged, if the sound still has it."""
-        if not (self._suspect and self._stage):
-            return unlearned
-        self._at_any_speed = self._at_any_speed or self._stage.at_any_speed()
-        compared = self._at_any_speed.compare(unlearned, heard)
-        verdict = verdict_on(compared[0])
-        gone = self.alarmed and verdict.state is State.OK  # which may end the alarm
-        return compared if gone or self._suspect & verdict.sound.anyones else unlearned
+    def _has_stepped(self, departure: Departure) -> bool:
+        before_db = np.median([db for _, db in islice(self._usual, 5)] or [np.inf])
+        return self._stepped or bool(departure.loudness_db - before_db >= SAME_LEVEL_DB)
 
     def learn(
         self, verdicts: Sequence[Verdict], heard: Measurement, *, seconds: float, said_to_run: bool

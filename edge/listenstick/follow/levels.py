@@ -135,6 +135,8 @@ class Level:
 
     def _note_conditions(self, when_ok: Mapping[str, Octaves]) -> None:
         """A sensor joins those that first heard the fault only by hearing the same one."""
+        if self.evidence().faults and not any(each.fault for each in self.conditions.values()):
+            self.conditions = {}  # those of a mere noise say nothing of when a part is heard
         flagged, faults = self.flagged(), {each.fault for each in self.conditions.values()}
         enough = self._fewest
         if not faults and len(self._recent) >= enough:

@@ -69,6 +69,8 @@ class Severity:
         self._tallest_db: dict[str, float] = {}  # of the lines so far, by sensor and speed
         self._first = dict(saved.octaves)
         self._progress = saved.progress(0.0)
+        # The latest sound stood over the level, or was the first at its speed. It may be growth.
+        self.unconfirmed = False
 
     @property
     def saved(self) -> SavedSeverity:
@@ -93,6 +95,7 @@ class Severity:
     def add(self, flagged: Sequence[Hearing], length: float, age_s: float | None) -> None:
         """Take in one window of each sensor, or one visit. With no `age_s`, only heights count."""
         self._heard += length
+        self.unconfirmed = False
         places = tuple(self._follow(hearing, length) for hearing in flagged)
         levels_db = [db for name, (_, db) in self._measures.items() if name.startswith(places)]
         if not levels_db:
@@ -135,6 +138,7 @@ class Severity:
         found, place = self._read(hearing), self._place(hearing)
         # Spread damage and another's noise both sink the lines, and one visit cannot tell which.
         sunk = place + _IMPACTS in self._measures.keys() - found.keys()
+        self.unconfirmed |= not found.keys() & self._measures.keys()
         for name, db in found.items():
             start_db, level_db = self._measures.pop(name, (db - self._level_db, self._level_db))
             own = name.endswith((_IMPACTS, _VELOCITY))
@@ -148,6 +152,7 @@ class Severity:
             while len(readings) > 1 and readings[0][0] <= self._heard - stretch:
                 readings.popleft()
             self._measures[name] = start_db, round(min(db for _, db in readings) - start_db, 1)
+            self.unconfirmed |= db >= min(db for _, db in readings) + GROWTH_DB
         self._readings = {k: v for k, v in self._readings.items() if k in self._measures}
         return place
 
@@ -187,9 +192,11 @@ class Severity:
         gain_db, top_db = common_gain_db(rises), float(np.median(rises[-3:]))
         if self._persistence.by_hand:
             # An octave that has fallen, or that rises without the top ones, is a hum's or a wind's.
-            # So unless all rose alike, the gain is the least rise, and under zero only if the top
-            # three fell too. The low octaves count as far as twice the rise of those three.
-            gain_db = max(rises.min(), min(top_db, 0)) if gain_db is None else gain_db
+            # So unless all rose alike, the gain is the least rise, at most that of half the
+            # distance, and under zero only if the top three fell too. The low octaves count as far
+            # as twice the rise of those three.
+            least_db = min(max(rises.min(), min(top_db, 0)), DOUBLED_DB)
+            gain_db = least_db if gain_db is None else gain_db
             rises[:-3] = np.minimum(rises[:-3], gain_db + 2 * max(top_db - gain_db, 0))
         return tuple((first[: rises.size] + rises - (gain_db or 0)).tolist())
 

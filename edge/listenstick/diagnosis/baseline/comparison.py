@@ -7,7 +7,12 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.identity import OTHER_SHAPE_DB, identify, tones_there
+from listenstick.diagnosis.baseline.identity import (
+    OTHER_SHAPE_DB,
+    identify,
+    relief_kept,
+    tones_there,
+)
 from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB, rises_db
 from listenstick.diagnosis.measure.signature import EDGES_HZ, RINGING_EDGES_HZ, Signature
@@ -40,6 +45,7 @@ class Comparison:
     rise_db: float  # of the levels alone
     ringing_change_db: Floats  # of each band in which impacts ring
     as_impulsive: bool  # what impacts last are no sharper than when it was learned
+    unlike: bool = False  # it has lost the learned shape, and much of some band, and is no louder
     silent: bool = False  # an array hears nothing from the bearings any more
 
 
@@ -148,7 +154,11 @@ def compare(
         struck=bool(struck),
     )
     ringing_db = change_db[RINGING]
-    return Comparison(departure, lines, usual, rise_db, ringing_db, _as_impulsive(heard, usual))
+    unlike = change_db.min() <= -STOPPED_BELOW_DB and not relief_kept(now_db[0], usual_db)
+    unlike = bool(unlike and heard.spectra and loudness_db < SAME_LEVEL_DB)
+    return Comparison(
+        departure, lines, usual, rise_db, ringing_db, _as_impulsive(heard, usual), unlike
+    )
 
 
 def _as_impulsive(heard: Signature, usual: Condition) -> bool:
@@ -187,10 +197,11 @@ def compare_shape(
 
 
 def _gain_db(heard: Signature, usual: Condition) -> float:
-    """The rise of most bands, or of all together if that is more, as it is close to a machine."""
+    """The rise of most bands, or somewhat more if all together have, as close to a machine."""
     bands = min(heard.levels_db.shape[1], len(usual.levels_db))
     now_db, usual_db = heard.levels_db[0, :bands], np.array(usual.levels_db[:bands])
-    return max(float(np.median(now_db - usual_db)), _total_db(now_db) - _total_db(usual_db))
+    most_db, total_db = float(np.median(now_db - usual_db)), _total_db(now_db) - _total_db(usual_db)
+    return min(max(most_db, total_db), most_db + LOUDER_DB)
 
 
 def _beyond(spread_db: Floats, floor_db: float) -> Floats:

@@ -46,13 +46,13 @@ def identify(
         return Identity.ANOTHER
     # Other sound can only add to a band. A snapshot's bands fall too, as run-in moves resonances.
     lacking = change_db.min() <= -FADED_DB
-    if marks is not False and _relief_kept(now_db, usual_db) and (snapshot or not lacking):
+    if marks is not False and relief_kept(now_db, usual_db) and (snapshot or not lacking):
         return Identity.RUNNING
     gone = lacking and -fall_db < FADED_DB and not (turning or marks or snapshot)
     return Identity.ANOTHER if gone else Identity.UNSURE
 
 
-def _relief_kept(now_db: Floats, usual_db: Floats) -> bool:
+def relief_kept(now_db: Floats, usual_db: Floats) -> bool:
     """Whether the spectrum still has its humps and dips. Noise of any colour has only a slope."""
     at = np.arange(now_db.size) - (now_db.size - 1) / 2
     now, usual = (db - db.mean() - at * (db @ at) / (at @ at) for db in (now_db, usual_db))

@@ -268,7 +268,10 @@ class BaselineStage:
         departure, figures = found.departure, {"rise_db": found.rise_db}
         if found.silent:
             return (Doubt(Cause.SILENT_DIRECTION),)
-        if departure.identity is Identity.ANOTHER and not departure.struck:
+        # A room's tones may pass for the shaft. But a neighbour that stops, or a phone that is held
+        # elsewhere, changes the shape too.
+        unlike = found.unlike and self._vouches and not (self._any_gain or departure.treble_lost_db)
+        if (unlike or departure.identity is Identity.ANOTHER) and not departure.struck:
             return _NOT_THE_MACHINE
         # This is why the baseline does not settle the doubts that it otherwise would.
         unsure = departure.identity is Identity.UNSURE and departure.extent is Extent.WITHIN

@@ -1,0 +1,48 @@
+"""What departed at one speed still does at one that the baseline lacks, if the sound has it."""
+
+from collections.abc import Sequence, Set
+
+from listenstick.diagnosis.baseline.tracking import BaselineStage
+from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.measure import Measurement
+from listenstick.examination import Examination, Extent
+from listenstick.results import State
+
+GONE_S = 30.0  # without it, after which a sound was not the machine's
+
+
+class CarriedDeparture:
+    """Of one sensor's first bearing. It begins with any `marks` that a restart may have lost."""
+
+    def __init__(self, stage: BaselineStage, marks: Set[str] = frozenset()) -> None:
+        self._stage, self.marks = stage, marks
+        self._usual_s = GONE_S  # of the usual sound, since they were last heard
+        self._at_any_speed: BaselineStage | None = None
+
+    def follow(
+        self, compared: Sequence[Examination], heard: Measurement, *, alarmed: bool = False
+    ) -> list[Examination]:
+        """Take in a window as the stage has left it."""
+        if not (departure := compared[0].departure):
+            return self._at_a_new_speed(compared, heard, alarmed=alarmed)
+        if departure.extent is Extent.WITHIN:
+            self._usual_s += heard.seconds
+            if self._usual_s >= GONE_S:
+                self.forget()
+        elif not departure.only_louder and (marks := verdict_on(compared[0]).sound.anyones):
+            self.marks, self._usual_s = marks, 0.0
+        return list(compared)
+
+    def forget(self) -> None:
+        self.marks, self._at_any_speed = frozenset(), None
+
+    def _at_a_new_speed(
+        self, unlearned: Sequence[Examination], heard: Measurement, *, alarmed: bool
+    ) -> list[Examination]:
+        if not self.marks:
+            return list(unlearned)
+        self._at_any_speed = self._at_any_speed or self._stage.at_any_speed()
+        compared = self._at_any_speed.compare(unlearned, heard)
+        verdict = verdict_on(compared[0])
+        gone = alarmed and verdict.state is State.OK  # which may end the alarm
+        return compared if gone or self.marks & verdict.sound.anyones else list(unlearned)
