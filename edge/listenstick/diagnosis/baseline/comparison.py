@@ -45,7 +45,7 @@ class Comparison:
     rise_db: float  # of the levels alone
     ringing_change_db: Floats  # of each band in which impacts ring
     as_impulsive: bool  # what impacts last are no sharper than when it was learned
-    unlike: bool = False  # it has lost the learned shape, and much of some band, and is no louder
+    unlike: bool = False  # nothing is added, but it has lost its shape and much of some band
     silent: bool = False  # an array hears nothing from the bearings any more
 
 
@@ -155,7 +155,7 @@ def compare(
     )
     ringing_db = change_db[RINGING]
     unlike = change_db.min() <= -STOPPED_BELOW_DB and not relief_kept(now_db[0], usual_db)
-    unlike = bool(unlike and heard.spectra and loudness_db < SAME_LEVEL_DB)
+    unlike = bool(unlike and heard.spectra and extent is Extent.WITHIN)
     return Comparison(
         departure, lines, usual, rise_db, ringing_db, _as_impulsive(heard, usual), unlike
     )

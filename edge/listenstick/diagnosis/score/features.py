@@ -119,7 +119,8 @@ def gather(spectra: Spectra, search: Search, shaft: Shaft) -> list[FaultEvidence
     taken = np.zeros_like(shaft.faulty.rates)
     # Where a race lies on the mains' lines, their heights say more of it than what they leave.
     races = np.array([each.rate for each in defects if each.row.pattern in RACES])
-    mains = [f for f in families if f.row.hz and _on_harmonic(races / f.rate).any()]
+    steady = not shaft.bearings[0].machine_type.rattles  # or a buzz would have a race's sidebands
+    mains = [f for f in families if steady and f.row.hz and _on_harmonic(races / f.rate).any()]
     others = [f for f in families if f not in (*defects, *mains) and f.row.label != UNIDENTIFIED]
     taken += sum(each.bumps for each in others)
     left = taken + sum(each.bumps for each in defects) < 1
