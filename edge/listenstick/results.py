@@ -263,6 +263,11 @@ class Sound:
     snapshot: bool = False  # it is so short that the next was taken long after
 
     @property
+    def fed(self) -> bool:
+        """Whether it is of a machine whose level is its feed's. No other has its lulls measured."""
+        return self.lulls_depth_db != 0
+
+    @property
     def level_db(self) -> float | None:
         """The overall level: the RMS of all its octaves together, over one unit of the samples."""
         power = sum(10 ** (db / 10) for db in self.octaves_db)

@@ -10,6 +10,7 @@ from listenstick.config import parse_config
 from listenstick.diagnosis import analyser
 from listenstick.follow import long_averages
 from listenstick.follow.long_averages import MOST_REGIMES
+from listenstick.machine.types import MachineType
 from listenstick.monitor.commands import Command
 from listenstick.monitor.replay import replaying
 
@@ -98,3 +99,14 @@ def test_a_newly_taught_baseline_starts_the_references_afresh(minutes, tmp_path)
         parse_config(CONFIG + '\nbaseline = "b.json"', tmp_path), tmp_path, print
     ) as replay:
         assert not any(verdict.state.flagged for verdict in shown(replay, minutes(2, FAINT)))
+
+
+def test_an_exciters_old_line_is_no_alarm_when_its_slip_changes(watched, sounds):
+    def screen(minutes, slip):
+        traits = {"machine_type": MachineType.SCREEN, "sounds": {"shaft": 5}, "gain": 0.001}
+        return (
+            sounds.machine(60, {"outer": -15}, rpm=900, slip=slip, **traits) for _ in range(minutes)
+        )
+
+    monitor = watched(rpm=900, bearing='designation = 6205\nmachine_type = "screen"')
+    assert not set(monitor.hear(*screen(4, 0.002), *screen(3, 0.028))) & set("wd")

@@ -122,3 +122,18 @@ def test_a_loud_hump_in_one_visit_is_neither_a_phones_gain_nor_damage(route, sou
     point, x = route(), sounds.machine(10)
     point.visit(*(sounds.machine(10) for _ in range(3)), x + sounds.noise(x, 20, band_hz=band_hz))
     assert point.listed()["state"] == "warning"
+
+
+def test_a_hiss_that_was_marked_false_stays_so_as_it_fades(watched, sounds):
+    monitor = watched("[alarm]\ndeparture_after_s = 15", taught=sounds.machine(15))
+    x = sounds.machine(27)
+    loud, faded = (x + sounds.noise(x, db, band_hz=(2000, 7800)) for db in (12, 6))
+    assert monitor.hear(loud)[-1] == "w"
+    monitor.command("false")
+    assert not set(monitor.hear(faded)) & set("wd")
+
+
+def test_a_load_that_reshapes_a_taught_sound_leaves_it_the_machines(watched, recorded):
+    empty, loaded = (recorded(f"adi/3000_GoB_GS_BaLo_WA_{load}lb") for load in ("00", "11"))
+    monitor = watched(rpm=3000, bearing="orders = [3.052, 4.948, 1.992, 0.382]", taught=empty)
+    assert set(monitor.hear(loaded)) == {"o"}

@@ -2,10 +2,13 @@
 
 import pytest
 
+from listenstick.config import AlarmConfig
 from listenstick.follow import learner
+from listenstick.follow.alarm import Alarm
 from listenstick.follow.hearing import AlarmConditions, Hearing, heard_well
+from listenstick.follow.persistence import in_seconds, in_visits
 from listenstick.machine.types import MachineType
-from listenstick.results import Sound, State, Verdict
+from listenstick.results import Finding, Line, Sound, State, Verdict
 
 SCREEN = 'designation = 6205\nmachine_type = "screen"'
 
@@ -75,3 +78,41 @@ def test_deeper_lulls_excuse_no_louder_sound():
         )
 
     assert (would_hear(-49.0), would_hear(-44.0)) == (True, False)
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("persistence", [in_seconds, in_visits])
+def test_a_change_of_feed_is_no_growth(order, persistence):
+    def heard(line_db, treble_db, depth_db):
+        lines = (Line("outer", 1, 107.0, 107.0, line_db),)
+        sound = Sound((-30.0,) * 2 + (treble_db,) * 5, lulls_depth_db=depth_db)
+        findings = (Finding("outer", 107.0, True, lines),)
+        return Verdict("b", State.DAMAGE, "", ("outer",), sound=sound, findings=findings)
+
+    alarm = Alarm("b", persistence(AlarmConfig(departure_after_s=60)))
+    for verdict in [heard(35, -62.0, 3.3), heard(26, -47.0, 14.5)][::order]:
+        urgency = [alarm.update(verdict, 3).shown.urgency for _ in range(60)][-1]
+    assert urgency == "plan"
+
+
+def test_a_fault_that_grows_on_a_screen_turns_urgent(route, screen):
+    point = route(f"rpm = 900\n{SCREEN}")
+    point.visit(*(screen(16, None, {"outer": db}) for db in (4, 16, 28)))
+    assert point.listed()["urgency"] == "urgent"
+
+
+def test_a_baseline_that_was_taught_under_load_knows_the_empty_screen(watched, screen):
+    monitor = watched(rpm=900, bearing=SCREEN, taught=screen(30, 28))
+    assert set(monitor.hear(screen(25))) == {"o"}
+
+
+def test_a_compressors_load_is_work_and_a_hiss_is_not(watched, sounds):
+    def compressor(work_db):
+        traits = {"machine_type": MachineType.RECIPROCATING, "sounds": {"shaft": 5}, "gain": 0.001}
+        return sounds.machine(30, rpm=740, work_db=work_db, build=3, **traits)
+
+    told = SCREEN.replace("screen", "reciprocating")
+    monitor, x = watched(rpm=740, bearing=told, taught=compressor(12)), compressor(12)
+    assert set(monitor.hear(compressor(24))) == {"o"}
+    monitor.hear(x + sounds.noise(x, 3, band_hz=(4500, 7800)))
+    assert monitor.status.heard.state.flagged

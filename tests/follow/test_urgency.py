@@ -158,19 +158,22 @@ def test_a_replacement_ends_a_devices_alarm_and_the_newer_history_leads(route, s
     if not described:
         shutil.rmtree(point.plant / "fan")
 
-    def history(name, faults):
-        soundfile.write("x.wav", sounds.machine(36, faults), 16000)
+    def history(name, faults, gain=1):
+        soundfile.write("x.wav", gain * sounds.machine(36, faults), 16000)
         words = ["monitor", config, "--state-dir", point.plant / "fan" / name, "--replay", "x.wav"]
         assert CliRunner().invoke(app, list(map(str, words))).exit_code == 0
         return point.plant / "fan" / name / "history.sqlite"
 
     old = history("old", {"outer": 0})
     assert (point.listed()["state"], point.listed()["urgency"]) == ("damage", "plan")
+    os.utime(old, (old.stat().st_mtime - 60,) * 2)
+    history("deaf", {}, gain=0)
+    assert point.listed()["state"] == "damage"
+    shutil.rmtree(point.plant / "fan/deaf")
     listed = point.listed("--replaced", "fan/de")
     assert (listed["state"], listed["since"]) == ("unknown", None)
     assert "alarm replaced" in listed["advice"]
     shutil.rmtree(point.plant / "fan/de")
-    os.utime(old, (old.stat().st_mtime - 60,) * 2)
     history("new", {})
     assert point.listed()["state"] == "ok"
 
@@ -219,3 +222,19 @@ def test_a_fault_that_is_never_heard_twice_at_one_speed_is_not_called_steady(rou
     for rpm, db in ((1100, 2), (1700, 8), (1350, 14)):
         point.visit(sounds.machine(10, {"outer": db}, rpm=rpm))
     assert point.listed()["course"] is None
+
+
+def test_a_velocity_that_stays_in_zone_a_is_no_growth():
+    alarm = Alarm("b", in_seconds(AlarmConfig()))
+    for mm_s in [0.4] * 20 + [1.3] * 40:
+        status = alarm.update(replace(heard(State.DAMAGE), velocity_mm_s=mm_s, iso_zone="A"), 3)
+    assert status.shown.urgency == "plan"
+
+
+@pytest.mark.parametrize("gain_db", [-8, 3, 6])
+def test_a_warning_of_the_first_visit_ends_at_another_gain(route, sounds, gain_db):
+    point = route()
+    point.visit(sounds.machine(6, {"outer": -10}))
+    assert point.listed()["state"] == "warning"
+    point.visit(sounds.machine(6, db=gain_db))
+    assert point.listed()["state"] == "ok"

@@ -53,6 +53,17 @@ class Exemption:
         alike = rise_db > -GROWTH_DB and abs(octaves_db[TREBLE]).max(initial=0) < GROWTH_DB
         return bool(rise_db < GROWTH_DB and (alike or not finding.strong))
 
+    def holds(self, health_db: float, octaves: Octaves) -> bool:
+        """Whether a departure is the one that was taught, and has not grown."""
+        if self.health_db is None:
+            return False
+        rises, faded_db = rises_db(octaves, self.octaves), self.health_db - health_db
+        rises -= self.gain_db(octaves)
+        # Any lesser departure fits under a loud one. But as one sound fades, no octave falls by
+        # more than its health index does.
+        same = self.level_db is not None or all(-rises < max(faded_db, 0) + GROWTH_DB)
+        return bool(same and -faded_db < GROWTH_DB and all(rises < GROWTH_DB))
+
 
 def exempted(
     examination: Examination, exemptions: Sequence[Exemption], octaves: Octaves
@@ -70,13 +81,6 @@ def exempted(
         findings.append(replace(finding, exempt=bool(covering)))
         heard += covering
     # A family that is new since the baseline departs from it too, and must not alarm that way.
-    if departure and any(
-        each.health_db is not None
-        and departure.health_db < each.health_db + GROWTH_DB
-        and all((rises := rises_db(octaves, each.octaves)) < GROWTH_DB + each.gain_db(octaves))
-        # Any quieter departure would fit under a loud neighbour's, so it must be that sound.
-        and (each.level_db is not None or common_gain_db(rises) is not None)
-        for each in heard
-    ):
+    if departure and any(each.holds(departure.health_db, octaves) for each in heard):
         departure = replace(departure, exempt=True)
     return replace(examination, findings=tuple(findings), departure=departure)

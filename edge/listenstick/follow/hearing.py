@@ -108,18 +108,19 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     if verdict.sound.averaged_s < then.averaged_s:
         return False
     learned = verdict.sound.as_learned
-    if (then.by_baseline or verdict.health_db is not None) and not (
-        learned or _fallen_back(now, then)
-    ):
+    as_before = learned or _as_before(now.octaves, then.when_ok, any_gain=any_gain)
+    disowned = verdict.health_db is not None and not as_before  # by a baseline
+    if (then.by_baseline or disowned) and not (learned or _fallen_back(now, then)):
         return False
     if then.departure_only and (learned or then.by_velocity):
         return True  # what found it has looked again
-    as_before = learned or _as_before(now.octaves, then.when_ok, any_gain=any_gain)
     rises = rises_db(now.octaves, then.octaves)
     if rises[TREBLE].size == 0 or (learned and any_gain):
         return True
     if as_before and any_gain:
         rises = rises - max(float(np.median(rises[BASS])), 0.0)
+    elif any_gain and not then.when_ok and rises.std() < SAME_SHAPE_DB:
+        rises = rises - np.median(rises[BASS])  # a faint fault leaves the sound's shape as it was
     # A finer feed is no louder, but it fills the lulls in which the fault was heard.
     filled_db = max(then.lulls_depth_db - verdict.sound.lulls_depth_db, 0)
     if rises[TREBLE].mean() + filled_db > _MASKING_DB or rises.max() > _MASKING_OCTAVE_DB:

@@ -8,9 +8,10 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 
 import numpy as np
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, UnsetType, structs
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.comparison import RINGING, distance_db, same_speed
@@ -18,6 +19,7 @@ from listenstick.diagnosis.baseline.file import (
     MOST_CONDITIONS,
     Baseline,
     Condition,
+    Envelope,
     Layout,
     layout_of,
 )
@@ -28,6 +30,8 @@ from listenstick.diagnosis.measure.peaks import PADDING
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.score.findings import spectrum_of
+from listenstick.diagnosis.score.impacts import IN_STEP
+from listenstick.diagnosis.score.rows import EXCITER_SLIP
 from listenstick.diagnosis.score.since_baseline import new_fault
 from listenstick.diagnosis.score.work import without_knocks
 from listenstick.examination import Examination, Extent, Identity
@@ -277,10 +281,11 @@ def _search(regime: _Regime, reference: Condition, *halves: _Sum) -> dict[str, _
     quieter_db = max(falls_db.max(), 0) + max(impacts_db - (reference.impacts_db or 0), 0)
     faster = regime.rpm / reference.rpm[0]
     peaks, found = average.peaks, {}
-    known, not_grown = (
-        known_peaks(reference.envelope, peaks, quieter_db=quieter_db, missed=missed, faster=faster)
-        for missed in _MISSED
-    )
+    old = partial(known_peaks, peaks=peaks, quieter_db=quieter_db, faster=faster)
+    known, not_grown = (old(reference.envelope, missed=missed) for missed in _MISSED)
+    if any(each.machine_type.has_exciter for each in regime.bearings):
+        # Its cage's slip changes with the load, and moves every line but the shaft's.
+        known |= old(_out_of_step(reference.envelope, reference.rpm[0]), slip=EXCITER_SLIP)
     for bearing in (each for each in regime.bearings if each.orders):
         if finding := new_fault(average, known, bearing):
             lines_hz = np.array([line.found_hz for line in finding.lines])
@@ -289,6 +294,13 @@ def _search(regime: _Regime, reference: Condition, *halves: _Sum) -> dict[str, _
             if grown.any() and low > _IN_EACH_HALF * high:
                 found[bearing.name] = _Found(finding, spectrum_of(average))
     return found
+
+
+def _out_of_step(envelope: Envelope, rpm: float) -> Envelope:
+    lines = (
+        line for line in envelope.lines if abs(math.remainder(60 * line[0] / rpm, 1)) > IN_STEP
+    )
+    return structs.replace(envelope, lines=tuple(lines))
 
 
 def _height(spectra: Spectra, lines_hz: Floats) -> float:

@@ -168,7 +168,7 @@ class Severity:
         verdict, place = hearing.verdict, self._place(hearing)
         octaves = self._without_gain(hearing, place)
         whole = octaves if self._persistence.by_hand else hearing.octaves
-        found = {_SOUND: fmean(whole)} if whole else {}
+        found = {_SOUND: fmean(whole)} if whole and not verdict.sound.fed else {}
         finding = next((each for each in hearing.findings if each.lines), None)
         if finding and octaves:
             tallest_db = max(line.db for line in finding.lines)
@@ -178,7 +178,7 @@ class Severity:
             self._tallest_db.setdefault(place, tallest_db)
         elif verdict.health_db is not None:
             found[_HEALTH] = verdict.health_db
-        if verdict.velocity_mm_s:
+        if verdict.velocity_mm_s and verdict.iso_zone != "A":  # that of a new machine
             found[_VELOCITY] = 20 * math.log10(verdict.velocity_mm_s)
         return {place + name: db for name, db in found.items() if math.isfinite(db)}
 
@@ -189,6 +189,9 @@ class Severity:
         if not (octaves and first):
             return octaves
         rises = rises_db(octaves, first)
+        if hearing.verdict.sound.fed:  # the lulls hold the fault, and only the bass shows a gain
+            less_db = hearing.verdict.sound.lulls_depth_db + rises[0] * self._persistence.by_hand
+            return tuple(float(db - less_db) for db in octaves)
         gain_db, top_db = common_gain_db(rises), float(np.median(rises[-3:]))
         if self._persistence.by_hand:
             # An octave that has fallen, or that rises without the top ones, is a hum's or a wind's.

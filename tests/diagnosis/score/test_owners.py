@@ -178,6 +178,13 @@ def test_a_smooth_swell_at_a_parts_rate_is_a_doubt_and_sharp_impacts_there_a_fau
     assert (swell.cause, struck.faults) == (Cause.UNDECLARED_FAMILY, (fault,))
 
 
+def test_a_faint_beat_at_the_cages_rate_is_no_doubt_on_a_screen():
+    told = replace(NINE_BALLS, machine_type=MachineType.SCREEN)
+    masked = Impulsiveness(lulls_spread_db=1.0)
+    spectra = replace(running(defect(told, "cage", 15, harmonics=1)), impulsiveness=masked)
+    assert verdict_on(*examine(spectra, [told], starter(), reported=1)).state == "ok"
+
+
 def test_one_bearings_family_is_not_anothers_unless_they_are_alike():
     lines = defect(NINE_BALLS, "inner", sidebands_hz=SHAFT_HZ)
     assert owners(lines, EIGHT_BALLS, NINE_BALLS) == {("6205", "inner"): ()}

@@ -94,14 +94,24 @@ def _aged(item: WorkItem, due_s: float) -> WorkItem:
     return replace(item, overdue=True, section=as_overdue(section)) if overdue else item
 
 
+def _has_heard(item: WorkItem) -> bool:
+    return item.source != "history" or bool(item.section.heard_s or item.section.since_s)
+
+
 def _joined(items: Sequence[WorkItem]) -> WorkItem:
     """Of a device and a phone on one bearing, the one that says most leads.
 
     Of a device's words the newest speaks for it, since an older is most often a copy of the same.
+    But a history that has never heard the bearing, as of a new card, says nothing of its alarm.
     A source that cannot be heard or examined just now is outranked only by an alarm.
     """
     monitored = [item for item in items if item.source != "recordings"]
-    older = sorted(monitored, key=lambda item: item.section.as_of_s)[:-1]
+    monitored.sort(key=lambda item: item.section.as_of_s)
+    older = [
+        item
+        for n, item in enumerate(monitored, 1)
+        if any(_has_heard(newer) or not item.verdict.state.flagged for newer in monitored[n:])
+    ]
 
     def say(item: WorkItem) -> tuple[object, ...]:
         flagged, *rest = item.verdict.precedence

@@ -11,6 +11,7 @@ from listenstick.diagnosis.baseline.identity import (
     OTHER_SHAPE_DB,
     identify,
     relief_kept,
+    tones_as_loud,
     tones_there,
 )
 from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
@@ -155,7 +156,8 @@ def compare(
     )
     ringing_db = change_db[RINGING]
     unlike = change_db.min() <= -STOPPED_BELOW_DB and not relief_kept(now_db[0], usual_db)
-    unlike = bool(unlike and heard.spectra and extent is Extent.WITHIN)
+    vouched = tones and heard.ends and tones_as_loud(np.array(usual.tones_db), heard.ends.tones_db)
+    unlike = bool(unlike and heard.spectra and extent is Extent.WITHIN and not vouched)
     return Comparison(
         departure, lines, usual, rise_db, ringing_db, _as_impulsive(heard, usual), unlike
     )

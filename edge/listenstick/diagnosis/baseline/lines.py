@@ -181,15 +181,22 @@ def line_changes(usual: Envelope, peaks: Peaks) -> LineChanges:
 
 
 def known_peaks(
-    usual: Envelope, peaks: Peaks, *, quieter_db: float, missed: float = _MISSED, faster: float = 0
+    usual: Envelope,
+    peaks: Peaks,
+    *,
+    quieter_db: float,
+    missed: float = _MISSED,
+    faster: float = 0,
+    slip: float = 0,
 ) -> Flags:
     """Those that the baseline holds, or that it was learned too briefly or in too much noise to.
 
     A line stands over its floor as the square of its impacts' share of the sound. The shaft
-    turns `faster` by this ratio than it did, where that is known.
+    turns `faster` by this ratio than it did, where that is known. The lines may `slip` by this
+    share more than most do.
     """
     assert usual.faintest is not None
-    known = 10 ** (GROWN_DB / 10) * _known(usual, peaks, faster)[2]
+    known = 10 ** (GROWN_DB / 10) * _known(usual, peaks, faster, slip)[2]
     limits = np.maximum(known, missed * usual.faintest) * 10 ** (quieter_db / 5)
     compared = (peaks.view == ENVELOPE) & (peaks.at * peaks.bin_hz < usual.top_hz)
     aside: Flags = ~compared | (_strengths(peaks) < limits)
@@ -203,7 +210,9 @@ def tallest_near(window: Spectra, hz: float) -> float:
     return float((window.roots[:-1, near] / window.peaks.noise.median[:-1, None]).max(initial=1))
 
 
-def _known(usual: Envelope, peaks: Peaks, faster: float = 0) -> tuple[Floats, Floats, Floats]:
+def _known(
+    usual: Envelope, peaks: Peaks, faster: float = 0, slip: float = 0
+) -> tuple[Floats, Floats, Floats]:
     """The known lines' Hz at the speed heard, their strengths, and the strongest beside each peak.
 
     A line also counts where it was learned, since the mains' do not move with the speed.
@@ -214,7 +223,9 @@ def _known(usual: Envelope, peaks: Peaks, faster: float = 0) -> tuple[Floats, Fl
     then = hz / bin_hz, _worth(strengths, peaks)
     now = at * peaks.bin_hz / bin_hz, worth
     moved_hz = hz * (faster or speed_ratio(now, then, LARGEST_SHIFT))
-    near = _near(peaks.at * peaks.bin_hz, np.append(hz, moved_hz), SAME_RATE, PADDING * bin_hz)
+    near = _near(
+        peaks.at * peaks.bin_hz, np.append(hz, moved_hz), SAME_RATE + slip, PADDING * bin_hz
+    )
     return moved_hz, strengths, (near * np.tile(strengths, 2)).max(axis=1, initial=0)
 
 

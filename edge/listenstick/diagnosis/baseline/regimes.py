@@ -5,10 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from listenstick.diagnosis.baseline.comparison import RISE_DB, Comparison, at_speed, sounding_alike
+from listenstick.diagnosis.baseline.comparison import (
+    RISE_DB,
+    SHARPER_DB,
+    Comparison,
+    at_speed,
+    sounding_alike,
+)
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.identity import tones_as_loud
 from listenstick.diagnosis.measure.impulsiveness import ROUGH_DB
+from listenstick.diagnosis.measure.levels import rises_db
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Extent, Identity
 from listenstick.machine.bearing import Bearing
@@ -41,7 +48,8 @@ def without_work(
     """A feed may make any level and any impacts. So may a regime that was never learned."""
     departure, usual = found.departure, found.usual
     working = at_work(heard)
-    if working == at_work(usual) and not (working and machine_type.fed):
+    loaded = machine_type.fed or (departure.extent >= Extent.SMALL and _as_sharp(heard, usual))
+    if working == at_work(usual) and not (working and loaded):
         return found
     # Whatever its load, it shakes as hard. A neighbour at its speed is fainter.
     tones = heard.ends and tones_as_loud(np.array(usual.tones_db), heard.ends.tones_db)
@@ -61,4 +69,12 @@ def without_work(
         struck=False,
         by_work=True,
     )
-    return replace(found, departure=departure, rise_db=0.0)
+    return replace(found, departure=departure, rise_db=0.0, unlike=False)
+
+
+def _as_sharp(heard: Signature, usual: Condition) -> bool:
+    """Valves knock harder under load. A hiss or a roar would blunt their knocks in some band."""
+    if heard.impulsiveness_db is None:
+        return False
+    sharper_db = rises_db(heard.impulsiveness_db.tolist(), usual.impulsiveness_db)
+    return bool(sharper_db.min(initial=0) > -SHARPER_DB / 2)

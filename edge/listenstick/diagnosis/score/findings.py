@@ -152,16 +152,19 @@ def _under_buzz(bearing: Bearing, hidden: dict[str, Family], impacts: Impacts) -
 def _is_suspect(evidence: FaultEvidence, score: float, threshold: float) -> bool:
     """Whether a family that raises no alarm is no clean bill either."""
     features, rival, candidate = evidence.features, evidence.rival, is_candidate(evidence)
+    machine = evidence.bearing.machine_type
+    # A feed's surges and two shafts' beats are as slow as a cage, and make faint families too.
+    faint_counts = not (machine.fed and evidence.family.row.pattern == "cage")
     # Between stones the shaft and the mains sound at many of a race's rates, and hide its lead.
     declared = rival and rival.row.component not in (None, SHAFT)
-    if evidence.bearing.machine_type.rattles and score > _SUSPECT and not declared:
+    if machine.rattles and faint_counts and score > _SUSPECT and not declared:
         return True
     if features["mains_db"]:
         return False
     # A rattle buries the lines that sound bearings have.
     leads = candidate and evidence.shaft.margin > DOUBT
     lone = features["first_db"] > _LONE_DB and not rival
-    if features["rattle"] and (leads or lone or evidence.family.log_odds > HEARD):
+    if features["rattle"] and faint_counts and (leads or lone or evidence.family.log_odds > HEARD):
         return True
     return candidate and (2 * score > LIKELY + threshold or (evidence.strong and not rival))
 

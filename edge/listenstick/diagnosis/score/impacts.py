@@ -31,7 +31,7 @@ _BARE = 0.4  # of a family's height over noise, in dB; a flaw that moves has tal
 _TOWERING_DB = 8.0  # over the lower quartile of the shaft's first harmonics
 _SECOND_DB = 11.0  # over the floor; noise seldom reaches it at one given place
 _DOUBTED = 5.0  # deviations from a race's order, within which a tall line may be that race's
-_IN_STEP = 0.02  # of an order, by which a line of the shaft may seem off
+IN_STEP = 0.02  # of an order, by which a line of the shaft may seem off
 _SWELL = 8  # harmonics, of the sharpest
 _SOME, _MOST = 0.25, 0.5  # of the envelope's power
 
@@ -122,7 +122,7 @@ class Impacts:
         for row in rows_of(self.shaft.bearings) if self.measured else ():
             turns = round(row.order)
             race = row.usual and row.pattern in RACES
-            if not race or any(abs(each - turns) <= _IN_STEP for each in declared):
+            if not race or any(abs(each - turns) <= IN_STEP for each in declared):
                 continue
             off, rate_hz = abs(turns / row.order - 1) / row.tolerance, turns * shaft_hz
             # Lines that stand alone in a machine's work need less of a fit to be doubted.
@@ -162,7 +162,7 @@ class Impacts:
         at = np.rint(speed * np.append([order, 2 * order], np.arange(1, 2 * turns + 2)))
         first, second, *shafts = self.spectra.peaks.envelope_db.take(at.astype(int), mode="clip")
         least_db = max(DAMAGE_DB, sorted(shafts)[turns // 2] + _TOWERING_DB)
-        vanes = abs(order - turns) < _IN_STEP  # theirs is often as tall as a faint second line
+        vanes = abs(order - turns) < IN_STEP  # theirs is often as tall as a faint second line
         return bool(first > least_db and second >= (_STRONG_DB if vanes else _SECOND_DB))
 
     def unowned(self) -> Finding | Doubt | None:
@@ -237,7 +237,7 @@ class Impacts:
         fixed = not any(bearing.outer_ring_turns for bearing in self.shaft.bearings)
         trusted = self.measured and self.shaft.stated.within(np.array(speed))
         order = family.rate / speed  # vanes keep exact step
-        if not (fixed and trusted) or order < SLOWEST_RACE or abs(order - round(order)) < _IN_STEP:
+        if not (fixed and trusted) or order < SLOWEST_RACE or abs(order - round(order)) < IN_STEP:
             return None
         spacings = speed * np.append(1, np.arange(*CAGE_ORDERS, 0.5 / speed))
         at = family.rate * np.array([[[1]], [[2]]]) + np.outer(spacings, [0, -1, 1, -2, 2])

@@ -28,7 +28,7 @@ _SIDEBANDS = {"inner": 0.5, "outer": 0.12, "ball": 0.3, "cage": 0.07, HUM: 0.2}
 _SIDEBANDS_IN_A_RATTLE = 0.2
 # An exciter's clearance is large, and its rollers skid outside the load. So its cage lags by about
 # this share, give or take as much.
-_EXCITER_SLIP = 0.012
+EXCITER_SLIP = 0.012
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,9 +136,7 @@ def _defect(bearing: Bearing, defect: Candidate) -> list[Row]:
     row = orders.row(defect.fault, load_turns=machine.has_exciter)
     # The two races' orders add up to the number of elements, so one gains what the other loses.
     gains = defect.fault == orders.moving_race
-    slip = (
-        _EXCITER_SLIP * machine.has_exciter * (1 - orders.elements / defect.order if gains else 1)
-    )
+    slip = EXCITER_SLIP * machine.has_exciter * (1 - orders.elements / defect.order if gains else 1)
     least = min(each.cost for each in candidates_of(bearing) if each.fault == defect.fault)
     return [
         Row(
