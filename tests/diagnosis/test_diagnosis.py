@@ -385,3 +385,18 @@ def test_a_real_outer_race_on_the_mains_is_no_ball_or_cage(data, name, mains_hz)
     faster = mains_hz / usual.findings[0].rate_hz
     moved = listenstick.diagnose(x, round(12000 * faster), rpm=usual.rpm * faster, bearing=6205)
     assert usual.faults == moved.faults == ("outer",)
+
+
+def test_undeclared_vanes_are_a_doubt_with_the_speed_alone_until_they_are_taught(tmp_path):
+    def pump(seed):
+        turns = 24.6 * np.arange(20 * 16000) / 16000
+        swell = 1 + 0.4 * np.cos(2 * np.pi * 5 * turns) + 0.15 * np.cos(2 * np.pi * 10 * turns)
+        tones = sum(np.sin(2 * np.pi * n * turns) / n for n in range(1, 6))
+        return 0.02 * (swell * np.random.default_rng(seed).standard_normal(turns.size) + tones)
+
+    assert listenstick.diagnose(pump(0), 16000, rpm=1480).cause == "undeclared_family"
+    assert listenstick.diagnose(pump(0), 16000, rpm=1480, vanes=5).state == "ok"
+    listenstick.learn(pump(1), 16000, rpm=1480, output=tmp_path / "b.json")
+    assert (
+        listenstick.diagnose(pump(0), 16000, rpm=1480, baseline=tmp_path / "b.json").state == "ok"
+    )

@@ -159,6 +159,8 @@ def test_with_the_speed_alone_two_harmonics_of_a_fast_race_are_a_doubt():
     lines = {6.87 * SHAFT_HZ: 24, 2 * 6.87 * SHAFT_HZ: 15}
     verdict = verdict_on(*examined(lines, Bearing("b", 1462)))
     assert (verdict.cause, "6.87 times a turn" in verdict.reason) == (Cause.UNDECLARED_FAMILY, True)
+    known, blind = map(verdict_on, examined(lines, NINE_BALLS, Bearing("b", 1462)))
+    assert (known.state, blind.state) == ("ok", "unknown")
 
 
 def test_an_inner_race_that_has_slipped_on_to_a_whole_order_is_not_cleared():

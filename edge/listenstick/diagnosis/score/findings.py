@@ -98,6 +98,8 @@ def examine(
             doubts += [impacts.as_undeclared(e.family.rate) for e in swells if e.bearing == bearing]
             weighed = {each: score for each, score in every.items() if each.bearing == bearing}
             doubts += _suspected(weighed, threshold, spectra)
+        if not (passed or unnamed):
+            doubts += filter(None, [replace(impacts, shaft=shaft).undeclared(bearing)])
         doubts += _under_buzz(bearing, hidden, impacts)
         named = tuple(findings.values())
         # Anywhere in a wide range, some speed would make a fault of any family.
@@ -284,8 +286,7 @@ def _unnamed(
         if (rivals := _rivals(each)) and not hum and impacts.is_strong(each.family):
             rivals = [Rival(each.fault, bearing=each.bearing.name), *rivals]
             return [Finding(None, each.family.rate * impacts.spectra.bin_hz, rivals=tuple(rivals))]
-    last = impacts.on_a_harmonic() or impacts.unowned() or impacts.undeclared()
-    return [last] if last else []
+    return list(filter(None, [impacts.on_a_harmonic() or impacts.unowned()]))
 
 
 def _speed(

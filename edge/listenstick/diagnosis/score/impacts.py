@@ -21,7 +21,7 @@ from listenstick.diagnosis.score.rows import STRANGER, rows_of
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
 from listenstick.diagnosis.score.work import beyond_swell, outdoes_neighbours
 from listenstick.examination import Doubt
-from listenstick.machine.bearing import CAGE_ORDERS, DEFECT_ORDERS, RACES, SLOWEST_RACE
+from listenstick.machine.bearing import CAGE_ORDERS, DEFECT_ORDERS, RACES, SLOWEST_RACE, Bearing
 from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT, SUPPLIES_HZ
 from listenstick.results import UNIDENTIFIED, Cause, Finding, MachineCondition, Rival
 
@@ -136,18 +136,17 @@ class Impacts:
                 return Finding(None, rate_hz, rivals=rivals)
         return None
 
-    def undeclared(self) -> Doubt | None:
+    def undeclared(self, bearing: Bearing) -> Doubt | None:
         """A tall line and its double where a race could be, that only a guess owns or nothing."""
-        peaks, speed, bearings = self.spectra.peaks, self.found.speed, self.shaft.bearings
-        if not bearings[0].rpm or bearings[0].machine_type.rattles:
+        peaks, speed = self.spectra.peaks, self.found.speed
+        if not bearing.rpm or bearing.machine_type.rattles:
             return None
         known = (f.bumps for f in self.families if f.row.hz or (f.row.component and not _turns(f)))
         free = (peaks.view == ENVELOPE) & (sum(known, np.zeros_like(peaks.at)) < 1)
-        races = [row for row in rows_of(bearings) if row.usual and row.pattern in RACES]
-        blind = not all(bearing.orders for bearing in bearings)
+        races = [row for row in rows_of((bearing,)) if row.usual and row.pattern in RACES]
         for order in sorted((peaks.at[free & (peaks.db >= DAMAGE_DB)] / speed).tolist()):
             near = any(abs(order / row.order - 1) < _DOUBTED * row.tolerance for row in races)
-            usual = blind and SLOWEST_RACE < order < DEFECT_ORDERS[1]
+            usual = not bearing.orders and SLOWEST_RACE < order < DEFECT_ORDERS[1]
             if (near or usual) and self._towers(order):
                 return self.as_undeclared(order * speed)
         return None
