@@ -59,6 +59,12 @@ def refill(tmp_path):
     return run
 
 
+def test_the_data_may_be_given_by_a_relative_path(refill, monkeypatch, tmp_path):
+    monkeypatch.setattr(stages, "stages", lambda study: str(study.data))
+    monkeypatch.chdir(tmp_path)
+    assert str(tmp_path.resolve()) in refill("--table", "stages", data=".")[1]
+
+
 def test_only_what_is_marked_is_refilled_and_a_missing_peer_stops_nothing(refill, monkeypatch):
     monkeypatch.setattr(stages, "stages", lambda _: "new")
     monkeypatch.setitem(sys.modules, "predictive_maintenance_mcp", None)

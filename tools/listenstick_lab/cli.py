@@ -321,6 +321,8 @@ def _study(plan_file: Path | None, **settings: Any) -> "Study":
     if plan_file:
         read_toml(plan_file)  # a mistyped path is still an error
         warn(f"note: {plan_file} is not used; fixed settings keep these figures comparable")
+    if data := settings.get("data"):  # a manifest gives whole paths, which are compared with it
+        settings["data"] = data.resolve()
     return Study(**settings)
 
 
