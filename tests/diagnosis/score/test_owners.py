@@ -178,6 +178,9 @@ def test_a_smooth_swell_at_a_parts_rate_is_a_doubt_and_sharp_impacts_there_a_fau
         verdict_on(*examine(each, [NINE_BALLS], starter(), reported=1)) for each in (smooth, sharp)
     )
     assert (swell.cause, struck.faults) == (Cause.UNDECLARED_FAMILY, (fault,))
+    # Noise takes a fault's sharpness and its higher harmonics, but lowers its first line too.
+    drowned = {rate_hz: 23, 2 * rate_hz: 16, 3 * rate_hz: 8}
+    assert verdict_on(*examined(drowned, NINE_BALLS)).faults == (fault,)
 
 
 def test_a_faint_beat_at_the_cages_rate_is_no_doubt_on_a_screen():
