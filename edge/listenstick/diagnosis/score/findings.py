@@ -27,9 +27,9 @@ from listenstick.results import SLOWER, UNIDENTIFIED, Cause, Finding, Rival, Run
 LIKELY = 0.5  # a score: likelier than not, and the lowest threshold that a model may have
 _SUSPECT = 1 / 3  # a score; in a rattle, 1 sound machine in 50 has no other doubt and passes it
 _LONE_DB = 6.0  # over what noise reaches; no search finds so tall a line by chance
-# Over what noise reaches: a first line, and the mean of the third to fifth harmonics. Real faults in
-# noise lose those under a lower first line.
-_TOWERING_DB, _TRACE_DB = 18.0, 1.5
+# Over what noise reaches: a first line, and the mean of the third to fifth harmonics. Real faults
+# in noise lose those under a lower first line.
+_TALL_DB, _TRACE_DB = 18.0, 1.5
 _SWELL_DB = 1.5  # of impulsiveness; a noise whose amplitude swells by half has about so much
 _PEER = 0.6  # of the tallest family's height in dB, which a second fault must reach
 
@@ -130,7 +130,7 @@ def examine(
 def _only_swells(evidence: FaultEvidence, spectra: Spectra) -> bool:
     """As blades and gears do. Impacts with so tall a line have more harmonics, or are sharp."""
     features, smooth = evidence.features, spectra.impulsiveness.whole_db < _SWELL_DB
-    return smooth and features["first_db"] > _TOWERING_DB and features["higher_db"] < _TRACE_DB
+    return smooth and features["first_db"] > _TALL_DB and features["higher_db"] < _TRACE_DB
 
 
 def _suspected(scores: dict[FaultEvidence, float], threshold: float, of: Spectra) -> list[Doubt]:
