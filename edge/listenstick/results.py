@@ -258,14 +258,10 @@ class Sound:
     anyones: frozenset[str] = frozenset()
     own_state: State | None = None  # what is flagged without those, if anything
     vouched: bool = False  # a direction or a mounted sensor says that they are the machine's
+    fed: bool = False  # it is of a machine whose level is its feed's
     lulls_depth_db: float = 0.0  # under its octaves, where a fed machine's faults are heard
     averaged_s: float = 0.0  # the longest average of its regime that has been searched
     snapshot: bool = False  # it is so short that the next was taken long after
-
-    @property
-    def fed(self) -> bool:
-        """Whether it is of a machine whose level is its feed's. No other has its lulls measured."""
-        return self.lulls_depth_db != 0
 
     @property
     def level_db(self) -> float | None:

@@ -13,9 +13,13 @@ from typer.testing import CliRunner
 
 import listenstick
 from listenstick.cli import app
+from listenstick.config import AlarmConfig
 from listenstick.diagnosis.array.combining import combine
 from listenstick.follow import learner
-from listenstick.results import Cause, State, Verdict
+from listenstick.follow.alarm import Alarm
+from listenstick.follow.hearing import Hearing
+from listenstick.follow.persistence import in_seconds
+from listenstick.results import Cause, Sound, State, Verdict
 
 UNLATCHED = "[alarm]\nlatch = false"
 SOON = "[alarm]\ndeparture_after_s = 20"
@@ -234,3 +238,38 @@ def test_a_motor_that_the_baseline_does_not_know_latches_no_damage(watched, reco
     other = sounds.machine(39, rpm=1805, build=11)
     monitor.hear(other * fault.std() / other.std() / 8)
     assert not monitor.status.latched
+
+
+@pytest.mark.parametrize("sound_visits", [0, 3])
+def test_a_twin_that_masks_a_fault_is_not_taken_for_a_phones_gain(route, sounds, sound_visits):
+    point, faint = route(), sounds.machine(6, {"outer": -10})
+    point.visit(*(sounds.machine(6) for _ in range(sound_visits)), faint)
+    point.visit(faint + sounds.machine(6, rpm=1780, db=8))
+    listed = point.listed()
+    assert ([visit["state"] for visit in listed["visits"]][-1], listed["state"]) == (
+        "ok",
+        "warning",
+    )
+    assert "could have missed it" in listed["reason"]
+    point.visit(sounds.machine(6))
+    assert point.listed()["state"] == "ok"
+
+
+@pytest.mark.parametrize("race_first", [False, True])
+def test_a_microphone_that_named_a_race_does_not_end_a_lost_accelerometers_alarm(race_first):
+    def heard(state, *faults, zone=None):
+        sound = Sound((-40.0,) * 7, own_state=state)
+        return Verdict("de", state, "", faults, rpm=1480.0, iso_zone=zone, sound=sound)
+
+    def hear(**verdicts):
+        hearings = [Hearing(*each) for each in verdicts.items()]
+        worst = max(verdicts.values(), key=lambda each: (bool(each.faults), each.state.severity))
+        return [alarm.update(worst, 3, hearings) for _ in range(20)][-1].shown.state
+
+    alarm, quiet = Alarm("de", in_seconds(AlarmConfig())), heard(State.OK, zone="A")
+    race, shaking = heard(State.WARNING, "outer"), heard(State.WARNING, zone="C")
+    hear(mic=race, mounted=quiet) if race_first else hear(mic=heard(State.OK), mounted=shaking)
+    assert hear(mic=race, mounted=shaking) == "warning"
+    assert hear(mic=heard(State.OK)) == "warning"
+    assert hear(mounted=quiet) == "warning"
+    assert hear(mic=heard(State.OK), mounted=quiet) == "ok"

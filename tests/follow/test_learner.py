@@ -181,3 +181,9 @@ def test_a_hiss_is_not_learned_at_a_new_speed_after_a_restart():
     hiss = np.fft.irfft(np.fft.rfft(HISS) * (np.fft.rfftfreq(24000, 1 / 16000) > 4500))
     assert machine.hear(600, rpm=1300, added=2 * hiss).conditions == ("friction",)
     assert len(machine.learner.baseline.conditions) == 1
+
+
+def test_wear_that_creeps_on_from_a_step_in_the_load_is_no_load(machine):
+    machine.hear(60, db=5.5)
+    states = [machine.hear(3600, db=5.5 + hour / 2, windows=6).state for hour in range(12)]
+    assert (states[-1], len(machine.learner.baseline.conditions)) == (State.WARNING, 1)

@@ -1,5 +1,6 @@
 """A monitor beside a screen that is empty, fed, flooded and stopped."""
 
+import numpy as np
 import pytest
 
 from listenstick.config import AlarmConfig
@@ -85,7 +86,7 @@ def test_deeper_lulls_excuse_no_louder_sound():
 def test_a_change_of_feed_is_no_growth(order, persistence):
     def heard(line_db, treble_db, depth_db):
         lines = (Line("outer", 1, 107.0, 107.0, line_db),)
-        sound = Sound((-30.0,) * 2 + (treble_db,) * 5, lulls_depth_db=depth_db)
+        sound = Sound((-30.0,) * 2 + (treble_db,) * 5, fed=True, lulls_depth_db=depth_db)
         findings = (Finding("outer", 107.0, True, lines),)
         return Verdict("b", State.DAMAGE, "", ("outer",), sound=sound, findings=findings)
 
@@ -116,3 +117,21 @@ def test_a_compressors_load_is_work_and_a_hiss_is_not(watched, sounds):
     assert set(monitor.hear(compressor(24))) == {"o"}
     monitor.hear(x + sounds.noise(x, 3, band_hz=(4500, 7800)))
     assert monitor.status.heard.state.flagged
+
+
+@pytest.mark.parametrize("build", range(3))
+def test_new_impacts_that_keep_no_time_are_no_load_of_a_compressor(watched, sounds, build):
+    def compressor():
+        traits = {"machine_type": MachineType.RECIPROCATING, "sounds": {"shaft": 5}, "gain": 0.001}
+        return sounds.machine(20, rpm=740, work_db=15, build=build, **traits)
+
+    x, rng = compressor(), np.random.default_rng(build)
+    ring = np.exp(-np.arange(200) / 25) * np.sin(1.3 * np.arange(200))
+    blows = np.convolve((rng.random(x.size) < 0.0025) * rng.lognormal(0, 0.5, x.size), ring, "same")
+    told = SCREEN.replace("screen", "reciprocating")
+    monitor = watched(rpm=740, bearing=told, taught=compressor())
+    monitor.hear(x + 2 * blows * x.std() / blows.std())
+    assert monitor.status.heard.state.flagged
+    monitor = watched(rpm=740, bearing=told)
+    monitor.hear(x + 4 * blows * x.std() / blows.std())
+    assert monitor.status.heard.state != "ok"

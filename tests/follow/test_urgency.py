@@ -231,8 +231,8 @@ def test_a_velocity_that_stays_in_zone_a_is_no_growth():
     assert status.shown.urgency == "plan"
 
 
-@pytest.mark.parametrize("gain_db", [-8, 3, 6])
-def test_a_warning_of_the_first_visit_ends_at_another_gain(route, sounds, gain_db):
+@pytest.mark.parametrize("gain_db", [-16, -8, 0])
+def test_a_warning_of_the_first_visit_ends_at_a_lower_gain(route, sounds, gain_db):
     point = route()
     point.visit(sounds.machine(6, {"outer": -10}))
     assert point.listed()["state"] == "warning"

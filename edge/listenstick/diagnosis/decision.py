@@ -13,6 +13,7 @@ from listenstick.examination import (
     Quantity,
 )
 from listenstick.machine.bearing import DEFECT_ORDERS
+from listenstick.machine.rows import in_step
 from listenstick.results import Cause, Finding, Sound, State, Verdict
 
 # A baseline needs no speed, no whole turns and no more band than it was learned in, once it knows
@@ -32,7 +33,6 @@ SETTLED_BY_BASELINE = _OF_IMPACTS | {
     Cause.BAND_UNDER_IMPACTS,
     Cause.BAND_UNDER_RINGING,
 }
-_IN_STEP = 0.01  # of an order, by which a shaft's harmonic may be off
 _DEPARTURE_STATES = {Extent.SMALL: State.WARNING, Extent.LARGE: State.DAMAGE}
 _ZONE_STATES: dict[str | None, State] = {"C": State.WARNING, "D": State.DAMAGE}
 
@@ -109,11 +109,11 @@ def _own_departure(examination: Examination) -> Departure | None:
     return None if others else departure
 
 
-def _sound(examination: Examination, decision: Decision) -> Sound:
+def sound_of(examination: Examination, decision: Decision) -> Sound:
     """What keeps step with the shaft, or lies at a defect order, is the machine's."""
     departure = examination.departure if decision.departure_state else None
     mounted = examination.velocity is not None  # only an accelerometer gives one
-    own = [each for each in decision.findings if mounted or _in_step(each, examination)]
+    own = [each for each in decision.findings if mounted or _is_the_machines(each, examination)]
     states = [State.DAMAGE if _certain(each) else State.WARNING for each in own]
     states += [decision.velocity_state] if decision.velocity_state else []
     anyones = {"impacts"} if len(own) < len(decision.findings) else set()
@@ -126,27 +126,28 @@ def _sound(examination: Examination, decision: Decision) -> Sound:
             marks = {*map(str, departure.raised_bands), *kinds & {Quantity.HISS, Quantity.ORDER}}
             anyones |= {*marks, *["impacts"] * departure.struck} or {str(Quantity.LOUDNESS)}
         # Unless the shaft is heard, a neighbour's tone may pass for one of its orders.
-        in_step = Quantity.ORDER in kinds and examination.rpm is not None
-        placed = mounted or in_step or (departure.aimed and not departure.struck)
+        at_an_order = Quantity.ORDER in kinds and examination.rpm is not None
+        placed = mounted or at_an_order or (departure.aimed and not departure.struck)
         vouched = placed and not departure.only_louder
     return Sound(
         as_learned=_as_learned(examination),
         anyones=frozenset(anyones),
         own_state=max(states, key=lambda state: state.severity, default=None),
         vouched=vouched,
+        fed=examination.bearing.machine_type.fed,
         lulls_depth_db=examination.lulls_depth_db,
         averaged_s=examination.averaged_s,
     )
 
 
-def _in_step(finding: Finding, examination: Examination) -> bool:
+def _is_the_machines(finding: Finding, examination: Examination) -> bool:
     if finding.fault or finding.condition or finding.rivals:
         return True
     if not (finding.rate_hz and examination.speed) or examination.speed_lost:
         return bool(finding.rate_hz)  # with no speed, any rate may be a defect's
     order = finding.rate_hz / examination.speed.shaft_hz
     unknown_part = not examination.bearing.orders and DEFECT_ORDERS[0] < order < DEFECT_ORDERS[1]
-    return unknown_part or (order > 0.5 and abs(order - round(order)) < _IN_STEP)
+    return unknown_part or in_step(order)
 
 
 def _certain(finding: Finding) -> bool:
@@ -210,7 +211,7 @@ def verdict_on(examination: Examination) -> Verdict:
         health_db=departure.health_db if departure and departure.measured else None,
         changes=messages.changes(departure) if departure else (),
         cause=decision.doubt.cause if decision.doubt else None,
-        sound=_sound(examination, decision),
+        sound=sound_of(examination, decision),
         condition_details=messages.condition_reports(examination, decision),
         velocity_mm_s=examination.velocity.mm_s if examination.velocity else None,
         iso_zone=examination.velocity.zone if examination.velocity else None,

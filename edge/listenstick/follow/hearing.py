@@ -67,6 +67,11 @@ class AlarmConditions:
     averaged_s: float = 0.0  # only so long an average showed it
     lulls_depth_db: float = 0.0
 
+    @property
+    def sign(self) -> str | None:
+        """The part that was named, or the velocity. None for a mere noise."""
+        return self.fault or ("velocity" if self.by_velocity else None)
+
 
 def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditions:
     """From one sensor's flagged windows, and its last `ok` one if there was any."""
@@ -115,12 +120,11 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     if then.departure_only and (learned or then.by_velocity):
         return True  # what found it has looked again
     rises = rises_db(now.octaves, then.octaves)
-    if rises[TREBLE].size == 0 or (learned and any_gain):
+    if rises[TREBLE].size == 0:
         return True
-    if as_before and any_gain:
-        rises = rises - max(float(np.median(rises[BASS])), 0.0)
-    elif any_gain and not then.when_ok and rises.std() < SAME_SHAPE_DB:
-        rises = rises - np.median(rises[BASS])  # a faint fault leaves the sound's shape as it was
+    # A phone's lower gain hides nothing. A higher one cannot be told from a twin that masks.
+    if any_gain and not then.when_ok and rises.std() < SAME_SHAPE_DB:
+        rises = rises - min(float(np.median(rises[BASS])), 0.0)
     # A finer feed is no louder, but it fills the lulls in which the fault was heard.
     filled_db = max(then.lulls_depth_db - verdict.sound.lulls_depth_db, 0)
     if rises[TREBLE].mean() + filled_db > _MASKING_DB or rises.max() > _MASKING_OCTAVE_DB:

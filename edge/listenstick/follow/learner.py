@@ -38,7 +38,7 @@ from listenstick.diagnosis.baseline.file import (
 from listenstick.diagnosis.baseline.fitting import steady_condition
 from listenstick.diagnosis.baseline.regimes import at_work, working_alike
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
-from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.decision import decide, sound_of, verdict_on
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, rises_db
 from listenstick.diagnosis.measure.signature import Signature, bands_at
@@ -115,7 +115,7 @@ class SelfLearner:
         # The loudness of the latest usual windows, each with the sound heard until then.
         self._usual: deque[tuple[float, float]] = deque([(0.0, 0.0)])
         self._heard_s = 0.0
-        self._stepped = False  # and has been louder since, though not by enough to depart
+        self._stepped_to_db = np.inf  # by a step too small to depart, while it stays louder
         self._loaded: list[Verdict] | None = None  # under a new load: those without the departure
         self._carried: CarriedDeparture | None = None
         # What was flagged at the last speed before a restart may have been a hiss.
@@ -151,19 +151,22 @@ class SelfLearner:
 
     def _note(self, compared: Sequence[Examination]) -> None:
         """Whether this window is flagged, and whether that is for a step in the load alone."""
-        departure, verdict = compared[0].departure, verdict_on(compared[0])
+        departure, decision = compared[0].departure, decide(compared[0])
         assert departure
-        self._excused = departure.extent is not Extent.WITHIN and not verdict.state.flagged
-        if departure.extent is Extent.WITHIN and verdict.state is State.OK:
+        self._excused = departure.extent is not Extent.WITHIN and not decision.state.flagged
+        if departure.extent is Extent.WITHIN and decision.state is State.OK:
             self._loaded = None
-            self._stepped = departure.loudness_db >= SAME_LEVEL_DB and self._has_stepped(departure)
+            if departure.loudness_db < SAME_LEVEL_DB:
+                self._stepped_to_db = np.inf
+            elif departure.loudness_db - self._before_db >= SAME_LEVEL_DB:
+                self._stepped_to_db = departure.loudness_db
             self._usual.append((self._heard_s, departure.loudness_db))
             while self._usual[0][0] < self._heard_s - _STEP_S:
                 self._usual.popleft()
-        elif verdict.state.flagged:
-            same = departure.only_louder and verdict.sound.as_learned
+        elif decision.state.flagged:
+            same = departure.only_louder and sound_of(compared[0], decision).as_learned
             # A deep bed of feed may make a mere roar, of any shape.
-            flooded = self._bearings[0].machine_type.fed and not verdict.conditions
+            flooded = self._bearings[0].machine_type.fed and not decision.conditions
             load = (self._has_stepped(departure) or self._loaded) and (
                 flooded or (same and departure.loudness_db < LARGE_DB)
             )
@@ -172,11 +175,17 @@ class SelfLearner:
             if (same or flooded) and not load:  # it crept up, and goes on creeping
                 self._usual.clear()
         elif self._loaded:
-            self._loaded = [verdict]
+            self._loaded = [verdict_on(compared[0])]
+
+    @property
+    def _before_db(self) -> float:
+        """The usual loudness of a few minutes ago. Where there was none, nothing is a step."""
+        return float(np.median([db for _, db in islice(self._usual, 5)] or [np.nan]))
 
     def _has_stepped(self, departure: Departure) -> bool:
-        before_db = np.median([db for _, db in islice(self._usual, 5)] or [np.inf])
-        return self._stepped or bool(departure.loudness_db - before_db >= SAME_LEVEL_DB)
+        """Just now, or earlier to a level from which it had not crept since."""
+        stayed = abs(self._before_db - self._stepped_to_db) < SAME_LEVEL_DB / 3
+        return stayed or departure.loudness_db - self._before_db >= SAME_LEVEL_DB
 
     def learn(
         self, verdicts: Sequence[Verdict], heard: Measurement, *, seconds: float, said_to_run: bool

@@ -24,7 +24,7 @@ ANY_SENSOR = ""  # in conditions whose sensor is not known; they serve where the
 _FORGIVEN = 0.5
 # While nothing can be measured, stray noises are forgotten over this long.
 _FADE_S = 600.0
-_MOST_SPEEDS = 8
+_MOST_CONDITIONS = 12  # of one sensor
 _FULL = 1 - 1e-6
 
 
@@ -33,7 +33,7 @@ class RaisedLevel:
     """A level of alarm that stands, whether or not a latched one hides it."""
 
     evidence: Verdict  # whose state is the level's
-    # By sensor. For each further speed at which it heard the fault, its name gains a newline.
+    # By sensor. For each further sign or speed that it heard, its name gains a newline.
     conditions: Mapping[str, AlarmConditions] = field(default_factory=dict)
 
 
@@ -56,16 +56,18 @@ class Level:
         return verdict.state.severity >= self.state.severity
 
     def could_miss(self, hearings: Sequence[Hearing]) -> bool:
-        """Whether no sensor that heard the fault hears the bearing well now."""
+        """Whether some sign of the fault is listened for by no sensor that hears it well now."""
         any_gain, alone = self._persistence.by_hand, len(hearings) == 1
-        return not any(
-            heard_well(now, then, any_gain=any_gain)
+        sought = {
+            then.sign
             for now in hearings
             for then in self._of(now.array) or self._of(ANY_SENSOR) * alone
-        )
+            if heard_well(now, then, any_gain=any_gain)
+        }
+        return not sought or sought < {each.sign for each in self.conditions.values()}
 
     def _of(self, array: str) -> list[AlarmConditions]:
-        return [each for key, each in self.conditions.items() if key.partition("\n")[0] == array]
+        return [each for key, each in self.conditions.items() if key.rstrip("\n") == array]
 
     def measure(
         self,
@@ -134,23 +136,32 @@ class Level:
         return by_array
 
     def _note_conditions(self, when_ok: Mapping[str, Octaves]) -> None:
-        """A sensor joins those that first heard the fault only by hearing the same one."""
-        if self.evidence().faults and not any(each.fault for each in self.conditions.values()):
-            self.conditions = {}  # those of a mere noise say nothing of when a part is heard
-        flagged, faults = self.flagged(), {each.fault for each in self.conditions.values()}
+        """Of each sign, at each speed. A mere noise counts only in an alarm that began as one."""
+        flagged, signs = self.flagged(), {each.sign for each in self.conditions.values()}
         enough = self._fewest
-        if not faults and len(self._recent) >= enough:
+        if not signs and len(self._recent) >= enough:
             enough = min(enough, max(map(len, flagged.values()), default=0))
         for array, hearings in flagged.items():
             known, rpm = self._of(array), hearings[-1].verdict.rpm
-            if known:  # it may have heard the fault at another speed since
+            if known:
                 hearings = [each for each in hearings if same_speed(each.verdict.rpm, rpm)]
-                if len(known) == _MOST_SPEEDS or any(same_speed(c.rpm, rpm) for c in known):
-                    continue
-            if len(hearings) >= enough:
-                found = conditions_of(hearings, () if known else when_ok.get(array, ()))
-                if not faults or found.fault in faults:
-                    self.conditions[array + "\n" * len(known)] = found
+            if len(hearings) < enough:
+                continue
+            first_speed = not known or same_speed(known[0].rpm, rpm)
+            found = conditions_of(hearings, when_ok.get(array, ()) if first_speed else ())
+            if found.fault:  # what this sensor heard as a noise was the same fault
+                known = [each for each in known if each.sign]
+            # A part that has sunk into a noise, as damage spreads, is still that part.
+            signed = any(each.fault for each in known) or (signs and None not in signs)
+            noted = any(each.sign == found.sign and same_speed(each.rpm, rpm) for each in known)
+            if (found.sign or not signed) and not noted and len(known) < _MOST_CONDITIONS:
+                self._set(array, [*known, found])
+
+    def _set(self, array: str, conditions: Sequence[AlarmConditions]) -> None:
+        kept = {
+            k: v for k, v in self.conditions.items() if k.rstrip("\n") not in (array, ANY_SENSOR)
+        }
+        self.conditions = kept | {array + "\n" * n: each for n, each in enumerate(conditions)}
 
     def _settling(self) -> bool:
         """Whether a departure alone is dying away, as when a bearing warms up or runs in."""

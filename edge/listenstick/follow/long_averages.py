@@ -28,14 +28,13 @@ from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.averaging import same_axis, stretched
 from listenstick.diagnosis.measure.peaks import PADDING
 from listenstick.diagnosis.measure.signature import Signature
-from listenstick.diagnosis.measure.spectra import Spectra
-from listenstick.diagnosis.score.findings import spectrum_of
-from listenstick.diagnosis.score.impacts import IN_STEP
+from listenstick.diagnosis.measure.spectra import Spectra, spectrum_of
 from listenstick.diagnosis.score.rows import EXCITER_SLIP
 from listenstick.diagnosis.score.since_baseline import new_fault
 from listenstick.diagnosis.score.work import without_knocks
 from listenstick.examination import Examination, Extent, Identity
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.rows import in_step
 from listenstick.results import Cause, Finding, Spectrum
 
 SPANS_S = (600.0, 7200.0)  # each average moves on by half of its span
@@ -297,9 +296,7 @@ def _search(regime: _Regime, reference: Condition, *halves: _Sum) -> dict[str, _
 
 
 def _out_of_step(envelope: Envelope, rpm: float) -> Envelope:
-    lines = (
-        line for line in envelope.lines if abs(math.remainder(60 * line[0] / rpm, 1)) > IN_STEP
-    )
+    lines = (line for line in envelope.lines if not in_step(60 * line[0] / rpm))
     return structs.replace(envelope, lines=tuple(lines))
 
 

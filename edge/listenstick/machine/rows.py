@@ -14,6 +14,7 @@ SUPPLIES_HZ = (50.0, 60.0)
 MAINS_ERROR = 0.001  # the share by which a grid's frequency strays
 MESH, BELT, OTHER_SHAFT, HUM = "gear mesh", "belt", "other shaft", "mains"  # labels
 
+_IN_STEP = 0.02  # of an order
 _MOTOR_SLIP = 0.054  # the most by which an induction motor's field runs ahead of its shaft
 
 
@@ -32,6 +33,11 @@ class FrequencyRow:
 
 
 SHAFT = FrequencyRow("shaft", order=1.0)
+
+
+def in_step(order: float) -> bool:
+    """Whether a line is one of the shaft's harmonics, as nearly as can be measured."""
+    return order > 0.5 and abs(order - round(order)) < _IN_STEP
 
 
 def on_mains(hz: Floats, *, multiple: int = 1, error_hz: float = 0.0) -> Flags:

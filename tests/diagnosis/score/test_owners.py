@@ -183,11 +183,30 @@ def test_a_smooth_swell_at_a_parts_rate_is_a_doubt_and_sharp_impacts_there_a_fau
     assert verdict_on(*examined(drowned, NINE_BALLS)).faults == (fault,)
 
 
-def test_a_faint_beat_at_the_cages_rate_is_no_doubt_on_a_screen():
+def on_a_screen(lines, tones):
+    spectra = with_lines(lines, family(SHAFT_HZ, 30, harmonics=12) | tones)
+    spectra = replace(spectra, impulsiveness=Impulsiveness(lulls_spread_db=1.0))
     told = replace(NINE_BALLS, machine_type=MachineType.SCREEN)
-    masked = Impulsiveness(lulls_spread_db=1.0)
-    spectra = replace(running(defect(told, "cage", 15, harmonics=1)), impulsiveness=masked)
-    assert verdict_on(*examine(spectra, [told], starter(), reported=1)).state == "ok"
+    return verdict_on(*examine(spectra, [told], starter(), reported=1))
+
+
+def test_a_faint_family_at_the_cages_rate_counts_on_a_screen():
+    assert on_a_screen(defect(NINE_BALLS, "cage", 15, harmonics=1), {}).state != "ok"
+
+
+@pytest.mark.parametrize("ahead", [-0.012, 0.007, 0.015])
+def test_a_screens_second_shaft_is_no_cage_and_hides_no_race(ahead):
+    tones = family(SHAFT_HZ * (1 + ahead), 28, harmonics=12)
+    assert on_a_screen({}, tones).state == "ok"
+    assert on_a_screen(defect(NINE_BALLS, "inner", 20), tones).faults == ("inner",)
+
+
+@pytest.mark.parametrize("off", [-0.03, 0.01])
+def test_a_tall_line_near_a_race_is_a_doubt_beside_a_neighbours_fault_too(off):
+    other = Bearing("b", 1462, orders_from_geometry(10, 9, 50))
+    own = defect(other, "outer", 27, slip=off, harmonics=2)
+    for lines in (own, own | defect(NINE_BALLS, "outer", 35)):
+        assert verdict_on(examined(lines, NINE_BALLS, other)[1]).state == "unknown"
 
 
 def test_one_bearings_family_is_not_anothers_unless_they_are_alike():

@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from listenstick.diagnosis.score.findings import LIKELY
+from listenstick.diagnosis.score.features import LIKELY
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing, Orders
 from listenstick.messages import with_progress

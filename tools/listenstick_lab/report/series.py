@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from listenstick.config import AlarmConfig
 from listenstick.diagnosis.exemptions import Exemption
-from listenstick.follow.alarm import Alarm
+from listenstick.follow.alarm import Alarm, AlarmStatus
 from listenstick.follow.persistence import in_visits
 from listenstick.messages import rise_text, with_progress
 from listenstick.progress import GROWTH_DB, Course, Progress
@@ -108,7 +108,7 @@ def summarise(visits: Sequence[Visit], config: AlarmConfig) -> SeriesSummary:
         return SeriesSummary(last.verdict, last, urgencies=urgencies)
     verdict = status.alarm
     if shown is not last:
-        reason = _heard_before(verdict, shown, last, latched=status.latched)
+        reason = _heard_before(verdict, shown, last, status)
         verdict = replace(verdict, reason=reason, rpm=shown.verdict.rpm)
     progress = alarm.severity.progress(last.time_s - began.time_s)
     told = _told(progress if dated else replace(progress, span_s=0), len(flagged))
@@ -128,17 +128,22 @@ def _told(progress: Progress, visits: int) -> Progress | None:
     return None if sunk or (progress.course is Course.STEADY and not progress.span_s) else progress
 
 
-def _heard_before(alarm: Verdict, shown: Visit, last: Visit, *, latched: bool) -> str:
+def _heard_before(alarm: Verdict, shown: Visit, last: Visit, status: AlarmStatus) -> str:
     reason = (
         f"The alarm stands on what was heard in {shown.name}: {alarm.reason} "
         f"The latest recording, {last.name}, is “{last.verdict.state}”: {last.verdict.reason}"
     )
     if _filed_before(last.date, shown.date):
         reason += f" {shown.name} was put in the folder after it, so check its date."
-    if latched:
+    if status.latched:
         reason += (
             " The fault is no longer heard, but a spall does not heal: was the bearing replaced? "
             "On a route, record that with --replaced, or a false alarm with --false."
+        )
+    elif status.poorly_heard:
+        reason += (
+            " It is louder, duller or at another speed than when the fault was heard, and could "
+            "have missed it. Record again as before, or on a route mark a repair with --replaced."
         )
     return reason
 

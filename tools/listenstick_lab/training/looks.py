@@ -18,7 +18,7 @@ from listenstick.diagnosis.measure.averaging import MOST_WINDOWS, averaged_spect
 from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.diagnosis.metadata import Settings, Stage
 from listenstick.diagnosis.score.features import FEATURES, feature_row
-from listenstick.diagnosis.score.findings import evidence_in, is_candidate
+from listenstick.diagnosis.score.findings import evidence_in
 from listenstick.diagnosis.score.work import without_knocks
 from listenstick.machine.bearing import Bearing, orders_from_geometry
 from listenstick_lab.plan import Plan
@@ -79,7 +79,7 @@ def _looks(
     looks = []
     for one in [alike[0], averaged_spectra(alike)] if len(alike) > 1 else alike:
         (shaft,), evidence = evidence_in(without_knocks(one, [bearing]), [bearing])
-        candidates = list(filter(is_candidate, evidence))
+        candidates = [each for each in evidence if each.candidate]
         # Chance families teach what is no fault, and a small site has few other examples of that.
         traces = [e for e in evidence if not (e.beyond_chance or e.bears_out(example.faults))]
         shown = candidates + traces

@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Set
 
 from listenstick.diagnosis.baseline.tracking import BaselineStage
-from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.decision import decide, sound_of
 from listenstick.diagnosis.measure import Measurement
 from listenstick.examination import Examination, Extent
 from listenstick.results import State
@@ -29,7 +29,7 @@ class CarriedDeparture:
             self._usual_s += heard.seconds
             if self._usual_s >= GONE_S:
                 self.forget()
-        elif not departure.only_louder and (marks := verdict_on(compared[0]).sound.anyones):
+        elif not departure.only_louder and (marks := _anyones(compared[0])):
             self.marks, self._usual_s = marks, 0.0
         return list(compared)
 
@@ -43,6 +43,9 @@ class CarriedDeparture:
             return list(unlearned)
         self._at_any_speed = self._at_any_speed or self._stage.at_any_speed()
         compared = self._at_any_speed.compare(unlearned, heard)
-        verdict = verdict_on(compared[0])
-        gone = alarmed and verdict.state is State.OK  # which may end the alarm
-        return compared if gone or self.marks & verdict.sound.anyones else list(unlearned)
+        gone = alarmed and decide(compared[0]).state is State.OK  # which may end the alarm
+        return compared if gone or self.marks & _anyones(compared[0]) else list(unlearned)
+
+
+def _anyones(examination: Examination) -> Set[str]:
+    return sound_of(examination, decide(examination)).anyones

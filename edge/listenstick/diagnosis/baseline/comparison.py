@@ -10,9 +10,6 @@ from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.identity import (
     OTHER_SHAPE_DB,
     identify,
-    relief_kept,
-    tones_as_loud,
-    tones_there,
 )
 from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB, rises_db
@@ -46,7 +43,6 @@ class Comparison:
     rise_db: float  # of the levels alone
     ringing_change_db: Floats  # of each band in which impacts ring
     as_impulsive: bool  # what impacts last are no sharper than when it was learned
-    unlike: bool = False  # nothing is added, but it has lost its shape and much of some band
     silent: bool = False  # an array hears nothing from the bearings any more
 
 
@@ -126,11 +122,8 @@ def compare(
         changes += _impact_changes(float(sharper_db.max()), lines)
 
     only_louder = not (reshaped or struck) and change_db.std() < OTHER_SHAPE_DB
-    tones = tones_there(np.array(usual.tones_db), heard.ends.tones_db) if heard.ends else None
-    marks = tones if tones is not None or not lines else lines.still_there
-    identity = identify(
-        now_db[0], usual_db, loudness_db, marks=marks, turning=turning, snapshot=not heard.spectra
-    )
+    lines_there = lines.still_there if lines else None
+    identity = identify(heard, usual, loudness_db, lines_there, turning=turning)
     if identity is Identity.AT_REST:
         extent = Extent.AT_REST
     elif rise_db >= LARGE_DB and not only_louder:
@@ -154,12 +147,8 @@ def compare(
         raised_bands=tuple(np.flatnonzero(_octave_rises_db(now_db, usual_db) >= RISE_DB).tolist()),
         struck=bool(struck),
     )
-    ringing_db = change_db[RINGING]
-    unlike = change_db.min() <= -STOPPED_BELOW_DB and not relief_kept(now_db[0], usual_db)
-    vouched = tones and heard.ends and tones_as_loud(np.array(usual.tones_db), heard.ends.tones_db)
-    unlike = bool(unlike and heard.spectra and extent is Extent.WITHIN and not vouched)
     return Comparison(
-        departure, lines, usual, rise_db, ringing_db, _as_impulsive(heard, usual), unlike
+        departure, lines, usual, rise_db, change_db[RINGING], _as_impulsive(heard, usual)
     )
 
 

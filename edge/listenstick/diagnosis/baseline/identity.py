@@ -7,6 +7,7 @@ what the machine is known by must be there too. That is its tones, its lines and
 import numpy as np
 
 from listenstick.arrays import Flags, Floats
+from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
 from listenstick.diagnosis.measure.levels import FADED_DB, STOPPED_BELOW_DB, rises_db
 from listenstick.diagnosis.measure.signature import Signature
@@ -23,18 +24,16 @@ _LOWEST_TONE = int(np.searchsorted(TONE_EDGES_HZ, 8.0))  # under 8 Hz, gusts pas
 
 
 def identify(
-    now_db: Floats,
-    usual_db: Floats,
-    loudness_db: float,
-    *,
-    marks: bool | None,
-    turning: bool,
-    snapshot: bool,
+    heard: Signature, usual: Condition, loudness_db: float, lines: bool | None, *, turning: bool
 ) -> Identity:
-    """From each band's level, the change of all together, and whether its `marks` are still there.
+    """Given the change of all bands together, and whether the learned `lines` are still there.
 
     `turning` says that a shaft is heard at its speed, as a twin's would be too.
     """
+    bands = min(heard.levels_db.shape[1], len(usual.levels_db))
+    now_db, usual_db = heard.levels_db[0, :bands], np.array(usual.levels_db[:bands])
+    tones = tones_there(np.array(usual.tones_db), heard.ends.tones_db) if heard.ends else None
+    marks, snapshot = lines if tones is None else tones, not heard.spectra
     change_db = now_db - usual_db
     fall_db = -max(float(np.median(change_db)), loudness_db)
     same_shape = change_db.std() < SAME_SHAPE_DB
@@ -45,14 +44,17 @@ def identify(
     if fall_db >= STOPPED_BELOW_DB:
         return Identity.ANOTHER
     # Other sound can only add to a band. A snapshot's bands fall too, as run-in moves resonances.
-    lacking = change_db.min() <= -FADED_DB
-    if marks is not False and relief_kept(now_db, usual_db) and (snapshot or not lacking):
+    lacking, kept = change_db.min() <= -FADED_DB, _relief_kept(now_db, usual_db)
+    if marks is not False and kept and (snapshot or not lacking):
         return Identity.RUNNING
     gone = lacking and -fall_db < FADED_DB and not (turning or marks or snapshot)
-    return Identity.ANOTHER if gone else Identity.UNSURE
+    if gone:
+        return Identity.ANOTHER
+    hollow = change_db.min() <= -STOPPED_BELOW_DB and not (kept or snapshot)
+    return Identity.UNLIKE if hollow and not (tones and as_loud(heard, usual)) else Identity.UNSURE
 
 
-def relief_kept(now_db: Floats, usual_db: Floats) -> bool:
+def _relief_kept(now_db: Floats, usual_db: Floats) -> bool:
     """Whether the spectrum still has its humps and dips. Noise of any colour has only a slope."""
     at = np.arange(now_db.size) - (now_db.size - 1) / 2
     now, usual = (db - db.mean() - at * (db @ at) / (at @ at) for db in (now_db, usual_db))
@@ -79,8 +81,11 @@ def tones_there(learned_db: Floats, now_db: Floats) -> bool | None:
     return bool(heard[known].mean() >= 1 / 3) if known.sum() > 1 else None
 
 
-def tones_as_loud(learned_db: Floats, now_db: Floats) -> bool:
+def as_loud(heard: Signature, usual: Condition) -> bool:
     """Whether the loudest of the learned tones is heard at about its level, if there was any."""
+    if not heard.ends:
+        return False
+    learned_db, now_db = np.array(usual.tones_db), heard.ends.tones_db
     bands = min(learned_db.size, now_db.size)
     if bands <= _LOWEST_TONE or not (known := _known_tones(learned_db[:bands])).any():
         return True

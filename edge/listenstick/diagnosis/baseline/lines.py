@@ -47,6 +47,7 @@ class LineChanges:
     resolution_hz: float
     risen: tuple[tuple[float, float], ...]  # Hz and dB of each line that stands out, tallest first
     still_there: bool | None  # the known lines can be heard; None if they are too faint to tell
+    tallest_db: float  # the change in the strength of the tallest lines together
 
     @property
     def rise_db(self) -> float:
@@ -177,7 +178,12 @@ def line_changes(usual: Envelope, peaks: Peaks) -> LineChanges:
         resolution_hz=usual.resolution_hz,
         risen=tuple(risen),
         still_there=bool(again.mean() > 1 / 3) if again.size > 2 else None,
+        tallest_db=_tallest_db(_strengths(peaks)[heard]) - _tallest_db(known),
     )
+
+
+def _tallest_db(strengths: Floats) -> float:
+    return float(10 * np.log10(np.sort(strengths)[-_CROWD // 2 :].sum() + 1e-9))
 
 
 def known_peaks(

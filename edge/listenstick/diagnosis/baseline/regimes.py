@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from listenstick.diagnosis.baseline.comparison import (
     RISE_DB,
     SHARPER_DB,
@@ -13,7 +11,7 @@ from listenstick.diagnosis.baseline.comparison import (
     sounding_alike,
 )
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.identity import tones_as_loud
+from listenstick.diagnosis.baseline.identity import as_loud
 from listenstick.diagnosis.measure.impulsiveness import ROUGH_DB
 from listenstick.diagnosis.measure.levels import rises_db
 from listenstick.diagnosis.measure.signature import Signature
@@ -48,12 +46,11 @@ def without_work(
     """A feed may make any level and any impacts. So may a regime that was never learned."""
     departure, usual = found.departure, found.usual
     working = at_work(heard)
-    loaded = machine_type.fed or (departure.extent >= Extent.SMALL and _as_sharp(heard, usual))
+    loaded = machine_type.fed or (departure.extent >= Extent.SMALL and _knocks_alone(heard, found))
     if working == at_work(usual) and not (working and loaded):
         return found
     # Whatever its load, it shakes as hard. A neighbour at its speed is fainter.
-    tones = heard.ends and tones_as_loud(np.array(usual.tones_db), heard.ends.tones_db)
-    if departure.extent is Extent.AT_REST and not (turning and tones):
+    if departure.extent is Extent.AT_REST and not (turning and as_loud(heard, usual)):
         return found
     # Work only adds treble to the empty machine's.
     lost_db = departure.treble_lost_db * (not at_work(usual))
@@ -69,12 +66,15 @@ def without_work(
         struck=False,
         by_work=True,
     )
-    return replace(found, departure=departure, rise_db=0.0, unlike=False)
+    return replace(found, departure=departure, rise_db=0.0)
 
 
-def _as_sharp(heard: Signature, usual: Condition) -> bool:
-    """Valves knock harder under load. A hiss or a roar would blunt their knocks in some band."""
-    if heard.impulsiveness_db is None:
+def _knocks_alone(heard: Signature, found: Comparison) -> bool:
+    """Whether all that was added keeps step with the crank, as when valves knock under load.
+
+    A hiss or a roar would blunt the knocks in some band, and other impacts would sink their lines.
+    """
+    if heard.impulsiveness_db is None or not found.lines:
         return False
-    sharper_db = rises_db(heard.impulsiveness_db.tolist(), usual.impulsiveness_db)
-    return bool(sharper_db.min(initial=0) > -SHARPER_DB / 2)
+    sharper_db = rises_db(heard.impulsiveness_db.tolist(), found.usual.impulsiveness_db)
+    return bool(sharper_db.min(initial=found.lines.tallest_db) > -SHARPER_DB / 2)

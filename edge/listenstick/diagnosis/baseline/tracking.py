@@ -270,12 +270,14 @@ class BaselineStage:
             return (Doubt(Cause.SILENT_DIRECTION),)
         # A room's tones may pass for the shaft. But a neighbour that stops, or a phone that is held
         # elsewhere, changes the shape too.
-        unlike = found.unlike and self._vouches and not (self._any_gain or departure.treble_lost_db)
+        vouching = self._vouches and departure.extent is Extent.WITHIN
+        unlike = departure.identity is Identity.UNLIKE and vouching
+        unlike &= not (self._any_gain or departure.treble_lost_db)
         if (unlike or departure.identity is Identity.ANOTHER) and not departure.struck:
             return _NOT_THE_MACHINE
         # This is why the baseline does not settle the doubts that it otherwise would.
-        unsure = departure.identity is Identity.UNSURE and departure.extent is Extent.WITHIN
-        if unsure and self._vouches and examination.doubts and not examination.turning:
+        unsure = departure.identity in (Identity.UNSURE, Identity.UNLIKE)
+        if unsure and vouching and examination.doubts and not examination.turning:
             return (Doubt(Cause.TREBLE_LOST),) if departure.treble_lost_db else _NOT_THE_MACHINE
         if departure.elsewhere:
             if found.rise_db >= _DROWNING_DB:

@@ -16,7 +16,7 @@ import numpy as np
 from listenstick.arrays import Complexes, Floats, Ints
 from listenstick.diagnosis.measure.drift import drifts_of
 from listenstick.diagnosis.measure.impulsiveness import Impulsiveness, impulsiveness
-from listenstick.diagnosis.measure.peaks import PADDING, Peaks, find_peaks
+from listenstick.diagnosis.measure.peaks import PADDING, PERIODOGRAM_SPREAD, Peaks, find_peaks
 from listenstick.diagnosis.metadata import Settings, Stage
 from listenstick.dsp import entropy, fourier
 from listenstick.dsp.envelope import in_the_lulls, narrow_powers, over_floor
@@ -25,6 +25,7 @@ from listenstick.dsp.hankel import rest_gains
 from listenstick.dsp.levelling import prewhitened
 from listenstick.dsp.modes import vmd_gains
 from listenstick.machine.bearing import SLOWEST_RACE
+from listenstick.results import Spectrum
 
 _CELLS = 512  # VMD's modes are broad, so a coarse spectrum places them as well as a fine one
 _SSVD_STEPS = 64  # frequencies at which its filter is taken, within each of its notches
@@ -119,6 +120,14 @@ def spectra_of(
             whitened, seconds=seconds, shaft_hz=shafts_hz[0], rattles=rattles
         ),
     )
+
+
+def spectrum_of(spectra: Spectra) -> Spectrum:
+    """The envelope spectrum as it is shown: in each bin, the band where it stands tallest."""
+    noise = spectra.peaks.noise
+    roots = (spectra.roots[:-1] / noise.median[:-1, None]).max(axis=0)
+    windows = max(round(float(PERIODOGRAM_SPREAD / noise.spread[:-1].mean()) ** 2), 1)
+    return Spectrum(spectra.bin_hz, 30 * np.log10(np.maximum(roots, 0.5)), windows)
 
 
 def modes_of(

@@ -28,6 +28,7 @@ _SPEED_ERROR = 0.02  # the share by which a stated speed is usually off
 # Deviations by which a rate may be off its row's, and in a lenient search. Further ones seldom pay.
 _FURTHEST, _FURTHEST_LENIENT = 3, 4
 _SEEDS = 30  # the peaks from which series are started
+_APART = 0.002  # the share by which two series must differ, or they are one
 _FEW = 3  # speeds or families that are kept of each kind
 
 
@@ -127,7 +128,7 @@ def _speeds(
     peaks, table, stated = search.peaks, rows.table, math.sqrt(prior.low * prior.high)
     if not table["geared"].any():
         return np.array([stated], np.float32)
-    best = _distinct(search.rates, gains, apart=2e-3)
+    best = _distinct(search.rates, gains, apart=_APART)
     best = best[gains[best] > 0]
     tallest = peaks.at[peaks.view == ENVELOPE][:1]
     families = np.append(search.rates[best[:_FEW]], tallest)
@@ -200,6 +201,8 @@ def _sought(
     # With both a misstated speed and a guessed row, something would fit any family.
     plausible = stated[:, None] | table["usual"][row]
     near = np.abs(slips) < (_FURTHEST_LENIENT if search.lenient else _FURTHEST)
+    # A series at the shaft's own rate is the shaft's, or shows that this is not the speed.
+    near &= (np.abs(rates / speeds[:, None, None] - 1) > _APART) | table["stranger"][row, None]
     speed, r, s = np.nonzero(near & plausible[..., None])
     # Student's t: a thrust load or a rounded table moves a rate further than slip does.
     prior = table["prior"][row[r]] - 2.5 * np.log1p(np.square(slips[speed, r, s]) / 5)

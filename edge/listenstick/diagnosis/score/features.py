@@ -13,7 +13,7 @@ from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.measure.averaging import MOST_WINDOWS
 from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING, PERIODOGRAM_SPREAD, Peaks
 from listenstick.diagnosis.measure.spectra import Spectra
-from listenstick.diagnosis.score.claims import Search
+from listenstick.diagnosis.score.claims import DOUBT, Search
 from listenstick.diagnosis.score.likelihood import Family
 from listenstick.diagnosis.score.lines import JITTER
 from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
@@ -24,6 +24,7 @@ from listenstick.results import UNIDENTIFIED, Line
 HARMONICS = np.arange(1.0, 6)
 CAGE_MODULATION = "rubbing"  # a rough ball, heard at the rate at which the cage carries it round
 
+LIKELY = 0.5  # a score: likelier than not, and the lowest threshold that a model may have
 DAMAGE_DB = 21.0  # over the noise's median: a fault with a first or second line this tall is damage
 
 _WEIGHTS = np.array([1.0, 0.8, 0.6, 0.5, 0.4]) / 3.3  # higher harmonics fade and smear
@@ -85,6 +86,20 @@ class FaultEvidence:
         """In one window, chance alone gives 0.3 of the height that noise reaches."""
         height_db = self.features["flat_db"] + self.features["sidebands_db"]
         return height_db > max(1.0, 0.3 * self.gate_db)
+
+    @property
+    def candidate(self) -> bool:
+        """What is known to be in the machine keeps a family that it explains nearly as well.
+
+        So does anything normal, against a make that the bearing seldom has.
+        """
+        rival = self.rival and self.rival.row
+        if rival and rival.label != UNIDENTIFIED and not self.family.row.usual:
+            return False
+        if self.kind == CAGE_MODULATION and self.bearing.machine_type.fed:
+            return False  # a feed surges at such slow rates too
+        kept = rival and rival.component and self.shaft.margin < DOUBT
+        return self.beyond_chance and not kept
 
     def bears_out(self, faults: Collection[str]) -> bool:
         """Whether a bearing with these faults would rightly give this evidence."""

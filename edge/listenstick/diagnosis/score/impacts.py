@@ -14,7 +14,7 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING
 from listenstick.diagnosis.measure.spectra import Spectra
-from listenstick.diagnosis.score.features import DAMAGE_DB
+from listenstick.diagnosis.score.features import DAMAGE_DB, gate_db
 from listenstick.diagnosis.score.likelihood import Explanation, Family
 from listenstick.diagnosis.score.lines import JITTER
 from listenstick.diagnosis.score.rows import STRANGER, rows_of
@@ -22,16 +22,14 @@ from listenstick.diagnosis.score.shafts import DECISIVE, Shaft
 from listenstick.diagnosis.score.work import beyond_swell, outdoes_neighbours
 from listenstick.examination import Doubt
 from listenstick.machine.bearing import CAGE_ORDERS, DEFECT_ORDERS, RACES, SLOWEST_RACE, Bearing
-from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT, SUPPLIES_HZ
+from listenstick.machine.rows import BELT, OTHER_SHAFT, SHAFT, SUPPLIES_HZ, in_step
 from listenstick.results import UNIDENTIFIED, Cause, Finding, MachineCondition, Rival
 
 _STRONG_DB = 17.0  # over the floor, which three harmonics must pass; sound bearings' stay under it
 _SLOWEST_ORDER = 0.28  # no bearing strikes less often in a turn
 _BARE = 0.4  # of a family's height over noise, in dB; a flaw that moves has taller sidebands
 _TOWERING_DB = 8.0  # over the lower quartile of the shaft's first harmonics
-_SECOND_DB = 11.0  # over the floor; noise seldom reaches it at one given place
 _DOUBTED = 5.0  # deviations from a race's order, within which a tall line may be that race's
-IN_STEP = 0.02  # of an order, by which a line of the shaft may seem off
 _SWELL = 8  # harmonics, of the sharpest
 _SOME, _MOST = 0.25, 0.5  # of the envelope's power
 
@@ -122,7 +120,7 @@ class Impacts:
         for row in rows_of(self.shaft.bearings) if self.measured else ():
             turns = round(row.order)
             race = row.usual and row.pattern in RACES
-            if not race or any(abs(each - turns) <= IN_STEP for each in declared):
+            if not race or any(round(each) == turns and in_step(each) for each in declared):
                 continue
             off, rate_hz = abs(turns / row.order - 1) / row.tolerance, turns * shaft_hz
             # Lines that stand alone in a machine's work need less of a fit to be doubted.
@@ -136,13 +134,14 @@ class Impacts:
                 return Finding(None, rate_hz, rivals=rivals)
         return None
 
-    def undeclared(self, bearing: Bearing) -> Doubt | None:
+    def undeclared(self, bearing: Bearing, named: Sequence[Family]) -> Doubt | None:
         """A tall line and its double where a race could be, that only a guess owns or nothing."""
         peaks, speed = self.spectra.peaks, self.found.speed
         if not bearing.rpm or bearing.machine_type.rattles:
             return None
-        known = (f.bumps for f in self.families if f.row.hz or (f.row.component and not _turns(f)))
-        free = (peaks.view == ENVELOPE) & (sum(known, np.zeros_like(peaks.at)) < 1)
+        known = [f for f in self.families if f.row.hz or (f.row.component and not _turns(f))]
+        taken = sum((each.bumps for each in (*known, *named)), np.zeros_like(peaks.at))
+        free = (peaks.view == ENVELOPE) & (taken < 1)
         races = [row for row in rows_of((bearing,)) if row.usual and row.pattern in RACES]
         for order in sorted((peaks.at[free & (peaks.db >= DAMAGE_DB)] / speed).tolist()):
             near = any(abs(order / row.order - 1) < _DOUBTED * row.tolerance for row in races)
@@ -161,13 +160,13 @@ class Impacts:
         at = np.rint(speed * np.append([order, 2 * order], np.arange(1, 2 * turns + 2)))
         first, second, *shafts = self.spectra.peaks.envelope_db.take(at.astype(int), mode="clip")
         least_db = max(DAMAGE_DB, sorted(shafts)[turns // 2] + _TOWERING_DB)
-        vanes = abs(order - turns) < IN_STEP  # theirs is often as tall as a faint second line
-        return bool(first > least_db and second >= (_STRONG_DB if vanes else _SECOND_DB))
+        # Vanes' second line is often as tall as a race's faint one.
+        return bool(first > least_db and second >= (_STRONG_DB if in_step(order) else gate_db(1)))
 
     def unowned(self) -> Finding | Doubt | None:
         """Frequent impacts, beyond those that the machine's normal sound accounts for."""
         impulsiveness = self.spectra.impulsiveness
-        if not impulsiveness.frequent or self._fed or self.spectra.knocks_share > _SOME:
+        if not impulsiveness.frequent or self._fed or self.spectra.knocks_share > _MOST:
             return None
         normal = [f for f in self.families if not (_turns(f) or f.row.defect)]
         shares = [(self._share(f), f.row) for f in normal if f.row.label != UNIDENTIFIED]
@@ -176,7 +175,7 @@ class Impacts:
             declared
         ):
             return None
-        if not impulsiveness.lasting:
+        if not impulsiveness.lasting or self.spectra.knocks_share > _SOME:
             return Doubt(Cause.INTERMITTENT_IMPACTS)
         # Fire, a clock and a dog are impulsive too, but come with no shaft and in uneven blows.
         if not (impulsiveness.even or self.measured):
@@ -236,7 +235,7 @@ class Impacts:
         fixed = not any(bearing.outer_ring_turns for bearing in self.shaft.bearings)
         trusted = self.measured and self.shaft.stated.within(np.array(speed))
         order = family.rate / speed  # vanes keep exact step
-        if not (fixed and trusted) or order < SLOWEST_RACE or abs(order - round(order)) < IN_STEP:
+        if not (fixed and trusted) or order < SLOWEST_RACE or in_step(order):
             return None
         spacings = speed * np.append(1, np.arange(*CAGE_ORDERS, 0.5 / speed))
         at = family.rate * np.array([[[1]], [[2]]]) + np.outer(spacings, [0, -1, 1, -2, 2])

@@ -29,6 +29,7 @@ _SIDEBANDS_IN_A_RATTLE = 0.2
 # An exciter's clearance is large, and its rollers skid outside the load. So its cage lags by about
 # this share, give or take as much.
 EXCITER_SLIP = 0.012
+_MOTORS_APART = 0.01  # the share by which two like motors' speeds differ, under unlike loads
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +109,8 @@ def _turning(bearings: Sequence[Bearing]) -> list[Row]:
         for c in components
     ]
     rows += [Row(SHAFT.label, _VANES, count, tolerance=3e-4) for count in range(2, 13)]
+    if bearings[0].machine_type.has_exciter:  # it may have a second shaft, with a motor of its own
+        rows.append(Row(OTHER_SHAFT, _VANES, 1.0, tolerance=_MOTORS_APART))
     if all(row.label != HUM for row in components):
         # A motor's field runs about 2% ahead of its shaft. Few have one pole pair's hum alone,
         # or more than six poles.
