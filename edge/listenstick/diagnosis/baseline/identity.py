@@ -50,8 +50,9 @@ def identify(
     gone = lacking and -fall_db < FADED_DB and not (turning or marks or snapshot)
     if gone:
         return Identity.ANOTHER
-    hollow = change_db.min() <= -STOPPED_BELOW_DB and not (kept or snapshot)
-    return Identity.UNLIKE if hollow and not (tones and as_loud(heard, usual)) else Identity.UNSURE
+    hollow = change_db.min() <= -STOPPED_BELOW_DB and not kept
+    unlike = (hollow or (tones and not turning)) and not (tones and as_loud(heard, usual))
+    return Identity.UNLIKE if unlike and not snapshot else Identity.UNSURE
 
 
 def _relief_kept(now_db: Floats, usual_db: Floats) -> bool:

@@ -39,7 +39,6 @@ from listenstick.examination import Doubt, Examination, Extent, Identity, Quanti
 from listenstick.results import Attribution, Cause, Finding
 
 DULL_S = 30.0  # longer than someone stands in the way
-_NOT_THE_MACHINE = (Doubt(Cause.NOT_THE_MACHINE),)
 _DROWNING_DB = 10.0  # a rise of the levels under which most clear faults would go unheard
 
 
@@ -268,17 +267,19 @@ class BaselineStage:
         departure, figures = found.departure, {"rise_db": found.rise_db}
         if found.silent:
             return (Doubt(Cause.SILENT_DIRECTION),)
-        # A room's tones may pass for the shaft. But a neighbour that stops, or a phone that is held
-        # elsewhere, changes the shape too.
-        vouching = self._vouches and departure.extent is Extent.WITHIN
-        unlike = departure.identity is Identity.UNLIKE and vouching
-        unlike &= not (self._any_gain or departure.treble_lost_db)
-        if (unlike or departure.identity is Identity.ANOTHER) and not departure.struck:
-            return _NOT_THE_MACHINE
+        if departure.identity is Identity.ANOTHER and not departure.struck:
+            return (Doubt(Cause.NOT_THE_MACHINE),)
+        # A room's tones may pass for the shaft. But a phone that is held elsewhere is unlike too,
+        # and so is the machine once a neighbour has stopped that a monitor learned with it.
+        unlike = departure.identity is Identity.UNLIKE and not self._any_gain
+        unlike &= self._vouches or not examination.turning
         # This is why the baseline does not settle the doubts that it otherwise would.
-        unsure = departure.identity in (Identity.UNSURE, Identity.UNLIKE)
-        if unsure and vouching and examination.doubts and not examination.turning:
-            return (Doubt(Cause.TREBLE_LOST),) if departure.treble_lost_db else _NOT_THE_MACHINE
+        unsettled = self._vouches and examination.doubts and not examination.turning
+        unsure = departure.identity is not Identity.RUNNING and (unlike or unsettled)
+        if unsure and departure.extent is Extent.WITHIN:
+            return (
+                Doubt(Cause.TREBLE_LOST if departure.treble_lost_db else Cause.NOT_THE_MACHINE),
+            )
         if departure.elsewhere:
             if found.rise_db >= _DROWNING_DB:
                 return (Doubt(Cause.DROWNED, figures),)
