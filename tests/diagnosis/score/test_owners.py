@@ -339,3 +339,15 @@ def test_hum_alone_does_not_show_that_a_two_pole_motor_runs(hz, rpm, harmonics):
     spectra = with_lines(tones=family(hz, 38, harmonics))
     (found,) = examine(spectra, [replace(NINE_BALLS, rpm=rpm)], starter(), reported=1)
     assert verdict_on(found).cause == "not_heard_running"
+
+
+@pytest.mark.parametrize("off", [-0.002, 0.002])
+def test_the_buzz_of_a_grid_that_has_strayed_is_known_by_its_hum(off):
+    shaft_hz = 101 / NINE_BALLS.orders.bpfo
+    told = replace(NINE_BALLS, rpm=60 * shaft_hz)
+    buzz, shaft = family(100 * (1 + off), 28), family(shaft_hz, 30, harmonics=12)
+    humming, silent = (
+        verdict_on(*examine(with_lines(buzz, tones), [told], starter(), reported=1))
+        for tones in (shaft | family(100 * (1 + off), 25, harmonics=3), shaft)
+    )
+    assert (humming.cause, silent.faults) == (Cause.UNDER_MAINS, ("outer",))

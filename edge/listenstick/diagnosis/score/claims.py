@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from listenstick.arrays import Flags, Floats, Ints
-from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING, Peaks
+from listenstick.diagnosis.measure.peaks import ENVELOPE, PADDING, SOUND, Peaks
 from listenstick.diagnosis.score import lines
 from listenstick.diagnosis.score.lines import Lines
 from listenstick.diagnosis.score.rows import Rows
@@ -192,7 +192,7 @@ def _sought(
     """The rows that may slip, each paired with the series that lie near its rate."""
     table, peaks = rows.table, search.peaks
     (row,), (series,) = np.nonzero(table["tolerance"]), np.nonzero(gains > -1)
-    rates = search.rates[series]
+    rates, tones = search.rates[series], peaks.at[peaks.view == SOUND]
     expected = speeds[:, None] * table["order"][row] + table["hz"][row] / peaks.bin_hz
     slips = (rates / expected[..., None] - 1) / np.hypot(
         table["tolerance"][row, None], 0.15 / rates
@@ -203,6 +203,9 @@ def _sought(
     near = np.abs(slips) < (_FURTHEST_LENIENT if search.lenient else _FURTHEST)
     # A series at the shaft's own rate is the shaft's, or shows that this is not the speed.
     near &= (np.abs(rates / speeds[:, None, None] - 1) > _APART) | table["stranger"][row, None]
+    near &= (np.abs(tones / rates[:, None] - 1) < MAINS_ERROR).any(axis=1) | ~table["toned"][
+        row, None
+    ]
     speed, r, s = np.nonzero(near & plausible[..., None])
     # Student's t: a thrust load or a rounded table moves a rate further than slip does.
     prior = table["prior"][row[r]] - 2.5 * np.log1p(np.square(slips[speed, r, s]) / 5)

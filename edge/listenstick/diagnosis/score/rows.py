@@ -49,6 +49,7 @@ class Row:
     defect: Candidate | None = None
     pattern: str | None = None  # as in a `FrequencyRow`
     usual: bool = True  # not a guess, as a rare make or an undeclared buzz is
+    toned: bool = False  # it is sought only where the sound itself has a tone at its rate
 
 
 STRANGER = Row(
@@ -69,6 +70,7 @@ class Rows(list[Row]):
             "kind": np.array([kinds.index(kind) for kind in kinds]),
             "stranger": np.array([row.label == UNIDENTIFIED for row in self]),
             "defect": np.array([row.defect is not None for row in self]),
+            "toned": np.array([row.toned for row in self]),
             "usual": np.array([row.usual for row in self]),
             "cage": np.array([row.pattern == "cage" for row in self]),
             "geared": np.array([bool(row.component) and not row.tolerance for row in self]),
@@ -87,6 +89,8 @@ def rows_of(bearings: tuple[Bearing, ...], others: tuple[Bearing, ...] = ()) -> 
         ]
         if bearings[0].rpm and bearings[0].machine_type.rattles:
             rows.append(Row(HUM, _MAINS, hz=2 * hz, tolerance=MAINS_ERROR / 2, sidebands=0.5))
+        # A grid strays further at times, and then its hum strays with its buzz.
+        rows.append(Row(HUM, _MAINS, hz=2 * hz, tolerance=MAINS_ERROR, toned=True))
     rows += [_shaft_of(other, bearings[0]) for other in others if other.rpm]
     rows.append(STRANGER)
     return rows
