@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,14 +19,12 @@ import numpy as np
 from listenstick import api
 from listenstick.config import ArrayConfig, Config
 from listenstick.diagnosis.baseline import file as baseline_file
-from listenstick.diagnosis.baseline.file import MOST_CONDITIONS, Baseline, Condition, Layout
-from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of, is_enough
+from listenstick.diagnosis.baseline.learning import HealthyTake
 from listenstick.diagnosis.baseline.tracking import BaselineStage
-from listenstick.diagnosis.decision import SETTLED_BY_BASELINE
 from listenstick.diagnosis.exemptions import Exemption
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import InputError, ListenstickError
-from listenstick.follow.learner import is_sound
+from listenstick.follow.visit_learner import Learned, VisitLearner
 from listenstick.progress import DAY_S
 from listenstick.results import Verdict
 from listenstick.storing import write_whole
@@ -39,8 +37,6 @@ from listenstick_lab.report.windows import ClearestWindow
 from listenstick_lab.route.marks import Kind, Mark, in_one_order
 
 CACHE_NAME = ".listenstick-cache"
-# Enough to cover where a phone is held and the weather, and too few to learn a slow decline.
-_LEARNED_VISITS = 3
 
 _Kept = TypeVar("_Kept")
 
@@ -76,8 +72,7 @@ class PointVisits:
 
 class _CachedVisit(msgspec.Struct):
     verdict: Verdict
-    learned: tuple[Condition, ...] = ()
-    vouches: bool = False  # what it learned is known to be the running machine
+    offered: Learned = Learned()
 
 
 class _PointCache(msgspec.Struct):
@@ -140,24 +135,22 @@ class _PointAnalysis:
         *,
         running: bool,
     ) -> None:
-        self._running = running
         self._point, self._config, self._cached = point, config, cached
         self._array = msgspec.structs.replace(array, baseline=None)
-        self._given = baseline_file.load(array.baseline) if array.baseline else None
+        given = baseline_file.load(array.baseline) if array.baseline else None
         self._model = _model(config.model, file_identity(config.model))
         self._settings = _digest(
             code_version(),
             msgspec.to_builtins(config, enc_hook=os.fspath),
             config.bearings[0].resolve(),
             file_identity(config.model),
-            self._given,
+            given,
             running,
         )
-        self._learned: list[Condition] = []
-        self._snapshots: list[HealthyTake] = []  # sound, and so far too short to learn from
+        self._new_learner = partial(VisitLearner, given, said_to_run=running)
+        self._learner = self._new_learner()
         self._life: list[Visit] = []  # the takes since the last mark
         self._taught: tuple[Exemption, ...] = ()  # by false alarms since the last replacement
-        self._alarmed = self._vouched = False
         self._result, self.kept = PointVisits(), _PointCache()
         self.keys: dict[str, str] = {}  # in the cache, by take
         self.traces: dict[str, bytes] = {}  # of those that were examined now, by key
@@ -170,7 +163,7 @@ class _PointAnalysis:
                 said.append(f"{path} {date.doubt}")
             while marks and marks[0].time_s <= date.time_s:
                 self._pass(marks.pop(0))
-            self._alarmed = bool((summary := self._summary()) and summary.onset)
+            self._learner.alarmed = bool((summary := self._summary()) and summary.onset)
             name = self._point.name_of(path)
             try:
                 take = Visit(name, date, self._verdict(path, name))
@@ -179,12 +172,12 @@ class _PointAnalysis:
                 take = unread_visit(name, date, self._point.bearing)
             self._life.append(take)
             self._result.takes.append(take)
+        self._result.learned_from = self._learner.learned_from
         return self._result
 
     def _pass(self, mark: Mark) -> None:
         if mark.kind is Kind.REPLACED:
-            self._learned, self._snapshots, self._result.learned_from = [], [], []
-            self._vouched, self._taught = False, ()
+            self._learner, self._taught = self._new_learner(), ()
         elif summary := self._summary():
             self._taught += summary.teachable
         self._life = []
@@ -216,27 +209,19 @@ class _PointAnalysis:
         return self.kept.recorded[key]
 
     def _verdict(self, path: Path, name: str) -> Verdict:
-        waiting = [take.name for take in self._snapshots]
-        past = self._learned, self._vouched, self._alarmed, self._taught, waiting
-        key = _digest(self._settings, past, name, file_identity(path))
+        learner, waiting = self._learner, self._learner.waiting
+        key = _digest(self._settings, learner.past, self._taught, name, file_identity(path))
         visit = self._cached.visits.get(key) or self._examine(path, name, key)
         self.keys[name] = key
-        if visit.learned:
-            if visit.vouches and not self._vouched:  # what came before may have been only noise
-                self._learned, self._result.learned_from, self._vouched = [], [], True
-            self._learned += visit.learned[: MOST_CONDITIONS - len(self._learned)]
-            self._result.learned_from += [*waiting, name]
-            self._snapshots = []
+        learner.learn(visit.offered, [*waiting, name])
         # A snapshot that waits for more is heard again next time, since its sound is not kept.
-        if name not in (take.name for take in self._snapshots):
+        if name not in learner.waiting:
             self.kept.visits[key] = visit
         origin = visit.verdict.origin and replace(visit.verdict.origin, file=str(path))
         return replace(visit.verdict, origin=origin)
 
     def _examine(self, path: Path, name: str, key: str) -> _CachedVisit:
-        baseline = self._given
-        if self._learned:
-            baseline = Baseline(layout=Layout(), conditions=tuple(self._learned))
+        baseline = self._learner.stage(array=self._array.type, channel=self._array.channel)
         try:
             verdict, take, clearest = self._diagnose(path, name, baseline)
         except InputError as error:
@@ -246,69 +231,34 @@ class _PointAnalysis:
             verdict, _, clearest = self._diagnose(path, name, None)
             take = HealthyTake(name)
             verdict = replace(verdict, reason=f"{verdict.reason} It was not compared: {error}.")
-        visit = _CachedVisit(replace(verdict, spectrum=None))
         self.traces[key] = packed(clearest.traces(verdict, self._model.metadata.settings))
-        if take.pieces and self._wants(verdict):
-            visit.learned, visit.vouches = self._learn(take)
-        return visit
+        return _CachedVisit(
+            replace(verdict, spectrum=None), self._learner.offered_by(take, verdict)
+        )
 
     def _diagnose(
-        self, path: Path, name: str, baseline: Baseline | None
+        self, path: Path, name: str, baseline: BaselineStage | None
     ) -> tuple[Verdict, HealthyTake, ClearestWindow]:
         """The verdict, what the baseline could learn and what to show, from one pass."""
         take, array, clearest = HealthyTake(name), self._array, ClearestWindow()
 
         def hear(made: WindowVerdict) -> None:
             clearest.add(made)
-            if made.measurement and self._has_room(made.verdict):
+            if made.measurement and self._learner.has_room(made.verdict):
                 with suppress(InputError):  # at too low a rate, it can still be diagnosed
                     take.add(made.measurement)
 
-        stage = None
-        if baseline:
-            stage = BaselineStage(
-                baseline,
-                array=array.type,
-                channel=array.channel,
-                any_gain=True,
-                alarmed=self._alarmed,
-                taught=bool(self._given),
-                vouches=bool(self._given) or self._vouched,
-            )
         (verdict,) = api.diagnose_source(
             path,
             self._config,
             array,
             self._model,
-            baseline=stage,
+            baseline=baseline,
             exemptions=self._taught,
             each_window=hear,
         )
         take.verdicts = [(self._config.bearings[0].resolve(), verdict)]
         return verdict, take, clearest
-
-    def _has_room(self, verdict: Verdict) -> bool:
-        """Whether the baseline may take more. It may for a speed that it lacks."""
-        most = MOST_CONDITIONS if verdict.health_db is None else _LEARNED_VISITS
-        full = len(self._learned) >= most and (self._vouched or not self._is_sound(verdict))
-        return not (full or self._given or self._alarmed)
-
-    def _is_sound(self, verdict: Verdict) -> bool:
-        return is_sound(verdict, said_to_run=self._running, vouching=True)
-
-    def _wants(self, verdict: Verdict) -> bool:
-        """Until a sound recording comes, a doubtful one still shows what has changed since."""
-        doubtful = verdict.cause in SETTLED_BY_BASELINE and not self._vouched
-        return self._has_room(verdict) and (self._is_sound(verdict) or doubtful)
-
-    def _learn(self, take: HealthyTake) -> tuple[tuple[Condition, ...], bool]:
-        takes = [take] if is_enough([take]) else [*self._snapshots, take]
-        self._snapshots = [] if is_enough(takes) else takes
-        try:
-            conditions, _ = conditions_of(takes)
-        except InputError:  # too little so far, or too unsteady
-            return (), False
-        return tuple(conditions), all(self._is_sound(each.verdicts[0][1]) for each in takes)
 
 
 @lru_cache(maxsize=4)
