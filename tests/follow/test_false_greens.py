@@ -256,7 +256,8 @@ def test_a_twin_that_masks_a_fault_is_not_taken_for_a_phones_gain(route, sounds,
 
 
 @pytest.mark.parametrize("race_first", [False, True])
-def test_a_microphone_that_named_a_race_does_not_end_a_lost_accelerometers_alarm(race_first):
+@pytest.mark.parametrize("mic_first", [False, True])
+def test_a_race_and_a_velocity_are_each_ended_by_the_sensor_that_heard_it(race_first, mic_first):
     def heard(state, *faults, zone=None):
         sound = Sound((-40.0,) * 7, own_state=state)
         return Verdict("de", state, "", faults, rpm=1480.0, iso_zone=zone, sound=sound)
@@ -270,6 +271,5 @@ def test_a_microphone_that_named_a_race_does_not_end_a_lost_accelerometers_alarm
     race, shaking = heard(State.WARNING, "outer"), heard(State.WARNING, zone="C")
     hear(mic=race, mounted=quiet) if race_first else hear(mic=heard(State.OK), mounted=shaking)
     assert hear(mic=race, mounted=shaking) == "warning"
-    assert hear(mic=heard(State.OK)) == "warning"
-    assert hear(mounted=quiet) == "warning"
-    assert hear(mic=heard(State.OK), mounted=quiet) == "ok"
+    alone = [{"mic": heard(State.OK)}, {"mounted": quiet}][:: 1 if mic_first else -1]
+    assert [hear(**each) for each in alone] == ["warning", "ok"]

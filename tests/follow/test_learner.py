@@ -184,6 +184,14 @@ def test_a_hiss_is_not_learned_at_a_new_speed_after_a_restart():
 
 
 def test_wear_that_creeps_on_from_a_step_in_the_load_is_no_load(machine):
-    machine.hear(60, db=5.5)
-    states = [machine.hear(3600, db=5.5 + hour / 2, windows=6).state for hour in range(12)]
+    machine.hear(FROZEN_S, windows=24)
+    machine.hear(60, db=3.7)
+    states = [machine.hear(3600, db=3.7 + hour / 2, windows=6).state for hour in range(14)]
     assert (states[-1], len(machine.learner.baseline.conditions)) == (State.WARNING, 1)
+
+
+def test_a_load_that_comes_in_three_steps_is_learned(machine):
+    for db in (3.5, 4.8):
+        machine.hear(400, db=db, windows=20)
+    machine.hear(450, db=7.5, windows=9)
+    assert machine.hear(db=7.5).state is State.OK

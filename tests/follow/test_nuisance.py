@@ -14,7 +14,8 @@ from listenstick.follow import learner
 from listenstick.follow.alarm import Alarm
 from listenstick.follow.persistence import in_seconds
 from listenstick.machine.bearing import Bearing
-from listenstick.results import MachineCondition, Sound, State, Verdict
+from listenstick.machine.catalogue import look_up
+from listenstick.results import Finding, MachineCondition, Sound, State, Verdict
 
 OK = Verdict("de", State.OK, "")
 
@@ -137,3 +138,17 @@ def test_a_load_that_reshapes_a_taught_sound_leaves_it_the_machines(watched, rec
     empty, loaded = (recorded(f"adi/3000_GoB_GS_BaLo_WA_{load}lb") for load in ("00", "11"))
     monitor = watched(rpm=3000, bearing="orders = [3.052, 4.948, 1.992, 0.382]", taught=empty)
     assert set(monitor.hear(loaded)) == {"o"}
+
+
+def test_two_parts_that_were_named_at_two_speeds_are_each_cleared_at_their_own(watched, sounds):
+    monitor = watched("[alarm]\nlatch = false", rpm=[1200, 2000])
+    monitor.hear(sounds.machine(40, {"outer": -4}), sounds.machine(40, {"inner": -4}, rpm=1300))
+    assert monitor.hear(sounds.machine(72))[-1] in "wd"
+    assert monitor.hear(sounds.machine(72, rpm=1300))[-1] == "o"
+
+
+@pytest.mark.parametrize(("order", "after_a_minute"), [(2.002, "w"), (2.015, "u")])
+def test_a_like_motors_knock_is_anyones(order, after_a_minute):
+    told, knock = Bearing("de", 1800, look_up("6205").orders), Finding(None, 30 * order)
+    examination = Examination(told, (knock,), speed=Speed(30, True, told.orders))
+    assert shown([verdict_on(examination)] * 20)[-1] == after_a_minute

@@ -183,8 +183,8 @@ class SelfLearner:
         return float(np.median([db for _, db in islice(self._usual, 5)] or [np.nan]))
 
     def _has_stepped(self, departure: Departure) -> bool:
-        """Just now, or earlier to a level from which it had not crept since."""
-        stayed = abs(self._before_db - self._stepped_to_db) < SAME_LEVEL_DB / 3
+        """Just now, or earlier to a level from which it has crept no more than refining allows."""
+        stayed = abs(self._before_db - self._stepped_to_db) < _MOST_SHIFT_DB
         return stayed or departure.loudness_db - self._before_db >= SAME_LEVEL_DB
 
     def learn(

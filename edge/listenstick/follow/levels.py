@@ -46,6 +46,7 @@ class Level:
         self._clear = persistence.clear_damage if damage else persistence.clear
         # What speaks for changing sides, as shares of the time and of the windows that it takes.
         self._time = self._windows = 0.0
+        self._lacking: set[str | None] = set()  # the signs that all those windows could have heard
         self._recent: deque[tuple[Verdict, Sequence[Hearing]]] = deque(maxlen=2 * self._fewest - 1)
 
     @property
@@ -56,15 +57,17 @@ class Level:
         return verdict.state.severity >= self.state.severity
 
     def could_miss(self, hearings: Sequence[Hearing]) -> bool:
-        """Whether some sign of the fault is listened for by no sensor that hears it well now."""
+        """Whether no sensor that heard a sign of the fault would hear that again now."""
+        return not self._sought(hearings)
+
+    def _sought(self, hearings: Sequence[Hearing]) -> set[str | None]:
         any_gain, alone = self._persistence.by_hand, len(hearings) == 1
-        sought = {
+        return {
             then.sign
             for now in hearings
             for then in self._of(now.array) or self._of(ANY_SENSOR) * alone
             if heard_well(now, then, any_gain=any_gain)
         }
-        return not sought or sought < {each.sign for each in self.conditions.values()}
 
     def _of(self, array: str) -> list[AlarmConditions]:
         return [each for key, each in self.conditions.items() if key.rstrip("\n") == array]
@@ -81,8 +84,10 @@ class Level:
             self._recent.append((heard, [h for h in hearings if self.reached_by(h.verdict)]))
             if not self.raised and self._settling():
                 return
-        elif self.raised and (self.could_miss(hearings) or any(h.strong for h in hearings)):
-            return
+        elif self.raised:
+            if not (sought := self._sought(hearings)) or any(h.strong for h in hearings):
+                return
+            self._lacking = sought & self._lacking if self.stirring else sought
         if reached != self.raised:
             self._add(step, 1 / self._fewest)
         elif self.raised:
@@ -90,7 +95,9 @@ class Level:
         else:
             self._add(-_FORGIVEN * step, -_FORGIVEN / self._fewest)
         if min(self._time, self._windows) >= _FULL:
-            self.raised, self.conditions = not self.raised, {}
+            # Each sign ends by itself, since it may be heard only by one sensor or at one speed.
+            left = {k: v for k, v in self.conditions.items() if v.sign not in self._lacking}
+            self.raised, self.conditions = bool(left) or not self.raised, left
             self._time = self._windows = 0.0
         if self.raised and reached:
             self._note_conditions(when_ok)

@@ -14,7 +14,7 @@ SUPPLIES_HZ = (50.0, 60.0)
 MAINS_ERROR = 0.001  # the share by which a grid's frequency strays
 MESH, BELT, OTHER_SHAFT, HUM = "gear mesh", "belt", "other shaft", "mains"  # labels
 
-_IN_STEP = 0.02  # of an order
+_IN_STEP = 0.01  # of an order; two like motors often differ by more
 _MOTOR_SLIP = 0.054  # the most by which an induction motor's field runs ahead of its shaft
 
 

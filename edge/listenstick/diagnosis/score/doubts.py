@@ -83,8 +83,8 @@ def _is_suspect(evidence: FaultEvidence, score: float, threshold: float) -> bool
     declared = rival and rival.row.component not in (None, SHAFT)
     if evidence.bearing.machine_type.rattles and score > _SUSPECT and not declared:
         return True
-    if features["mains_db"]:
-        return False
+    if features["mains_db"]:  # a grid seldom strays, and a race may have a tone too
+        return candidate and bool(rival and rival.row.toned)
     # A rattle buries the lines that sound bearings have.
     leads = candidate and evidence.shaft.margin > DOUBT
     lone = features["first_db"] > _LONE_DB and not rival
