@@ -172,7 +172,9 @@ class SelfLearner:
             )
             plain = (dataclasses.replace(each, departure=None) for each in compared)
             self._loaded = list(map(verdict_on, plain)) if load else None
-            if (same or flooded) and not load:  # it crept up, and goes on creeping
+            if load:
+                self._stepped_to_db = departure.loudness_db
+            elif same or flooded:  # it crept up, and goes on creeping
                 self._usual.clear()
         elif self._loaded:
             self._loaded = [verdict_on(compared[0])]

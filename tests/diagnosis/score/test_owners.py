@@ -351,3 +351,14 @@ def test_the_buzz_of_a_grid_that_has_strayed_is_known_by_its_hum(off):
         for tones in (shaft | family(100 * (1 + off), 25, harmonics=3), shaft)
     )
     assert (humming.cause, silent.faults) == (Cause.UNDER_MAINS, ("outer",))
+
+
+@pytest.mark.parametrize(("race_db", "state"), [(14, "ok"), (28, "unknown")])
+def test_a_race_on_a_cranks_harmonic_shows_in_the_band_where_it_rings(race_db, state):
+    told = Bearing(
+        "b", 1462, orders_from_geometry(15, 1, 5), machine_type=MachineType.RECIPROCATING
+    )
+    knocks = running(family(SHAFT_HZ, 32, harmonics=30))
+    ringing = running(family(SHAFT_HZ, 14, harmonics=30) | family(6 * SHAFT_HZ, race_db))
+    spectra = replace(knocks, roots=np.vstack([knocks.roots[:4], ringing.roots[4:]]))
+    assert verdict_on(*examine(spectra, [told], starter(), reported=1)).state == state

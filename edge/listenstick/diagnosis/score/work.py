@@ -66,11 +66,13 @@ def beyond_swell(spectra: Spectra, speed: float, harmonic: int) -> bool:
 
 
 def outdoes_neighbours(spectra: Spectra, speed: float, harmonic: int) -> bool:
-    """Whether a shaft's harmonic and its double both do, as a race's would that lay on them.
+    """Whether a shaft's harmonic, its double and its triple do, as a race's would that lay on them.
 
-    A swell's harmonics fall away smoothly, and those of knocks have any height, but by chance.
+    A swell's harmonics fall away smoothly, and those of knocks have any height, but by chance. Each
+    band is judged by itself, since a bearing need not ring where the work does.
     """
-    numbers = harmonic * np.array([[1], [2]]) + np.array([0, -3, -2, -1, 1, 2, 3])
-    db = spectra.peaks.envelope_db.take(np.rint(speed * numbers).astype(int), mode="clip")
-    over_db = db[:, 0] - np.median(db[:, 1:], axis=1)
-    return harmonic > _SWELL and bool(over_db.min() > _RISEN_DB)
+    numbers = harmonic * np.arange(1, 4)[:, None] + np.array([0, -2, -1, 1, 2])
+    at = np.rint(speed * numbers).astype(int)[..., None] + np.arange(-PADDING, PADDING + 1)
+    roots = spectra.roots[:-1].take(at, axis=1, mode="clip").max(axis=-1)
+    over_db = 30 * np.log10(roots[..., 0] / np.sort(roots[..., 1:])[..., -2])
+    return harmonic > _SWELL and bool(over_db.min(axis=1).max() > _RISEN_DB)
