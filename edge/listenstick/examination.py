@@ -99,9 +99,7 @@ class Departure:
     levels_only: bool  # too short for impulsiveness and envelope lines
     identity: Identity = Identity.RUNNING
     raised_bands: tuple[int, ...] = ()  # the first of each three neighbours that have risen
-    aimed: bool = (
-        False  # an array knows the bearings' directions, and would have set another's aside
-    )
+    aimed: bool = False  # by the bearings' directions, an array would have set another's aside
     struck: bool = False  # it has more impacts, or plainer ones
     elsewhere: bool = False  # an array hears that what was added is not from the machine
     self_learned: bool = False  # by a monitor, with nobody to say that the sound was healthy
@@ -152,9 +150,7 @@ class Examination:
     scores: dict[str, float] = field(default_factory=dict)
     spectrum: Spectrum | None = None
     runner_up: RunnerUp | None = None
-    hidden: tuple[
-        tuple[str, str], ...
-    ] = ()  # each part, and the component whose lines cover its own
+    hidden: tuple[tuple[str, str], ...] = ()  # each part, and whose lines cover its own
     votes: Votes | None = None
     left_out: Doubt | None = None  # of windows too few to matter
     bad_channels: tuple[BadChannel, ...] = ()

@@ -277,9 +277,8 @@ class BaselineStage:
         unsettled = self._vouches and examination.doubts and not examination.turning
         unsure = departure.identity is not Identity.RUNNING and (unlike or unsettled)
         if unsure and departure.extent is Extent.WITHIN:
-            return (
-                Doubt(Cause.TREBLE_LOST if departure.treble_lost_db else Cause.NOT_THE_MACHINE),
-            )
+            cause = Cause.TREBLE_LOST if departure.treble_lost_db else Cause.NOT_THE_MACHINE
+            return (Doubt(cause),)
         if departure.elsewhere:
             if found.rise_db >= _DROWNING_DB:
                 return (Doubt(Cause.DROWNED, figures),)

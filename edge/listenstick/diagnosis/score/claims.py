@@ -203,9 +203,8 @@ def _sought(
     near = np.abs(slips) < (_FURTHEST_LENIENT if search.lenient else _FURTHEST)
     # A series at the shaft's own rate is the shaft's, or shows that this is not the speed.
     near &= (np.abs(rates / speeds[:, None, None] - 1) > _APART) | table["stranger"][row, None]
-    near &= (np.abs(tones / rates[:, None] - 1) < MAINS_ERROR).any(axis=1) | ~table["toned"][
-        row, None
-    ]
+    toned = (np.abs(tones / rates[:, None] - 1) < MAINS_ERROR).any(axis=1)
+    near &= toned | ~table["toned"][row, None]
     speed, r, s = np.nonzero(near & plausible[..., None])
     # Student's t: a thrust load or a rounded table moves a rate further than slip does.
     prior = table["prior"][row[r]] - 2.5 * np.log1p(np.square(slips[speed, r, s]) / 5)

@@ -273,9 +273,8 @@ def _side_by_side(found: list[FaultEvidence]) -> list[FaultEvidence]:
         return max(alike, key=lambda o: o.features["flat_db"] / (1 + (o.kind == CAGE_MODULATION)))
 
     found = [each for each in found if plainest(each) is each]
-    for (
-        each
-    ) in found:  # a worn or rough bearing ticks a little at every rate, and a flaw at its own
+    # A worn or rough bearing ticks a little at every rate, and a flaw at its own.
+    for each in found:
         others = (o.features for o in found if o is not each and not o.features["mains_db"])
         rival_db = max((other["flat_db"] for other in others), default=0.0)
         standing = min((each.features["flat_db"] + 1) / (rival_db + 1), 1)

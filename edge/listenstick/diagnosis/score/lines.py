@@ -20,9 +20,8 @@ JITTER = 7e-4  # the share by which rolling elements' lines stray from an exact 
 
 _TEMPER = 0.4  # the weight of one peak: one cause makes many, so they are not independent
 _STRENGTH_SHAPE = 1.5  # of the gamma prior on how many of its usual lines a row shows
-_UNEVEN_DB = (
-    6.0  # a line that stands so far over its family's others is half as likely to be theirs
-)
+# A line that stands so far over its family's others is half as likely to be theirs.
+_UNEVEN_DB = 6.0
 _FALL_DB = 4.0  # by which a family's lines fall in a decade
 _SIDES = 3.0  # the sideband that is half as likely again, for being so far out
 

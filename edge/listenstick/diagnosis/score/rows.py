@@ -52,9 +52,8 @@ class Row:
     toned: bool = False  # it is sought only where the sound itself has a tone at its rate
 
 
-STRANGER = Row(
-    UNIDENTIFIED, -7.5, 1.0, tolerance=math.inf
-)  # it may lie anywhere, and pays for that
+# It may lie anywhere, and pays for that.
+STRANGER = Row(UNIDENTIFIED, -7.5, 1.0, tolerance=math.inf)
 
 
 class Rows(list[Row]):
