@@ -24,7 +24,7 @@ ANY_SENSOR = ""  # in conditions whose sensor is not known; they serve where the
 _FORGIVEN = 0.5
 # While nothing can be measured, stray noises are forgotten over this long.
 _FADE_S = 600.0
-_MOST_CONDITIONS = 12  # of one sensor
+_MOST_NOTED = 12  # signs and speeds of one sensor; it bounds what is stored with an alarm
 _FULL = 1 - 1e-6
 
 
@@ -161,7 +161,7 @@ class Level:
             # A part that has sunk into a noise, as damage spreads, is still that part.
             signed = any(each.fault for each in known) or (signs and None not in signs)
             noted = any(each.sign == found.sign and same_speed(each.rpm, rpm) for each in known)
-            if (found.sign or not signed) and not noted and len(known) < _MOST_CONDITIONS:
+            if (found.sign or not signed) and not noted and len(known) < _MOST_NOTED:
                 self._set(array, [*known, found])
 
     def _set(self, array: str, conditions: Sequence[AlarmConditions]) -> None:

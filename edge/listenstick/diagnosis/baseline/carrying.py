@@ -29,7 +29,9 @@ class CarriedDeparture:
             self._usual_s += heard.seconds
             if self._usual_s >= GONE_S:
                 self.forget()
-        elif not departure.only_louder and (marks := _anyones(compared[0])):
+        elif not departure.only_louder and (
+            marks := sound_of(compared[0], decide(compared[0])).anyones
+        ):
             self.marks, self._usual_s = marks, 0.0
         return list(compared)
 
@@ -43,9 +45,7 @@ class CarriedDeparture:
             return list(unlearned)
         self._at_any_speed = self._at_any_speed or self._stage.at_any_speed()
         compared = self._at_any_speed.compare(unlearned, heard)
-        gone = alarmed and decide(compared[0]).state is State.OK  # which may end the alarm
-        return compared if gone or self.marks & _anyones(compared[0]) else list(unlearned)
-
-
-def _anyones(examination: Examination) -> Set[str]:
-    return sound_of(examination, decide(examination)).anyones
+        decision = decide(compared[0])
+        gone = alarmed and decision.state is State.OK  # which may end the alarm
+        still = self.marks & sound_of(compared[0], decision).anyones
+        return compared if gone or still else list(unlearned)

@@ -7,10 +7,7 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.identity import (
-    OTHER_SHAPE_DB,
-    identify,
-)
+from listenstick.diagnosis.baseline.identity import OTHER_SHAPE_DB, identify
 from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB, rises_db
 from listenstick.diagnosis.measure.signature import EDGES_HZ, RINGING_EDGES_HZ, Signature

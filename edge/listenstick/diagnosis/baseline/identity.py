@@ -47,8 +47,7 @@ def identify(
     lacking, kept = change_db.min() <= -FADED_DB, _relief_kept(now_db, usual_db)
     if marks is not False and kept and (snapshot or not lacking):
         return Identity.RUNNING
-    gone = lacking and -fall_db < FADED_DB and not (turning or marks or snapshot)
-    if gone:
+    if lacking and -fall_db < FADED_DB and not (turning or marks or snapshot):
         return Identity.ANOTHER
     hollow = change_db.min() <= -STOPPED_BELOW_DB and not kept
     unlike = (hollow or (tones and not turning)) and not (tones and as_loud(heard, usual))

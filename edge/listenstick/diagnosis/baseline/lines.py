@@ -159,7 +159,8 @@ def _faintest(peaks: Peaks, spectra: int) -> float:
 def line_changes(usual: Envelope, peaks: Peaks) -> LineChanges:
     known_hz, known, beside = _known(usual, peaks)
     hz, sure = peaks.at * peaks.bin_hz, _strength_at(_SURE, peaks)
-    rises_db = 10 * np.log10(_strengths(peaks) / np.maximum(beside + sure / 4, sure))
+    strengths = _strengths(peaks)
+    rises_db = 10 * np.log10(strengths / np.maximum(beside + sure / 4, sure))
     heard = (peaks.view == ENVELOPE) & (hz < usual.top_hz)
     # A voice's pitch does not hold, and makes a hump. Any motor or lamp may start to buzz.
     steady = heard & (hz > _LOWEST_HZ) & (peaks.deviation < PADDING + _SLIP / 7 * peaks.at)
@@ -178,7 +179,7 @@ def line_changes(usual: Envelope, peaks: Peaks) -> LineChanges:
         resolution_hz=usual.resolution_hz,
         risen=tuple(risen),
         still_there=bool(again.mean() > 1 / 3) if again.size > 2 else None,
-        tallest_db=_tallest_db(_strengths(peaks)[heard]) - _tallest_db(known),
+        tallest_db=_tallest_db(strengths[heard]) - _tallest_db(known),
     )
 
 
