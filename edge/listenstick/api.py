@@ -19,7 +19,7 @@ from listenstick.diagnosis.array.locating import Survey, locations
 from listenstick.diagnosis.array.loudest import SourceFinder
 from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.diagnosis.baseline import file as baseline_file
-from listenstick.diagnosis.baseline.learning import Learner, Lesson
+from listenstick.diagnosis.baseline.learning import Lesson, Teacher
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.exemptions import Exemption
 from listenstick.diagnosis.model import Model, load_model
@@ -87,7 +87,7 @@ def learn(
     """
     config, array = configure(flags, rate_hz=rate_hz)
     path = baseline_file.writable(Path(output) if output else array.baseline, add=add)
-    learner = Learner(config.machine, baseline_file.load(path) if add else None)
+    teacher = Teacher(config.machine, baseline_file.load(path) if add else None)
     model = load_model(config.model)
     sources: Sequence[Any] = [source]
     if isinstance(source, list | tuple) and not any(isinstance(x, Real) for x in source[:1]):
@@ -95,8 +95,8 @@ def learn(
     for number, each in enumerate(sources, 1):
         recording = open_source(each, array)
         name = str(recording.path or f"recording {number}")
-        learn_blocks(learner, name, recording.blocks(), config, array, model)
-    return learner.save(path, force=force)
+        learn_blocks(teacher, name, recording.blocks(), config, array, model)
+    return teacher.save(path, force=force)
 
 
 def locate(source: Source, rate_hz: float | None = None, **flags: Unpack[Flags]) -> list[Location]:
@@ -206,19 +206,19 @@ def diagnose_source(
 
 
 def learn_blocks(
-    learner: Learner,
+    teacher: Teacher,
     name: str,
     blocks: Iterable[Block],
     config: Config,
     array: ArrayConfig,
     model: Model,
 ) -> None:
-    """Let the learner hear one recording, and the diagnosis of it without any baseline."""
+    """Let the teacher hear one recording, and the diagnosis of it without any baseline."""
     analyser = analyser_for(config, msgspec.structs.replace(array, baseline=None), model)
     pipeline = analyser.pipeline
     first = next(iter(pipeline.bearings))
     windows = (m.measurement for m in analyser.run(blocks) if m.verdict.bearing == first)
-    take = learner.hear(
+    take = teacher.hear(
         name,
         filter(None, windows),
         array=array.type,

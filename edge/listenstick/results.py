@@ -85,6 +85,7 @@ class Cause(StrEnum):
     NEW_SOUND_ELSEWHERE = auto()
     SILENT_DIRECTION = auto()
     NOT_THE_MACHINE = auto()
+    BASELINE_AT_REST = auto()
     NO_SPEED = auto()
     SPEED_UNSTABLE = auto()
     SPEED_MISSTATED = auto()
@@ -254,6 +255,7 @@ class Sound:
 
     octaves_db: tuple[float, ...] = ()  # those that the sound fills
     as_learned: bool = False  # a baseline knows it for its machine, running
+    excused: bool = False  # it departs from the baseline, though that raises nothing
     # What is flagged that any source nearby could have made: "impacts", "hiss", or a band's number.
     anyones: frozenset[str] = frozenset()
     own_state: State | None = None  # what is flagged without those, if anything

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
@@ -273,3 +274,16 @@ def test_a_race_and_a_velocity_are_each_ended_by_the_sensor_that_heard_it(race_f
     assert hear(mic=race, mounted=shaking) == "warning"
     alone = [{"mic": heard(State.OK)}, {"mounted": quiet}][:: 1 if mic_first else -1]
     assert [hear(**each) for each in alone] == ["warning", "ok"]
+
+
+def test_a_route_does_not_learn_the_hiss_that_a_false_alarm_excuses(route, sounds):
+    def hissing(db):
+        x = sounds.machine(4)
+        return x + sounds.noise(x, db, band_hz=(4500, 8000))
+
+    point = route()
+    point.visit(sounds.machine(4), hissing(6))
+    point.listed("--false", "fan/de", "--on", point.day(1) + timedelta(days=1))
+    point.visit(hissing(6), hissing(11))
+    states = [visit["state"] for visit in point.listed()["visits"]]
+    assert states == ["ok", "warning", "ok", "warning"]

@@ -1,6 +1,7 @@
 """What a monitor learns by itself, with the first stage's examinations made up."""
 
 import itertools
+import random
 from functools import cache
 
 import numpy as np
@@ -9,11 +10,13 @@ from msgspec.structs import replace
 
 from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.baseline.file import Layout
+from listenstick.diagnosis.baseline.takes import HealthyTake
 from listenstick.diagnosis.baseline.tracking import Followed
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.measure import measure
 from listenstick.examination import Doubt, Examination, Speed
-from listenstick.follow.learner import FROZEN_S, SelfLearner
+from listenstick.follow.learner import FROZEN_S, USABLE_S, Learned, Learner
+from listenstick.follow.live_baseline import LiveBaseline
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.catalogue import look_up
 from listenstick.results import Cause, Finding, State
@@ -33,7 +36,7 @@ def takes():
 
 class Machine:
     def __init__(self, bearing=FIXED):
-        self.learner = SelfLearner(array=None, channel=None)
+        self.learner = LiveBaseline(array=None, channel=None)
         self._bearing, self._takes = bearing, itertools.cycle(takes())
         self._followed = Followed([BearingPosition(bearing)], 3.0)
 
@@ -147,7 +150,9 @@ def test_one_microphone_never_calls_a_roar_that_hides_the_shaft_damage(machine):
 
 def test_another_sensor_is_learned_afresh(machine):
     old = machine.learner.baseline
-    machine.learner = SelfLearner(replace(old, layout=Layout(channels=2)), array=None, channel=None)
+    machine.learner = LiveBaseline(
+        replace(old, layout=Layout(channels=2)), array=None, channel=None
+    )
     assert (machine.hear(db=10).health_db, machine.learner.unfit) == (None, True)
     machine.hear(300, db=10)
     assert machine.learner.baseline.layout == old.layout
@@ -168,7 +173,7 @@ def test_a_load_is_learned_though_it_comes_by_degrees_or_over_a_restart(machine,
     for db in range(9):
         machine.hear(db=db)
     if restarted:
-        machine.learner = SelfLearner(machine.learner.baseline, array=None, channel=None)
+        machine.learner = LiveBaseline(machine.learner.baseline, array=None, channel=None)
     assert machine.hear(db=9).state is State.WARNING
     machine.hear(450, db=9, windows=9)
     assert machine.hear(db=9).state is State.OK
@@ -177,7 +182,7 @@ def test_a_load_is_learned_though_it_comes_by_degrees_or_over_a_restart(machine,
 def test_a_hiss_is_not_learned_at_a_new_speed_after_a_restart():
     machine = Machine(BEARING)
     machine.hear(300)
-    machine.learner = SelfLearner(machine.learner.baseline, array=None, channel=None)
+    machine.learner = LiveBaseline(machine.learner.baseline, array=None, channel=None)
     hiss = np.fft.irfft(np.fft.rfft(HISS) * (np.fft.rfftfreq(24000, 1 / 16000) > 4500))
     assert machine.hear(600, rpm=1300, added=2 * hiss).conditions == ("friction",)
     assert len(machine.learner.baseline.conditions) == 1
@@ -195,3 +200,40 @@ def test_a_load_that_comes_in_three_steps_is_learned(machine):
         machine.hear(400, db=db, windows=20)
     machine.hear(450, db=7.5, windows=9)
     assert machine.hear(db=7.5).state is State.OK
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_one_sequence_of_events_gives_a_monitor_and_a_route_the_same_regimes(seed):
+    rng, monitor = random.Random(seed), Machine(BEARING)
+    route, healthy_rpms = Learner(Learned(), Layout(), by_hand=True), {}
+    events = {
+        "sound": {},
+        "alarmed": {},
+        "flagged": {"findings": (Finding(None, 11.0),)},
+        "on a ramp": {"doubts": (Doubt(Cause.SPEED_UNSTABLE),)},
+        "stopped": {"under_running_db": 20.0},
+    }
+    for event in rng.choices([*events, "sound", "sound"], k=7):
+        rpm = rng.choice([900, 1200, 1500, 1800])
+        monitor.learner.alarmed = event == "alarmed"
+        verdict = monitor.hear(2 * USABLE_S, rpm=rpm, **events[event])
+        take = HealthyTake("a visit")
+        take.add(measure(np.hstack(takes()[:2]), 16000))
+        take.verdicts = [(BEARING, verdict)]
+        route.learn(take, said_to_run=False, alarmed=event == "alarmed")
+        healthy_rpms |= {(rpm,): None} if event == "sound" else {}
+        for baseline in (monitor.learner.baseline, route.learned.baseline):
+            learned = [each.rpm for each in baseline.conditions] if baseline else []
+            assert list(dict.fromkeys(learned)) == list(healthy_rpms)
+
+
+def test_a_drives_snapshots_are_learned_apart_by_their_speeds():
+    route = Learner(Learned(), Layout(), by_hand=True)
+    for x, rpm in zip(takes(), [900, 1800, 900], strict=False):
+        take = HealthyTake(f"{rpm}")
+        take.add(measure(x, 16000))
+        take.verdicts = [
+            (BEARING, verdict_on(Examination(BEARING, speed=Speed(rpm / 60, True, ORDERS))))
+        ]
+        route.learn(take, said_to_run=False, alarmed=False)
+    assert [each.rpm for each in route.learned.conditions] == [(900,)]

@@ -1,6 +1,7 @@
 """Weather, neighbours and load raise no alarm, and the lamp does not flicker."""
 
 import re
+from datetime import timedelta
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ import soxr
 from listenstick.config import AlarmConfig
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.examination import Change, Departure, Examination, Extent, Quantity, Speed
-from listenstick.follow import learner
+from listenstick.follow import learner, loads
 from listenstick.follow.alarm import Alarm
 from listenstick.follow.persistence import in_seconds
 from listenstick.machine.bearing import Bearing
@@ -102,7 +103,7 @@ def test_a_slow_shafts_smooth_swell_is_flagged_in_no_window(watched, recorded):
 
 def test_a_load_that_comes_in_two_steps_becomes_a_regime(watched, sounds, monkeypatch):
     monkeypatch.setattr(learner, "USABLE_S", 15.0)
-    monkeypatch.setattr(learner, "_STEP_S", 30.0)
+    monkeypatch.setattr(loads, "_STEP_S", 30.0)
     monitor = watched()
     assert monitor.hear(sounds.machine(36), sounds.machine(45, db=5.5))[-1] == "o"
     assert re.fullmatch("u+o+", monitor.hear(sounds.machine(36, db=8)))
@@ -152,3 +153,28 @@ def test_a_like_motors_knock_is_anyones(order, after_a_minute):
     told, knock = Bearing("de", 1800, look_up("6205").orders), Finding(None, 30 * order)
     examination = Examination(told, (knock,), speed=Speed(30, True, told.orders))
     assert shown([verdict_on(examination)] * 20)[-1] == after_a_minute
+
+
+@pytest.mark.parametrize("room", ["everyday/sea-waves_1-91359-A.ogg", "machine-noise/fan_1.wav"])
+def test_a_first_visit_to_a_stopped_machine_makes_no_alarm_of_its_running(
+    route, sounds, data, room
+):
+    noise, rate_hz = soundfile.read(data / room, always_2d=True)
+    x, noise = sounds.machine(4), soxr.resample(noise[:, 0], rate_hz, 16000)
+    point = route()
+    point.visit(np.resize(noise, x.size) * 0.1 * x.std() / noise.std(), x, sounds.machine(4))
+    listed = point.listed()
+    assert (listed["state"], listed["cause"]) == ("unknown", "baseline_at_rest")
+    assert point.listed("--running")["state"] == "warning"
+    (point.plant / f"fan/de/{point.day(0)}.wav").unlink()
+    assert point.listed()["state"] == "ok"
+
+
+def test_a_room_as_loud_as_the_machine_is_forgotten_once_its_alarm_is_marked_false(route, sounds):
+    point, x = route(), sounds.machine(4)
+    point.visit(sounds.noise(x, 15, slope=2), x)
+    point.listed("--false", "fan/de", "--on", point.day(1) + timedelta(days=1))
+    point.visit(sounds.machine(4), sounds.machine(4))
+    _, departed, _, last = point.listed()["visits"]
+    assert (departed["state"], last["state"]) == ("warning", "ok")
+    assert last["health_db"] < 3

@@ -17,7 +17,7 @@ from sklearn.metrics import recall_score
 from listenstick.api import Source, diagnose_source, learn_blocks, open_source
 from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.baseline.comparison import same_speed
-from listenstick.diagnosis.baseline.learning import Learner
+from listenstick.diagnosis.baseline.learning import Teacher
 from listenstick.diagnosis.model import Model, load_model, model_content, parse_model
 from listenstick.errors import InputError
 from listenstick.machine.bearing import FAULTS, HEALTHY
@@ -81,15 +81,15 @@ def _sensor(row: Row) -> ArrayConfig:
 
 def against_healthy(row: Row, rows: Sequence[Row], model: Model) -> Verdict | None:
     """With a baseline of the same unit's healthy rows at that speed, if they make one."""
-    learner = Learner(None)
+    teacher = Teacher(None)
     with TemporaryDirectory() as folder, suppress(InputError):
         for usual in rows:
             alike = (usual.unit, usual.rig) == (row.unit, row.rig)
             if alike and not usual.faults and same_speed(usual.rpm, row.rpm, variable=True):
                 array, config = _sensor(usual), Config(bearings=(row_config(usual),))
                 blocks = open_source(usual.file, array).blocks()
-                learn_blocks(learner, usual.file.name, blocks, config, array, model)
-        learner.save(path := Path(folder, "baseline.json"))
+                learn_blocks(teacher, usual.file.name, blocks, config, array, model)
+        teacher.save(path := Path(folder, "baseline.json"))
         return diagnose_as(row, row_config(row), model, baseline=path)
     return None
 

@@ -43,7 +43,7 @@ def learn(
     """Learn the sound of the healthy machine, for --baseline."""
     from listenstick import api
     from listenstick.config.flags import configure
-    from listenstick.diagnosis.baseline import file, learning
+    from listenstick.diagnosis.baseline import file, learning, takes
     from listenstick.diagnosis.model import load_model
 
     if files:
@@ -57,7 +57,7 @@ def learn(
         config, array = configure(with_system_config(flags), rate_hz=rate_hz, live=True)
         array = as_live(array)
     path = file.writable(output or array.baseline, add=add)
-    learner = learning.Learner(config.machine, file.load(path) if add else None)
+    teacher = learning.Teacher(config.machine, file.load(path) if add else None)
     model = load_model(config.model)
 
     if files:
@@ -65,21 +65,21 @@ def learn(
         for each in each_path(files, failures):
             with failures.noted():
                 recording = api.open_source(each, array)
-                api.learn_blocks(learner, str(each), recording.blocks(), config, array, model)
+                api.learn_blocks(teacher, str(each), recording.blocks(), config, array, model)
                 for note in recording.notes:
                     warn(f"note: {each}: {note}")
         if failures.count:
             raise InputError(f"{path} was not written; mend or leave out those recordings")
     else:
         seconds = LIVE_S if seconds is None else seconds
-        if not learning.LEAST_S <= seconds <= LONGEST_LIVE_S:
-            limits = f"{learning.LEAST_S:g} to {LONGEST_LIVE_S:g}"
+        if not takes.LEAST_S <= seconds <= LONGEST_LIVE_S:
+            limits = f"{takes.LEAST_S:g} to {LONGEST_LIVE_S:g}"
             raise InputError(f"--seconds {seconds:g} is out of range; give {limits}")
         warn(f"Listening for {seconds:g} s. Keep the machine at one speed and load.")
         blocks = live_blocks(config, array, seconds=seconds)
-        api.learn_blocks(learner, array.name, blocks, config, array, model)
+        api.learn_blocks(teacher, array.name, blocks, config, array, model)
 
-    lesson = learner.save(path, force=force)
+    lesson = teacher.save(path, force=force)
     for condition in lesson.conditions:
         say(_described(condition))
     count = len(lesson.baseline.conditions)

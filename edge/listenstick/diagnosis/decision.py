@@ -33,6 +33,7 @@ SETTLED_BY_BASELINE = _OF_IMPACTS | {
     Cause.BAND_UNDER_IMPACTS,
     Cause.BAND_UNDER_RINGING,
 }
+_MASKING = {Cause.DROWNED, Cause.SILENT_DIRECTION, Cause.NOT_THE_MACHINE, Cause.BASELINE_AT_REST}
 _DEPARTURE_STATES = {Extent.SMALL: State.WARNING, Extent.LARGE: State.DAMAGE}
 _ZONE_STATES: dict[str | None, State] = {"C": State.WARNING, "D": State.DAMAGE}
 
@@ -90,9 +91,9 @@ def _departure_state(examination: Examination) -> State | None:
 
 
 def _masked(examination: Examination) -> bool:
-    causes = {doubt.cause for doubt in examination.doubts}
-    return bool(causes & {Cause.DROWNED, Cause.SILENT_DIRECTION, Cause.NOT_THE_MACHINE}) or bool(
-        examination.departure and examination.departure.elsewhere
+    departure = examination.departure
+    return bool(departure and departure.elsewhere) or any(
+        doubt.cause in _MASKING for doubt in examination.doubts
     )
 
 
@@ -129,8 +130,10 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
         at_an_order = Quantity.ORDER in kinds and examination.rpm is not None
         placed = mounted or at_an_order or (departure.aimed and not departure.struck)
         vouched = placed and not departure.only_louder
+    departs = bool(examination.departure and examination.departure.extent is not Extent.WITHIN)
     return Sound(
         as_learned=_as_learned(examination),
+        excused=departs and not decision.departure_state,
         anyones=frozenset(anyones),
         own_state=max(states, key=lambda state: state.severity, default=None),
         vouched=vouched,

@@ -37,7 +37,7 @@ _FAINTEST_DB = 25.0
 _JUST_NOW_S = 15.0  # for so long, an unchanged sound shows that a faint shaft still turns
 
 
-class Learner(Protocol):
+class Learning(Protocol):
     """Compares each window with what it has learned, and learns from it."""
 
     def compare(
@@ -79,7 +79,7 @@ class Pipeline:
         self.baseline = baseline
         self.exemptions: Mapping[str, Sequence[Exemption]] = {}  # by bearing; a monitor sets them
         self.running_contact = False  # closed; a monitor sets it
-        self.learner: Learner | None = None  # where there is no baseline; a monitor sets it
+        self.learner: Learning | None = None  # where there is no baseline; a monitor sets it
         self.averages: Averages | None = None  # a monitor sets them
         self._running_dbfs = running_dbfs if live else None
         self._live = live
@@ -203,7 +203,7 @@ class Pipeline:
             return self.running_contact
         return abs(heard.level_dbfs - self._running_dbfs) <= SAME_LEVEL_DB
 
-    def _examine(self, heard: Measurement, learner: Learner | None) -> list[Examination]:
+    def _examine(self, heard: Measurement, learner: Learning | None) -> list[Examination]:
         under_db = 0.0 if self._running_dbfs is None else self._running_dbfs - heard.level_dbfs
         under_db *= under_db > STOPPED_BELOW_DB
         if self._live and (self._broken or self._quiet != bool(under_db)):

@@ -106,6 +106,12 @@ _DOUBTS = {
         "If this machine is running, check the sensor: whether it is covered, loose or moved, "
         "and its cable.",
     ),
+    Cause.BASELINE_AT_REST: (
+        "The shaft is heard turning for the first time, in another sound that is {gain_db:.0f} dB "
+        "louder. The machine may have been stopped in the recordings that made its baseline.",
+        "If it was, take those out of the point's folder. If it ran, give --running: this is then "
+        "a departure.",
+    ),
     Cause.TOO_FAINT: (
         "A shaft is heard turning, but {under_db:.0f} dB under the machine's usual level: it may "
         "be another machine's, and a fault could go unheard.",

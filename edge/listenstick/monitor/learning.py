@@ -13,7 +13,8 @@ from listenstick.diagnosis.baseline import file
 from listenstick.diagnosis.baseline.file import Baseline
 from listenstick.diagnosis.pipeline import Pipeline
 from listenstick.errors import InputError
-from listenstick.follow.learner import FROZEN_S, USABLE_S, SelfLearner
+from listenstick.follow.learner import FROZEN_S, USABLE_S
+from listenstick.follow.live_baseline import LiveBaseline
 from listenstick.follow.long_averages import LongAverages
 from listenstick.messages import spoken
 from listenstick.monitor.worker import Worker, sentence
@@ -160,9 +161,9 @@ class Learning:
         file.write(baseline, path)
         self._stored[name] = baseline
 
-    def _learners(self, *, resume: bool) -> dict[str, SelfLearner]:
+    def _learners(self, *, resume: bool) -> dict[str, LiveBaseline]:
         return {
-            array.name: SelfLearner(
+            array.name: LiveBaseline(
                 self._load(array.name) if resume else None, array=array.type, channel=array.channel
             )
             for array in self._arrays

@@ -9,7 +9,7 @@ import pytest
 import soxr
 
 from listenstick.diagnosis.baseline import file
-from listenstick.diagnosis.baseline.learning import Learner
+from listenstick.diagnosis.baseline.learning import Teacher
 from listenstick.diagnosis.measure import measure
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, render
@@ -184,8 +184,8 @@ def test_an_old_baseline_that_states_twice_the_speed_still_knows_its_machine(des
 
 
 def test_many_recordings_are_learned_in_bounded_memory():
-    learner, window = Learner(None), measure(sound(3)[None], 16000)
-    takes = [learner.hear(str(n), [window] * 300, array=None, channel=None) for n in range(20)]
+    teacher, window = Teacher(None), measure(sound(3)[None], 16000)
+    takes = [teacher.hear(str(n), [window] * 300, array=None, channel=None) for n in range(20)]
     assert 256 < sum(len(take.pieces) for take in takes) <= 512
     assert {take.seconds for take in takes} == {900}
 

@@ -13,8 +13,9 @@ from listenstick.diagnosis.array.geometry import Aim
 from listenstick.diagnosis.array.sound_field import field_of
 from listenstick.diagnosis.baseline.direction import comes_from_elsewhere, has_fallen_silent
 from listenstick.diagnosis.baseline.file import Baseline, Layout
-from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of
+from listenstick.diagnosis.baseline.learning import conditions_of
 from listenstick.diagnosis.baseline.lines import POOLED
+from listenstick.diagnosis.baseline.takes import HealthyTake
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.measure import Measurement, Setup, measure
 from listenstick.examination import Examination, Speed

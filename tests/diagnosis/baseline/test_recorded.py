@@ -7,7 +7,8 @@ import pytest
 import soxr
 
 from listenstick.diagnosis.baseline.comparison import compare
-from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of
+from listenstick.diagnosis.baseline.learning import conditions_of
+from listenstick.diagnosis.baseline.takes import HealthyTake
 from listenstick.diagnosis.measure import measure
 from listenstick.examination import Extent
 from listenstick.sources.files import open_recording

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from listenstick.diagnosis.baseline.comparison import compare
-from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of
+from listenstick.diagnosis.baseline.learning import conditions_of
+from listenstick.diagnosis.baseline.takes import HealthyTake
 from listenstick.diagnosis.measure import measure
 from listenstick.machine.catalogue import look_up
 from listenstick.sources.simulator import Scene, parts, plant, render

@@ -14,7 +14,8 @@ from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.config.flags import Flags
 from listenstick.diagnosis.baseline.file import Baseline, Layout
-from listenstick.diagnosis.baseline.learning import HealthyTake, conditions_of
+from listenstick.diagnosis.baseline.learning import conditions_of
+from listenstick.diagnosis.baseline.takes import HealthyTake
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.measure import Setup, measure
 from listenstick.diagnosis.model import load_model

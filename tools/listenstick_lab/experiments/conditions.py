@@ -14,7 +14,7 @@ import numpy as np
 
 from listenstick import api
 from listenstick.config import ArrayConfig, BearingConfig, Config
-from listenstick.diagnosis.baseline.learning import Learner
+from listenstick.diagnosis.baseline.learning import Teacher
 from listenstick.diagnosis.model import load_model
 from listenstick.machine.units import VIBRATION_UNITS
 from listenstick.results import MachineCondition, State, Verdict
@@ -138,12 +138,12 @@ def _against_baseline(model: Path | None, number: int) -> dict[MachineCondition 
     sound = machines.machine(DRIVES[number % len(DRIVES)], _FIRST + number)
     config, array = Config(bearings=(sound.told,)), ArrayConfig(rate_hz=_RATE_HZ)
     source = api.open_source(render(sound.scene, seconds=_SECONDS, rate_hz=_RATE_HZ), array)
-    learner = Learner(None)
-    api.learn_blocks(learner, "simulated", source.blocks(), config, array, _model(model))
+    teacher = Teacher(None)
+    api.learn_blocks(teacher, "simulated", source.blocks(), config, array, _model(model))
     takes: dict[MachineCondition | None, Machine] = {None: sound}
     takes |= {c: machines.with_condition(sound, c, number) for c in _GROWING if number < _FAULTY}
     with TemporaryDirectory() as folder:
-        learner.save(path := Path(folder, "baseline.json"), force=True)
+        teacher.save(path := Path(folder, "baseline.json"), force=True)
         return {name: _verdict(model, take, path) for name, take in takes.items()}
 
 

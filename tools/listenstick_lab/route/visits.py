@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,12 +19,12 @@ import numpy as np
 from listenstick import api
 from listenstick.config import ArrayConfig, Config
 from listenstick.diagnosis.baseline import file as baseline_file
-from listenstick.diagnosis.baseline.learning import HealthyTake
-from listenstick.diagnosis.baseline.tracking import BaselineStage
+from listenstick.diagnosis.baseline.takes import HealthyTake
+from listenstick.diagnosis.baseline.tracking import BaselineStage, Trust
 from listenstick.diagnosis.exemptions import Exemption
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import InputError, ListenstickError
-from listenstick.follow.visit_learner import Learned, VisitLearner
+from listenstick.follow.learner import Learned, Learner
 from listenstick.progress import DAY_S
 from listenstick.results import Verdict
 from listenstick.storing import write_whole
@@ -72,7 +72,7 @@ class PointVisits:
 
 class _CachedVisit(msgspec.Struct):
     verdict: Verdict
-    offered: Learned = Learned()
+    learned: Learned | None = None  # after it, if it changed that or ended a wait
 
 
 class _PointCache(msgspec.Struct):
@@ -137,18 +137,18 @@ class _PointAnalysis:
     ) -> None:
         self._point, self._config, self._cached = point, config, cached
         self._array = msgspec.structs.replace(array, baseline=None)
-        given = baseline_file.load(array.baseline) if array.baseline else None
+        self._given = baseline_file.load(array.baseline) if array.baseline else None
         self._model = _model(config.model, file_identity(config.model))
         self._settings = _digest(
             code_version(),
             msgspec.to_builtins(config, enc_hook=os.fspath),
             config.bearings[0].resolve(),
             file_identity(config.model),
-            given,
+            self._given,
             running,
         )
-        self._new_learner = partial(VisitLearner, given, said_to_run=running)
-        self._learner = self._new_learner()
+        self._running, self._learner = running, _learner_of(Learned())
+        self._alarmed = False
         self._life: list[Visit] = []  # the takes since the last mark
         self._taught: tuple[Exemption, ...] = ()  # by false alarms since the last replacement
         self._result, self.kept = PointVisits(), _PointCache()
@@ -163,7 +163,7 @@ class _PointAnalysis:
                 said.append(f"{path} {date.doubt}")
             while marks and marks[0].time_s <= date.time_s:
                 self._pass(marks.pop(0))
-            self._learner.alarmed = bool((summary := self._summary()) and summary.onset)
+            self._alarmed = bool((summary := self._summary()) and summary.onset)
             name = self._point.name_of(path)
             try:
                 take = Visit(name, date, self._verdict(path, name))
@@ -172,12 +172,12 @@ class _PointAnalysis:
                 take = unread_visit(name, date, self._point.bearing)
             self._life.append(take)
             self._result.takes.append(take)
-        self._result.learned_from = self._learner.learned_from
+        self._result.learned_from = list(self._learner.learned.names)
         return self._result
 
     def _pass(self, mark: Mark) -> None:
         if mark.kind is Kind.REPLACED:
-            self._learner, self._taught = self._new_learner(), ()
+            self._learner, self._taught = _learner_of(Learned()), ()
         elif summary := self._summary():
             self._taught += summary.teachable
         self._life = []
@@ -209,19 +209,20 @@ class _PointAnalysis:
         return self.kept.recorded[key]
 
     def _verdict(self, path: Path, name: str) -> Verdict:
-        learner, waiting = self._learner, self._learner.waiting
-        key = _digest(self._settings, learner.past, self._taught, name, file_identity(path))
+        past = self._learner.learned, self._learner.waiting, self._alarmed, self._taught
+        key = _digest(self._settings, past, name, file_identity(path))
         visit = self._cached.visits.get(key) or self._examine(path, name, key)
         self.keys[name] = key
-        learner.learn(visit.offered, [*waiting, name])
+        if visit.learned:
+            self._learner = _learner_of(visit.learned)
         # A snapshot that waits for more is heard again next time, since its sound is not kept.
-        if name not in learner.waiting:
+        if name not in self._learner.waiting:
             self.kept.visits[key] = visit
         origin = visit.verdict.origin and replace(visit.verdict.origin, file=str(path))
         return replace(visit.verdict, origin=origin)
 
     def _examine(self, path: Path, name: str, key: str) -> _CachedVisit:
-        baseline = self._learner.stage(array=self._array.type, channel=self._array.channel)
+        baseline = self._stage()
         try:
             verdict, take, clearest = self._diagnose(path, name, baseline)
         except InputError as error:
@@ -232,8 +233,23 @@ class _PointAnalysis:
             take = HealthyTake(name)
             verdict = replace(verdict, reason=f"{verdict.reason} It was not compared: {error}.")
         self.traces[key] = packed(clearest.traces(verdict, self._model.metadata.settings))
-        return _CachedVisit(
-            replace(verdict, spectrum=None), self._learner.offered_by(take, verdict)
+        learner, before = self._learner, (self._learner.learned, self._learner.waiting)
+        if not self._given:
+            learner.learn(take, said_to_run=self._running, alarmed=self._alarmed)
+        changed = before != (learner.learned, learner.waiting) and not learner.waiting
+        return _CachedVisit(replace(verdict, spectrum=None), learner.learned if changed else None)
+
+    def _stage(self) -> BaselineStage | None:
+        learned = self._learner.learned
+        if not (baseline := self._given or learned.baseline):
+            return None
+        return BaselineStage(
+            baseline,
+            array=self._array.type,
+            channel=self._array.channel,
+            any_gain=True,
+            alarmed=self._alarmed,
+            trust=Trust.TAUGHT if self._given else learned.trust,
         )
 
     def _diagnose(
@@ -244,7 +260,7 @@ class _PointAnalysis:
 
         def hear(made: WindowVerdict) -> None:
             clearest.add(made)
-            if made.measurement and self._learner.has_room(made.verdict):
+            if made.measurement and not (self._given or self._alarmed):
                 with suppress(InputError):  # at too low a rate, it can still be diagnosed
                     take.add(made.measurement)
 
@@ -259,6 +275,11 @@ class _PointAnalysis:
         )
         take.verdicts = [(self._config.bearings[0].resolve(), verdict)]
         return verdict, take, clearest
+
+
+def _learner_of(learned: Learned) -> Learner:
+    """Phones differ in their channels, and only a sound's shape is compared."""
+    return Learner(learned, baseline_file.Layout(), by_hand=True)
 
 
 @lru_cache(maxsize=4)

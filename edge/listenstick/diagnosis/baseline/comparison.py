@@ -41,6 +41,7 @@ class Comparison:
     ringing_change_db: Floats  # of each band in which impacts ring
     as_impulsive: bool  # what impacts last are no sharper than when it was learned
     silent: bool = False  # an array hears nothing from the bearings any more
+    gain_db: float = 0.0  # that was taken out first
 
 
 def speed_of(bearing: Bearing, measured_rpm: float | None) -> float | None:
@@ -169,7 +170,7 @@ def compare_shape(
         pairs, key=lambda p: distance_db(heard.levels_db[0] - p[0], p[1].levels_db)
     )
     found = compare(replace(heard, levels_db=heard.levels_db - gain_db), [usual], turning=turning)
-    departure = found.departure
+    found, departure = replace(found, gain_db=gain_db), found.departure
     if -gain_db < STOPPED_BELOW_DB and not alarmed:
         return found
     as_heard = compare(heard, [usual], turning=turning).departure

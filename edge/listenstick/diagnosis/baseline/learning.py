@@ -1,11 +1,9 @@
-"""From a healthy machine's takes to a baseline: which belong together, and which are refused."""
+"""The baseline that a person teaches: which takes belong together, and which are refused."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-import numpy as np
 
 from listenstick import messages
 from listenstick.arrays import Floats
@@ -16,73 +14,32 @@ from listenstick.diagnosis.baseline.comparison import (
     speed_of,
 )
 from listenstick.diagnosis.baseline.file import (
-    FEWEST_BANDS,
     MOST_CONDITIONS,
     Baseline,
     Condition,
     layout_of,
     save,
 )
-from listenstick.diagnosis.baseline.fitting import steady_condition, typical_levels_db
-from listenstick.diagnosis.baseline.lines import lines_hz
-from listenstick.diagnosis.baseline.regimes import at_work
+from listenstick.diagnosis.baseline.fitting import typical_levels_db
+from listenstick.diagnosis.baseline.takes import (
+    FEWEST_SNAPSHOTS,
+    LEAST_S,
+    MINOR_SHARE,
+    HealthyTake,
+    fitted,
+    is_enough,
+    pieces_of,
+    seconds_of,
+)
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB
-from listenstick.diagnosis.measure.signature import Signature, bands_at
 from listenstick.errors import InputError
-from listenstick.machine.bearing import Bearing
-from listenstick.results import Cause, Finding, Verdict
+from listenstick.results import Cause, Finding
 
-LEAST_S = 2.0
-FEWEST_SNAPSHOTS = 6
 ENOUGH_S = 60.0  # with less, the user is cautioned
 
-_TOO_SHORT = "It is too short to measure."
-_MOST_PIECES = 128  # windows kept of one take or condition; their spectra take 0.2 MB each
-_MOST_IN_ALL = 512  # of all takes together, unless there are more takes than that
-_MINOR_SHARE = 0.25  # of the longest condition; a sound heard for less is a stray
+_MOST_IN_ALL = 512  # windows kept of all takes together, unless there are more takes than that
 _STRONG_DB = 27.0  # of a line over the floor in one window; 1 smooth, sound machine in 25 has one
-_UNSTEADY_DB = 5.0  # with this spread in most bands, no fault would stand out
-
-
-class HealthyTake:
-    """One recording, or one live stretch, in bounded memory."""
-
-    def __init__(self, name: str) -> None:
-        self.name = name
-        self.remarks: dict[str, None] = {}  # on the signal, in order and once each
-        self.pieces: list[Signature] = []
-        self.seconds = 0.0  # of usable sound
-        self.verdicts: list[tuple[Bearing, Verdict]] = []  # on the whole take, without a baseline
-        self.defects: Counter[str] = Counter()
-        self._count, self._every = 0, 1
-
-    def add(self, heard: Measurement) -> None:
-        screened, rate_hz = heard.screened, heard.rate_hz
-        if bands_at(rate_hz) < FEWEST_BANDS:
-            raise InputError(f"{self.name}: {rate_hz:g} Hz is too slow; record at 1 kHz or more")
-        if heard.signature is None:
-            fault = screened.fault
-            self.defects[" ".join(messages.doubt_text(fault)) if fault else _TOO_SHORT] += 1
-            return
-        self.remarks |= dict.fromkeys(
-            messages.signal_remarks(screened.doubts, screened.bad_channels)
-        )
-        self.seconds += heard.seconds
-        if self._count % self._every == 0:
-            self.pieces.append(heard.signature)
-        self._count += 1
-        if len(self.pieces) > _MOST_PIECES:
-            self.thin()
-
-    def thin(self) -> None:
-        """Keep every other piece, of those so far and those to come."""
-        self.pieces, self._every = self.pieces[::2], 2 * self._every
-
-    @property
-    def rpm(self) -> float | None:
-        """As measured at the first bearing."""
-        return self.verdicts[0][1].rpm if self.verdicts else None
 
 
 @dataclass(frozen=True)
@@ -95,7 +52,7 @@ class Lesson:
     kept: Path | None  # the new name of the file that was there before
 
 
-class Learner:
+class Teacher:
     """Hears takes from one set of sensors: those of the baseline added to, if there is one."""
 
     def __init__(self, machine: str | None, old: Baseline | None = None) -> None:
@@ -141,22 +98,17 @@ class Learner:
         return Lesson(baseline, learned, cautions, save(baseline, path))
 
 
-def is_enough(takes: Sequence[HealthyTake]) -> bool:
-    return _seconds(takes) >= LEAST_S or len(takes) >= FEWEST_SNAPSHOTS
-
-
 def conditions_of(
     takes: Sequence[HealthyTake], *, force: bool = False
 ) -> tuple[list[Condition], list[str]]:
     """One condition for each distinct sound among the takes, and cautions; or an InputError."""
     usable = [take for take in takes if take.pieces]
-    seconds = sum(take.seconds for take in usable)
     defects = sum((take.defects for take in takes), Counter[str]())
     cause = f" {defects.most_common(1)[0][0]}" if defects else ""
     if not is_enough(usable):
         raise InputError(
-            f"too little was heard: {seconds:.2g} s of usable sound.{cause} Give a minute or "
-            f"more; the least is {LEAST_S:g} s, or {FEWEST_SNAPSHOTS} snapshots"
+            f"too little was heard: {seconds_of(usable):.2g} s of usable sound.{cause} Give a "
+            f"minute or more; the least is {LEAST_S:g} s, or {FEWEST_SNAPSHOTS} snapshots"
         )
     conditions = []
     cautions = list(dict.fromkeys(remark for take in takes for remark in take.remarks))
@@ -164,41 +116,25 @@ def conditions_of(
         cautions.append(f"Left out {defects.total()} unusable stretches.{cause}")
     for group in _grouped(usable):
         cautions += _check_health(group, force=force)
-        for pieces, share, fed in _regimes(group):
-            condition, stray_share = steady_condition(
-                pieces, share * _seconds(group), _speeds(group), _found_hz(group), fed=fed
-            )
-            if np.median(condition.levels_spread_db) > _UNSTEADY_DB and not (force or fed):
+        for each in fitted(group):
+            if not (each.steady or force):
                 raise InputError(
                     f"{group[0].name}: the sound changes too much for a fault to stand out; learn "
                     "one steady speed and load at a time with --add, or give --force if it always "
                     "does"
                 )
-            if stray_share:
+            if each.stray_share:
                 cautions.append(
-                    f"Left out {stray_share:.0%} of the sound as stray noise or a stop. "
+                    f"Left out {each.stray_share:.0%} of the sound as stray noise or a stop. "
                     "If that was another speed or load, learn it by itself with --add."
                 )
-            conditions.append(condition)
+            conditions.append(each.condition)
     if (least_s := min(condition.seconds for condition in conditions)) < ENOUGH_S:
         cautions.append(
             f"Only {least_s:.3g} s were heard, too short to show how the machine varies. "
             "Learn for some minutes when you can, with the machine warm."
         )
     return conditions, cautions
-
-
-def _regimes(takes: Sequence[HealthyTake]) -> list[tuple[list[Signature], float, bool]]:
-    """The pieces of each, their share of the sound, and whether it is of a machine that is fed."""
-    pieces, types = _pieces(takes), [bearing.machine_type for bearing, _ in takes[0].verdicts]
-    if not any(each.rattles for each in types):
-        return [(pieces, 1.0, False)]
-    parts = {busy: [each for each in pieces if at_work(each) == busy] for busy in (False, True)}
-    return [
-        (part, len(part) / len(pieces), busy and any(each.fed for each in types))
-        for busy, part in parts.items()
-        if len(part) >= _MINOR_SHARE * max(map(len, parts.values()))
-    ]
 
 
 def _grouped(takes: Sequence[HealthyTake]) -> list[list[HealthyTake]]:
@@ -215,10 +151,10 @@ def _grouped(takes: Sequence[HealthyTake]) -> list[list[HealthyTake]]:
         else:
             groups.append((levels_db, members))
     if snapshots:
-        groups.append((typical_levels_db(_pieces(snapshots)), snapshots))
-    groups.sort(key=lambda group: -_seconds(group[1]))
-    least_s = _MINOR_SHARE * _seconds(groups[0][1])
-    major = [group for group in groups if _seconds(group[1]) >= least_s]
+        groups.append((typical_levels_db(pieces_of(snapshots)), snapshots))
+    groups.sort(key=lambda group: -seconds_of(group[1]))
+    least_s = MINOR_SHARE * seconds_of(groups[0][1])
+    major = [group for group in groups if seconds_of(group[1]) >= least_s]
     for levels_db, members in groups[len(major) :]:
         min(major, key=lambda group: distance_db(levels_db, group[0]))[1].extend(members)
     return [members for _, members in major]
@@ -273,26 +209,3 @@ def _marked(take: HealthyTake) -> bool:
         if piece.spectra and piece.impulsiveness_db is not None
     ]
     return 2 * sum(each) > len(each)
-
-
-def _speeds(takes: Sequence[HealthyTake]) -> list[float]:
-    """Of each bearing whose speed was known."""
-    speeds = [[speed_of(b, v.rpm) or np.nan for b, v in take.verdicts] for take in takes]
-    return [rpm for rpm in np.median(speeds, axis=0) if rpm > 0]
-
-
-def _found_hz(takes: Sequence[HealthyTake]) -> list[float]:
-    """The lines that the diagnosis found, unless it did so in only a few of the takes."""
-    each = [
-        [hz for _, v in take.verdicts for f in v.findings for hz in lines_hz(f)] for take in takes
-    ]
-    return max(each, key=len) if 2 * sum(map(bool, each)) >= len(each) else []
-
-
-def _seconds(takes: Sequence[HealthyTake]) -> float:
-    return sum(take.seconds for take in takes)
-
-
-def _pieces(takes: Sequence[HealthyTake]) -> list[Signature]:
-    pieces = [piece for take in takes for piece in take.pieces]
-    return pieces[:: len(pieces) // _MOST_PIECES + 1]

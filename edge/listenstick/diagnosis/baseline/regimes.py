@@ -27,17 +27,14 @@ def at_work(sound: Signature | Condition) -> bool:
     return bool(sound.spectra and sound.spectra.impulsiveness.rough)
 
 
-def working_alike(conditions: Sequence[Condition], heard: Signature) -> list[Condition]:
-    return [each for each in conditions if at_work(each) == at_work(heard)]
-
-
 def comparable(
     conditions: Sequence[Condition], heard: Signature, bearing: Bearing, rpm: float | None
 ) -> list[Condition]:
     """Those of this speed, or else that sound alike. Of a rattling machine, at like work."""
     alike = at_speed(conditions, rpm, variable=bearing.top_rpm is not None)
     alike = alike or sounding_alike(conditions, heard)
-    return (bearing.machine_type.rattles and working_alike(alike, heard)) or alike
+    rattles = bearing.machine_type.rattles
+    return [each for each in alike if rattles and at_work(each) == at_work(heard)] or alike
 
 
 def without_work(

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 from functools import partial
 from pathlib import Path
 
@@ -31,7 +32,7 @@ from listenstick.diagnosis.baseline.regimes import comparable, without_work
 from listenstick.diagnosis.baseline.symptoms import with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
-from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB
+from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.measure.windows import STRETCH_S
 from listenstick.errors import InputError
@@ -40,6 +41,15 @@ from listenstick.results import Attribution, Cause, Finding
 
 DULL_S = 30.0  # longer than someone stands in the way
 _DROWNING_DB = 10.0  # a rise of the levels under which most clear faults would go unheard
+
+
+class Trust(IntEnum):
+    """What is known of the sound that a baseline holds. Any baseline shows departures."""
+
+    UNHEARD = auto()  # the machine may have been at rest
+    RUNNING = auto()
+    VOUCHES = auto()  # a person heard it run, with nothing in doubt, so it settles doubts
+    TAUGHT = auto()  # a person said that it is healthy, so it also silences the findings it holds
 
 
 @dataclass(frozen=True)
@@ -95,8 +105,7 @@ class BaselineStage:
     """Adds the departure from one sensor's baseline to examinations. It never changes it.
 
     With `any_gain`, as for a phone, the comparison is `compare_shape`, which takes `alarmed`.
-    A baseline that no person `taught` silences no finding. One that may not be of the running
-    machine shows departures, but `vouches` for nothing. One that a monitor learned is both.
+    One that a monitor learned has its own `trust`, whatever is said here.
     """
 
     def __init__(
@@ -107,16 +116,15 @@ class BaselineStage:
         channel: int | str | None,
         any_gain: bool = False,
         alarmed: bool = False,
-        taught: bool = True,
-        vouches: bool = True,
+        trust: Trust = Trust.TAUGHT,
     ) -> None:
         self.baseline = file.load(baseline) if isinstance(baseline, Path) else baseline
         self._name = f"the baseline {baseline}" if isinstance(baseline, Path) else "the baseline"
         self._array, self._channel, self._any_gain = array, channel, any_gain
         self._compare = partial(compare_shape, alarmed=alarmed) if any_gain else compare
         self._self_learned = bool(self.baseline.first)
-        self._taught = taught and not self._self_learned
-        self._vouches = vouches and not self._self_learned
+        self._trust = Trust.RUNNING if self._self_learned else trust
+        self._vouches = self._trust >= Trust.VOUCHES
         self._followed = Followed((), 0.0)
         self._records: dict[str, _ComparisonLog] = {}
 
@@ -242,7 +250,7 @@ class BaselineStage:
         neighbours = tuple(sorted(set(damaged) - {name}))
         dull = (Doubt(Cause.TREBLE_LOST),) * (self._records[name].dull_s >= DULL_S)
         findings = examination.findings
-        if not self._taught:
+        if self._trust < Trust.TAUGHT:
             findings = tuple(replace(finding, in_baseline=False) for finding in findings)
         return replace(
             examination,
@@ -267,6 +275,9 @@ class BaselineStage:
         departure, figures = found.departure, {"rise_db": found.rise_db}
         if found.silent:
             return (Doubt(Cause.SILENT_DIRECTION),)
+        started = self._trust is Trust.UNHEARD and examination.rpm
+        if started and found.gain_db >= STOPPED_BELOW_DB and departure.extent >= Extent.SMALL:
+            return (Doubt(Cause.BASELINE_AT_REST, {"gain_db": found.gain_db}),)
         if departure.identity is Identity.ANOTHER and not departure.struck:
             return (Doubt(Cause.NOT_THE_MACHINE),)
         # A room's tones may pass for the shaft. But a phone that is held elsewhere is unlike too,

@@ -25,7 +25,7 @@ from listenstick import api
 from listenstick.arrays import Floats
 from listenstick.config import ArrayConfig, BearingConfig, Config
 from listenstick.diagnosis.model import load_model
-from listenstick.follow.learner import SelfLearner
+from listenstick.follow.live_baseline import LiveBaseline
 from listenstick.follow.long_averages import LongAverages
 from listenstick.machine.catalogue import look_up
 from listenstick.machine.types import MachineType
@@ -65,7 +65,7 @@ def run(study: Study) -> Iterator[Measurement]:
         sound: Floats = study.samples,
         baseline: Path | None = None,
         live: bool = False,
-        learner: SelfLearner | None = None,
+        learner: LiveBaseline | None = None,
     ) -> None:
         by_second = sound[: sound.size // RATE_HZ * RATE_HZ].reshape(-1, 1, RATE_HZ)
         blocks = (Block(samples, RATE_HZ) for samples in islice(cycle(by_second), seconds))
@@ -78,7 +78,7 @@ def run(study: Study) -> Iterator[Measurement]:
 
     def learning() -> None:
         """Five minutes until its baseline is usable, and one of comparing and refining."""
-        listen(360, sound=healthy, live=True, learner=SelfLearner(array=None, channel=None))
+        listen(360, sound=healthy, live=True, learner=LiveBaseline(array=None, channel=None))
 
     loaded = Scene(900, look_up("22320").orders, machine_type=MachineType.SCREEN, work_db=20)
     stones = render(loaded, seconds=48)
