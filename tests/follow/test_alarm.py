@@ -6,6 +6,7 @@ import pytest
 from listenstick.config import AlarmConfig
 from listenstick.follow.alarm import Alarm
 from listenstick.follow.persistence import in_seconds
+from listenstick.monitor.history.forms import SavedAlarmState, saved_state_from, saved_state_json
 from listenstick.results import Cause, Line, State, Verdict
 
 LINE = Line("inner", 1, 162.0, 161.5, 20.0)
@@ -175,4 +176,8 @@ def test_an_alarm_ends_at_any_speed_at_which_its_fault_was_heard(rpm, state):
     for letter, speed in (("w", 1700), ("w", 1300), ("o", rpm)):
         for _ in range(10):
             alarm.update(replace(HEARD[letter], rpm=speed), 3)
+        if standing := alarm.saved():  # a restart loses none of them
+            text = saved_state_json(SavedAlarmState(standing=standing))
+            alarm.reset("")
+            alarm.restore(saved_state_from(text, None).standing)
     assert alarm.status.shown.state == state

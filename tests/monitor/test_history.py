@@ -252,7 +252,7 @@ def test_what_release_0_2_added_to_format_1_is_read_by_every_later_one():
         lambda event: None,
     )
     assert (saved.saved_at, saved.standing.severity.points) == (1800000030, ((60, 0),))
-    assert saved.standing.raised[0].conditions["a"].when_ok == (-42,)
+    assert saved.standing.raised[0].conditions["a"][0].when_ok == (-42,)
     assert saved.teachable == saved.exemptions
     assert (saved.exemptions[0].level_db, saved.exemptions[0].alarm_id) == (-20.5, 4)
     assert saved_state_from(saved_state_json(saved), None) == saved

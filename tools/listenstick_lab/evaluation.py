@@ -16,11 +16,11 @@ from sklearn.metrics import recall_score
 
 from listenstick.api import Source, diagnose_source, learn_blocks, open_source
 from listenstick.config import ArrayConfig, BearingConfig, Config
-from listenstick.diagnosis.baseline.comparison import same_speed
 from listenstick.diagnosis.baseline.learning import Teacher
 from listenstick.diagnosis.model import Model, load_model, model_content, parse_model
 from listenstick.errors import InputError
 from listenstick.machine.bearing import FAULTS, HEALTHY
+from listenstick.machine.speeds import same_speed
 from listenstick.results import State, Verdict
 from listenstick.sources.bearing_table import BearingTable
 from listenstick.sources.manifest import Row
@@ -85,7 +85,7 @@ def against_healthy(row: Row, rows: Sequence[Row], model: Model) -> Verdict | No
     with TemporaryDirectory() as folder, suppress(InputError):
         for usual in rows:
             alike = (usual.unit, usual.rig) == (row.unit, row.rig)
-            if alike and not usual.faults and same_speed(usual.rpm, row.rpm, variable=True):
+            if alike and not usual.faults and same_speed(usual.rpm, row.rpm):
                 array, config = _sensor(usual), Config(bearings=(row_config(usual),))
                 blocks = open_source(usual.file, array).blocks()
                 learn_blocks(teacher, usual.file.name, blocks, config, array, model)

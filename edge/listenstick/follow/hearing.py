@@ -18,13 +18,13 @@ from listenstick.diagnosis.measure.levels import (
     rises_db,
     typical_octaves,
 )
+from listenstick.machine.speeds import Within, same_speed
 from listenstick.results import Finding, Verdict
 
 # Over the sound at the time of the alarm, which included the fault's own.
 _MASKING_DB = 1.5  # in the treble, on average; a faint fault's lines sink by twice as much
 _MASKING_OCTAVE_DB = 8.0  # in any one octave
 _COVERED_DB = 20.0  # the treble under the loudest octave, which few machines' is by themselves
-_SAME_SPEED = 0.05
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     verdict = now.verdict
     if not verdict.state.measured or len(now.octaves) < len(then.octaves):
         return False
-    if not same_speed(verdict.rpm, then.rpm):
+    if not same_speed(verdict.rpm, then.rpm, Within.HEARING):
         return False
     if then.by_velocity and verdict.iso_zone is None:
         return False
@@ -133,11 +133,6 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     # or a loud neighbour fills the bass too, so the healthy sound may be far quieter.
     same_bass = np.median(rises[BASS]) > -FADED_DB and rises[BASS].min() > -STOPPED_BELOW_DB
     return bool(as_before or (same_bass and not _covered(now.octaves, then)))
-
-
-def same_speed(rpm: float | None, other_rpm: float | None) -> bool:
-    """As far as is known. A fault may be quiet at a speed that is only a little different."""
-    return not (rpm and other_rpm) or math.isclose(rpm, other_rpm, rel_tol=_SAME_SPEED)
 
 
 def _as_before(now: Octaves, when_ok: Octaves, *, any_gain: bool) -> bool:

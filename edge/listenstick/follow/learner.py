@@ -16,19 +16,14 @@ import numpy as np
 from msgspec.structs import replace
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import (
-    LARGE_DB,
-    at_speed,
-    distance_db,
-    same_speed,
-    speed_of,
-)
+from listenstick.diagnosis.baseline.comparison import LARGE_DB, at_speed, distance_db
 from listenstick.diagnosis.baseline.file import MOST_CONDITIONS, Baseline, Condition, Layout
 from listenstick.diagnosis.baseline.regimes import at_work
 from listenstick.diagnosis.baseline.takes import HealthyTake, fitted, is_enough, seconds_of
 from listenstick.diagnosis.baseline.tracking import Trust
 from listenstick.diagnosis.decision import SETTLED_BY_BASELINE
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, rises_db
+from listenstick.machine.speeds import same_regime, speed_of
 from listenstick.results import Cause, State
 
 USABLE_S = 300.0
@@ -132,14 +127,14 @@ class Learner:
     def _batch_for(self, take: HealthyTake, trust: Trust, *, new_load: bool) -> _Batch | None:
         """That of its regime, unless the baseline wants no more of such sound."""
         (bearing, verdict), now_db = take.verdicts[0], take.pieces[0].levels_db[0]
-        rpm, variable = speed_of(bearing, verdict.rpm), bearing.top_rpm is not None
+        rpm = speed_of(bearing, verdict.rpm)
         # With no speed, a monitor's level would stand for every speed's.
-        if trust < self.learned.trust or (variable and not (rpm or self._by_hand)):
+        if trust < self.learned.trust or (bearing.top_rpm and not (rpm or self._by_hand)):
             return None
         rattles, fed = bearing.machine_type.rattles, bearing.machine_type.fed
         working = rattles and 2 * sum(map(at_work, take.pieces)) > len(take.pieces)
         conditions = self._kept(trust).conditions
-        alike = at_speed(conditions, rpm, variable=variable)
+        alike = at_speed(conditions, bearing, rpm)
         alike = [each for each in alike if not rattles or at_work(each) == working]
         if new_load:  # a staircase of loads must not climb for ever
             if _over_db(now_db, alike) >= (_FLOODED_DB if fed else LARGE_DB):
@@ -157,7 +152,7 @@ class Learner:
                 refines = conditions.index(nearest)
         purpose = _Purpose(refines, working, trust, self._by_hand and not is_enough([take]))
         for batch in self._batches:
-            at_its_speed = refines is not None or same_speed(rpm, batch.rpm, variable=variable)
+            at_its_speed = refines is not None or same_regime(bearing, rpm, batch.rpm)
             if batch.purpose == purpose and at_its_speed:
                 break
         else:

@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import pairwise
 
 from listenstick.diagnosis.measure.levels import Octaves
@@ -11,9 +12,9 @@ from listenstick.follow.hearing import (
     Hearing,
     conditions_of,
     heard_well,
-    same_speed,
 )
 from listenstick.follow.persistence import Persistence
+from listenstick.machine.speeds import Within, same_speed
 from listenstick.progress import GROWTH_DB
 from listenstick.results import Cause, State, Verdict
 
@@ -27,20 +28,22 @@ _FADE_S = 600.0
 _MOST_NOTED = 12  # signs and speeds of one sensor; it bounds what is stored with an alarm
 _FULL = 1 - 1e-6
 
+# By the sensors that heard the fault: each sign at each speed, in the order in which they came.
+Noted = Mapping[str, tuple[AlarmConditions, ...]]
+
 
 @dataclass(frozen=True)
 class RaisedLevel:
     """A level of alarm that stands, whether or not a latched one hides it."""
 
     evidence: Verdict  # whose state is the level's
-    # By sensor. For each further sign or speed that it heard, its name gains a newline.
-    conditions: Mapping[str, AlarmConditions] = field(default_factory=dict)
+    conditions: Noted = field(default_factory=dict)
 
 
 class Level:
     def __init__(self, state: State, persistence: Persistence) -> None:
         self.state, self.raised, self._persistence = state, False, persistence
-        self.conditions: dict[str, AlarmConditions] = {}  # of the sensors that heard the fault
+        self.conditions: Noted = {}
         damage, self._fewest = state is State.DAMAGE, persistence.windows
         self._raise = persistence.damage if damage else persistence.warning
         self._clear = persistence.clear_damage if damage else persistence.clear
@@ -65,12 +68,10 @@ class Level:
         return {
             then.sign
             for now in hearings
-            for then in self._of(now.array) or self._of(ANY_SENSOR) * alone
+            for then in self.conditions.get(now.array)
+            or self.conditions.get(ANY_SENSOR, ()) * alone
             if heard_well(now, then, any_gain=any_gain)
         }
-
-    def _of(self, array: str) -> list[AlarmConditions]:
-        return [each for key, each in self.conditions.items() if key.rstrip("\n") == array]
 
     def measure(
         self,
@@ -96,7 +97,11 @@ class Level:
             self._add(-_FORGIVEN * step, -_FORGIVEN / self._fewest)
         if min(self._time, self._windows) >= _FULL:
             # Each sign ends by itself, since it may be heard only by one sensor or at one speed.
-            left = {k: v for k, v in self.conditions.items() if v.sign not in self._lacking}
+            left = {
+                array: standing
+                for array, known in self.conditions.items()
+                if (standing := tuple(each for each in known if each.sign not in self._lacking))
+            }
             self.raised, self.conditions = bool(left) or not self.raised, left
             self._time = self._windows = 0.0
         if self.raised and reached:
@@ -112,10 +117,10 @@ class Level:
             self._add(-seconds / _FADE_S, -seconds / _FADE_S)
 
     def saved(self) -> RaisedLevel:
-        return RaisedLevel(replace(self.evidence(), state=self.state), dict(self.conditions))
+        return RaisedLevel(replace(self.evidence(), state=self.state), self.conditions)
 
     def restore(self, saved: RaisedLevel) -> None:
-        self.raised, self.conditions = True, dict(saved.conditions)
+        self.raised, self.conditions = True, saved.conditions
         self._time = self._windows = 0.0
         self._recent.append((saved.evidence, ()))
 
@@ -144,31 +149,27 @@ class Level:
 
     def _note_conditions(self, when_ok: Mapping[str, Octaves]) -> None:
         """Of each sign, at each speed. A mere noise counts only in an alarm that began as one."""
-        flagged, signs = self.flagged(), {each.sign for each in self.conditions.values()}
-        enough = self._fewest
+        flagged, enough = self.flagged(), self._fewest
+        signs = {each.sign for known in self.conditions.values() for each in known}
         if not signs and len(self._recent) >= enough:
             enough = min(enough, max(map(len, flagged.values()), default=0))
         for array, hearings in flagged.items():
-            known, rpm = self._of(array), hearings[-1].verdict.rpm
+            known = self.conditions.get(array, ())
+            as_now = partial(same_speed, hearings[-1].verdict.rpm, within=Within.HEARING)
             if known:
-                hearings = [each for each in hearings if same_speed(each.verdict.rpm, rpm)]
+                hearings = [each for each in hearings if as_now(each.verdict.rpm)]
             if len(hearings) < enough:
                 continue
-            first_speed = not known or same_speed(known[0].rpm, rpm)
+            first_speed = not known or as_now(known[0].rpm)
             found = conditions_of(hearings, when_ok.get(array, ()) if first_speed else ())
             if found.fault:  # what this sensor heard as a noise was the same fault
-                known = [each for each in known if each.sign]
+                known = tuple(each for each in known if each.sign)
             # A part that has sunk into a noise, as damage spreads, is still that part.
             signed = any(each.fault for each in known) or (signs and None not in signs)
-            noted = any(each.sign == found.sign and same_speed(each.rpm, rpm) for each in known)
+            noted = any(each.sign == found.sign and as_now(each.rpm) for each in known)
             if (found.sign or not signed) and not noted and len(known) < _MOST_NOTED:
-                self._set(array, [*known, found])
-
-    def _set(self, array: str, conditions: Sequence[AlarmConditions]) -> None:
-        kept = {
-            k: v for k, v in self.conditions.items() if k.rstrip("\n") not in (array, ANY_SENSOR)
-        }
-        self.conditions = kept | {array + "\n" * n: each for n, each in enumerate(conditions)}
+                others = {k: v for k, v in self.conditions.items() if k != ANY_SENSOR}
+                self.conditions = others | {array: (*known, found)}
 
     def _settling(self) -> bool:
         """Whether a departure alone is dying away, as when a bearing warms up or runs in."""

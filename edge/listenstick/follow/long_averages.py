@@ -14,7 +14,7 @@ import numpy as np
 from msgspec import UNSET, UnsetType, structs
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import RINGING, distance_db, same_speed
+from listenstick.diagnosis.baseline.comparison import RINGING, distance_db
 from listenstick.diagnosis.baseline.file import (
     MOST_CONDITIONS,
     Baseline,
@@ -35,6 +35,7 @@ from listenstick.diagnosis.score.work import without_knocks
 from listenstick.examination import Examination, Extent, Identity
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.rows import in_step
+from listenstick.machine.speeds import same_speed
 from listenstick.results import Cause, Finding, Spectrum
 
 SPANS_S = (600.0, 7200.0)  # each average moves on by half of its span
@@ -248,7 +249,7 @@ def _is_heard(examination: Examination) -> bool:
 
 def _apart(rpm: float, levels_db: Floats, other_rpm: float, other_db: Floats) -> float:
     """Under one within a regime."""
-    if not same_speed(rpm, other_rpm, variable=True) or levels_db.size != other_db.size:
+    if not same_speed(rpm, other_rpm) or levels_db.size != other_db.size:
         return math.inf
     return distance_db(levels_db[RINGING], other_db[RINGING]) / _LEVELS_DB
 

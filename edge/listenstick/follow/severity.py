@@ -16,6 +16,7 @@ import numpy as np
 from listenstick.diagnosis.measure.levels import Octaves, common_gain_db, finding_level_db, rises_db
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.persistence import Persistence
+from listenstick.machine.speeds import same_speed
 from listenstick.progress import DAY_S, DOUBLED_DB, GROWTH_DB, Course, Progress, progress_of
 from listenstick.results import State, Urgency, Verdict
 
@@ -158,9 +159,10 @@ class Severity:
 
     def _place(self, hearing: Hearing) -> str:
         if rpm := hearing.verdict.rpm:
-            speed, last = math.log(rpm, _SPEED_STEP), self._speeds.get(hearing.array)
             # A speed on the edge between two steps stays where it was.
-            self._speeds[hearing.array] = last if last and abs(speed - last) < 0.7 else round(speed)
+            last = self._speeds.get(hearing.array)
+            if not (last and same_speed(rpm, _SPEED_STEP**last)):
+                self._speeds[hearing.array] = round(math.log(rpm, _SPEED_STEP))
         return f"{hearing.array}/{self._speeds.get(hearing.array, 0)}/"
 
     def _read(self, hearing: Hearing) -> dict[str, float]:

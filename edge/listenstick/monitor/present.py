@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass, replace
 
-from listenstick.diagnosis.baseline.comparison import compare, speed_of
+from listenstick.diagnosis.baseline.comparison import compare
 from listenstick.diagnosis.baseline.file import Baseline, Condition
 from listenstick.diagnosis.baseline.regimes import comparable
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.metadata import Settings
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.speeds import speed_of
 from listenstick.results import Verdict
 from listenstick.sources.blocks import Block
 from listenstick.stream import WindowVerdict

@@ -6,9 +6,9 @@ A mark is only a bin. Its height is read from the curve, so it cannot lie anywhe
 import msgspec
 import numpy as np
 
-from listenstick.diagnosis.baseline.comparison import speed_of
 from listenstick.diagnosis.score.features import HARMONICS, gate_db
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.speeds import speed_of
 from listenstick.messages import PARTS
 from listenstick.results import Spectrum, Verdict
 

@@ -10,11 +10,12 @@ import soxr
 
 from listenstick import audible
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import at_speed, speed_of
+from listenstick.diagnosis.baseline.comparison import at_speed
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.lines import heights_db
 from listenstick.diagnosis.measure.signature import EDGES_HZ
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.speeds import speed_of
 from listenstick.messages import runner_up_text
 from listenstick.results import Spectrum, State, Verdict
 from listenstick.sources.blocks import Block
@@ -166,7 +167,7 @@ def _baseline_record(evidence: Evidence, beside: Take) -> Record:
     """Its third octaves and its envelope lines, as they would stand in the curves of `beside`."""
     bearing, conditions = evidence.bearing, evidence.baseline
     heard_rpm = speed_of(bearing, beside.verdict.rpm)
-    baseline = (at_speed(conditions, heard_rpm, variable=bool(bearing.top_rpm)) or conditions)[0]
+    baseline = (at_speed(conditions, bearing, heard_rpm) or conditions)[0]
     envelope = spectrum = None
     if baseline.envelope and (own := beside.traces.envelope):
         db = np.zeros(min(own.db.size, round(baseline.envelope.top_hz / own.bin_hz)))

@@ -11,12 +11,12 @@ from listenstick import descriptions
 from listenstick.api import diagnose_source
 from listenstick.config import ArrayConfig, Config
 from listenstick.diagnosis.baseline import file as baseline_file
-from listenstick.diagnosis.baseline.comparison import speed_of
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.measure import Setup, measure
 from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import ListenstickError
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.speeds import speed_of
 from listenstick.progress import DAY_S, OVERDUE_DAYS
 from listenstick.results import Verdict
 from listenstick.sources.blocks import Block

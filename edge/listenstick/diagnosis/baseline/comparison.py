@@ -13,6 +13,7 @@ from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB
 from listenstick.diagnosis.measure.signature import EDGES_HZ, RINGING_EDGES_HZ, Signature
 from listenstick.examination import Change, Departure, Extent, Identity, Quantity
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.speeds import same_regime
 
 # The floors stand for what a short learning cannot show.
 RISE_DB = 5.0  # temperature and load move a band by a few dB
@@ -28,8 +29,6 @@ _FAINT_DB = 12.0
 RINGING = slice(int(np.searchsorted(EDGES_HZ, RINGING_EDGES_HZ[0])), None)  # of the bands
 
 _DULL_DB = 8.0
-_SAME_SPEED = 1.1  # flow noise grows by 2 dB over this ratio
-_SAME_FIXED_SPEED = 1.3  # two estimates of a speed that is said to be fixed differ by less
 
 
 @dataclass(frozen=True)
@@ -44,25 +43,14 @@ class Comparison:
     gain_db: float = 0.0  # that was taken out first
 
 
-def speed_of(bearing: Bearing, measured_rpm: float | None) -> float | None:
-    """In rpm: as measured, or else as stated, unless that is a range."""
-    return measured_rpm or (None if bearing.top_rpm else bearing.rpm)
-
-
-def same_speed(rpm: float | None, other_rpm: float | None, *, variable: bool) -> bool:
-    """As far as is known."""
-    ratio = _SAME_SPEED if variable else _SAME_FIXED_SPEED
-    return not (rpm and other_rpm) or 1 / ratio < rpm / other_rpm < ratio
-
-
 def at_speed(
-    conditions: Sequence[Condition], rpm: float | None, *, variable: bool
+    conditions: Sequence[Condition], bearing: Bearing, rpm: float | None
 ) -> list[Condition]:
     """The conditions that were learned at this speed, or may have been."""
     return [
         condition
         for condition in conditions
-        if any(same_speed(rpm, learned, variable=variable) for learned in condition.rpm or [None])
+        if any(same_regime(bearing, rpm, learned) for learned in condition.rpm or [None])
     ]
 
 

@@ -7,12 +7,7 @@ from pathlib import Path
 
 from listenstick import messages
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import (
-    SHARPER_DB,
-    distance_db,
-    same_speed,
-    speed_of,
-)
+from listenstick.diagnosis.baseline.comparison import SHARPER_DB, distance_db
 from listenstick.diagnosis.baseline.file import (
     MOST_CONDITIONS,
     Baseline,
@@ -34,6 +29,7 @@ from listenstick.diagnosis.baseline.takes import (
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB
 from listenstick.errors import InputError
+from listenstick.machine.speeds import same_speed, speed_of
 from listenstick.results import Cause, Finding
 
 ENOUGH_S = 60.0  # with less, the user is cautioned
@@ -145,7 +141,7 @@ def _grouped(takes: Sequence[HealthyTake]) -> list[list[HealthyTake]]:
         levels_db, rpm = typical_levels_db(members[0].pieces), members[0].rpm
         for group_db, group in groups:
             alike = distance_db(levels_db, group_db) < SAME_LEVEL_DB
-            if alike and same_speed(rpm, group[0].rpm, variable=True):
+            if alike and same_speed(rpm, group[0].rpm):
                 group += members
                 break
         else:

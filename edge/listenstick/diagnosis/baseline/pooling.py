@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from listenstick.diagnosis.baseline.comparison import Comparison, same_speed
+from listenstick.diagnosis.baseline.comparison import Comparison
 from listenstick.diagnosis.baseline.lines import POOLED, known_peaks, tallest_near
 from listenstick.diagnosis.measure.averaging import averaged_spectra, same_axis
 from listenstick.diagnosis.measure.spectra import Spectra
@@ -13,6 +13,7 @@ from listenstick.diagnosis.score.since_baseline import new_fault
 from listenstick.diagnosis.score.work import without_knocks
 from listenstick.examination import Examination, Extent
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.speeds import same_speed
 from listenstick.results import Finding
 
 _STEADY_DB = 1.0  # the levels of one window scatter by this much
@@ -67,5 +68,5 @@ def _at_likely_speed(examination: Examination, learned_rpm: tuple[float, ...]) -
     if examination.rpm:
         return replace(bearing, rpm=examination.rpm, top_rpm=None, rpm_measured=True)
     assert bearing.rpm
-    rpms = [bearing.rpm, *(r for r in learned_rpm if same_speed(r, bearing.rpm, variable=True))]
+    rpms = [bearing.rpm, *(r for r in learned_rpm if same_speed(r, bearing.rpm))]
     return replace(bearing, rpm=min(rpms), top_rpm=max(rpms) if max(rpms) > min(rpms) else None)

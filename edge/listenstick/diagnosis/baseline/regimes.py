@@ -31,8 +31,7 @@ def comparable(
     conditions: Sequence[Condition], heard: Signature, bearing: Bearing, rpm: float | None
 ) -> list[Condition]:
     """Those of this speed, or else that sound alike. Of a rattling machine, at like work."""
-    alike = at_speed(conditions, rpm, variable=bearing.top_rpm is not None)
-    alike = alike or sounding_alike(conditions, heard)
+    alike = at_speed(conditions, bearing, rpm) or sounding_alike(conditions, heard)
     rattles = bearing.machine_type.rattles
     return [each for each in alike if rattles and at_work(each) == at_work(heard)] or alike
 

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import DEVIATIONS, same_speed
+from listenstick.diagnosis.baseline.comparison import DEVIATIONS
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ, Ends
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Change, Departure, Examination, Extent, Quantity
 from listenstick.machine.bearing import FASTEST, SLOWEST
 from listenstick.machine.rows import on_mains
+from listenstick.machine.speeds import Within, same_speed
 from listenstick.results import MachineCondition
 
 # Analysts act on a 1× that has grown two- or threefold. Its harmonics vary more with the load.
@@ -120,7 +121,7 @@ def _tone_db(ends: Ends, hz: float) -> float:
 def _learned_db(usual: Condition, orders_hz: Floats, examination: Examination) -> Floats:
     """For each order, the most that it can have had at this speed, and the spread of that."""
     rpm = 60 * orders_hz[0]
-    own = [each for each in usual.rpm if same_speed(each, rpm, variable=False)]
+    own = [each for each in usual.rpm if same_speed(each, rpm, Within.FIXED_SPEED)]
     ratio = min(own, key=lambda each: abs(each - rpm), default=rpm) / rpm
     faster_db = max(-40 * np.log10(ratio), 0)  # an unbalance pulls with the square of the speed
     # Unless both speeds were measured, the shaft's tones may have lain anywhere near.

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from listenstick import messages
-from listenstick.diagnosis.baseline.comparison import speed_of
 from listenstick.diagnosis.baseline.file import FEWEST_BANDS, Condition
 from listenstick.diagnosis.baseline.fitting import steady_condition
 from listenstick.diagnosis.baseline.lines import lines_hz
@@ -16,6 +15,7 @@ from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.signature import Signature, bands_at
 from listenstick.errors import InputError
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.speeds import speed_of
 from listenstick.results import Verdict
 
 LEAST_S = 2.0

@@ -20,7 +20,6 @@ from listenstick.diagnosis.baseline.comparison import (
     Comparison,
     compare,
     compare_shape,
-    speed_of,
 )
 from listenstick.diagnosis.baseline.direction import (
     comes_from_elsewhere,
@@ -37,6 +36,7 @@ from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.measure.windows import STRETCH_S
 from listenstick.errors import InputError
 from listenstick.examination import Doubt, Examination, Extent, Identity, Quantity
+from listenstick.machine.speeds import speed_of
 from listenstick.results import Attribution, Cause, Finding
 
 DULL_S = 30.0  # longer than someone stands in the way

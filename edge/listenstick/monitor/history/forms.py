@@ -101,7 +101,8 @@ class _StoredConditions(msgspec.Struct):
 
 class _StoredLevel(msgspec.Struct):
     evidence: _StoredVerdict
-    conditions: dict[str, _StoredConditions]
+    conditions: dict[str, _StoredConditions]  # each sensor's first
+    further: dict[str, list[_StoredConditions]] = {}
 
 
 class _StoredExemption(msgspec.Struct):
@@ -238,13 +239,7 @@ def saved_state_json(saved: SavedAlarmState) -> str:
             "named": sorted(standing.named),
             "heard_otherwise": standing.heard_otherwise,
         }
-        fields["raised"] = [
-            {
-                "evidence": _stored(level.evidence),
-                "conditions": {a: _keys(c, _StoredConditions) for a, c in level.conditions.items()},
-            }
-            for level in standing.raised
-        ]
+        fields["raised"] = list(map(_stored_level, standing.raised))
     return to_json(fields)
 
 
@@ -255,13 +250,7 @@ def saved_state_from(text: str, clip_of: Callable[[int | None], Block | None]) -
         detail = msgspec.json.decode(text, type=_StoredDetail)
     standing = None
     if stored.alarm:
-        raised = tuple(
-            RaisedLevel(
-                _restored(level.evidence),
-                {array: AlarmConditions(**asdict(c)) for array, c in level.conditions.items()},
-            )
-            for level in detail.raised
-        )
+        raised = tuple(map(_restored_level, detail.raised))
         standing = StandingAlarm(
             _restored(stored.alarm), stored.acknowledged, stored.latched, raised
         )
@@ -291,6 +280,22 @@ def saved_state_from(text: str, clip_of: Callable[[int | None], Block | None]) -
 
 def _keys(value: object, stored: type[msgspec.Struct]) -> dict[str, Any]:
     return {name: getattr(value, name) for name in stored.__struct_fields__}
+
+
+def _stored_level(level: RaisedLevel) -> _StoredLevel:
+    stored = _StoredLevel(_stored(level.evidence), {})
+    for array, known in level.conditions.items():
+        each = (_StoredConditions(**_keys(one, _StoredConditions)) for one in known)
+        stored.conditions[array], *stored.further[array] = each
+    return stored
+
+
+def _restored_level(stored: _StoredLevel) -> RaisedLevel:
+    conditions = {
+        array: tuple(AlarmConditions(**asdict(c)) for c in (first, *stored.further.get(array, ())))
+        for array, first in stored.conditions.items()
+    }
+    return RaisedLevel(_restored(stored.evidence), conditions)
 
 
 def _stored(verdict: Verdict) -> _StoredVerdict:

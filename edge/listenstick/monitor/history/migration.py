@@ -37,7 +37,9 @@ def migrated(
         octaves = octave_levels_db(sound.samples, sound.rate_hz)
         departure = not (verdict.faults or verdict.impacts_hz) and verdict.health_db is not None
         fault = next(iter(verdict.faults), None)
-        then = {ANY_SENSOR: AlarmConditions(fault, verdict.rpm, octaves, (), departure, departure)}
+        then = {
+            ANY_SENSOR: (AlarmConditions(fault, verdict.rpm, octaves, (), departure, departure),)
+        }
         raised = {
             s: replace(each, conditions=each.conditions or then) for s, each in raised.items()
         }
