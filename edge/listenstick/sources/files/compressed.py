@@ -120,10 +120,10 @@ def _poor_codecs(media: InputContainer, tracks: list[av.AudioStream]) -> dict[in
     lossy = [track for track in tracks if not track.codec_context.codec.lossless]
     size, ticks = Counter[int](), Counter[int]()
     with suppress(av.FFmpegError):  # damage is noted when the track is read
-        for packet in media.demux(lossy) if lossy else ():
+        for packet in media.demux(*lossy) if lossy else ():
             if packet.duration:
-                size[packet.stream.index] += packet.size
-                ticks[packet.stream.index] += packet.duration
+                size[packet.stream_index] += packet.size
+                ticks[packet.stream_index] += packet.duration
     poor = {}
     for track in lossy:
         seconds = float(ticks[track.index] * (track.time_base or 0))
