@@ -276,14 +276,43 @@ def test_a_race_and_a_velocity_are_each_ended_by_the_sensor_that_heard_it(race_f
     assert [hear(**each) for each in alone] == ["warning", "ok"]
 
 
-def test_a_route_does_not_learn_the_hiss_that_a_false_alarm_excuses(route, sounds):
-    def hissing(db):
-        x = sounds.machine(4)
-        return x + sounds.noise(x, db, band_hz=(4500, 8000))
+def hissing(sounds, hiss_db, /, **scene):
+    x = sounds.machine(4, gain=0.003, **scene)
+    return x + sounds.noise(x, hiss_db, band_hz=(4500, 8000))
 
+
+def test_a_route_does_not_learn_the_hiss_that_a_false_alarm_excuses(route, sounds):
     point = route()
-    point.visit(sounds.machine(4), hissing(6))
+    point.visit(sounds.machine(4, gain=0.003), hissing(sounds, 6))
     point.listed("--false", "fan/de", "--on", point.day(1) + timedelta(days=1))
-    point.visit(hissing(6), hissing(11))
+    point.visit(hissing(sounds, 6), hissing(sounds, 11))
     states = [visit["state"] for visit in point.listed()["visits"]]
     assert states == ["ok", "warning", "ok", "warning"]
+
+
+def unheard_for_three_visits(route, sounds):
+    point, silent_shaft = route(), {"shaft": -60, "knocks": -60}
+    point.visit(*(sounds.machine(4, gain=0.003, sounds=silent_shaft) for _ in range(3)))
+    assert point.listed()["cause"] in ("no_speed", "not_heard_running")
+    return point
+
+
+def test_a_fault_that_first_lets_the_shaft_be_heard_is_not_learned_for_that(route, sounds):
+    point, shaft = unheard_for_three_visits(route, sounds), {"shaft": -14, "knocks": -60}
+    point.visit(*(hissing(sounds, db, sounds=shaft) for db in (-2, 2, 2)))
+    states = [visit["state"] for visit in point.listed()["visits"]]
+    assert states[3:] == ["ok", "warning", "warning"]
+
+
+def test_three_visits_that_agree_are_not_taken_for_a_stopped_machine(route, sounds):
+    point = unheard_for_three_visits(route, sounds)
+    point.visit(hissing(sounds, 6, db=10))
+    assert point.listed()["state"] == "warning"
+
+
+def test_a_false_alarms_hiss_does_not_replace_three_visits_that_agree(route, sounds):
+    point = unheard_for_three_visits(route, sounds)
+    point.visit(hissing(sounds, 6))
+    point.listed("--false", "fan/de", "--on", point.day(3) + timedelta(days=1))
+    point.visit(hissing(sounds, 6), hissing(sounds, 11))
+    assert [visit["state"] for visit in point.listed()["visits"]][4:] == ["ok", "warning"]

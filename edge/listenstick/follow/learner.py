@@ -18,7 +18,7 @@ from msgspec.structs import replace
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.comparison import LARGE_DB, at_speed, distance_db
 from listenstick.diagnosis.baseline.file import MOST_CONDITIONS, Baseline, Condition, Layout
-from listenstick.diagnosis.baseline.regimes import at_work
+from listenstick.diagnosis.baseline.regimes import at_like_work, at_work
 from listenstick.diagnosis.baseline.takes import HealthyTake, fitted, is_enough, seconds_of
 from listenstick.diagnosis.baseline.tracking import Trust
 from listenstick.diagnosis.decision import SETTLED_BY_BASELINE
@@ -112,15 +112,16 @@ class Learner:
         verdicts = [verdict for _, verdict in take.verdicts]
         if not all(each.state in (State.OK, State.UNKNOWN) for each in verdicts):
             return None
-        # A neighbour's sound, or a false alarm's, would hide a lesser fault from then on. But a
-        # sound machine departs from a room.
-        if self.learned.trust > Trust.UNHEARD and any(each.sound.excused for each in verdicts):
-            return None
         doubts = {c for v in verdicts if v.state is State.UNKNOWN for c in (v.cause, *v.causes)}
         doubts -= _UNHEARD if said_to_run else set()
         if not doubts <= (SETTLED_BY_BASELINE if self._by_hand else _HARMLESS):
             return None
-        if doubts & _UNHEARD:
+        # A neighbour's sound, or a false alarm's, would hide a lesser fault from then on. But a
+        # machine that is heard running departs from a room.
+        unheard, after_room = doubts & _UNHEARD, self.learned.trust is Trust.UNHEARD
+        if any(each.sound.excused for each in verdicts) and (unheard or not after_room):
+            return None
+        if unheard:
             return Trust.UNHEARD
         return Trust.VOUCHES if self._by_hand and not doubts else Trust.RUNNING
 
@@ -134,8 +135,7 @@ class Learner:
         rattles, fed = bearing.machine_type.rattles, bearing.machine_type.fed
         working = rattles and 2 * sum(map(at_work, take.pieces)) > len(take.pieces)
         conditions = self._kept(trust).conditions
-        alike = at_speed(conditions, bearing, rpm)
-        alike = [each for each in alike if not rattles or at_work(each) == working]
+        alike = at_like_work(at_speed(conditions, bearing, rpm), bearing, working=working)
         if new_load:  # a staircase of loads must not climb for ever
             if _over_db(now_db, alike) >= (_FLOODED_DB if fed else LARGE_DB):
                 return None
@@ -162,8 +162,12 @@ class Learner:
         return batch
 
     def _kept(self, trust: Trust) -> Learned:
-        """Doubtful visits show what has changed since, but only until there is a better one."""
-        return self.learned if self.learned.trust is trust else Learned(trust=trust)
+        """A better visit replaces doubtful ones, unless they are complete.
+
+        A fault may be what first lets the shaft be heard, and must not be learned for that.
+        """
+        stands = self.learned.trust is trust or self._is_frozen(self.learned.conditions)
+        return self.learned if stands else Learned(trust=trust)
 
     def _is_frozen(self, conditions: Sequence[Condition]) -> bool:
         if self._by_hand:
@@ -187,7 +191,9 @@ class Learner:
         kept = tuple(conditions[:MOST_CONDITIONS])
         names = (*old.names, *(take.name for take in batch.takes if take.name))
         baseline = Baseline(layout=self.layout, conditions=kept, first=first)
-        self.learned = Learned(baseline, old.trust, names)
+        # Nobody records a stopped machine so often.
+        trust = max(old.trust, Trust.RUNNING) if self._is_frozen(kept) else old.trust
+        self.learned = Learned(baseline, trust, names)
 
 
 def _over_db(now_db: Floats, learned: Sequence[Condition]) -> float:

@@ -32,8 +32,14 @@ def comparable(
 ) -> list[Condition]:
     """Those of this speed, or else that sound alike. Of a rattling machine, at like work."""
     alike = at_speed(conditions, bearing, rpm) or sounding_alike(conditions, heard)
+    return at_like_work(alike, bearing, working=at_work(heard)) or alike
+
+
+def at_like_work(
+    conditions: Sequence[Condition], bearing: Bearing, *, working: bool
+) -> list[Condition]:
     rattles = bearing.machine_type.rattles
-    return [each for each in alike if rattles and at_work(each) == at_work(heard)] or alike
+    return [each for each in conditions if not rattles or at_work(each) == working]
 
 
 def without_work(
