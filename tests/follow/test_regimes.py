@@ -1,4 +1,4 @@
-"""A monitor beside a screen that is empty, fed, flooded and stopped."""
+"""A monitor or a route beside a screen that is empty, fed, flooded and stopped."""
 
 import numpy as np
 import pytest
@@ -37,6 +37,16 @@ def test_every_feed_is_ok_whichever_was_learned_first(watched, screen, first_db)
     assert set(monitor.hear(*feeds)) == {"o"}
     monitor.hear(screen(45, 22, {"outer": 12}))
     assert monitor.status.shown.faults == ("outer",)
+
+
+@pytest.mark.parametrize("works_db", [(None, None, None, 22, 28), (28, 28, 28, None, 22)])
+def test_every_feed_is_ok_on_a_route_whichever_was_visited_first(route, screen, works_db):
+    point = route(f"rpm = 900\n{SCREEN}")
+    point.visit(*(screen(10, db, build=2) for db in works_db))
+    point.visit(screen(10, 22, {"outer": 12}, build=2))
+    *sound, faulty = point.listed()["visits"]
+    assert {visit["state"] for visit in sound} == {"ok"}
+    assert faulty["faults"] == ["outer"]
 
 
 def test_a_stopped_screen_is_not_taken_for_an_empty_one_by_its_neighbour(watched, screen):

@@ -38,7 +38,8 @@ def with_symptoms(
     usual = [each for each in usual if each.tones_db]
     if not (heard.ends and usual) or departure.extent is Extent.AT_REST:
         return departure
-    gains_db = [_gain_db(heard, each, any_gain) for each in usual]
+    # Less feed is no lower gain, which would make the exciter's tone seem to have grown.
+    gains_db = [_gain_db(heard, each, any_gain and not departure.by_work) for each in usual]
     changes = _low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain)
     if not departure.by_work and (treble := _treble(heard.ends, usual, gains_db)):
         # Lines alone are no impacts until they have grown in full: a hiss swells once a turn too.
