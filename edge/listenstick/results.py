@@ -86,6 +86,7 @@ class Cause(StrEnum):
     SILENT_DIRECTION = auto()
     NOT_THE_MACHINE = auto()
     BASELINE_AT_REST = auto()
+    UNLEARNED_LOAD = auto()
     NO_SPEED = auto()
     SPEED_UNSTABLE = auto()
     SPEED_MISSTATED = auto()

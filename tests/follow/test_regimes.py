@@ -1,4 +1,4 @@
-"""A monitor or a route beside a screen that is empty, fed, flooded and stopped."""
+"""A monitor or a route beside a machine that is empty, at work, flooded and stopped."""
 
 import numpy as np
 import pytest
@@ -12,6 +12,7 @@ from listenstick.machine.types import MachineType
 from listenstick.results import Finding, Line, Sound, State, Verdict
 
 SCREEN = 'designation = 6205\nmachine_type = "screen"'
+COMPRESSOR = 'designation = 6205\nmachine_type = "reciprocating"'
 
 
 @pytest.fixture(autouse=True)
@@ -47,6 +48,40 @@ def test_every_feed_is_ok_on_a_route_whichever_was_visited_first(route, screen, 
     *sound, faulty = point.listed()["visits"]
     assert {visit["state"] for visit in sound} == {"ok"}
     assert faulty["faults"] == ["outer"]
+
+
+@pytest.fixture
+def compressor(sounds):
+    """Its valves add much to 1×."""
+
+    def sound(seconds, work_db=None, shaft_db=5):
+        traits = {"machine_type": MachineType.RECIPROCATING, "gain": 0.001, "build": 1}
+        return sounds.machine(
+            seconds, rpm=900, work_db=work_db, sounds={"shaft": shaft_db}, **traits
+        )
+
+    return sound
+
+
+def test_a_compressors_first_load_is_learned_and_is_no_imbalance(watched, compressor):
+    monitor = watched("[alarm]\ndeparture_after_s = 5", rpm=900, bearing=COMPRESSOR)
+    monitor.hear(compressor(60))
+    states = monitor.hear(compressor(70, 22))
+    assert set(states) == {"u", "o"}
+    assert states.endswith("oo")
+    assert monitor.hear(compressor(30, shaft_db=25))[-1] == "w"
+
+
+def test_a_compressor_that_was_taught_unloaded_is_not_ok_with_taller_tones(watched, compressor):
+    monitor = watched(rpm=900, bearing=COMPRESSOR, taught=compressor(30))
+    assert set(monitor.hear(compressor(70, 22))) == {"u"}
+    assert monitor.status.shown.cause == "unlearned_load"
+
+
+def test_a_route_learns_a_compressors_load(route, compressor):
+    point = route(f"rpm = 900\n{COMPRESSOR}")
+    point.visit(compressor(10), compressor(10, 30), compressor(10, 30))
+    assert [visit["state"] for visit in point.listed()["visits"]] == ["ok", "unknown", "ok"]
 
 
 def test_a_stopped_screen_is_not_taken_for_an_empty_one_by_its_neighbour(watched, screen):

@@ -113,7 +113,7 @@ class Learner:
         if not all(each.state in (State.OK, State.UNKNOWN) for each in verdicts):
             return None
         doubts = {c for v in verdicts if v.state is State.UNKNOWN for c in (v.cause, *v.causes)}
-        doubts -= _UNHEARD if said_to_run else set()
+        doubts -= {Cause.UNLEARNED_LOAD, *(_UNHEARD if said_to_run else ())}
         if not doubts <= (SETTLED_BY_BASELINE if self._by_hand else _HARMLESS):
             return None
         # A neighbour's sound, or a false alarm's, would hide a lesser fault from then on. But a

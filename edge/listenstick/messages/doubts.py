@@ -112,6 +112,12 @@ _DOUBTS = {
         "If it was, take those out of the point's folder. If it ran, give --running: this is then "
         "a departure.",
     ),
+    Cause.UNLEARNED_LOAD: (
+        "The shaft's low tones are taller than in the baseline, which holds only the unloaded "
+        "machine. A load makes them so, and so does an imbalance.",
+        "Listen to it unloaded, which tells them apart. A monitor and a route learn the load by "
+        "themselves; add a loaded recording to a baseline that was taught.",
+    ),
     Cause.TOO_FAINT: (
         "A shaft is heard turning, but {under_db:.0f} dB under the machine's usual level: it may "
         "be another machine's, and a fault could go unheard.",

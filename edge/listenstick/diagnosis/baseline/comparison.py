@@ -40,6 +40,7 @@ class Comparison:
     ringing_change_db: Floats  # of each band in which impacts ring
     as_impulsive: bool  # what impacts last are no sharper than when it was learned
     silent: bool = False  # an array hears nothing from the bearings any more
+    unlearned_load: bool = False  # low orders have grown, as a load makes them
     gain_db: float = 0.0  # that was taken out first
 
 

@@ -27,7 +27,7 @@ from listenstick.diagnosis.baseline.direction import (
     lies_elsewhere,
 )
 from listenstick.diagnosis.baseline.pooling import Pool
-from listenstick.diagnosis.baseline.regimes import comparable, without_work
+from listenstick.diagnosis.baseline.regimes import comparable, is_unlearned_load, without_work
 from listenstick.diagnosis.baseline.symptoms import with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
@@ -182,6 +182,8 @@ class BaselineStage:
         grown = with_symptoms(
             found.departure, examination, heard, conditions, any_gain=self._any_gain
         )
+        if grown != found.departure and is_unlearned_load(found, bearing.machine_type):
+            grown, found = found.departure, replace(found, unlearned_load=True)
         # A low order has no direction that an array could find.
         hissing = any(change.quantity is Quantity.HISS for change in grown.changes)
         placeable = hissing or found.departure.extent >= Extent.SMALL
@@ -275,6 +277,8 @@ class BaselineStage:
         departure, figures = found.departure, {"rise_db": found.rise_db}
         if found.silent:
             return (Doubt(Cause.SILENT_DIRECTION),)
+        if found.unlearned_load:
+            return (Doubt(Cause.UNLEARNED_LOAD),)
         started = self._trust is Trust.UNHEARD and examination.rpm
         if started and found.gain_db >= STOPPED_BELOW_DB and departure.extent >= Extent.SMALL:
             return (Doubt(Cause.BASELINE_AT_REST, {"gain_db": found.gain_db}),)
@@ -337,8 +341,8 @@ def _damaged(examination: Examination) -> bool:
     return any(finding.strong for finding in decide(examination).findings)
 
 
-def _size(found: Comparison) -> tuple[Extent, bool, float]:
+def _size(found: Comparison) -> tuple[Extent, bool, bool, float]:
     """A neighbour's departure, however large, ranks under the machine's own."""
     departure = found.departure
     extent = min(departure.extent, Extent.SMALL) if departure.elsewhere else departure.extent
-    return extent, not departure.elsewhere, departure.health_db
+    return extent, not departure.elsewhere, found.unlearned_load, departure.health_db
