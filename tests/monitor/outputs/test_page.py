@@ -16,6 +16,7 @@ from listenstick.monitor.learning import BaselineState, BaselineStatus
 from listenstick.monitor.status import StatusStore
 from listenstick.monitor.trend import Trend
 from listenstick.results import Cause, ConditionReport, Line, State, Verdict
+from listenstick.web.app import new_app
 from listenstick.web.server import MOST_CLIENTS, MOST_REQUEST_BYTES
 from phones import centres, each, phone, tap, touch
 from servers import accepts, free_port, until
@@ -66,9 +67,15 @@ def test_it_only_reads_and_serves_no_file(port):
 
 def test_it_answers_only_to_its_own_names(port):
     own = ("localhost:1", "[::1]:80", "pump7.EXAMPLE.", f"{socket.gethostname()}.local")
-    strange = ("other.example", "localhost.other.example", "127.0.0.1.other.example", "[", "")
+    strange = ("other.example", "localhost.other.example", "127.0.0.1.other.example")
     assert {fetch(port, Host=name)[0] for name in own} == {200}
     assert {fetch(port, Host=name)[0] for name in strange} == {421}
+
+
+@pytest.mark.parametrize("host", ["[", "[other.example]", "other.example:x", ""])
+def test_what_is_no_name_is_refused_whether_or_not_the_server_checks_it(port, host):
+    assert fetch(port, Host=host)[0] in (400, 421)  # waitress 3.1 checks, and 3.0 does not
+    assert new_app(PageConfig()).test_client().get(headers={"Host": host}).status_code == 421
 
 
 def test_slow_and_greedy_clients_are_bounded(port, capfd):
