@@ -24,7 +24,8 @@ def hurried(monkeypatch):
 def screen(sounds):
     def sound(seconds, work_db=None, faults=None, **traits):
         traits |= {"machine_type": MachineType.SCREEN, "sounds": {"shaft": 5}, "gain": 0.001}
-        return sounds.machine(seconds, faults, rpm=900, work_db=work_db, exciter_db=25, **traits)
+        traits.setdefault("exciter_db", 25)
+        return sounds.machine(seconds, faults, rpm=900, work_db=work_db, **traits)
 
     return sound
 
@@ -48,6 +49,33 @@ def test_every_feed_is_ok_on_a_route_whichever_was_visited_first(route, screen, 
     *sound, faulty = point.listed()["visits"]
     assert {visit["state"] for visit in sound} == {"ok"}
     assert faulty["faults"] == ["outer"]
+
+
+@pytest.fixture
+def overfed(screen):
+    """The feed has raised most bands by as much as the exciter's tone has grown."""
+
+    def sound(seconds, grown_db):
+        tone = np.cos(2 * np.pi * 15 * np.arange(seconds * 16000) / 16000)
+        quiet = screen(seconds, 38, exciter_db=-20, build=1)
+        return quiet + 0.001 * 2**0.5 * 10 ** ((25 + grown_db) / 20) * tone
+
+    return sound
+
+
+def test_a_heavy_feed_does_not_make_an_imbalance_ok(watched, screen, overfed):
+    monitor = watched(rpm=900, bearing=SCREEN)
+    monitor.hear(screen(60, 22, build=1))
+    assert set(monitor.hear(overfed(25, 0))) == {"o"}
+    assert set(monitor.hear(overfed(70, 14))[3:]) == {"u"}
+    assert monitor.status.shown.cause == "unlearned_load"
+
+
+def test_a_route_learns_no_taller_tones_under_a_heavy_feed(route, screen, overfed):
+    point = route(f"rpm = 900\n{SCREEN}")
+    point.visit(screen(10, 22, build=1), overfed(10, 19), overfed(10, 19), overfed(10, 0))
+    states = [visit["state"] for visit in point.listed()["visits"]]
+    assert states == ["ok", "unknown", "unknown", "ok"]
 
 
 @pytest.fixture

@@ -136,6 +136,9 @@ class Learner:
         working = rattles and 2 * sum(map(at_work, take.pieces)) > len(take.pieces)
         conditions = self._kept(trust).conditions
         alike = at_like_work(at_speed(conditions, bearing, rpm), bearing, working=working)
+        # Only a first load may bring taller tones with it. Later ones may be an imbalance.
+        if alike and any(Cause.UNLEARNED_LOAD in (v.cause, *v.causes) for _, v in take.verdicts):
+            return None
         if new_load:  # a staircase of loads must not climb for ever
             if _over_db(now_db, alike) >= (_FLOODED_DB if fed else LARGE_DB):
                 return None

@@ -113,10 +113,10 @@ _DOUBTS = {
         "a departure.",
     ),
     Cause.UNLEARNED_LOAD: (
-        "The shaft's low tones are taller than in the baseline, which holds only the unloaded "
-        "machine. A load makes them so, and so does an imbalance.",
-        "Listen to it unloaded, which tells them apart. A monitor and a route learn the load by "
-        "themselves; add a loaded recording to a baseline that was taught.",
+        "The shaft's low tones are taller than in the baseline, and the machine is at other "
+        "work or the sensor is nearer. A load can make them so, and so does an imbalance.",
+        "Listen to it as it was learned, which tells them apart. A monitor and a route learn a "
+        "first load by themselves; add a loaded recording to a baseline that was taught.",
     ),
     Cause.TOO_FAINT: (
         "A shaft is heard turning, but {under_db:.0f} dB under the machine's usual level: it may "

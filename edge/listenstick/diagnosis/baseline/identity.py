@@ -93,6 +93,16 @@ def as_loud(heard: Signature, usual: Condition) -> bool:
     return bool(_around(now_db[:bands], 1)[at].max() > learned_db[at] - FADED_DB)
 
 
+def tones_rise_db(heard: Signature, usual: Condition, *, above_hz: float) -> float:
+    """Of most of the learned tones that still stand clear, or zero where none does."""
+    if not heard.ends:
+        return 0.0
+    bands = min(len(usual.tones_db), heard.ends.tones_db.size)
+    learned_db, now_db = np.array(usual.tones_db[:bands]), heard.ends.tones_db[:bands]
+    both = _known_tones(learned_db) & _known_tones(now_db) & (TONE_EDGES_HZ[:bands] > above_hz)
+    return float(np.median((now_db - learned_db)[both])) if both.any() else 0.0
+
+
 def _known_tones(tones_db: Floats) -> Flags:
     known: Flags = _prominence_db(tones_db) > _KNOWN_DB
     known[:_LOWEST_TONE] = False

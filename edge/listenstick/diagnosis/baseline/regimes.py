@@ -71,7 +71,7 @@ def without_work(
     return replace(found, departure=departure, rise_db=0.0)
 
 
-def is_unlearned_load(found: Comparison, machine_type: MachineType) -> bool:
+def is_first_load(found: Comparison, machine_type: MachineType) -> bool:
     """Knocks keep step with the crank, so they add to its orders what no unloaded sound shows."""
     return machine_type.knocks and found.departure.by_work and not at_work(found.usual)
 

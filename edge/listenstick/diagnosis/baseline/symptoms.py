@@ -8,6 +8,7 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.comparison import DEVIATIONS
 from listenstick.diagnosis.baseline.file import Condition
+from listenstick.diagnosis.baseline.identity import tones_rise_db
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ, Ends
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Change, Departure, Examination, Extent, Quantity
@@ -58,6 +59,25 @@ def with_symptoms(
         changes=tuple(sorted((*departure.changes, *changes), key=lambda change: -change.db)),
         only_louder=False,
     )
+
+
+def may_have_symptoms(
+    examination: Examination, heard: Signature, usual: Sequence[Condition], *, any_gain: bool
+) -> bool:
+    """Whether a low order has grown by more than the machine's higher tones.
+
+    Work raises the bands by any amount, and may leave the tones as they were.
+    """
+    usual = [each for each in usual if each.tones_db]
+    if not (heard.ends and usual and (shaft_hz := _shaft_hz(heard.ends, examination, usual))):
+        return False
+    above_hz = (_GROWN_DB.size + 0.5) * shaft_hz
+    gains_db = [
+        min(_gain_db(heard, each, False), tones_rise_db(heard, each, above_hz=above_hz))
+        for each in usual
+    ]
+    gains_db = gains_db if any_gain else [max(db, 0.0) for db in gains_db]
+    return bool(_low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain))
 
 
 def _gain_db(heard: Signature, usual: Condition, any_gain: bool) -> float:

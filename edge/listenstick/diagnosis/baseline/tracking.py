@@ -27,8 +27,8 @@ from listenstick.diagnosis.baseline.direction import (
     lies_elsewhere,
 )
 from listenstick.diagnosis.baseline.pooling import Pool
-from listenstick.diagnosis.baseline.regimes import comparable, is_unlearned_load, without_work
-from listenstick.diagnosis.baseline.symptoms import with_symptoms
+from listenstick.diagnosis.baseline.regimes import comparable, is_first_load, without_work
+from listenstick.diagnosis.baseline.symptoms import may_have_symptoms, with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB
@@ -179,18 +179,19 @@ class BaselineStage:
         if self._self_learned and _only_uncovered(found):
             found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
         examination = _marked(examination, found)
-        grown = with_symptoms(
-            found.departure, examination, heard, conditions, any_gain=self._any_gain
-        )
-        if grown != found.departure and is_unlearned_load(found, bearing.machine_type):
-            grown, found = found.departure, replace(found, unlearned_load=True)
+        grown, by_work, any_gain = found.departure, found.departure.by_work, self._any_gain
+        if not is_first_load(found, bearing.machine_type):
+            grown = with_symptoms(grown, examination, heard, conditions, any_gain=any_gain)
+        if by_work and not grown.changes:
+            taller = may_have_symptoms(examination, heard, conditions, any_gain=any_gain)
+            found = replace(found, unlearned_load=taller)
         # A low order has no direction that an array could find.
         hissing = any(change.quantity is Quantity.HISS for change in grown.changes)
         placeable = hissing or found.departure.extent >= Extent.SMALL
-        by_work = found.departure.by_work  # the deck lies where the bearings do
         found = replace(found, departure=grown)
         if placeable and self._elsewhere(bearing.name, heard, found):
             found = replace(found, departure=replace(found.departure, elsewhere=True))
+        # The deck lies where the bearings do.
         record.silences.append(not by_work and self._silent(heard, conditions))
         found = replace(found, silent=any(record.silences))
         new = record.pool.add(examination, None if named else heard.spectra, found)
