@@ -96,6 +96,29 @@ def test_a_series_is_one_finding_with_its_onset(report, takes, tmp_path):
     assert page.text.index("pump, bearing 6205") < page.text.index("DAMAGE")
 
 
+@pytest.mark.parametrize(
+    ("name", "rpm", "orders", "onset"),
+    [
+        ("ims", 2000, "7.0921,8.9079,4.1975,0.4433", 57),
+        ("xjtu", 2100, "3.0831,4.9169,2.0666,0.3854", 33),
+    ],
+)
+def test_a_series_of_a_life_is_not_urgent_at_its_onset_and_is_before_its_end(
+    report, data, tmp_path, name, rpm, orders, onset
+):
+    takes = sorted((data / name / "life").iterdir())
+    days = [date(2020, 1, 1) + timedelta(n) for n in range(len(takes))]
+    files = [
+        shutil.copy(take, tmp_path / f"{day}.wav") for take, day in zip(takes, days, strict=True)
+    ]
+    flags = "--series", "--no-clips", "--rpm", rpm, "--orders", orders
+    first, late = report(*files[:onset], *flags), report(*files[:-1], *flags)
+    assert (first.states, late.states) == (["warning"], ["damage"])
+    assert "urgent" not in first.text
+    assert "urgent growing" in late.text
+    assert f"Since {days[onset - 1]:%-d %b %Y}" in late.text
+
+
 def test_an_old_series_is_not_green(report, takes, tmp_path):
     for name, ages in {"old": (100, 46), "recent": (100, 44)}.items():
         (tmp_path / name).mkdir()
