@@ -16,9 +16,9 @@ quick=(tests/frozen tests/monitor/test_config.py tests/monitor/outputs/test_modb
     tests/monitor/outputs/test_page.py::test_{the_json,it_only_reads_and_serves_no_file}
     tests/monitor/outputs/test_page.py::test_slow_and_greedy_clients_are_bounded
     tests/monitor/outputs/test_notify.py::test_one_bad_recipient_does_not_repeat_a_mail_to_the_rest
-    tests/lab/training/test_export.py -k "not paper-b")
-# Randomly damaged files take a minute, so only the newest libraries and the whole suite get them.
-undamaged=(--deselect tests/sources/files/test_recording.py::test_damaged_files_are_read)
+    tests/lab/training/test_export.py -k "not paper-b"
+    # Randomly damaged files take a minute, and are left to the whole suite.
+    --deselect tests/sources/files/test_recording.py::test_damaged_files_are_read)
 
 # make_environment VERSION. Without micromamba, uv finds that Python or downloads it.
 make_environment() {

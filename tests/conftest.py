@@ -10,6 +10,11 @@ import pytest
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+def pytest_collection_modifyitems(items):
+    """The rig's tests mostly wait, so they start first, while other workers keep the cores busy."""
+    items.sort(key=lambda item: item.path.parent.name != "rig")
+
+
 @pytest.fixture(scope="session")
 def lacking():
     """Call with a reason when something a test needs is absent: a skip, but a failure in CI."""
