@@ -43,7 +43,7 @@ class Exemption:
         return any(math.isclose(hz, finding.rate_hz, rel_tol=SAME_RATE) for hz in rates_hz)
 
     def gain_db(self, octaves: Octaves) -> float:
-        return (self.any_gain and common_gain_db(rises_db(octaves, self.octaves))) or 0.0
+        return (self.any_gain and common_gain_db(octaves, self.octaves)) or 0.0
 
     def covers(self, finding: Finding, level_db: float, octaves: Octaves) -> bool:
         """A larger defect may be fainter, so a strong finding must also sound as it did."""

@@ -15,6 +15,7 @@ from listenstick.diagnosis.measure.levels import (
     STOPPED_BELOW_DB,
     TREBLE,
     Octaves,
+    gain_db,
     rises_db,
     typical_octaves,
 )
@@ -124,7 +125,7 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
         return True
     # A phone's lower gain hides nothing. A higher one cannot be told from a twin that masks.
     if any_gain and not then.when_ok and rises.std() < SAME_SHAPE_DB:
-        rises = rises - min(float(np.median(rises[BASS])), 0.0)
+        rises = rises - min(gain_db(now.octaves[BASS], then.octaves), 0.0)
     # A finer feed is no louder, but it fills the lulls in which the fault was heard.
     filled_db = max(then.lulls_depth_db - verdict.sound.lulls_depth_db, 0)
     if rises[TREBLE].mean() + filled_db > _MASKING_DB or rises.max() > _MASKING_OCTAVE_DB:

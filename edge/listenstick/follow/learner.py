@@ -15,14 +15,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from msgspec.structs import replace
 
-from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import LARGE_DB, at_speed, distance_db
+from listenstick.diagnosis.baseline.comparison import LARGE_DB, at_speed
 from listenstick.diagnosis.baseline.file import MOST_CONDITIONS, Baseline, Condition, Layout
 from listenstick.diagnosis.baseline.regimes import at_like_work, at_work
 from listenstick.diagnosis.baseline.takes import HealthyTake, fitted, is_enough, seconds_of
 from listenstick.diagnosis.baseline.tracking import Trust
 from listenstick.diagnosis.decision import SETTLED_BY_BASELINE
-from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, rises_db
+from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, distance_db, gain_db, rises_db
 from listenstick.machine.speeds import same_regime, speed_of
 from listenstick.results import Cause, State
 
@@ -140,7 +139,8 @@ class Learner:
         if alike and any(Cause.UNLEARNED_LOAD in (v.cause, *v.causes) for _, v in take.verdicts):
             return None
         if new_load:  # a staircase of loads must not climb for ever
-            if _over_db(now_db, alike) >= (_FLOODED_DB if fed else LARGE_DB):
+            most_db = _FLOODED_DB if fed else LARGE_DB
+            if any(gain_db(now_db, each.levels_db) >= most_db for each in alike):
                 return None
             alike = []
         if self._is_frozen(conditions) if alike else len(conditions) >= MOST_CONDITIONS:
@@ -149,7 +149,7 @@ class Learner:
         refines = None
         if alike and not self._by_hand:
             nearest = min(alike, key=lambda each: distance_db(now_db, each.levels_db))
-            rise_db = rises_db(now_db.tolist(), nearest.levels_db).max()
+            rise_db = rises_db(now_db, nearest.levels_db).max()
             quieter = rise_db < SAME_LEVEL_DB < distance_db(now_db, nearest.levels_db)
             if (working and fed) or not quieter or len(conditions) >= MOST_CONDITIONS // 2:
                 refines = conditions.index(nearest)
@@ -197,12 +197,6 @@ class Learner:
         # Nobody records a stopped machine so often.
         trust = max(old.trust, Trust.RUNNING) if self._is_frozen(kept) else old.trust
         self.learned = Learned(baseline, trust, names)
-
-
-def _over_db(now_db: Floats, learned: Sequence[Condition]) -> float:
-    """By how much most bands stand over those of the quietest of these."""
-    rises = (rises_db(now_db.tolist(), each.levels_db) for each in learned)
-    return max((float(np.median(each)) for each in rises), default=0.0)
 
 
 def _levels_of(condition: Condition) -> Condition:

@@ -14,7 +14,7 @@ import numpy as np
 from msgspec import UNSET, UnsetType, structs
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import RINGING, distance_db
+from listenstick.diagnosis.baseline.comparison import RINGING
 from listenstick.diagnosis.baseline.file import (
     MOST_CONDITIONS,
     Baseline,
@@ -26,6 +26,7 @@ from listenstick.diagnosis.baseline.file import (
 from listenstick.diagnosis.baseline.lines import averaged_lines, known_peaks
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.averaging import same_axis, stretched
+from listenstick.diagnosis.measure.levels import distance_db
 from listenstick.diagnosis.measure.peaks import PADDING
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.measure.spectra import Spectra, spectrum_of

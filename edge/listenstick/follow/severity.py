@@ -194,7 +194,7 @@ class Severity:
         if hearing.verdict.sound.fed:  # the lulls hold the fault, and only the bass shows a gain
             less_db = hearing.verdict.sound.lulls_depth_db + rises[0] * self._persistence.by_hand
             return tuple(float(db - less_db) for db in octaves)
-        gain_db, top_db = common_gain_db(rises), float(np.median(rises[-3:]))
+        gain_db, top_db = common_gain_db(octaves, first), float(np.median(rises[-3:]))
         if self._persistence.by_hand:
             # An octave that has fallen, or that rises without the top ones, is a hum's or a wind's.
             # So unless all rose alike, the gain is the least rise, at most that of half the

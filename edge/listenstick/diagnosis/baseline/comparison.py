@@ -9,7 +9,14 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.identity import OTHER_SHAPE_DB, identify
 from listenstick.diagnosis.baseline.lines import GROWN_DB, LineChanges, line_changes
-from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB, rises_db
+from listenstick.diagnosis.measure.levels import (
+    SAME_LEVEL_DB,
+    STOPPED_BELOW_DB,
+    distance_db,
+    gain_db,
+    rises_db,
+    shared_bands,
+)
 from listenstick.diagnosis.measure.signature import EDGES_HZ, RINGING_EDGES_HZ, Signature
 from listenstick.examination import Change, Departure, Extent, Identity, Quantity
 from listenstick.machine.bearing import Bearing
@@ -63,16 +70,9 @@ def sounding_alike(conditions: Sequence[Condition], heard: Signature) -> list[Co
         if heard.spectra
         and condition.envelope
         and condition.rpm_unsure
-        and abs(np.median(rises_db(heard.levels_db[0].tolist(), condition.levels_db)))
-        < SAME_LEVEL_DB
+        and abs(gain_db(heard.levels_db[0], condition.levels_db)) < SAME_LEVEL_DB
         and line_changes(condition.envelope, heard.spectra.peaks).still_there
     ]
-
-
-def distance_db(levels_db: Floats, other_db: Floats | Sequence[float]) -> float:
-    """The root mean square of the differences, over the bands that both have."""
-    bands = min(len(levels_db), len(other_db))
-    return float(np.sqrt(np.mean(np.square(levels_db[:bands] - other_db[:bands]))))
 
 
 def compare(
@@ -97,9 +97,8 @@ def compare(
 
     lines, struck = None, False
     if heard.spectra and heard.impulsiveness_db is not None and usual.envelope:
-        count = min(heard.impulsiveness_db.size, len(usual.impulsiveness_db))
-        sharper_db = heard.impulsiveness_db[:count] - usual.impulsiveness_db[:count]
-        allowed_db = _beyond(np.array(usual.impulsiveness_spread_db[:count]), SHARPER_DB)
+        sharper_db = rises_db(heard.impulsiveness_db, usual.impulsiveness_db)
+        allowed_db = _beyond(np.array(usual.impulsiveness_spread_db[: sharper_db.size]), SHARPER_DB)
         lines = line_changes(usual.envelope, heard.spectra.peaks)
         beyond_db = (sharper_db - allowed_db).max()
         # A faint neighbour puts tall lines in a quiet band. Those of a fault bring more with them.
@@ -154,31 +153,29 @@ def compare_shape(
     Spread damage raises all bands at once, which looks like gain. So where the bearing is
     `alarmed` already, a sound that is louder and also another one is still a departure.
     """
-    pairs = [(_gain_db(heard, each), each) for each in conditions]
-    gain_db, usual = min(
-        pairs, key=lambda p: distance_db(heard.levels_db[0] - p[0], p[1].levels_db)
-    )
-    found = compare(replace(heard, levels_db=heard.levels_db - gain_db), [usual], turning=turning)
-    found, departure = replace(found, gain_db=gain_db), found.departure
-    if -gain_db < STOPPED_BELOW_DB and not alarmed:
+    now_db = heard.levels_db[0]
+    pairs = [(_sensor_gain_db(now_db, each), each) for each in conditions]
+    sensor_db, usual = min(pairs, key=lambda p: distance_db(now_db - p[0], p[1].levels_db))
+    found = compare(replace(heard, levels_db=heard.levels_db - sensor_db), [usual], turning=turning)
+    found, departure = replace(found, gain_db=sensor_db), found.departure
+    if -sensor_db < STOPPED_BELOW_DB and not alarmed:
         return found
     as_heard = compare(heard, [usual], turning=turning).departure
     if as_heard.only_louder:  # or only quieter
         return found
     # A machine at rest is not only quieter: what is left of the sound is another sound.
     running = turning or (found.lines and found.lines.still_there)
-    if -gain_db >= STOPPED_BELOW_DB and not running:
+    if -sensor_db >= STOPPED_BELOW_DB and not running:
         departure = replace(as_heard, extent=Extent.AT_REST, identity=Identity.AT_REST)
     elif alarmed and departure.extent is Extent.WITHIN and as_heard.extent >= Extent.SMALL:
         departure = replace(as_heard, extent=Extent.SMALL, health_db=departure.health_db)
     return replace(found, departure=departure)
 
 
-def _gain_db(heard: Signature, usual: Condition) -> float:
-    """The rise of most bands, or somewhat more if all together have, as close to a machine."""
-    bands = min(heard.levels_db.shape[1], len(usual.levels_db))
-    now_db, usual_db = heard.levels_db[0, :bands], np.array(usual.levels_db[:bands])
-    most_db, total_db = float(np.median(now_db - usual_db)), _total_db(now_db) - _total_db(usual_db)
+def _sensor_gain_db(heard_db: Floats, usual: Condition) -> float:
+    """The gain, or somewhat more if all bands together have risen more, as close to a machine."""
+    now_db, usual_db = shared_bands(heard_db, usual.levels_db)
+    most_db, total_db = gain_db(now_db, usual_db), _total_db(now_db) - _total_db(usual_db)
     return min(max(most_db, total_db), most_db + LOUDER_DB)
 
 

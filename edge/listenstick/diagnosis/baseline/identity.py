@@ -9,7 +9,14 @@ import numpy as np
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
-from listenstick.diagnosis.measure.levels import FADED_DB, STOPPED_BELOW_DB, rises_db
+from listenstick.diagnosis.measure.levels import (
+    FADED_DB,
+    STOPPED_BELOW_DB,
+    Levels,
+    distance_db,
+    gain_db,
+    shared_bands,
+)
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Identity
 
@@ -30,12 +37,11 @@ def identify(
 
     `turning` says that a shaft is heard at its speed, as a twin's would be too.
     """
-    bands = min(heard.levels_db.shape[1], len(usual.levels_db))
-    now_db, usual_db = heard.levels_db[0, :bands], np.array(usual.levels_db[:bands])
-    tones = tones_there(np.array(usual.tones_db), heard.ends.tones_db) if heard.ends else None
+    now_db, usual_db = shared_bands(heard.levels_db[0], usual.levels_db)
+    tones = tones_there(usual.tones_db, heard.ends.tones_db) if heard.ends else None
     marks, snapshot = lines if tones is None else tones, not heard.spectra
     change_db = now_db - usual_db
-    fall_db = -max(float(np.median(change_db)), loudness_db)
+    fall_db = -max(gain_db(now_db, usual_db), loudness_db)
     same_shape = change_db.std() < SAME_SHAPE_DB
     if fall_db >= _STOP_DB[bool(turning or same_shape) or marks]:
         return Identity.AT_REST
@@ -65,19 +71,18 @@ def same_sound(now: Signature | None, before: Signature | None) -> bool:
     """Whether a window has the levels and the tones of another, which had some."""
     if not (now and before and now.ends and before.ends):
         return False
-    change_db = rises_db(now.levels_db[0].tolist(), before.levels_db[0].tolist())
-    alike = np.sqrt(np.square(change_db).mean()) < SAME_SHAPE_DB
+    alike = distance_db(now.levels_db[0], before.levels_db[0]) < SAME_SHAPE_DB
     return bool(alike and tones_there(before.ends.tones_db, now.ends.tones_db))
 
 
-def tones_there(learned_db: Floats, now_db: Floats) -> bool | None:
+def tones_there(learned_db: Levels, heard_db: Floats) -> bool | None:
     """Whether a third of the learned tones are heard. None where there are too few to tell by."""
-    bands = min(learned_db.size, now_db.size)
-    if bands <= _LOWEST_TONE:
+    now_db, usual_db = shared_bands(heard_db, learned_db)
+    if now_db.size <= _LOWEST_TONE:
         return None
-    known = _known_tones(learned_db[:bands])
+    known = _known_tones(usual_db)
     # The speed may have moved a tone into the next band.
-    heard = _around(_prominence_db(now_db[:bands]), 1).max(axis=1) > _HEARD_DB
+    heard = _around(_prominence_db(now_db), 1).max(axis=1) > _HEARD_DB
     return bool(heard[known].mean() >= 1 / 3) if known.sum() > 1 else None
 
 
@@ -85,22 +90,20 @@ def as_loud(heard: Signature, usual: Condition) -> bool:
     """Whether the loudest of the learned tones is heard at about its level, if there was any."""
     if not heard.ends:
         return False
-    learned_db, now_db = np.array(usual.tones_db), heard.ends.tones_db
-    bands = min(learned_db.size, now_db.size)
-    if bands <= _LOWEST_TONE or not (known := _known_tones(learned_db[:bands])).any():
+    now_db, usual_db = shared_bands(heard.ends.tones_db, usual.tones_db)
+    if now_db.size <= _LOWEST_TONE or not (known := _known_tones(usual_db)).any():
         return True
-    at = np.where(known, learned_db[:bands], -np.inf).argmax()
-    return bool(_around(now_db[:bands], 1)[at].max() > learned_db[at] - FADED_DB)
+    at = np.where(known, usual_db, -np.inf).argmax()
+    return bool(_around(now_db, 1)[at].max() > usual_db[at] - FADED_DB)
 
 
-def tones_rise_db(heard: Signature, usual: Condition, *, above_hz: float) -> float:
-    """Of most of the learned tones that still stand clear, or zero where none does."""
+def tones_gain_db(heard: Signature, usual: Condition, *, above_hz: float) -> float:
+    """Among the learned tones that still stand clear, or zero where none does."""
     if not heard.ends:
         return 0.0
-    bands = min(len(usual.tones_db), heard.ends.tones_db.size)
-    learned_db, now_db = np.array(usual.tones_db[:bands]), heard.ends.tones_db[:bands]
-    both = _known_tones(learned_db) & _known_tones(now_db) & (TONE_EDGES_HZ[:bands] > above_hz)
-    return float(np.median((now_db - learned_db)[both])) if both.any() else 0.0
+    now_db, usual_db = shared_bands(heard.ends.tones_db, usual.tones_db)
+    both = _known_tones(usual_db) & _known_tones(now_db) & (TONE_EDGES_HZ[: now_db.size] > above_hz)
+    return gain_db(now_db[both], usual_db[both]) if both.any() else 0.0
 
 
 def _known_tones(tones_db: Floats) -> Flags:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from listenstick import messages
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import SHARPER_DB, distance_db
+from listenstick.diagnosis.baseline.comparison import SHARPER_DB
 from listenstick.diagnosis.baseline.file import (
     MOST_CONDITIONS,
     Baseline,
@@ -27,7 +27,7 @@ from listenstick.diagnosis.baseline.takes import (
     seconds_of,
 )
 from listenstick.diagnosis.measure import Measurement
-from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB
+from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, distance_db
 from listenstick.errors import InputError
 from listenstick.machine.speeds import same_speed, speed_of
 from listenstick.results import Cause, Finding

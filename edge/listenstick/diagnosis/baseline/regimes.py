@@ -83,5 +83,5 @@ def _knocks_alone(heard: Signature, found: Comparison) -> bool:
     """
     if heard.impulsiveness_db is None or not found.lines:
         return False
-    sharper_db = rises_db(heard.impulsiveness_db.tolist(), found.usual.impulsiveness_db)
+    sharper_db = rises_db(heard.impulsiveness_db, found.usual.impulsiveness_db)
     return bool(sharper_db.min(initial=found.lines.tallest_db) > -SHARPER_DB / 2)

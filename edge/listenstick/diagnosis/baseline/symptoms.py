@@ -8,8 +8,9 @@ import numpy as np
 from listenstick.arrays import Floats
 from listenstick.diagnosis.baseline.comparison import DEVIATIONS
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.identity import tones_rise_db
+from listenstick.diagnosis.baseline.identity import tones_gain_db
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ, Ends
+from listenstick.diagnosis.measure.levels import gain_db
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Change, Departure, Examination, Extent, Quantity
 from listenstick.machine.bearing import FASTEST, SLOWEST
@@ -39,8 +40,9 @@ def with_symptoms(
     usual = [each for each in usual if each.tones_db]
     if not (heard.ends and usual) or departure.extent is Extent.AT_REST:
         return departure
-    # Less feed is no lower gain, which would make the exciter's tone seem to have grown.
-    gains_db = [_gain_db(heard, each, any_gain and not departure.by_work) for each in usual]
+    gains_db = _gains_db(heard, usual)
+    if departure.by_work or not any_gain:  # less feed, or a quieter machine, makes no tone grow
+        gains_db = np.maximum(gains_db, 0)
     changes = _low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain)
     if not departure.by_work and (treble := _treble(heard.ends, usual, gains_db)):
         # Lines alone are no impacts until they have grown in full: a hiss swells once a turn too.
@@ -72,25 +74,21 @@ def may_have_symptoms(
     if not (heard.ends and usual and (shaft_hz := _shaft_hz(heard.ends, examination, usual))):
         return False
     above_hz = (_GROWN_DB.size + 0.5) * shaft_hz
-    gains_db = [
-        min(_gain_db(heard, each, False), tones_rise_db(heard, each, above_hz=above_hz))
-        for each in usual
-    ]
-    gains_db = gains_db if any_gain else [max(db, 0.0) for db in gains_db]
+    tones_db = [tones_gain_db(heard, each, above_hz=above_hz) for each in usual]
+    gains_db = np.minimum(np.maximum(_gains_db(heard, usual), 0), tones_db)
+    gains_db = gains_db if any_gain else np.maximum(gains_db, 0)
     return bool(_low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain))
 
 
-def _gain_db(heard: Signature, usual: Condition, any_gain: bool) -> float:
-    """The rise of most bands under the treble. A machine that is only quieter has no symptom."""
-    bands = min(heard.levels_db.shape[1], len(usual.levels_db), _BODY_BANDS)
-    gain_db = float(np.median(heard.levels_db[0, :bands] - usual.levels_db[:bands]))
-    return gain_db if any_gain else max(gain_db, 0.0)
+def _gains_db(heard: Signature, usual: Sequence[Condition]) -> Floats:
+    """Under the treble, where a hiss would pass for gain."""
+    return np.array([gain_db(heard.levels_db[0, :_BODY_BANDS], each.levels_db) for each in usual])
 
 
 def _low_orders(
     ends: Ends,
     usual: Sequence[Condition],
-    gains_db: Sequence[float],
+    gains_db: Floats,
     examination: Examination,
     margin_db: float,
 ) -> list[Change]:
@@ -99,7 +97,7 @@ def _low_orders(
     orders_hz = shaft_hz * np.arange(1, _GROWN_DB.size + 1)
     now_db = np.array([_tone_db(ends, hz) for hz in orders_hz])
     learned = np.array([_learned_db(each, orders_hz, examination) for each in usual])
-    rises_db = now_db - learned[:, 0] - np.array(gains_db)[:, None]
+    rises_db = now_db - learned[:, 0] - gains_db[:, None]
     grown = (rises_db >= np.maximum(_GROWN_DB + margin_db, DEVIATIONS * learned[:, 1])).all(axis=0)
 
     def change(index: int, condition: MachineCondition) -> Change:
@@ -158,15 +156,11 @@ def _learned_db(usual: Condition, orders_hz: Floats, examination: Examination) -
     return found
 
 
-def _treble(ends: Ends, usual: Sequence[Condition], gains_db: Sequence[float]) -> Change | None:
+def _treble(ends: Ends, usual: Sequence[Condition], gains_db: Floats) -> Change | None:
     """The bands in which the noise has risen, if two in a row have."""
     bands = min(ends.treble_db.size, *(len(each.treble_db) for each in usual))
-    rises_db = np.array(
-        [
-            ends.treble_db[:bands] - each.treble_db[:bands] - gain_db
-            for each, gain_db in zip(usual, gains_db, strict=True)
-        ]
-    )
+    usual_db = np.array([each.treble_db[:bands] for each in usual])
+    rises_db = ends.treble_db[:bands] - usual_db - gains_db[:, None]
     spreads_db = np.array([each.treble_spread_db[:bands] for each in usual])
     risen = (rises_db >= np.maximum(_DRY_DB, DEVIATIONS * spreads_db)).all(axis=0)
     if not (risen[1:] & risen[:-1]).any():

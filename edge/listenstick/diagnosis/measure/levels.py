@@ -12,6 +12,7 @@ from listenstick.dsp import fourier
 from listenstick.results import Finding
 
 Octaves = tuple[float, ...]  # dB of the samples' own unit, for the bands that the rate can hold
+Levels = Sequence[float] | Floats  # dB in any bands, from the lowest
 
 _EDGES_HZ = np.array([20.0, 125, 250, 500, 1000, 2000, 4000, 8000])
 BASS, TREBLE = slice(3), slice(3, None)  # they meet at RINGING_HZ
@@ -66,15 +67,32 @@ def level_dbfs(samples: Floats, rate_hz: float) -> float:
     return float(10 * np.log10(max(powers[len(powers) // 2], 1e-20)))
 
 
-def rises_db(now: Sequence[float], before: Sequence[float]) -> Floats:
-    """In each octave that both have."""
-    shared = min(len(now), len(before))
-    return np.subtract(now[:shared], before[:shared])
+def shared_bands(now: Levels, before: Levels) -> tuple[Floats, Floats]:
+    """Of two recordings, the one at the lower rate lacks the top bands."""
+    bands = min(len(now), len(before))
+    return np.asarray(now[:bands]), np.asarray(before[:bands])
 
 
-def common_gain_db(rises: Floats) -> float | None:
-    """The rise that all octaves share, if they have all risen alike."""
-    return float(np.median(rises)) if rises.size and rises.std() < _ALIKE_DB else None
+def rises_db(now: Levels, before: Levels) -> Floats:
+    """In each band that both have."""
+    rises: Floats = np.subtract(*shared_bands(now, before))
+    return rises
+
+
+def distance_db(now: Levels, before: Levels) -> float:
+    """The root mean square of the rises."""
+    return float(np.sqrt(np.mean(np.square(rises_db(now, before)))))
+
+
+def gain_db(now: Levels, before: Levels) -> float:
+    """The rise of most bands. A gain, a distance or a load moves them all, and a fault a few."""
+    return float(np.median(rises_db(now, before)))
+
+
+def common_gain_db(now: Levels, before: Levels) -> float | None:
+    """The gain, if all octaves have risen alike."""
+    rises = rises_db(now, before)
+    return gain_db(now, before) if rises.size and rises.std() < _ALIKE_DB else None
 
 
 def typical_octaves(each: Iterable[Octaves]) -> Octaves:
