@@ -170,6 +170,20 @@ def test_damage_that_is_heard_again_cannot_be_acknowledged_away():
     assert (latched[-2:], alarm.status.shown.state) == ([True, False], State.DAMAGE)
 
 
+@pytest.mark.parametrize("restart", [False, True])
+def test_neither_a_stop_nor_a_restart_makes_damage_no_longer_heard(restart):
+    alarm = Alarm("de", in_seconds(AlarmConfig()))
+    for letter in "d" * 10 + "o" * 10 + "d" + "s" * 200 * (not restart):
+        alarm.update(HEARD[letter], 3)
+    if restart:
+        text = saved_state_json(SavedAlarmState(standing=alarm.saved()))
+        alarm.reset("")
+        alarm.restore(saved_state_from(text, None).standing)
+    alarm.acknowledge()
+    assert (alarm.status.latched, alarm.status.shown.state) == (False, State.DAMAGE)
+    assert alarm.update(HEARD["o"], 3).latched
+
+
 @pytest.mark.parametrize(("rpm", "state"), [(1700, "ok"), (1300, "ok"), (1500, "warning")])
 def test_an_alarm_ends_at_any_speed_at_which_its_fault_was_heard(rpm, state):
     alarm = Alarm("de", in_seconds(AlarmConfig()))

@@ -94,7 +94,7 @@ class Alarm:
         self.severity, self.named = Severity(self._persistence, saved.severity), saved.named
         self._locate(saved.verdict, ())
         self.status = AlarmStatus(saved.verdict, self.status.heard, saved.acknowledged)
-        self.status = replace(self.status, alarm=saved.verdict)
+        self.status = replace(self.status, alarm=saved.verdict, latched=saved.latched)
         self._settle(self.status.heard, None)
         if saved.heard_otherwise:
             self.hold()
@@ -199,6 +199,7 @@ class Alarm:
             urgency=self.severity.urgency,
         )
         latched = not (self._warning.raised or self._damage.raised or self._warning.stirring)
+        latched &= before.latched or heard.state.measured  # not by a stop or a restart
         poorly_heard = self._poorly_heard and not latched
         if evidence is not heard:
             shown = messages.heard_before(alarm, latched=latched, poorly_heard=poorly_heard)
