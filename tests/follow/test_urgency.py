@@ -186,6 +186,22 @@ def test_a_background_in_one_visit_is_no_growth(route, recorded, sounds, order, 
     assert point.listed()["urgency"] == "plan"
 
 
+@pytest.mark.parametrize("db", [0, 10])
+@pytest.mark.parametrize("slope", [0, 1])
+def test_noise_at_the_onset_that_has_gone_is_no_growth(route, recorded, sounds, db, slope):
+    fault, point = recorded("cwru/130"), route("rpm = 1797\ndesignation = 6205")
+    point.visit(fault + sounds.noise(fault, db, slope=slope), fault, fault)
+    assert point.listed()["urgency"] == "plan"
+
+
+def test_a_fault_that_rules_the_sound_and_grows_like_a_gain_is_not_called_steady(route, sounds):
+    point = route()
+    point.visit(*(sounds.machine(8, {"outer": db}, gain=0.0005) for db in (16, 22, 30)))
+    listed = point.listed()
+    assert listed["course"] != "steady"
+    assert "dB louder than at its onset" in listed["reason"]
+
+
 def test_a_spell_of_load_is_no_growth(watched, sounds):
     monitor = watched()
     monitor.hear(sounds.machine(90, {"outer": -3}), sounds.machine(45, {"outer": -3}, db=8))

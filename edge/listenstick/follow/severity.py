@@ -13,12 +13,18 @@ from statistics import fmean, median
 
 import numpy as np
 
-from listenstick.diagnosis.measure.levels import Octaves, common_gain_db, finding_level_db, rises_db
+from listenstick.diagnosis.measure.levels import (
+    Octaves,
+    common_gain_db,
+    finding_level_db,
+    gain_db,
+    rises_db,
+)
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.persistence import Persistence
 from listenstick.machine.speeds import same_speed
 from listenstick.progress import DAY_S, DOUBLED_DB, GROWTH_DB, Course, Progress, progress_of
-from listenstick.results import State, Urgency, Verdict
+from listenstick.results import Finding, State, Urgency, Verdict
 
 # The rise that makes an alarm urgent: the amplitude nearly tripled, or for a warning quadrupled.
 _URGENT_DB = {State.DAMAGE: 9.0, State.WARNING: 12.0}
@@ -28,6 +34,7 @@ _MOST_POINTS = 120
 _MOST_MEASURES = 32
 _FASTEST_S, _SLOWEST_S = 60.0, 3600.0  # between the points that are kept
 _SPEED_STEP = 1.15  # a fault is louder at a higher speed, so each speed has its own start
+_UNDER_IMPACTS = slice(5)  # the octaves up to 2 kHz, to which a young fault adds little
 _IMPACTS, _SOUND, _HEALTH, _VELOCITY = "impacts", "sound", "health", "velocity"
 
 Points = tuple[tuple[float, float], ...]  # the alarm's age in seconds, and its level
@@ -72,6 +79,7 @@ class Severity:
         self._progress = saved.progress(0.0)
         # The latest sound stood over the level, or was the first at its speed. It may be growth.
         self.unconfirmed = False
+        self.gain_db = 0.0  # taken out of the latest sound; a fault that rules it rises alike too
 
     @property
     def saved(self) -> SavedSeverity:
@@ -171,18 +179,30 @@ class Severity:
         octaves = self._without_gain(hearing, place)
         whole = octaves if self._persistence.by_hand else hearing.octaves
         found = {_SOUND: fmean(whole)} if whole and not verdict.sound.fed else {}
+        self.gain_db = gain_db(hearing.octaves, whole) if found else 0.0
         finding = next((each for each in hearing.findings if each.lines), None)
         if finding and octaves:
             tallest_db = max(line.db for line in finding.lines)
             # Lines that have sunk may have done so under another's noise.
             if tallest_db > self._tallest_db.get(place, 0) - GROWTH_DB or verdict.sound.snapshot:
-                found[_IMPACTS] = finding_level_db(finding, octaves)
+                found[_IMPACTS] = self._impacts_db(finding, hearing.octaves, octaves, place)
             self._tallest_db.setdefault(place, tallest_db)
         elif verdict.health_db is not None:
             found[_HEALTH] = verdict.health_db
         if verdict.velocity_mm_s and verdict.iso_zone != "A":  # that of a new machine
             found[_VELOCITY] = 20 * math.log10(verdict.velocity_mm_s)
         return {place + name: db for name, db in found.items() if math.isfinite(db)}
+
+    def _impacts_db(self, finding: Finding, heard: Octaves, octaves: Octaves, place: str) -> float:
+        """Noise that has gone passes for a lower gain, but that takes the low octaves alike.
+
+        Any other fall may hold the level where it began, and no more.
+        """
+        db = finding_level_db(finding, octaves)
+        if common_gain_db(heard[_UNDER_IMPACTS], self._first[place]) is not None:
+            return db
+        start_db, _ = self._measures.get(place + _IMPACTS, (db, 0.0))
+        return min(db, max(finding_level_db(finding, heard), start_db))
 
     def _without_gain(self, hearing: Hearing, place: str) -> Octaves:
         """A load or a phone's gain moves every octave alike. Damage spreads to some more."""
@@ -194,16 +214,16 @@ class Severity:
         if hearing.verdict.sound.fed:  # the lulls hold the fault, and only the bass shows a gain
             less_db = hearing.verdict.sound.lulls_depth_db + rises[0] * self._persistence.by_hand
             return tuple(float(db - less_db) for db in octaves)
-        gain_db, top_db = common_gain_db(octaves, first), float(np.median(rises[-3:]))
+        all_db, top_db = common_gain_db(octaves, first), float(np.median(rises[-3:]))
         if self._persistence.by_hand:
             # An octave that has fallen, or that rises without the top ones, is a hum's or a wind's.
             # So unless all rose alike, the gain is the least rise, at most that of half the
             # distance, and under zero only if the top three fell too. The low octaves count as far
             # as twice the rise of those three.
             least_db = min(max(rises.min(), min(top_db, 0)), DOUBLED_DB)
-            gain_db = least_db if gain_db is None else gain_db
-            rises[:-3] = np.minimum(rises[:-3], gain_db + 2 * max(top_db - gain_db, 0))
-        return tuple((first[: rises.size] + rises - (gain_db or 0)).tolist())
+            all_db = least_db if all_db is None else all_db
+            rises[:-3] = np.minimum(rises[:-3], all_db + 2 * max(top_db - all_db, 0))
+        return tuple((first[: rises.size] + rises - (all_db or 0)).tolist())
 
     def _keep(self, age_s: float) -> None:
         points = (*self._points, (float(round(age_s)), self._level_db))

@@ -9,7 +9,8 @@ from listenstick.diagnosis.exemptions import Exemption
 from listenstick.follow.alarm import Alarm, AlarmStatus
 from listenstick.follow.persistence import in_visits
 from listenstick.messages import rise_text, with_progress
-from listenstick.progress import GROWTH_DB, Course, Progress
+from listenstick.messages.words import joined
+from listenstick.progress import DOUBLED_DB, GROWTH_DB, Course, Progress
 from listenstick.results import State, Urgency, Verdict
 from listenstick_lab.report import dates
 from listenstick_lab.report.dating import VISIT_S, DatedBy, TakeDate
@@ -112,12 +113,22 @@ def summarise(visits: Sequence[Visit], config: AlarmConfig) -> SeriesSummary:
         verdict = replace(verdict, reason=reason, rpm=shown.verdict.rpm)
     progress = alarm.severity.progress(last.time_s - began.time_s)
     told = _told(progress if dated else replace(progress, span_s=0), len(flagged))
-    if told and told.course is Course.STEADY and alarm.severity.unconfirmed:
+    louder = _louder_text(alarm.severity.gain_db, alarm.severity.urgency)
+    if told and told.course is Course.STEADY and (alarm.severity.unconfirmed or louder):
         told = None
     if len(flagged) > 1 or shown is not last:  # a single recording says so itself
         said = told and told.course is not Course.NEW and f"It is {told.course}: {rise_text(told)}."
-        verdict = with_progress(verdict, progress, told=said or "")
+        verdict = with_progress(verdict, progress, told=joined([said or "", louder]))
     return SeriesSummary(verdict, shown, flagged[0], told, tuple(teachable), urgencies)
+
+
+def _louder_text(gain_db: float, urgency: Urgency) -> str:
+    if gain_db < DOUBLED_DB or urgency is Urgency.URGENT:
+        return ""
+    return (
+        f"It is {gain_db:.0f} dB louder than at its onset, which was taken for the phone's gain. "
+        "If the phone, its setting and its spot are the same, the fault has grown by that too."
+    )
 
 
 def _told(progress: Progress, visits: int) -> Progress | None:
