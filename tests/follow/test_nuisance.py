@@ -178,3 +178,16 @@ def test_a_room_as_loud_as_the_machine_is_forgotten_once_its_alarm_is_marked_fal
     _, departed, _, last = point.listed()["visits"]
     assert (departed["state"], last["state"]) == ("warning", "ok")
     assert last["health_db"] < 3
+
+
+@pytest.mark.parametrize(("rpm", "background"), [(900, "fan_1"), (600, "slider_2")])
+def test_a_background_that_hides_the_shaft_makes_no_alarm_of_its_harmonics(
+    watched, recorded, data, rpm, background
+):
+    healthy = recorded(f"hit-spectraquest/Normal_{rpm}")
+    (path,) = (data / "machine-noise").glob(f"{background}.*")
+    noise, rate_hz = soundfile.read(path, always_2d=True)
+    noise = np.resize(soxr.resample(noise[:, 0], rate_hz, 16000), healthy.size)
+    monitor = watched(rpm=rpm)
+    assert set(monitor.hear(*[healthy + noise * healthy.std() / noise.std()] * 10)) == {"u"}
+    assert monitor.status.heard.state.flagged

@@ -150,7 +150,8 @@ def _is_the_machines(finding: Finding, examination: Examination) -> bool:
         return bool(finding.rate_hz)  # with no speed, any rate may be a defect's
     order = finding.rate_hz / examination.speed.shaft_hz
     unknown_part = not examination.bearing.orders and DEFECT_ORDERS[0] < order < DEFECT_ORDERS[1]
-    return unknown_part or in_step(order)
+    # An assumed speed can be made to fit many a rate.
+    return unknown_part or (in_step(order) and examination.rpm is not None)
 
 
 def _certain(finding: Finding) -> bool:
