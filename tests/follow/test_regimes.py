@@ -1,5 +1,7 @@
 """A monitor or a route beside a machine that is empty, at work, flooded and stopped."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -71,6 +73,13 @@ def test_a_heavy_feed_does_not_make_an_imbalance_ok(watched, screen, overfed):
     assert monitor.status.shown.cause == "unlearned_load"
 
 
+def test_an_imbalance_that_was_flagged_is_not_learned_with_the_first_feed(watched, screen, overfed):
+    monitor = watched(rpm=900, bearing=SCREEN)
+    monitor.hear(screen(50, build=1), screen(15, exciter_db=39, build=1))
+    assert monitor.status.heard.conditions == ("imbalance",)
+    assert set(monitor.hear(overfed(90, 14))) == {"u"}
+
+
 def test_a_route_learns_no_taller_tones_under_a_heavy_feed(route, screen, overfed):
     point = route(f"rpm = 900\n{SCREEN}")
     point.visit(screen(10, 22, build=1), overfed(10, 19), overfed(10, 19), overfed(10, 0))
@@ -82,8 +91,8 @@ def test_a_route_learns_no_taller_tones_under_a_heavy_feed(route, screen, overfe
 def compressor(sounds):
     """Its valves add much to 1×."""
 
-    def sound(seconds, work_db=None, shaft_db=5):
-        traits = {"machine_type": MachineType.RECIPROCATING, "gain": 0.001, "build": 1}
+    def sound(seconds, work_db=None, shaft_db=5, build=1):
+        traits = {"machine_type": MachineType.RECIPROCATING, "gain": 0.001, "build": build}
         return sounds.machine(
             seconds, rpm=900, work_db=work_db, sounds={"shaft": shaft_db}, **traits
         )
@@ -98,6 +107,12 @@ def test_a_compressors_first_load_is_learned_and_is_no_imbalance(watched, compre
     assert set(states) == {"u", "o"}
     assert states.endswith("oo")
     assert monitor.hear(compressor(30, shaft_db=25))[-1] == "w"
+
+
+def test_a_compressors_heavier_load_is_learned_too(watched, compressor):
+    monitor = watched("[alarm]\ndeparture_after_s = 5", rpm=900, bearing=COMPRESSOR)
+    monitor.hear(compressor(50, 12, build=0))
+    assert re.fullmatch("u+o{3,}", monitor.hear(compressor(70, 24, build=0)))
 
 
 def test_a_compressor_that_was_taught_unloaded_is_not_ok_with_taller_tones(watched, compressor):

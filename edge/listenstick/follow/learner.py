@@ -131,16 +131,19 @@ class Learner:
         # With no speed, a monitor's level would stand for every speed's.
         if trust < self.learned.trust or (bearing.top_rpm and not (rpm or self._by_hand)):
             return None
-        rattles, fed = bearing.machine_type.rattles, bearing.machine_type.fed
-        working = rattles and 2 * sum(map(at_work, take.pieces)) > len(take.pieces)
+        kind = bearing.machine_type
+        working = kind.rattles and 2 * sum(map(at_work, take.pieces)) > len(take.pieces)
         conditions = self._kept(trust).conditions
         alike = at_like_work(at_speed(conditions, bearing, rpm), bearing, working=working)
-        # Only a first load may bring taller tones with it. Later ones may be an imbalance.
-        if alike and any(Cause.UNLEARNED_LOAD in (v.cause, *v.causes) for _, v in take.verdicts):
-            return None
-        if new_load:  # a staircase of loads must not climb for ever
-            most_db = _FLOODED_DB if fed else LARGE_DB
-            if any(gain_db(now_db, each.levels_db) >= most_db for each in alike):
+        taller = any(Cause.UNLEARNED_LOAD in (v.cause, *v.causes) for _, v in take.verdicts)
+        if new_load or taller:
+            # Taller tones may be an imbalance, unless they come with a first load, or with knocks
+            # that are louder than ever, which a phone cannot tell from its gain.
+            heavier_db = SAME_LEVEL_DB if kind.knocks and not self._by_hand else np.inf
+            least_db = heavier_db if taller else -np.inf
+            # A staircase of loads must not climb for ever.
+            most_db = _FLOODED_DB if kind.fed or taller else LARGE_DB
+            if not all(least_db <= gain_db(now_db, each.levels_db) < most_db for each in alike):
                 return None
             alike = []
         if self._is_frozen(conditions) if alike else len(conditions) >= MOST_CONDITIONS:
@@ -151,7 +154,7 @@ class Learner:
             nearest = min(alike, key=lambda each: distance_db(now_db, each.levels_db))
             rise_db = rises_db(now_db, nearest.levels_db).max()
             quieter = rise_db < SAME_LEVEL_DB < distance_db(now_db, nearest.levels_db)
-            if (working and fed) or not quieter or len(conditions) >= MOST_CONDITIONS // 2:
+            if (working and kind.fed) or not quieter or len(conditions) >= MOST_CONDITIONS // 2:
                 refines = conditions.index(nearest)
         purpose = _Purpose(refines, working, trust, self._by_hand and not is_enough([take]))
         for batch in self._batches:

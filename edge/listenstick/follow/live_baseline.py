@@ -82,7 +82,7 @@ class LiveBaseline:
         # A vote's `ok` does not show that the machine runs.
         running = said_to_run or all(each.speed for each in self._examined)
         usable = self._quiet_windows > _QUIET_WINDOWS and bands_at(heard.rate_hz) >= FEWEST_BANDS
-        if not (learner and running and usable):
+        if not (learner and running and usable) or (self._carried and self._carried.under_load):
             return
         take, before = HealthyTake(""), learner.learned
         take.add(heard)

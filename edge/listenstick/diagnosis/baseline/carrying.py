@@ -5,8 +5,8 @@ from collections.abc import Sequence, Set
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import decide, sound_of
 from listenstick.diagnosis.measure import Measurement
-from listenstick.examination import Examination, Extent
-from listenstick.results import State
+from listenstick.examination import Examination, Extent, Quantity
+from listenstick.results import Cause, State
 
 GONE_S = 30.0  # without it, after which a sound was not the machine's
 
@@ -16,6 +16,7 @@ class CarriedDeparture:
 
     def __init__(self, stage: BaselineStage, marks: Set[str] = frozenset()) -> None:
         self._stage, self.marks = stage, marks
+        self.under_load = False  # low tones that departed are still there, and pass for a load's
         self._usual_s = GONE_S  # of the usual sound, since they were last heard
         self._at_any_speed: BaselineStage | None = None
 
@@ -25,7 +26,9 @@ class CarriedDeparture:
         """Take in a window as the stage has left it."""
         if not (departure := compared[0].departure):
             return self._at_a_new_speed(compared, heard, alarmed=alarmed)
-        if departure.extent is Extent.WITHIN:
+        taller = any(doubt.cause is Cause.UNLEARNED_LOAD for doubt in compared[0].doubts)
+        self.under_load = taller and str(Quantity.ORDER) in self.marks
+        if departure.extent is Extent.WITHIN and not taller:
             self._usual_s += heard.seconds
             if self._usual_s >= GONE_S:
                 self.forget()

@@ -71,11 +71,6 @@ def without_work(
     return replace(found, departure=departure, rise_db=0.0)
 
 
-def is_first_load(found: Comparison, machine_type: MachineType) -> bool:
-    """Knocks keep step with the crank, so they add to its orders what no unloaded sound shows."""
-    return machine_type.knocks and found.departure.by_work and not at_work(found.usual)
-
-
 def _knocks_alone(heard: Signature, found: Comparison) -> bool:
     """Whether all that was added keeps step with the crank, as when valves knock under load.
 

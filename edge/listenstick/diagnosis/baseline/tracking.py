@@ -27,7 +27,7 @@ from listenstick.diagnosis.baseline.direction import (
     lies_elsewhere,
 )
 from listenstick.diagnosis.baseline.pooling import Pool
-from listenstick.diagnosis.baseline.regimes import comparable, is_first_load, without_work
+from listenstick.diagnosis.baseline.regimes import at_work, comparable, without_work
 from listenstick.diagnosis.baseline.symptoms import may_have_symptoms, with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
@@ -180,7 +180,8 @@ class BaselineStage:
             found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
         examination = _marked(examination, found)
         grown, by_work, any_gain = found.departure, found.departure.by_work, self._any_gain
-        if not is_first_load(found, bearing.machine_type):
+        # Knocks keep step with the crank, so a load adds to its orders.
+        if not (by_work and bearing.machine_type.knocks and at_work(heard)):
             grown = with_symptoms(grown, examination, heard, conditions, any_gain=any_gain)
         if by_work and not grown.changes:
             taller = may_have_symptoms(examination, heard, conditions, any_gain=any_gain)
