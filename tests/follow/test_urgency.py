@@ -194,6 +194,15 @@ def test_noise_at_the_onset_that_has_gone_is_no_growth(route, recorded, sounds, 
     assert point.listed()["urgency"] == "plan"
 
 
+def test_growth_that_a_lower_gain_may_hide_is_not_called_steady(route, recorded):
+    healthy, fault = (recorded(f"cwru/{n}")[:80_000] for n in (97, 209))
+    point, fault = route("rpm = 1797\ndesignation = 6205"), fault * healthy.std() / fault.std()
+    for fault_db, gain_db in ((-6, 0), (-1, -12), (4, -12), (9, -12)):
+        point.visit(10 ** (gain_db / 20) * (healthy + 10 ** (fault_db / 20) * fault))
+    listed = point.listed()
+    assert (listed["state"], listed["course"]) == ("damage", None)
+
+
 def test_a_fault_that_rules_the_sound_and_grows_like_a_gain_is_not_called_steady(route, sounds):
     point = route()
     point.visit(*(sounds.machine(8, {"outer": db}, gain=0.0005) for db in (16, 22, 30)))

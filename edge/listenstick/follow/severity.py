@@ -202,7 +202,9 @@ class Severity:
         if common_gain_db(heard[_UNDER_IMPACTS], self._first[place]) is not None:
             return db
         start_db, _ = self._measures.get(place + _IMPACTS, (db, 0.0))
-        return min(db, max(finding_level_db(finding, heard), start_db))
+        held_db = min(db, max(finding_level_db(finding, heard), start_db))
+        self.unconfirmed |= db >= held_db + GROWTH_DB
+        return held_db
 
     def _without_gain(self, hearing: Hearing, place: str) -> Octaves:
         """A load or a phone's gain moves every octave alike. Damage spreads to some more."""

@@ -56,7 +56,7 @@ def progress_text(progress: Progress) -> str:
 
 def rise_text(progress: Progress) -> str:
     span = f" in {spoken(progress.span_s)}" * bool(progress.span_s)
-    text = f"{progress.rise_db:+.0f} dB{span}"
+    text = f"{progress.rise_db:+z.0f} dB{span}"
     if progress.course is Course.GROWING:
         text = f"up {progress.rise_db:.0f} dB{span}"
         # From less than a day, a rate would be a forecast.
