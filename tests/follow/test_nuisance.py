@@ -17,6 +17,7 @@ from listenstick.follow.persistence import in_seconds
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.catalogue import look_up
 from listenstick.results import Finding, MachineCondition, Sound, State, Verdict
+from listenstick.sources.simulator import Scene, render
 
 OK = Verdict("de", State.OK, "")
 
@@ -191,3 +192,9 @@ def test_a_background_that_hides_the_shaft_makes_no_alarm_of_its_harmonics(
     monitor = watched(rpm=rpm)
     assert set(monitor.hear(*[healthy + noise * healthy.std() / noise.std()] * 10)) == {"u"}
     assert monitor.status.heard.state.flagged
+
+
+def test_plain_impacts_at_a_harmonic_of_an_assumed_speed_still_warn_at_once(watched):
+    """The bearing's number is wrong, so that its outer race is no part's."""
+    scene = Scene(1772, look_up("6309").orders, {"outer": 6}, sounds={}, build=2)
+    assert watched().hear(render(scene, seconds=90, seed=2)[: 18 * 16000])[-1] == "w"

@@ -1,7 +1,5 @@
 """A monitor or a route beside a machine that is empty, at work, flooded and stopped."""
 
-import re
-
 import numpy as np
 import pytest
 
@@ -109,10 +107,34 @@ def test_a_compressors_first_load_is_learned_and_is_no_imbalance(watched, compre
     assert monitor.hear(compressor(30, shaft_db=25))[-1] == "w"
 
 
-def test_a_compressors_heavier_load_is_learned_too(watched, compressor):
+def test_a_compressors_heavier_load_is_learned_too(watched, compressor, monkeypatch):
+    monitor = watched("[alarm]\ndeparture_after_s = 5", rpm=900, bearing=COMPRESSOR)
+    monitor.hear(compressor(50, 12, build=7))
+    monkeypatch.setattr(learner, "USABLE_S", 9.0)
+    states = monitor.hear(compressor(150, 24, build=7))
+    assert ("u" in states, states[-12:]) == (True, "o" * 12)
+    assert len(monitor.replay.analyser.pipeline.learner.baseline.conditions) == 2
+
+
+def test_tones_that_outgrow_a_compressors_load_are_not_learned(watched, compressor):
+    monitor = watched("[alarm]\ndeparture_after_s = 5", rpm=900, bearing=COMPRESSOR)
+    monitor.hear(compressor(45, 12, build=2))
+    assert set(monitor.hear(compressor(70, 18, shaft_db=30, build=2))) == {"u"}
+    assert monitor.hear(compressor(30, 12, shaft_db=30, build=2))[-1] == "w"
+
+
+def test_a_heavier_load_is_no_misalignment(watched, compressor):
     monitor = watched("[alarm]\ndeparture_after_s = 5", rpm=900, bearing=COMPRESSOR)
     monitor.hear(compressor(50, 12, build=0))
-    assert re.fullmatch("u+o{3,}", monitor.hear(compressor(70, 24, build=0)))
+    assert set(monitor.hear(compressor(40, 24, build=0))) == {"u"}
+
+
+def test_a_compressor_that_was_learned_unloaded_and_at_full_load_knows_a_part_load(
+    watched, compressor
+):
+    monitor = watched(rpm=900, bearing=COMPRESSOR)
+    monitor.hear(compressor(45, build=0), compressor(50, 26, build=0))
+    assert set(monitor.hear(compressor(25, 10, build=0))) == {"o"}
 
 
 def test_a_compressor_that_was_taught_unloaded_is_not_ok_with_taller_tones(watched, compressor):

@@ -130,7 +130,8 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
         at_an_order = Quantity.ORDER in kinds and examination.rpm is not None
         placed = mounted or at_an_order or (departure.aimed and not departure.struck)
         vouched = placed and not departure.only_louder
-    departs = bool(examination.departure and examination.departure.extent is not Extent.WITHIN)
+    found = examination.departure
+    departs = bool(found and (found.extent is not Extent.WITHIN or found.outgrown))
     return Sound(
         as_learned=_as_learned(examination),
         excused=departs and not decision.departure_state,
@@ -150,8 +151,9 @@ def _is_the_machines(finding: Finding, examination: Examination) -> bool:
         return bool(finding.rate_hz)  # with no speed, any rate may be a defect's
     order = finding.rate_hz / examination.speed.shaft_hz
     unknown_part = not examination.bearing.orders and DEFECT_ORDERS[0] < order < DEFECT_ORDERS[1]
-    # An assumed speed can be made to fit many a rate.
-    return unknown_part or (in_step(order) and examination.rpm is not None)
+    # A background that hides the shaft leaves its smooth harmonics with no owner.
+    sure = examination.rpm is not None or finding.impulsiveness_db is not None
+    return unknown_part or (sure and in_step(order))
 
 
 def _certain(finding: Finding) -> bool:

@@ -27,7 +27,7 @@ from listenstick.diagnosis.baseline.direction import (
     lies_elsewhere,
 )
 from listenstick.diagnosis.baseline.pooling import Pool
-from listenstick.diagnosis.baseline.regimes import at_work, comparable, without_work
+from listenstick.diagnosis.baseline.regimes import at_work, comparable, is_more_loaded, without_work
 from listenstick.diagnosis.baseline.symptoms import may_have_symptoms, with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
@@ -179,10 +179,10 @@ class BaselineStage:
         if self._self_learned and _only_uncovered(found):
             found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
         examination = _marked(examination, found)
-        grown, by_work, any_gain = found.departure, found.departure.by_work, self._any_gain
-        # Knocks keep step with the crank, so a load adds to its orders.
-        if not (by_work and bearing.machine_type.knocks and at_work(heard)):
-            grown = with_symptoms(grown, examination, heard, conditions, any_gain=any_gain)
+        by_work, any_gain = found.departure.by_work, self._any_gain
+        grown = with_symptoms(found.departure, examination, heard, conditions, any_gain=any_gain)
+        if grown.changes and is_more_loaded(found, heard, bearing.machine_type):
+            grown = replace(found.departure, outgrown=at_work(found.usual))
         if by_work and not grown.changes:
             taller = may_have_symptoms(examination, heard, conditions, any_gain=any_gain)
             found = replace(found, unlearned_load=taller)
