@@ -78,6 +78,17 @@ def test_an_imbalance_that_was_flagged_is_not_learned_with_the_first_feed(watche
     assert set(monitor.hear(overfed(90, 14))) == {"u"}
 
 
+def test_tones_that_were_held_back_under_a_feed_do_not_bar_another_speed(
+    watched, screen, overfed, sounds
+):
+    monitor = watched(rpm=[700, 1300], bearing=SCREEN)
+    monitor.hear(screen(50, build=1), screen(15, exciter_db=39, build=1), overfed(25, 14))
+    assert monitor.status.heard.cause == "unlearned_load"
+    traits = {"machine_type": MachineType.SCREEN, "sounds": {"shaft": 5}, "gain": 0.001}
+    monitor.hear(sounds.machine(70, rpm=1050, exciter_db=25, build=1, **traits))
+    assert len(monitor.replay.analyser.pipeline.learner.baseline.conditions) == 2
+
+
 def test_a_route_learns_no_taller_tones_under_a_heavy_feed(route, screen, overfed):
     point = route(f"rpm = 900\n{SCREEN}")
     point.visit(screen(10, 22, build=1), overfed(10, 19), overfed(10, 19), overfed(10, 0))
@@ -129,12 +140,10 @@ def test_a_heavier_load_is_no_misalignment(watched, compressor):
     assert set(monitor.hear(compressor(40, 24, build=0))) == {"u"}
 
 
-def test_a_compressor_that_was_learned_unloaded_and_at_full_load_knows_a_part_load(
-    watched, compressor
-):
+def test_a_quieter_twin_does_not_pass_for_a_compressors_part_load(watched, compressor):
     monitor = watched(rpm=900, bearing=COMPRESSOR)
     monitor.hear(compressor(45, build=0), compressor(50, 26, build=0))
-    assert set(monitor.hear(compressor(25, 10, build=0))) == {"o"}
+    assert set(monitor.hear(compressor(25, 26, build=10) * 10 ** (-15 / 20))) == {"u"}
 
 
 def test_a_compressor_that_was_taught_unloaded_is_not_ok_with_taller_tones(watched, compressor):

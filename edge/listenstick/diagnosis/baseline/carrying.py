@@ -24,10 +24,10 @@ class CarriedDeparture:
         self, compared: Sequence[Examination], heard: Measurement, *, alarmed: bool = False
     ) -> list[Examination]:
         """Take in a window as the stage has left it."""
-        if not (departure := compared[0].departure):
-            return self._at_a_new_speed(compared, heard, alarmed=alarmed)
         taller = any(doubt.cause is Cause.UNLEARNED_LOAD for doubt in compared[0].doubts)
         self.under_load = taller and str(Quantity.ORDER) in self.marks
+        if not (departure := compared[0].departure):
+            return self._at_a_new_speed(compared, heard, alarmed=alarmed)
         if departure.extent is Extent.WITHIN and not taller:
             self._usual_s += heard.seconds
             if self._usual_s >= GONE_S:

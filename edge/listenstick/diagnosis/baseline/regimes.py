@@ -13,7 +13,7 @@ from listenstick.diagnosis.baseline.comparison import (
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.identity import as_loud
 from listenstick.diagnosis.measure.impulsiveness import ROUGH_DB
-from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB, gain_db, rises_db
+from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, gain_db, rises_db
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Extent, Identity
 from listenstick.machine.bearing import Bearing
@@ -32,10 +32,7 @@ def comparable(
 ) -> list[Condition]:
     """Those of this speed, or else that sound alike. Of a rattling machine, at like work."""
     alike = at_speed(conditions, bearing, rpm) or sounding_alike(conditions, heard)
-    like = at_like_work(alike, bearing, working=at_work(heard))
-    if bearing.machine_type.knocks:  # a part load is the unloaded sound with knocks added
-        like = [c for c in like if gain_db(heard.levels_db[0], c.levels_db) > -STOPPED_BELOW_DB]
-    return like or alike
+    return at_like_work(alike, bearing, working=at_work(heard)) or alike
 
 
 def at_like_work(
