@@ -137,13 +137,15 @@ class Learner:
         alike = at_like_work(at_speed(conditions, bearing, rpm), bearing, working=working)
         taller = any(Cause.UNLEARNED_LOAD in (v.cause, *v.causes) for _, v in take.verdicts)
         if new_load or taller:
+            gains_db = [gain_db(now_db, each.levels_db) for each in alike]
             # Taller tones may be an imbalance, unless they come with a first load, or with knocks
             # that are louder than ever, which a phone cannot tell from its gain.
-            heavier_db = SAME_LEVEL_DB if kind.knocks and not self._by_hand else np.inf
-            least_db = heavier_db if taller else -np.inf
+            if taller and alike:
+                heavier = kind.knocks and not self._by_hand and min(gains_db) >= SAME_LEVEL_DB
+                if not heavier:
+                    return None
             # A staircase of loads must not climb for ever.
-            most_db = _FLOODED_DB if kind.fed or taller else LARGE_DB
-            if not all(least_db <= gain_db(now_db, each.levels_db) < most_db for each in alike):
+            if max(gains_db, default=0) >= (_FLOODED_DB if kind.fed or taller else LARGE_DB):
                 return None
             alike = []
         if self._is_frozen(conditions) if alike else len(conditions) >= MOST_CONDITIONS:

@@ -8,7 +8,7 @@ import numpy as np
 
 from listenstick.arrays import Flags, Floats
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
+from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, Ends
 from listenstick.diagnosis.measure.levels import (
     FADED_DB,
     STOPPED_BELOW_DB,
@@ -97,11 +97,9 @@ def as_loud(heard: Signature, usual: Condition) -> bool:
     return bool(_around(now_db, 1)[at].max() > usual_db[at] - FADED_DB)
 
 
-def tones_gain_db(heard: Signature, usual: Condition, *, above_hz: float) -> float:
+def tones_gain_db(heard: Ends, usual: Condition, *, above_hz: float) -> float:
     """Among the learned tones that still stand clear, or zero where none does."""
-    if not heard.ends:
-        return 0.0
-    now_db, usual_db = shared_bands(heard.ends.tones_db, usual.tones_db)
+    now_db, usual_db = shared_bands(heard.tones_db, usual.tones_db)
     both = _known_tones(usual_db) & _known_tones(now_db) & (TONE_EDGES_HZ[: now_db.size] > above_hz)
     return gain_db(now_db[both], usual_db[both]) if both.any() else 0.0
 

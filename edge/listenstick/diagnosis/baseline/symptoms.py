@@ -74,7 +74,7 @@ def may_have_symptoms(
     if not (heard.ends and usual and (shaft_hz := _shaft_hz(heard.ends, examination, usual))):
         return False
     above_hz = (_GROWN_DB.size + 0.5) * shaft_hz
-    tones_db = [tones_gain_db(heard, each, above_hz=above_hz) for each in usual]
+    tones_db = [tones_gain_db(heard.ends, each, above_hz=above_hz) for each in usual]
     gains_db = np.minimum(np.maximum(_gains_db(heard, usual), 0), tones_db)
     gains_db = gains_db if any_gain else np.maximum(gains_db, 0)
     return bool(_low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain))
