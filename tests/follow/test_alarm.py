@@ -7,7 +7,7 @@ from listenstick.config import AlarmConfig
 from listenstick.follow.alarm import Alarm
 from listenstick.follow.persistence import in_seconds
 from listenstick.monitor.history.forms import SavedAlarmState, saved_state_from, saved_state_json
-from listenstick.results import Cause, Line, State, Verdict
+from listenstick.results import Cause, Line, Sound, State, Verdict
 
 LINE = Line("inner", 1, 162.0, 161.5, 20.0)
 HEARD = {
@@ -182,6 +182,27 @@ def test_neither_a_stop_nor_a_restart_makes_damage_no_longer_heard(restart):
     alarm.acknowledge()
     assert (alarm.status.latched, alarm.status.shown.state) == (False, State.DAMAGE)
     assert alarm.update(HEARD["o"], 3).latched
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_masking_noise_makes_no_damage_that_came_back_no_longer_heard(restart):
+    def hear(script, db):
+        for letter in script:
+            alarm.update(replace(HEARD[letter], sound=Sound((db,) * 7)), 3)
+        return alarm.status
+
+    alarm = Alarm("de", in_seconds(AlarmConfig()))
+    hear("d" * 10, -40)
+    assert hear("o" * 10, -41).latched
+    if restart:
+        text = saved_state_json(SavedAlarmState(standing=alarm.saved()))
+        alarm.reset("")
+        alarm.restore(saved_state_from(text, None).standing)
+    hear("dd", -40)
+    assert hear("o" * 50, -20).poorly_heard
+    alarm.acknowledge()
+    assert (alarm.status.latched, alarm.status.shown.state) == (False, State.DAMAGE)
+    assert hear("o", -41).latched
 
 
 @pytest.mark.parametrize(("rpm", "state"), [(1700, "ok"), (1300, "ok"), (1500, "warning")])

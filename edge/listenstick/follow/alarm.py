@@ -8,7 +8,7 @@ from listenstick.diagnosis.exemptions import Exemption
 from listenstick.diagnosis.measure.levels import Octaves
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.lasting import Lasting
-from listenstick.follow.levels import Level, RaisedLevel
+from listenstick.follow.levels import Level, Noted, RaisedLevel, sought
 from listenstick.follow.persistence import Persistence
 from listenstick.follow.severity import SavedSeverity, Severity
 from listenstick.follow.teaching import exemptions_for
@@ -43,6 +43,7 @@ class StandingAlarm:
     severity: SavedSeverity = field(default_factory=SavedSeverity)
     named: frozenset[str] = frozenset()  # all that it has named so far
     heard_otherwise: bool = False  # than when it was raised, so only a person ends it
+    conditions: Noted = field(default_factory=dict)  # of the higher level that last stood
 
 
 class Alarm:
@@ -61,10 +62,11 @@ class Alarm:
         self.named: frozenset[str] = frozenset()
         self._held: Verdict | None = None  # by the latch
         self._heard_otherwise = False
+        self._conditions: Noted = {}  # they outlast a level that only the latch holds
         self._directions: dict[str, Direction] = {}
         self._position_m: tuple[float, float, float] | None = None
         self._when_ok: dict[str, Octaves] = {}
-        self._poorly_heard = False
+        self._would_hear: bool | None = None  # the fault, where the latest window lacks it
         nothing = Verdict(self._bearing, State.UNKNOWN, reason, cause=Cause.NOT_HEARD_YET)
         self.status = AlarmStatus(nothing, nothing)
 
@@ -81,6 +83,7 @@ class Alarm:
             self.severity.saved,
             self.named,
             self._heard_otherwise and self._held is not None,
+            self._conditions,
         )
 
     def restore(self, saved: StandingAlarm) -> None:
@@ -92,6 +95,7 @@ class Alarm:
         if not any(each.evidence.state is saved.verdict.state for each in saved.raised):
             self._held = saved.verdict
         self.severity, self.named = Severity(self._persistence, saved.severity), saved.named
+        self._conditions = saved.conditions
         self._locate(saved.verdict, ())
         self.status = AlarmStatus(saved.verdict, self.status.heard, saved.acknowledged)
         self.status = replace(self.status, alarm=saved.verdict, latched=saved.latched)
@@ -137,8 +141,11 @@ class Alarm:
             else:
                 level.wait(heard, length)
         top = self._damage if self._damage.raised else self._warning
-        lacking = top.raised and state.measured and not top.reached_by(counted)
-        self._poorly_heard = lacking and top.could_miss(hearings)
+        self._conditions = top.conditions or self._conditions
+        self._would_hear = None
+        if self.status.alarm and state.measured and not top.reached_by(counted):
+            any_gain = self._persistence.by_hand
+            self._would_hear = bool(sought(self._conditions, hearings, any_gain=any_gain))
         if state.flagged:
             self._locate(heard, [each.verdict for each in hearings])
         elif not (self._warning.stirring or self.status.alarm):
@@ -182,7 +189,7 @@ class Alarm:
         before, (alarm, evidence) = self.status, self._alarm()
         if alarm is None:
             self.severity, self.named = Severity(self._persistence), frozenset()
-            self._heard_otherwise = False
+            self._heard_otherwise, self._conditions = False, {}
             self.status = AlarmStatus(self._lamp.shown(heard), heard)
             return self.status
         if not before.alarm:
@@ -199,8 +206,8 @@ class Alarm:
             urgency=self.severity.urgency,
         )
         latched = not (self._warning.raised or self._damage.raised or self._warning.stirring)
-        latched &= before.latched or heard.state.measured  # not by a stop or a restart
-        poorly_heard = self._poorly_heard and not latched
+        latched &= before.latched or bool(self._would_hear)  # not by a stop, a restart or noise
+        poorly_heard = self._would_hear is False and not latched
         if evidence is not heard:
             shown = messages.heard_before(alarm, latched=latched, poorly_heard=poorly_heard)
         acknowledged = before.acknowledged and not graver

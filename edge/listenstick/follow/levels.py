@@ -40,6 +40,17 @@ class RaisedLevel:
     conditions: Noted = field(default_factory=dict)
 
 
+def sought(conditions: Noted, hearings: Sequence[Hearing], *, any_gain: bool) -> set[str | None]:
+    """The signs of a fault that a sensor which heard them would hear again now."""
+    alone = len(hearings) == 1
+    return {
+        then.sign
+        for now in hearings
+        for then in conditions.get(now.array) or conditions.get(ANY_SENSOR, ()) * alone
+        if heard_well(now, then, any_gain=any_gain)
+    }
+
+
 class Level:
     def __init__(self, state: State, persistence: Persistence) -> None:
         self.state, self.raised, self._persistence = state, False, persistence
@@ -59,20 +70,6 @@ class Level:
     def reached_by(self, verdict: Verdict) -> bool:
         return verdict.state.severity >= self.state.severity
 
-    def could_miss(self, hearings: Sequence[Hearing]) -> bool:
-        """Whether no sensor that heard a sign of the fault would hear that again now."""
-        return not self._sought(hearings)
-
-    def _sought(self, hearings: Sequence[Hearing]) -> set[str | None]:
-        any_gain, alone = self._persistence.by_hand, len(hearings) == 1
-        return {
-            then.sign
-            for now in hearings
-            for then in self.conditions.get(now.array)
-            or self.conditions.get(ANY_SENSOR, ()) * alone
-            if heard_well(now, then, any_gain=any_gain)
-        }
-
     def measure(
         self,
         heard: Verdict,
@@ -86,9 +83,10 @@ class Level:
             if not self.raised and self._settling():
                 return
         elif self.raised:
-            if not (sought := self._sought(hearings)) or any(h.strong for h in hearings):
+            signs = sought(self.conditions, hearings, any_gain=self._persistence.by_hand)
+            if not signs or any(h.strong for h in hearings):
                 return
-            self._lacking = sought & self._lacking if self.stirring else sought
+            self._lacking = signs & self._lacking if self.stirring else signs
         if reached != self.raised:
             self._add(step, 1 / self._fewest)
         elif self.raised:

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, astuple
 from listenstick.diagnosis.exemptions import Exemption
 from listenstick.follow.alarm import StandingAlarm
 from listenstick.follow.hearing import AlarmConditions
-from listenstick.follow.levels import RaisedLevel
+from listenstick.follow.levels import Noted, RaisedLevel
 from listenstick.follow.severity import SavedSeverity
 from listenstick.monitor.history.migration import migrated
 from listenstick.progress import Progress
@@ -144,6 +144,7 @@ class _StoredDetail(msgspec.Struct):
     levels: dict[str, tuple[tuple[_Figure, _Figure], ...]] = {}  # in its place, from release 0.2.0
     named: frozenset[str] = frozenset()
     heard_otherwise: bool = False
+    conditions: dict[str, list[_StoredConditions]] = {}
     teachable: list[_StoredExemption] = []
     exemptions: list[_StoredExemption] = []
 
@@ -238,6 +239,7 @@ def saved_state_json(saved: SavedAlarmState) -> str:
             "severity": _keys(standing.severity, _StoredSeverity),
             "named": sorted(standing.named),
             "heard_otherwise": standing.heard_otherwise,
+            "conditions": _stored_conditions(standing.conditions),
         }
         fields["raised"] = list(map(_stored_level, standing.raised))
     return to_json(fields)
@@ -261,6 +263,7 @@ def saved_state_from(text: str, clip_of: Callable[[int | None], Block | None]) -
                 severity=severity,
                 named=detail.named,
                 heard_otherwise=detail.heard_otherwise,
+                conditions=_restored_conditions(detail.conditions),
             )
         else:
             standing = migrated(standing, detail.levels, lambda: clip_of(stored.last_alarm))
@@ -284,18 +287,28 @@ def _keys(value: object, stored: type[msgspec.Struct]) -> dict[str, Any]:
 
 def _stored_level(level: RaisedLevel) -> _StoredLevel:
     stored = _StoredLevel(_stored(level.evidence), {})
-    for array, known in level.conditions.items():
-        each = (_StoredConditions(**_keys(one, _StoredConditions)) for one in known)
-        stored.conditions[array], *stored.further[array] = each
+    for array, known in _stored_conditions(level.conditions).items():
+        stored.conditions[array], *stored.further[array] = known
     return stored
 
 
 def _restored_level(stored: _StoredLevel) -> RaisedLevel:
-    conditions = {
-        array: tuple(AlarmConditions(**asdict(c)) for c in (first, *stored.further.get(array, ())))
-        for array, first in stored.conditions.items()
+    known = {array: [c, *stored.further.get(array, ())] for array, c in stored.conditions.items()}
+    return RaisedLevel(_restored(stored.evidence), _restored_conditions(known))
+
+
+def _stored_conditions(noted: Noted) -> dict[str, list[_StoredConditions]]:
+    return {
+        array: [_StoredConditions(**_keys(each, _StoredConditions)) for each in known]
+        for array, known in noted.items()
     }
-    return RaisedLevel(_restored(stored.evidence), conditions)
+
+
+def _restored_conditions(stored: dict[str, list[_StoredConditions]]) -> Noted:
+    return {
+        array: tuple(AlarmConditions(**asdict(each)) for each in known)
+        for array, known in stored.items()
+    }
 
 
 def _stored(verdict: Verdict) -> _StoredVerdict:

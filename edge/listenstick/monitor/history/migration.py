@@ -6,7 +6,7 @@ from dataclasses import replace
 from listenstick.diagnosis.measure.levels import octave_levels_db
 from listenstick.follow.alarm import StandingAlarm
 from listenstick.follow.hearing import AlarmConditions
-from listenstick.follow.levels import ANY_SENSOR, RaisedLevel
+from listenstick.follow.levels import ANY_SENSOR, Noted, RaisedLevel
 from listenstick.follow.severity import Points, SavedSeverity
 from listenstick.results import State
 from listenstick.sources.blocks import Block
@@ -33,7 +33,8 @@ def migrated(
     raised = {level.evidence.state: level for level in old.raised}
     for state in () if old.latched else {State.WARNING, verdict.state}:
         raised.setdefault(state, RaisedLevel(replace(verdict, state=state)))
-    if not all(level.conditions for level in raised.values()) and (sound := clip()):
+    then: Noted = {}
+    if not (raised and all(level.conditions for level in raised.values())) and (sound := clip()):
         octaves = octave_levels_db(sound.samples, sound.rate_hz)
         departure = not (verdict.faults or verdict.impacts_hz) and verdict.health_db is not None
         fault = next(iter(verdict.faults), None)
@@ -51,4 +52,5 @@ def migrated(
         raised=tuple(raised[state] for state in State if state in raised),
         severity=SavedSeverity(urgency, points),
         named=frozenset(verdict.named),
+        conditions=then,
     )
