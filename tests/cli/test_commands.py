@@ -79,6 +79,7 @@ def test_diagnose_json(run):
 def test_diagnose_for_a_reader(run):
     text = run("diagnose", "outer.wav", *MACHINE).stdout
     assert text.startswith("outer.wav: 6205: DAMAGE (outer)\n")
+    assert "Urgency   plan" in text
     for part in ("Advice", "found Hz", "rpm measured (1800 stated)", "SKF", "16000 Hz, 12.0 s"):
         assert part in text
 

@@ -1,11 +1,14 @@
 """How soon to act, on bearings that were run to failure, and in a monitor and a route alike."""
 
+import csv
 import os
 import random
+import re
 import shutil
 from dataclasses import replace
 from datetime import date, timedelta
 
+import numpy as np
 import pytest
 import soundfile
 from typer.testing import CliRunner
@@ -42,6 +45,23 @@ def test_a_replayed_life_turns_urgent_with_no_baseline(watched, data, name):
     monitor.hear(*(x for x, _ in takes), rate_hz=takes[0][1])
     rises_to_urgent([report.status.shown.urgency for report in monitor.reports])
     assert "as soon as you can" in monitor.status.shown.advice
+
+
+def test_the_monitors_text_and_its_trend_give_the_urgency(tmp_path, sounds):
+    def run(*words):
+        words = [*map(str, words), "--state-dir", str(tmp_path / "state")]
+        return CliRunner().invoke(app, words, catch_exceptions=False).stdout
+
+    (config := tmp_path / "c.toml").write_text(
+        "[[bearing]]\nname = 'de'\nrpm = 1800\ndesignation = 6205\n[history]\nmeasure_every_s = 12"
+    )
+    stages = (24, {}), (48, {"outer": 0}), (36, {"outer": 14})
+    x = np.concatenate([sounds.machine(*each, gain=0.002) for each in stages])
+    soundfile.write(wav := tmp_path / "life.wav", x, 16000, "FLOAT")
+    said = re.findall(r"Urgency: (\w+)", run("monitor", config, "--replay", wav))
+    assert list(dict.fromkeys(said)) == ["watch", "plan", "urgent"]
+    kept = [row["urgency"] for row in csv.DictReader(run("trend").splitlines())]
+    assert list(dict.fromkeys(kept)) == ["", "watch", "plan", "urgent"]
 
 
 @pytest.mark.parametrize("step_days", [1, 30])

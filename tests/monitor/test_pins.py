@@ -101,7 +101,7 @@ def test_before_it_starts_and_after_it_ends(factory, tmp_path):
     assert levels(factory) == PIN_TABLE["Booting"] == PIN_TABLE["No power"]
     with open_pins(CONFIG.gpio) as pins:
         assert not any(s.state for name in PIN_TABLE["ok"] for s in factory.pin(PINS[name]).states)
-        pins.set(dict.fromkeys(PIN_TABLE["ok"], True))
+        pins.set(dict.fromkeys(PINS, True))
     assert levels(factory) == PIN_TABLE["Ended"]
     for name in PIN_TABLE["ok"]:  # as a kernel may leave them
         factory.pin(PINS[name]).output_with_state(True)
@@ -135,6 +135,23 @@ def test_of_several_bearings_the_worst_that_is_not_shelved_counts():
     assert on() == {"damage_lamp", "relay", "horn", "monitor_ok"}
     fed.command("shelve", "de", seconds=60)
     assert on() == {"warning_lamp", "horn", "monitor_ok"}
+
+
+def test_the_urgent_lamp_stays_on_until_its_alarm_is_shelved_or_ends(factory):
+    fed = FedMonitor(toml="[alarm]")
+
+    def lamp():
+        pins.set(pin_levels(fed.store.snapshot()))
+        return factory.pin(PINS["urgent_lamp"]).state
+
+    with open_pins(CONFIG.gpio) as pins:
+        fed.hear(DAMAGE)
+        assert not lamp()
+        fed.hear(DAMAGE, velocity_mm_s=19.0, iso_zone="D")
+        fed.command("acknowledge")
+        assert lamp()
+        fed.command("shelve", seconds=60)
+        assert not lamp()
 
 
 def test_a_stuck_button_is_no_press_and_a_held_one_is_one(factory, tmp_path):

@@ -7,7 +7,7 @@ from listenstick.follow.alarm import AlarmStatus
 from listenstick.hardware.ring import BLUE, GREEN, LEDS, OFF
 from listenstick.machine.bearing import FAULTS
 from listenstick.monitor.ring import TICK_S, ring_frame
-from listenstick.results import Direction, State, Verdict
+from listenstick.results import Direction, State, Urgency, Verdict
 
 
 def status(state, *faults, heard=None):
@@ -36,6 +36,16 @@ EVERY = [status("ok"), status("unknown"), status("stopped")] + [
     for heard in (None, "unknown")
 ]
 EVERY += [replace(each, shelved=True) for each in EVERY if each.shown.state == "damage"]
+
+
+@pytest.mark.parametrize("state", ["warning", "damage"])
+@pytest.mark.parametrize("faults", [(), *((fault,) for fault in FAULTS)])
+def test_an_urgent_alarms_shape_goes_round_in_its_states_rhythm(state, faults):
+    calm = status(state, *faults)
+    urgent = replace(calm, shown=replace(calm.shown, urgency=Urgency.URGENT))
+    for still, going in zip(film(calm), film(urgent), strict=True):
+        assert going in {still[turn:] + still[:turn] for turn in range(LEDS)}
+    assert len({*film(urgent, seconds=1)}) > len({*film(calm, seconds=1)})
 
 
 def test_patterns_differ_without_colour_however_the_ring_is_turned_and_whenever_one_looks():

@@ -291,7 +291,7 @@ def test_the_level_has_a_trend_with_no_baseline_also_after_a_restart_and_as_csv(
     with open_history(tmp_path) as history:
         write_trend(history, table := io.BytesIO())
     lines = table.getvalue().decode().splitlines()
-    assert [line.split(",")[-1] for line in lines] == ["level_db", "-36.0", "-16.0"]
+    assert [line.split(",")[8] for line in lines] == ["level_db", "-36.0", "-16.0"]
 
 
 def test_a_backup_holds_them(tmp_path):

@@ -72,6 +72,7 @@ def _print(verdict: "Verdict", bearing: "BearingConfig") -> None:
     assert origin
     rows = {
         "Finding": [verdict.reason],
+        "Urgency": [verdict.urgency or ""],
         "Advice": [verdict.advice],
         "Evidence": wording.evidence_table(verdict),
         "Runner-up": [wording.describe_runner_up(verdict)],

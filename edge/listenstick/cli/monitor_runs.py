@@ -142,11 +142,11 @@ def report_line(report: WindowReport, machine: str | None) -> str:
 
 
 def explanation(status: AlarmStatus) -> list[str]:
-    """The reason, an alarm's evidence and the advice."""
+    """The reason, an alarm's evidence and urgency, and the advice."""
     shown, heard = status.shown, status.heard
     lines = [shown.reason]
     if shown.state.flagged:
-        lines += evidence_table(shown)
+        lines += [*evidence_table(shown), f"Urgency: {shown.urgency}"]
     lines.append(shown.advice)
     if shown.state.flagged and not heard.state.flagged:
         lines.append(f"This window: {heard.reason}")

@@ -10,7 +10,10 @@ from msgspec import Meta
 from listenstick.config.table import Seconds, Table
 from listenstick.errors import InputError
 
-OUTPUTS = ("ok_lamp", "warning_lamp", "damage_lamp", "relay", "horn", "heartbeat", "monitor_ok")
+OUTPUTS = (
+    "ok_lamp", "warning_lamp", "damage_lamp", "urgent_lamp",
+    "relay", "horn", "heartbeat", "monitor_ok",
+)  # fmt: skip
 INPUTS = ("acknowledge", "running")
 
 Pin = Annotated[int, Meta(ge=2, le=27)] | None  # the header's, less the two of a HAT's EEPROM
@@ -21,6 +24,7 @@ class GpioConfig(Table, frozen=True, kw_only=True):
     ok_lamp: Pin = None
     warning_lamp: Pin = None
     damage_lamp: Pin = None
+    urgent_lamp: Pin = None
     relay: Pin = None
     horn: Pin = None
     heartbeat: Pin = None

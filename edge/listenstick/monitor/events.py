@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from listenstick.results import State, Verdict
+from listenstick.results import State, Urgency, Verdict
 from listenstick.traces import Traces
 
 
@@ -52,6 +52,7 @@ class TrendSample:
     scores: dict[str, float] = field(default_factory=dict)
     velocity_mm_s: float | None = None
     level_db: float | None = None  # overall, as `Sound.level_db`
+    urgency: Urgency | None = None  # of the alarm that stood at the stretch's end
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from listenstick.hardware.gpio import Pins
 from listenstick.monitor.folder import is_held, state_folder
 from listenstick.monitor.status import Snapshot
 from listenstick.monitor.worker import Worker, sentence
-from listenstick.results import State
+from listenstick.results import State, Urgency
 from listenstick.storing import write_whole
 
 _RUNTIME_FOLDER = Path("/run/listenstick")  # the service's; it is in memory, so no disk can fail it
@@ -48,6 +48,7 @@ def pin_levels(snapshot: Snapshot) -> dict[str, bool]:
         "ok_lamp": states - {State.STOPPED} == {State.OK},
         "warning_lamp": alarming == {State.WARNING},
         "damage_lamp": State.DAMAGE in alarming,
+        "urgent_lamp": any(alarm.shown.urgency is Urgency.URGENT for alarm in alarms),
         "relay": State.DAMAGE in alarming,
         "horn": any(not alarm.acknowledged for alarm in alarms),
         "heartbeat": int(snapshot.instrument.uptime_s) % 2 == 0,

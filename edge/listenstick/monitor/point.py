@@ -222,7 +222,7 @@ class MeasurementPoint:
         stretch, self._stretch, self._stretch_s = self._stretch, [], uptime_s
         if not stretch:
             return None
-        measurement = _typical(stretch, self._clock.now(), self._status().shown.state)
+        measurement = _typical(stretch, self._clock.now(), self._status().shown)
         self._trend.add([measurement])
         return measurement
 
@@ -313,7 +313,7 @@ def _without_departure(exemptions: Iterable[Exemption]) -> tuple[Exemption, ...]
     return tuple(replace(each, health_db=None) for each in exemptions if each.level_db is not None)
 
 
-def _typical(stretch: list[Verdict], time: float, state: State) -> TrendSample:
+def _typical(stretch: list[Verdict], time: float, shown: Verdict) -> TrendSample:
     health_db = median_of_known((each.health_db for each in stretch), 2)
     levelled = [each for each in stretch if each.health_db is not None] or stretch
     nearest = min(levelled, key=lambda each: abs((each.health_db or 0) - (health_db or 0)))
@@ -326,5 +326,14 @@ def _typical(stretch: list[Verdict], time: float, state: State) -> TrendSample:
     mm_s = median_of_known((each.velocity_mm_s for each in stretch), 3)
     level_db = median_of_known((each.sound.level_db for each in stretch), 1)
     return TrendSample(
-        time, nearest.bearing, state, rpm, health_db, nearest.changes, scores, mm_s, level_db
+        time,
+        nearest.bearing,
+        shown.state,
+        rpm,
+        health_db,
+        nearest.changes,
+        scores,
+        mm_s,
+        level_db,
+        shown.urgency,
     )

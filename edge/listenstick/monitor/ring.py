@@ -1,7 +1,7 @@
 """What the ring shows, and the thread that holds an array's USB connection to drive it.
 
-Rhythm tells the state and shape the fault; colour only repeats them. Where the fault's direction is
-known, its shape takes turns with a pointer, in the same rhythm.
+Rhythm tells the state and shape the fault; colour only repeats them. An urgent fault's shape goes
+round. Where its direction is known, the shape takes turns with a pointer, in the same rhythm.
 
 The ring keeps its last colours when the process dies, so every pattern moves: a still ring is
 never a verdict.
@@ -31,7 +31,7 @@ from listenstick.hardware.ring import (
 )
 from listenstick.monitor.status import Snapshot
 from listenstick.monitor.worker import Worker, sentence
-from listenstick.results import State
+from listenstick.results import State, Urgency
 
 # Patterns change only on this beat, which keeps USB traffic low and flashes under 3 Hz.
 TICK_S = 0.25
@@ -69,6 +69,9 @@ def ring_frame(statuses: Iterable[AlarmStatus], time_s: float, array: str | None
     turn, within = divmod(tick, _TICKS_PER_FAULT)
     status, fault = turns[turn % len(turns)]
     shape = _SHAPES.get(fault, _UNNAMED)
+    if status.shown.urgency is Urgency.URGENT:
+        steps = tick // len(_FLASH) % LEDS  # one for each flash, or the six dots would stand still
+        shape = shape[-steps:] + shape[:-steps]
     facing = [way for way in status.directions if array in (None, way.array)]
     if facing and facing[0].uncertainty_deg <= _POINTER_DEG and within < _TICKS_PER_FAULT // 2:
         shape = _pointer(facing[0].azimuth_deg)

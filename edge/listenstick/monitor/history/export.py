@@ -18,6 +18,7 @@ _COLUMNS = (
     "velocity_mm_s",
     "changes",
     "level_db",
+    "urgency",
 )
 
 
@@ -29,5 +30,5 @@ def write_trend(history: History, file: IO[bytes]) -> None:
     for each in history.every_measurement():
         numbers = (n and round(n, 2) for n in (each.rpm, each.health_db, each.velocity_mm_s))
         cells = iso(each.time), machine, each.bearing, each.state, *numbers, "; ".join(each.changes)
-        writer.writerow(map(inert, (*cells, each.level_db)))
+        writer.writerow(map(inert, (*cells, each.level_db, each.urgency)))
     text.detach()  # which flushes it, and leaves the file open

@@ -20,7 +20,7 @@ from listenstick.monitor.history.routine import LastRoutine
 from listenstick.monitor.history.schema import ALARMS_LOST, FILE_NAME, DamagedError, Facts
 from listenstick.monitor.status import MOST_PENDING
 from listenstick.monitor.trend import SPAN_S, Trend, TrendBuffer
-from listenstick.results import State, Verdict
+from listenstick.results import State, Urgency, Verdict
 from listenstick.sources.blocks import Block
 
 OF_ALARM = "kind IN ({})".format(", ".join(f"'{kind}'" for kind in EventKind if kind.of_alarm))
@@ -29,6 +29,7 @@ _BATCH = 2000  # rows or pages; the monitor can write between two batches
 
 _Time = Annotated[float, msgspec.Meta(ge=schema.EARLIEST_TIME, le=schema.LATEST_TIME)]
 _Number = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)] | None
+_Measurement = tuple[_Time, State, _Number, _Number, str, str, _Number, _Number, Urgency | None]
 
 
 @contextmanager
@@ -164,16 +165,14 @@ class History:
             f"(SELECT {column} FROM {table} WHERE measurement = id)"
             if schema.has_table(self._db, table)
             else "NULL"
-            for table, column in (("velocities", "mm_s"), ("levels", "db"))
+            for table, (column, _) in schema.SIDE_TABLES.items()
         )
         rows = self._rows(
             f"SELECT time, state, rpm, health_db, changes, scores, {later} FROM measurements "
             "WHERE bearing = ? AND time >= ? AND id >= ? AND id < ? ORDER BY id DESC LIMIT ?",
             *(bearing, since, ids.start, ids.stop, last),
         )
-        rows = msgspec.convert(
-            rows, list[tuple[_Time, State, _Number, _Number, str, str, _Number, _Number]]
-        )
+        rows = msgspec.convert(rows, list[_Measurement])
         return [
             TrendSample(
                 time,
@@ -184,9 +183,10 @@ class History:
                 msgspec.json.decode(changes, type=tuple[str, ...]),
                 msgspec.json.decode(scores, type=dict[str, float]),
                 mm_s,
-                level_db,
+                db,
+                urgency,
             )
-            for time, state, rpm, health_db, changes, scores, mm_s, level_db in reversed(rows)
+            for time, state, rpm, health_db, changes, scores, mm_s, db, urgency in reversed(rows)
         ]
 
     def every_measurement(self) -> Iterator[TrendSample]:

@@ -33,7 +33,16 @@ CREATE TABLE IF NOT EXISTS routine_spectra (
     id INTEGER PRIMARY KEY, time REAL NOT NULL, unsure_run INTEGER, bearing TEXT NOT NULL,
     state TEXT NOT NULL, first INTEGER NOT NULL, verdict TEXT NOT NULL, traces BLOB NOT NULL
 );
+CREATE TABLE IF NOT EXISTS urgencies (measurement INTEGER PRIMARY KEY, urgency TEXT NOT NULL);
+CREATE TRIGGER IF NOT EXISTS urgency_goes AFTER DELETE ON measurements
+BEGIN DELETE FROM urgencies WHERE measurement = old.id; END;
 """
+# Those of them that hold one more value of a measurement: the column, and the sample's field.
+SIDE_TABLES = {
+    "velocities": ("mm_s", "velocity_mm_s"),
+    "levels": ("db", "level_db"),
+    "urgencies": ("urgency", "urgency"),
+}
 
 # `unsure_run` is null once a time server has confirmed `time`. Until then it names the run whose
 # clock gave it, so that the row can be put right when that clock jumps.

@@ -160,8 +160,8 @@ class HistoryWriter:
                     "INSERT INTO measurements VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (m.time, batch.run, m.bearing, m.state, m.rpm, m.health_db, *texts),
                 )
-                for table, value in (("velocities", m.velocity_mm_s), ("levels", m.level_db)):
-                    if value is not None:
+                for table, (_, name) in schema.SIDE_TABLES.items():
+                    if (value := getattr(m, name)) is not None:
                         db.execute(
                             f"INSERT OR REPLACE INTO {table} VALUES (?, ?)",
                             (added.lastrowid, value),
