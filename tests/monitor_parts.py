@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from listenstick.config import parse_config
-from listenstick.diagnosis.measure.levels import octave_levels_db
+from listenstick.diagnosis.measure.levels import band_levels_db
 from listenstick.monitor.clock import MonitorClock
 from listenstick.monitor.commands import Command
 from listenstick.monitor.core import Monitor
@@ -68,7 +68,7 @@ class FedMonitor:
         """A window for each letter. Returns the first letter of each state shown."""
         shown = ""
         heard = {} if lost else {"window": window}
-        octaves = () if lost else octave_levels_db(window.samples, window.rate_hz)
+        octaves = () if lost else band_levels_db(window.samples, window.rate_hz).octaves
         for letter in script:
             self.steady += seconds
             verdict = Verdict(bearing, *_VERDICTS[letter], spectrum=_SPECTRUM, **details)

@@ -97,6 +97,7 @@ class Cause(StrEnum):
     UNDECLARED_FAMILY = auto()
     UNDER_MAINS = auto()
     UNDER_ANOTHERS_FAULT = auto()
+    UNDER_FALSE_ALARM = auto()
     UNFAMILIAR = auto()
     SPLIT_VOTE = auto()
     # Only a monitor gives these, and it words them itself.
@@ -122,6 +123,7 @@ _SUSPICIOUS = {
     Cause.UNDECLARED_FAMILY,
     Cause.UNDER_MAINS,
     Cause.UNDER_ANOTHERS_FAULT,
+    Cause.UNDER_FALSE_ALARM,
     Cause.UNFAMILIAR,
     Cause.SPLIT_VOTE,
 }
@@ -255,6 +257,7 @@ class Sound:
     """What following a bearing over time needs to know of the sound behind one verdict."""
 
     octaves_db: tuple[float, ...] = ()  # those that the sound fills
+    thirds_db: tuple[float, ...] = ()  # of those in the treble
     as_learned: bool = False  # a baseline knows it for its machine, running
     excused: bool = False  # it departs from the baseline, though that raises nothing
     # What is flagged that any source nearby could have made: "impacts", "hiss", or a band's number.

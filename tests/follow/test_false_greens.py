@@ -207,6 +207,38 @@ def test_a_false_alarm_excuses_no_defect_that_is_duller(watched, recorded, false
     assert all(report.status.heard.state.flagged for report in monitor.reports)
 
 
+AS_LOUD = [("IR2", "IR5", 1200), ("IR2", "IR8", 600), ("IR5", "IR8", 900)]  # within 3 dB
+
+
+@pytest.mark.parametrize(("false", "larger", "rpm"), AS_LOUD)
+def test_a_false_alarm_excuses_no_defect_that_rings_otherwise(
+    watched, route, recorded, false, larger, rpm
+):
+    x, y = (recorded(f"hit-spectraquest/{name}_{rpm}") for name in (false, larger))
+    monitor = watched(rpm=rpm)
+    monitor.hear(*[x] * 4)
+    monitor.command("false")
+    assert monitor.hear(x, x)[-1] == "o"
+    assert monitor.hear(*[y] * 8)[-1] == "d"
+    point = route(f"rpm = {rpm}\ndesignation = 6205")
+    point.visit(x)
+    point.listed("--false", "fan/de", "--on", point.day(0) + timedelta(days=1))
+    point.visit(x / 2)
+    assert point.listed()["state"] == "ok"
+    point.visit(y)
+    assert point.listed()["state"] != "ok"
+
+
+def test_a_second_part_that_passes_for_a_false_alarms_echo_is_in_doubt(watched, recorded):
+    monitor, inner, outer = watched(rpm=1797), *(recorded(f"cwru/{n}")[:144000] for n in (105, 130))
+    monitor.hear(inner, inner)
+    monitor.command("false")
+    assert monitor.hear(inner) == "ooo"
+    assert monitor.hear(inner + outer * inner.std() / outer.std() / 3) == "uuu"
+    assert monitor.status.shown.cause == "under_false_alarm"
+    assert "outer race" in monitor.status.shown.reason
+
+
 @pytest.mark.parametrize("build", [0, 1, 2])
 def test_a_little_noise_ends_no_warning_of_a_faint_race(watched, sounds, build):
     monitor, faint = watched(), sounds.machine(45, {"outer": -10}, build=build)

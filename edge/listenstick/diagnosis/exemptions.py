@@ -6,15 +6,16 @@ from dataclasses import dataclass, replace
 
 from listenstick.diagnosis.measure.levels import (
     TREBLE,
+    BandLevels,
     Octaves,
     common_gain_db,
     finding_level_db,
     rises_db,
 )
-from listenstick.examination import Examination
-from listenstick.machine.bearing import SAME_RATE
+from listenstick.examination import Doubt, Examination
+from listenstick.machine.bearing import FAULTS, SAME_RATE
 from listenstick.progress import GROWTH_DB
-from listenstick.results import Finding
+from listenstick.results import Cause, Finding
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Exemption:
     health_db: float | None = None
     alarm_id: int | None = None  # the event that raised the false alarm
     any_gain: bool = False  # as of a phone
+    thirds: Octaves = ()
+    scores: tuple[tuple[str, float], ...] = ()  # each part's highest in its windows
 
     def is_of(self, finding: Finding, rpm: float | None) -> bool:
         """A neighbour's knock keeps its rate as the speed changes, and the machine's its order."""
@@ -45,13 +48,25 @@ class Exemption:
     def gain_db(self, octaves: Octaves) -> float:
         return (self.any_gain and common_gain_db(octaves, self.octaves)) or 0.0
 
-    def covers(self, finding: Finding, level_db: float, octaves: Octaves) -> bool:
-        """A larger defect may be fainter, so a strong finding must also sound as it did."""
-        gain_db = self.gain_db(octaves)
-        rise_db = level_db - (self.level_db or 0) - gain_db
-        octaves_db = rises_db(octaves, self.octaves) - gain_db
+    def covers(self, finding: Finding, bands: BandLevels) -> bool:
+        """A larger defect may be no louder, so a strong finding must also sound as it did."""
+        gain_db = self.gain_db(bands.octaves)
+        rise_db = finding_level_db(finding, bands.octaves) - (self.level_db or 0) - gain_db
+        octaves_db = rises_db(bands.octaves, self.octaves) - gain_db
         alike = rise_db > -GROWTH_DB and abs(octaves_db[TREBLE]).max(initial=0) < GROWTH_DB
+        alike &= self.any_gain or self.rings_alike(bands)
         return bool(rise_db < GROWTH_DB and (alike or not finding.strong))
+
+    def rings_alike(self, bands: BandLevels) -> bool:
+        """Another defect does not. But neither may the same, to a phone that is held elsewhere."""
+        return not self.thirds or common_gain_db(bands.thirds, self.thirds) is not None
+
+    def accounts_for(self, part: str, score: float) -> bool:
+        """A strong family leaves lesser lines at other parts' rates, which come and go.
+
+        So a score is new only from half way between the highest that it had and certainty.
+        """
+        return 2 * score <= 1 + dict(self.scores).get(part, 0)
 
     def holds(self, health_db: float, octaves: Octaves) -> bool:
         """Whether a departure is the one that was taught, and has not grown."""
@@ -66,21 +81,38 @@ class Exemption:
 
 
 def exempted(
-    examination: Examination, exemptions: Sequence[Exemption], octaves: Octaves
+    examination: Examination, exemptions: Sequence[Exemption], bands: BandLevels
 ) -> Examination:
-    """With those findings marked that were taught and have not grown, and likewise a departure."""
-    findings, departure = [], examination.departure
+    """With those findings marked that were taught and have not grown, and likewise a departure.
+
+    A part whose fault could pass for what was taught, or for its echo, is left in doubt.
+    """
+    findings, departure, doubted = [], examination.departure, []
     heard = [each for each in exemptions if each.level_db is None]
     for finding in examination.findings:
-        level_db = finding_level_db(finding, octaves)
         covering = [
             each
             for each in exemptions
-            if each.is_of(finding, examination.rpm) and each.covers(finding, level_db, octaves)
+            if each.is_of(finding, examination.rpm) and each.covers(finding, bands)
         ]
         findings.append(replace(finding, exempt=bool(covering)))
         heard += covering
+        if covering and finding.strong and not any(each.rings_alike(bands) for each in covering):
+            doubted.append(finding.fault or "")
+    if any(finding.exempt and finding.fault for finding in findings):
+        named = {finding.fault for finding in findings}
+        doubted += (
+            part
+            for part, score in examination.scores.items()
+            if part not in named and not any(each.accounts_for(part, score) for each in heard)
+        )
     # A family that is new since the baseline departs from it too, and must not alarm that way.
-    if departure and any(each.holds(departure.health_db, octaves) for each in heard):
+    if departure and any(each.holds(departure.health_db, bands.octaves) for each in heard):
         departure = replace(departure, exempt=True)
-    return replace(examination, findings=tuple(findings), departure=departure)
+    doubts = [Doubt(Cause.UNDER_FALSE_ALARM, subject=part) for part in doubted if part in FAULTS]
+    return replace(
+        examination,
+        findings=tuple(findings),
+        departure=departure,
+        doubts=(*examination.doubts, *doubts),
+    )

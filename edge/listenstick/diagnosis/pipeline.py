@@ -20,8 +20,8 @@ from listenstick.diagnosis.measure import Measurement, Setup
 from listenstick.diagnosis.measure.levels import (
     SAME_LEVEL_DB,
     STOPPED_BELOW_DB,
-    Octaves,
-    typical_octaves,
+    BandLevels,
+    typical_bands,
 )
 from listenstick.diagnosis.memory import Workload
 from listenstick.diagnosis.model import Model
@@ -87,7 +87,7 @@ class Pipeline:
         self._running: Measurement | None = None  # the last window in which it was heard to run
         self._unheard_s = 0.0  # since then
         self._windows = 0
-        self._levels: deque[Octaves] = deque(maxlen=64)
+        self._levels: deque[BandLevels] = deque(maxlen=64)
         self._quiet = False  # the last window was under the running level
         # Impacts that were sampled without a filter lie on a grid too, as a codec's pulses do.
         smooth = not any(b.components or b.machine_type.rattles for b in self.bearings.values())
@@ -149,7 +149,7 @@ class Pipeline:
         verdicts = [verdict_on(examination) for examination in examinations]
         self._note_levels(heard)
         if self._live:
-            verdicts = [_with_octaves(each, heard.octaves_db) for each in verdicts]
+            verdicts = [_with_bands(each, heard.bands_db) for each in verdicts]
         if learner and not fault:
             learner.learn(verdicts, heard, seconds=new_s, said_to_run=self._said_to_run(heard))
         self._broken |= all(verdict.state is State.STOPPED for verdict in verdicts)
@@ -173,19 +173,19 @@ class Pipeline:
             examinations = self.baseline.summary(examinations)
         velocity = self._velocity.summary()
         examinations = [replace(each, velocity=velocity) for each in examinations]
-        octaves = typical_octaves(self._levels)
-        verdicts = (verdict_on(self._exempted(each, octaves)) for each in examinations)
-        return [with_no_history(_with_octaves(each, octaves)) for each in verdicts]
+        bands = typical_bands(self._levels)
+        verdicts = (verdict_on(self._exempted(each, bands)) for each in examinations)
+        return [with_no_history(_with_bands(each, bands)) for each in verdicts]
 
     def _note_levels(self, heard: Measurement) -> None:
         """Of ever fewer windows as time goes on, since the summary needs only typical ones."""
         self._windows += not heard.screened.fault
         if not heard.screened.fault and math.isqrt(self._windows) ** 2 == self._windows:
-            self._levels.append(heard.octaves_db)
+            self._levels.append(heard.bands_db)
 
-    def _exempted(self, examination: Examination, octaves: Octaves) -> Examination:
+    def _exempted(self, examination: Examination, bands: BandLevels) -> Examination:
         taught = self.exemptions.get(examination.bearing.name)
-        return exempted(examination, taught, octaves) if taught else examination
+        return exempted(examination, taught, bands) if taught else examination
 
     def _just_heard(self, examinations: Sequence[Examination], heard: Measurement) -> bool:
         """Whether the sound is that of a moment ago, in which every shaft was heard turning."""
@@ -228,9 +228,10 @@ class Pipeline:
                 examinations, heard, self.baseline.baseline if self.baseline else None
             )
         if any(self.exemptions.values()):
-            examinations = [self._exempted(each, heard.octaves_db) for each in examinations]
+            examinations = [self._exempted(each, heard.bands_db) for each in examinations]
         return examinations
 
 
-def _with_octaves(verdict: Verdict, octaves: Octaves) -> Verdict:
-    return replace(verdict, sound=replace(verdict.sound, octaves_db=octaves))
+def _with_bands(verdict: Verdict, bands: BandLevels) -> Verdict:
+    sound = replace(verdict.sound, octaves_db=bands.octaves, thirds_db=bands.thirds)
+    return replace(verdict, sound=sound)

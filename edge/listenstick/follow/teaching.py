@@ -1,6 +1,6 @@
 """What marking an alarm as false teaches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from listenstick.diagnosis.exemptions import Exemption
@@ -31,6 +31,8 @@ def exemptions_for(flagged: Sequence[Hearing], persistence: Persistence) -> list
             first,
             any_gain=persistence.by_hand,
             octaves=typical_octaves(hearing.octaves for hearing, _ in windows),
+            thirds=typical_octaves(hearing.verdict.sound.thirds_db for hearing, _ in windows),
+            scores=_highest(hearing.verdict.scores for hearing, _ in windows),
             level_db=median_of_known([level_db for _, level_db in windows]),
             health_db=median_of_known([hearing.verdict.health_db for hearing, _ in windows]),
         )
@@ -38,3 +40,8 @@ def exemptions_for(flagged: Sequence[Hearing], persistence: Persistence) -> list
         if len(windows) >= min(persistence.windows, 2)
     ]
     return [each for each in exemptions if each.level_db is not None or each.health_db is not None]
+
+
+def _highest(scores: Iterable[Mapping[str, float]]) -> tuple[tuple[str, float], ...]:
+    rising = sorted(pair for each in scores for pair in each.items())
+    return tuple(dict(rising).items())

@@ -170,6 +170,11 @@ _DOUBTS = {
         "There are lines at this bearing's rates, but another's fault could have made them.",
         "Listen again when the other bearing has been mended.",
     ),
+    Cause.UNDER_FALSE_ALARM: (
+        "The lines at the rate of the {part} are not as they were in the alarm that was marked "
+        "as false.",
+        "Listen again while its cause is absent, or inspect the bearing.",
+    ),
     Cause.UNFAMILIAR: (
         "The sound is unlike anything that the model was trained on, in {count:.0f} of "
         "{total:.0f} frames.",

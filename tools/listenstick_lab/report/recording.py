@@ -50,7 +50,7 @@ class _WindowLog:
         verdict, heard = made.verdict, made.measurement
         self.clearest.add(made)
         usable = heard and not heard.screened.fault
-        octaves_db = heard.octaves_db if heard and usable else ()
+        octaves_db = heard.bands_db.octaves if heard and usable else ()
         self.points.append(
             TrendPoint(
                 start_of(made),

@@ -115,8 +115,8 @@ class Measurement:
         return signature_of(self.usable, self.rate_hz, spectra, array=self.screened.of_array)
 
     @cached_property
-    def octaves_db(self) -> levels.Octaves:
-        return levels.octave_levels_db(self.screened.samples, self.rate_hz, self.screened.band_hz)
+    def bands_db(self) -> levels.BandLevels:
+        return levels.band_levels_db(self.screened.samples, self.rate_hz, self.screened.band_hz)
 
     @cached_property
     def level_dbfs(self) -> float:

@@ -1,9 +1,10 @@
 """How loud a window is, in all and in each octave, and how loud a finding is in any noise."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,21 +15,27 @@ from listenstick.results import Finding
 Octaves = tuple[float, ...]  # dB of the samples' own unit, for the bands that the rate can hold
 Levels = Sequence[float] | Floats  # dB in any bands, from the lowest
 
-_EDGES_HZ = np.array([20.0, 125, 250, 500, 1000, 2000, 4000, 8000])
 BASS, TREBLE = slice(3), slice(3, None)  # they meet at RINGING_HZ
 RINGING_HZ = 500.0  # impacts make a housing ring above this
+_EDGES_HZ = np.append([20, 125, 250], RINGING_HZ * 2 ** (np.arange(13) / 3))  # thirds in the treble
+_OCTAVE_EDGES = np.array([0, 1, 2, 3, 6, 9, 12, 15])  # among those
 # Load moves a machine's level by a few decibels, and a failing bearing only adds to it.
 STOPPED_BELOW_DB = 10.0
 SAME_LEVEL_DB = 3.0  # one speed and load stays within this; twice the speed moves most bands more
 FADED_DB = 6.0  # a band's fall; load moves it by less, and other sound can only add to it
 FRAME_S = 0.1  # a voice or a blow fills only some frames this short
 OWN_SHARE = 0.3  # of the frames, the quietest: the machine is in all, a voice or a blow in some
-_ALIKE_DB = 2.0  # the deviation of the octaves' rises, where only the load or the gain has changed
+_ALIKE_DB = 2.0  # the deviation of the bands' rises, where only the load or the gain has changed
 _FILLED = 0.8  # of an octave's upper edge; a recorder's filter takes no more
 _FLOOR = 1e-30
 
 
-def octave_levels_db(samples: Floats, rate_hz: float, filled_hz: float | None = None) -> Octaves:
+class BandLevels(NamedTuple):
+    octaves: Octaves = ()
+    thirds: Octaves = ()  # of the treble's octaves; each defect rings the housing in its own way
+
+
+def band_levels_db(samples: Floats, rate_hz: float, filled_hz: float | None = None) -> BandLevels:
     """Of channels × samples. It is the median channel's, so that a dead one changes nothing.
 
     An octave is left out if the sound is `filled_hz` only part of the way through it.
@@ -36,15 +43,21 @@ def octave_levels_db(samples: Floats, rate_hz: float, filled_hz: float | None = 
     size = fourier.prev_fast_len(samples.shape[-1])
     samples = samples[..., :size]
     if not math.isfinite(peak := float(np.abs(samples).max())):
-        return octave_levels_db(np.nan_to_num(samples, posinf=0, neginf=0), rate_hz, filled_hz)
+        return band_levels_db(np.nan_to_num(samples, posinf=0, neginf=0), rate_hz, filled_hz)
     peak = peak or 1.0
     top_hz = min(rate_hz / 2, (filled_hz or rate_hz) / _FILLED)
-    edges = np.ceil(_EDGES_HZ[top_hz >= _EDGES_HZ] * size / rate_hz).astype(int)
-    sums = np.empty((max(edges.size - 1, 0), len(samples)))
+    whole = _OCTAVE_EDGES[top_hz >= _EDGES_HZ[_OCTAVE_EDGES]]
+    edges = np.ceil(_EDGES_HZ[: whole.max(initial=0) + 1] * size / rate_hz).astype(int)
+    sums = np.empty((edges.size - 1, len(samples)))
     for n, x in enumerate(samples):  # one at a time, since a slow shaft's window is large
         power = np.square(np.abs(fourier.rfft((x / peak).astype(np.float32, copy=False))))
         sums[:, n] = [power[a:b].sum() for a, b in pairwise(edges)]
     squares = 2 * quantile(sums, 0.5) * (peak / size) ** 2
+    octaves = np.array([squares[a:b].sum() for a, b in pairwise(whole)])
+    return BandLevels(_rounded_db(octaves), _rounded_db(squares[TREBLE]))
+
+
+def _rounded_db(squares: Floats) -> Octaves:
     return tuple(round(db, 1) for db in (10 * np.log10(squares + _FLOOR)).tolist())
 
 
@@ -90,7 +103,7 @@ def gain_db(now: Levels, before: Levels) -> float:
 
 
 def common_gain_db(now: Levels, before: Levels) -> float | None:
-    """The gain, if all octaves have risen alike."""
+    """The gain, if all bands have risen alike."""
     rises = rises_db(now, before)
     return gain_db(now, before) if rises.size and rises.std() < _ALIKE_DB else None
 
@@ -98,6 +111,10 @@ def common_gain_db(now: Levels, before: Levels) -> float | None:
 def typical_octaves(each: Iterable[Octaves]) -> Octaves:
     """The median of each octave that all have."""
     return tuple(round(median(levels), 1) for levels in zip(*each, strict=False))
+
+
+def typical_bands(each: Collection[BandLevels]) -> BandLevels:
+    return BandLevels(*map(typical_octaves, zip(*each, strict=True)))
 
 
 def finding_level_db(finding: Finding | None, octaves: Octaves) -> float:

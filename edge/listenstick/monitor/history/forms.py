@@ -114,6 +114,8 @@ class _StoredExemption(msgspec.Struct):
     rpm: float | None
     health_db: float | None
     alarm_id: int | None
+    thirds: tuple[_Figure, ...] = ()
+    scores: tuple[tuple[str, _Figure], ...] = ()
 
 
 class _StoredSeverity(msgspec.Struct):

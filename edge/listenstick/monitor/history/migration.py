@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from listenstick.diagnosis.measure.levels import octave_levels_db
+from listenstick.diagnosis.measure.levels import band_levels_db
 from listenstick.follow.alarm import StandingAlarm
 from listenstick.follow.hearing import AlarmConditions
 from listenstick.follow.levels import ANY_SENSOR, Noted, RaisedLevel
@@ -35,7 +35,7 @@ def migrated(
         raised.setdefault(state, RaisedLevel(replace(verdict, state=state)))
     then: Noted = {}
     if not (raised and all(level.conditions for level in raised.values())) and (sound := clip()):
-        octaves = octave_levels_db(sound.samples, sound.rate_hz)
+        octaves = band_levels_db(sound.samples, sound.rate_hz).octaves
         departure = not (verdict.faults or verdict.impacts_hz) and verdict.health_db is not None
         fault = next(iter(verdict.faults), None)
         then = {
