@@ -258,6 +258,7 @@ class Sound:
 
     octaves_db: tuple[float, ...] = ()  # those that the sound fills
     thirds_db: tuple[float, ...] = ()  # of those in the treble
+    swing_db: float | None = None  # of its power at the first fault's rate, where that can be read
     as_learned: bool = False  # a baseline knows it for its machine, running
     excused: bool = False  # it departs from the baseline, though that raises nothing
     # What is flagged that any source nearby could have made: "impacts", "hiss", or a band's number.

@@ -206,6 +206,29 @@ def test_a_background_in_one_visit_is_no_growth(route, recorded, sounds, order, 
     assert point.listed()["urgency"] == "plan"
 
 
+@pytest.mark.parametrize("band_hz", [(500, 1500), (1000, 3000), (5000, 7900)])
+@pytest.mark.parametrize(
+    ("names", "rpm"),
+    [
+        (("cwru/97", "cwru/105"), 1797),
+        (("hit-spectraquest/Normal_1200", "hit-spectraquest/OR5_1200"), 1200),
+    ],
+)
+def test_a_loud_noise_beside_a_faults_ringing_is_no_growth_and_hides_none(
+    watched, route, recorded, sounds, names, rpm, band_hz
+):
+    machine, impacts = (recorded(name)[:80_000] for name in names)
+    impacts *= machine.std() / impacts.std()
+    fault, monitor = machine + impacts, watched(rpm=rpm)
+    noise = sounds.noise(fault, 12, band_hz=band_hz)
+    monitor.hear(*[fault] * 8, *[fault + noise] * 8)
+    point = route(f"rpm = {rpm}\ndesignation = 6205")
+    point.visit(fault, fault + noise, fault)
+    assert (monitor.status.shown.urgency, point.listed()["urgency"]) == ("plan", "plan")
+    monitor.hear(*[machine + 4 * impacts + noise] * 8)
+    assert monitor.status.shown.urgency == "urgent"
+
+
 @pytest.mark.parametrize("db", [0, 10])
 @pytest.mark.parametrize("slope", [0, 1])
 def test_noise_at_the_onset_that_has_gone_is_no_growth(route, recorded, sounds, db, slope):

@@ -36,6 +36,7 @@ _FASTEST_S, _SLOWEST_S = 60.0, 3600.0  # between the points that are kept
 _SPEED_STEP = 1.15  # a fault is louder at a higher speed, so each speed has its own start
 _UNDER_IMPACTS = slice(5)  # the octaves up to 2 kHz, to which a young fault adds little
 _IMPACTS, _SOUND, _HEALTH, _VELOCITY = "impacts", "sound", "health", "velocity"
+_SWING = "swing"  # it reads low in noise, so it is no measure of its own
 
 Points = tuple[tuple[float, float], ...]  # the alarm's age in seconds, and its level
 
@@ -106,8 +107,7 @@ class Severity:
         self._heard += length
         self.unconfirmed = False
         places = tuple(self._follow(hearing, length) for hearing in flagged)
-        levels_db = [db for name, (_, db) in self._measures.items() if name.startswith(places)]
-        if not levels_db:
+        if not (levels_db := [db for place in places for db in self._levels_db(place)]):
             return
         self._level_db = max(levels_db)
         self._measures = dict(list(self._measures.items())[-_MOST_MEASURES:])
@@ -141,18 +141,27 @@ class Severity:
         self._measures = {k: v for k, v in self._measures.items() if not k.endswith(_HEALTH)}
         self._readings = {}
 
+    def _levels_db(self, place: str) -> list[float]:
+        """Noise in another band leaves the lines tall, and passes for growth but for the swing."""
+        levels_db = {name: db for name, (_, db) in self._measures.items() if name.startswith(place)}
+        most_db = max(levels_db.pop(place + _SWING, math.inf), 0.0)
+        return [min(db, most_db) if k == place + _IMPACTS else db for k, db in levels_db.items()]
+
     def _follow(self, hearing: Hearing, length: float) -> str:
         """Each measure counts by its lowest reading over a stretch, which no passer-by moves."""
         persistence, sound = self._persistence, hearing.verdict.sound
         found, place = self._read(hearing), self._place(hearing)
-        # Spread damage and another's noise both sink the lines, and one visit cannot tell which.
-        sunk = place + _IMPACTS in self._measures.keys() - found.keys()
-        self.unconfirmed |= not found.keys() & self._measures.keys()
+        impacts, swing, known = place + _IMPACTS, place + _SWING, self._measures
+        # Unless the impacts have grown, one visit cannot tell spread damage from another's noise.
+        flat = swing in known and found.get(swing, -math.inf) < known[swing][0] + GROWTH_DB
+        visits = 1 + (flat or impacts in known.keys() - found.keys())
+        self.unconfirmed |= not found.keys() & known.keys()
+        self.unconfirmed |= impacts in found and swing in known.keys() - found.keys()
         for name, db in found.items():
             start_db, level_db = self._measures.pop(name, (db - self._level_db, self._level_db))
-            own = name.endswith((_IMPACTS, _VELOCITY))
+            own = name.endswith((_IMPACTS, _SWING, _VELOCITY))
             stretch = max(persistence.warning, persistence.windows * length)
-            stretch = stretch if own else max(stretch, persistence.wait(sound), 2 * length * sunk)
+            stretch = stretch if own else max(stretch, persistence.wait(sound), visits * length)
             stretch = min(stretch, 2 * length) if sound.snapshot else stretch
             readings = self._readings.setdefault(
                 name, deque([(self._heard - length, start_db + level_db)])
@@ -187,6 +196,8 @@ class Severity:
             if tallest_db > self._tallest_db.get(place, 0) - GROWTH_DB or verdict.sound.snapshot:
                 found[_IMPACTS] = self._impacts_db(finding, hearing.octaves, octaves, place)
             self._tallest_db.setdefault(place, tallest_db)
+            if verdict.sound.swing_db is not None and not verdict.sound.fed:
+                found[_SWING] = verdict.sound.swing_db - (hearing.octaves[-1] - octaves[-1])
         elif verdict.health_db is not None:
             found[_HEALTH] = verdict.health_db
         if verdict.velocity_mm_s and verdict.iso_zone != "A":  # that of a new machine

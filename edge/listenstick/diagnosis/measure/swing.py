@@ -1,0 +1,42 @@
+"""How much of a sound's power comes and goes at one rate. Other sound adds nothing to that."""
+
+import math
+
+import numpy as np
+
+from listenstick.arrays import Floats
+from listenstick.diagnosis.measure.levels import RINGING_HZ
+from listenstick.dsp import fourier
+from listenstick.dsp.envelope import narrow_powers
+
+_BAND_HZ = 1400.0  # so that a loud noise in one band leaves the others clear
+_HARMONICS = 3
+_ON, _BESIDE = 0.01, 0.15  # of a line's frequency: what is the line, and what its floor
+_DEVIATIONS = 4.0  # of the floor, by which a band's lines must stand over it
+
+
+def swing_db(x: Floats, rate_hz: float, impacts_hz: float, band_hz: float) -> float | None:
+    """Of one channel, up to `band_hz`. It follows the impacts' power, give or take a constant.
+
+    It is the sum over the bands of the squared envelope's lines, unwhitened. A band in which noise
+    hides them is left out, so it reads low in noise, and None where all are.
+    """
+    x = x[: fourier.prev_fast_len(x.size)]
+    seconds, peak = x.size / rate_hz, float(np.abs(x).max())
+    spectrum = fourier.rfft((x / peak).astype(np.float32), bins=round(band_hz * seconds)) / x.size
+    width = round(max(_BAND_HZ, 3 * impacts_hz) * seconds)
+    centres = np.arange(round(RINGING_HZ * seconds) + width // 4, spectrum.size, 3 * width // 4)
+    size = fourier.fast_size(3 * width // 2)
+    envelopes = size**2 * narrow_powers(spectrum, centres, width=width, size=size)
+    power = np.square(np.abs(fourier.rfft(envelopes, bins=width // 2) / size), dtype=np.float64)
+
+    lines = variance = np.zeros(centres.size)
+    for at in impacts_hz * seconds * np.arange(1, _HARMONICS + 1):
+        if at < 0.4 * width:
+            off = np.abs(np.arange(1, power.shape[1]) - at)
+            on, near = off <= max(_ON * at, 1.5), off <= max(_BESIDE * at, 12)
+            floor = np.median(power[:, 1:][:, near & ~on], axis=1) / math.log(2)
+            lines = lines + power[:, 1:][:, on].sum(axis=1) - on.sum() * floor
+            variance = variance + on.sum() * floor**2
+    swing = np.sqrt(lines[lines > _DEVIATIONS * np.sqrt(variance)]).sum()
+    return round(10 * math.log10(swing) + 20 * math.log10(peak), 1) if swing else None

@@ -1,0 +1,46 @@
+import numpy as np
+import pytest
+
+from listenstick.diagnosis.measure.swing import swing_db
+
+RATE_HZ, BAND_HZ = 16000, 7500
+TIME_S = np.arange(3 * RATE_HZ) / RATE_HZ
+
+
+def noise(seed, low_hz=0, high_hz=8000):
+    spectrum = np.fft.rfft(np.random.default_rng(seed).standard_normal(TIME_S.size))
+    hz = np.fft.rfftfreq(TIME_S.size, 1 / RATE_HZ)
+    x = np.fft.irfft(spectrum * (hz > low_hz) * (hz < high_hz))
+    return x / x.std()
+
+
+def swelling(seed, depth, rate_hz):
+    """Of unit power, whose line in the squared envelope is as tall as its `depth`."""
+    return noise(seed, 3000, 6000) * np.sqrt(1 + depth * np.cos(2 * np.pi * rate_hz * TIME_S))
+
+
+@pytest.mark.parametrize("rate_hz", [11.3, 107.2, 410.0])
+@pytest.mark.parametrize("seed", range(3))
+def test_it_follows_the_power_that_swings_whatever_else_is_heard(seed, rate_hz):
+    x = swelling(seed, 1, rate_hz)
+    alone_db = swing_db(x, RATE_HZ, rate_hz, BAND_HZ)
+    for other, rise_db in (
+        (1e6 * x, 120),
+        (2 * swelling(seed, 0.5, rate_hz), 3),
+        (x + 10 * noise(9, 500, 1500), 0),
+        (x + noise(9), 0),
+    ):
+        db = swing_db(other, RATE_HZ, rate_hz, BAND_HZ)
+        assert db - alone_db == pytest.approx(rise_db, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("impacts_hz", "band_hz"), [(107, 400), (107, 1100), (3000, 7500), (0.4, 7500)]
+)
+def test_a_band_or_a_rate_that_leaves_nothing_to_read_gives_none(impacts_hz, band_hz):
+    assert swing_db(noise(1), RATE_HZ, impacts_hz, band_hz) is None
+
+
+def test_noise_alone_seldom_has_one():
+    found = [swing_db(noise(seed), RATE_HZ, 107.2, BAND_HZ) for seed in range(40)]
+    assert found.count(None) >= 32
