@@ -219,11 +219,13 @@ class Finding:
     rivals: tuple[Rival, ...] = ()
     condition: MachineCondition | None = None  # that impacts with no part point to
     impulsiveness_db: float | None = None  # where the sound holds plain impacts
+    swings: tuple[float, ...] = ()  # of the power in each band, at its rate
     attribution: Attribution | None = None  # with an array
     in_baseline: bool = False  # it was there when the baseline was learned, and is no taller
     since_baseline: bool = False  # it is too faint to count, but that it is new
     averaged_s: float = 0.0  # of running, where only so long an average shows it
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
+    exempt_but_for_noise: bool = False  # which may be anyone's, or that of damage that spreads
 
     @property
     def may_be_normal(self) -> bool:
@@ -258,7 +260,6 @@ class Sound:
 
     octaves_db: tuple[float, ...] = ()  # those that the sound fills
     thirds_db: tuple[float, ...] = ()  # of those in the treble
-    swing_db: float | None = None  # of its power at the first fault's rate, where that can be read
     as_learned: bool = False  # a baseline knows it for its machine, running
     excused: bool = False  # it departs from the baseline, though that raises nothing
     # What is flagged that any source nearby could have made: "impacts", "hiss", or a band's number.

@@ -136,6 +136,19 @@ def test_a_hiss_that_was_marked_false_stays_so_as_it_fades(watched, sounds):
     assert not set(monitor.hear(faded)) & set("wd")
 
 
+@pytest.mark.parametrize("band_hz", [(500, 1500), (100, 5500)])
+def test_a_background_brings_a_false_alarm_back_only_if_it_lasts(
+    watched, recorded, sounds, band_hz
+):
+    monitor, x = watched("[alarm]\ndeparture_after_s = 60", rpm=1797), recorded("cwru/105")[:144000]
+    monitor.hear(x, x)
+    monitor.command("false")
+    noise = sounds.noise(x, 3, band_hz=band_hz)
+    assert set(monitor.hear(*[x + noise] * 6)) == {"u"}
+    assert monitor.hear(*[x + noise] * 8)[-1] == "w"
+    assert monitor.hear(*[2 * x + noise] * 4)[-1] == "d"
+
+
 def test_a_load_that_reshapes_a_taught_sound_leaves_it_the_machines(watched, recorded):
     empty, loaded = (recorded(f"adi/3000_GoB_GS_BaLo_WA_{load}lb") for load in ("00", "11"))
     monitor = watched(rpm=3000, bearing="orders = [3.052, 4.948, 1.992, 0.382]", taught=empty)

@@ -145,6 +145,8 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
 
 
 def _is_the_machines(finding: Finding, examination: Examination) -> bool:
+    if finding.exempt_but_for_noise:
+        return False
     if finding.fault or finding.condition or finding.rivals:
         return True
     if not (finding.rate_hz and examination.speed) or examination.speed_lost:

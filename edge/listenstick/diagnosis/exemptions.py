@@ -12,6 +12,7 @@ from listenstick.diagnosis.measure.levels import (
     finding_level_db,
     rises_db,
 )
+from listenstick.diagnosis.measure.swing import Swings, most_rise_db
 from listenstick.examination import Doubt, Examination
 from listenstick.machine.bearing import FAULTS, SAME_RATE
 from listenstick.progress import GROWTH_DB
@@ -33,6 +34,7 @@ class Exemption:
     any_gain: bool = False  # as of a phone
     thirds: Octaves = ()
     scores: tuple[tuple[str, float], ...] = ()  # each part's highest in its windows
+    swings: Swings = ()
 
     def is_of(self, finding: Finding, rpm: float | None) -> bool:
         """A neighbour's knock keeps its rate as the speed changes, and the machine's its order."""
@@ -56,6 +58,16 @@ class Exemption:
         alike = rise_db > -GROWTH_DB and abs(octaves_db[TREBLE]).max(initial=0) < GROWTH_DB
         alike &= self.any_gain or self.rings_alike(bands)
         return bool(rise_db < GROWTH_DB and (alike or not finding.strong))
+
+    def lies_under(self, finding: Finding, bands: BandLevels) -> bool:
+        """Whether it may be heard as it was taught, with another sound on top."""
+        if not (any(self.swings) and self.thirds and bands.thirds):
+            return False
+        gain_db = self.gain_db(bands.octaves)
+        fall_db = -rises_db(bands.thirds, self.thirds).min()
+        return bool(
+            max(fall_db + gain_db, most_rise_db(finding.swings, self.swings) - gain_db) < GROWTH_DB
+        )
 
     def rings_alike(self, bands: BandLevels) -> bool:
         """Another defect does not. But neither may the same, to a phone that is held elsewhere."""
@@ -90,12 +102,10 @@ def exempted(
     findings, departure, doubted = [], examination.departure, []
     heard = [each for each in exemptions if each.level_db is None]
     for finding in examination.findings:
-        covering = [
-            each
-            for each in exemptions
-            if each.is_of(finding, examination.rpm) and each.covers(finding, bands)
-        ]
-        findings.append(replace(finding, exempt=bool(covering)))
+        taught = [each for each in exemptions if each.is_of(finding, examination.rpm)]
+        covering = [each for each in taught if each.covers(finding, bands)]
+        noisy = not covering and any(each.lies_under(finding, bands) for each in taught)
+        findings.append(replace(finding, exempt=bool(covering), exempt_but_for_noise=noisy))
         heard += covering
         if covering and finding.strong and not any(each.rings_alike(bands) for each in covering):
             doubted.append(finding.fault or "")

@@ -4,8 +4,6 @@ import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from statistics import median
 from typing import Protocol
 
 from listenstick.arrays import Floats
@@ -28,6 +26,7 @@ from listenstick.diagnosis.measure.levels import (
 from listenstick.diagnosis.memory import Workload
 from listenstick.diagnosis.model import Model
 from listenstick.diagnosis.screening import Screening
+from listenstick.diagnosis.swings import SwingLog
 from listenstick.diagnosis.velocity import Calibration, VelocityStage
 from listenstick.examination import Doubt, Examination
 from listenstick.machine.severity import MachineClass
@@ -90,7 +89,7 @@ class Pipeline:
         self._unheard_s = 0.0  # since then
         self._windows = 0
         self._levels: deque[BandLevels] = deque(maxlen=64)
-        self._swings: dict[tuple[str, str], deque[float]] = {}  # by bearing and part
+        self._swings = SwingLog()
         self._quiet = False  # the last window was under the running level
         # Impacts that were sampled without a filter lie on a grid too, as a codec's pulses do.
         smooth = not any(b.components or b.machine_type.rattles for b in self.bearings.values())
@@ -151,9 +150,8 @@ class Pipeline:
             examinations = [replace(screened.noted(each), velocity=velocity) for each in examined]
         verdicts = [verdict_on(examination) for examination in examinations]
         self._note_levels(heard)
-        swings_db = [self._note_swing(each, heard) for each in verdicts]
         if self._live:
-            verdicts = list(map(partial(_with_levels, heard.bands_db), verdicts, swings_db))
+            verdicts = [_with_bands(each, heard.bands_db) for each in verdicts]
         if learner and not fault:
             learner.learn(verdicts, heard, seconds=new_s, said_to_run=self._said_to_run(heard))
         self._broken |= all(verdict.state is State.STOPPED for verdict in verdicts)
@@ -176,21 +174,10 @@ class Pipeline:
         if self.baseline:
             examinations = self.baseline.summary(examinations)
         velocity = self._velocity.summary()
-        examinations = [replace(each, velocity=velocity) for each in examinations]
+        examinations = [replace(self._swings.typical(e), velocity=velocity) for e in examinations]
         bands = typical_bands(self._levels)
         verdicts = (verdict_on(self._exempted(each, bands)) for each in examinations)
-        return [with_no_history(_with_levels(bands, v, self._typical_swing(v))) for v in verdicts]
-
-    def _note_swing(self, verdict: Verdict, heard: Measurement) -> float | None:
-        line = next(iter(verdict.lines), None)
-        if not line or (db := heard.swing_db(line.found_hz / line.harmonic)) is None:
-            return None
-        self._swings.setdefault((verdict.bearing, line.fault), deque(maxlen=64)).append(db)
-        return db
-
-    def _typical_swing(self, verdict: Verdict) -> float | None:
-        each_db = verdict.lines and self._swings.get((verdict.bearing, verdict.lines[0].fault))
-        return median(each_db) if each_db else None
+        return [with_no_history(_with_bands(each, bands)) for each in verdicts]
 
     def _note_levels(self, heard: Measurement) -> None:
         """Of ever fewer windows as time goes on, since the summary needs only typical ones."""
@@ -242,12 +229,12 @@ class Pipeline:
             examinations = averages.examine(
                 examinations, heard, self.baseline.baseline if self.baseline else None
             )
+        examinations = [self._swings.measured(each, heard) for each in examinations]
         if any(self.exemptions.values()):
             examinations = [self._exempted(each, heard.bands_db) for each in examinations]
         return examinations
 
 
-def _with_levels(bands: BandLevels, verdict: Verdict, swing_db: float | None) -> Verdict:
-    octaves, thirds = bands
-    sound = replace(verdict.sound, octaves_db=octaves, thirds_db=thirds, swing_db=swing_db)
+def _with_bands(verdict: Verdict, bands: BandLevels) -> Verdict:
+    sound = replace(verdict.sound, octaves_db=bands.octaves, thirds_db=bands.thirds)
     return replace(verdict, sound=sound)

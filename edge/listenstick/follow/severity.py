@@ -20,6 +20,7 @@ from listenstick.diagnosis.measure.levels import (
     gain_db,
     rises_db,
 )
+from listenstick.diagnosis.measure.swing import swing_db
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.persistence import Persistence
 from listenstick.machine.speeds import same_speed
@@ -196,8 +197,8 @@ class Severity:
             if tallest_db > self._tallest_db.get(place, 0) - GROWTH_DB or verdict.sound.snapshot:
                 found[_IMPACTS] = self._impacts_db(finding, hearing.octaves, octaves, place)
             self._tallest_db.setdefault(place, tallest_db)
-            if verdict.sound.swing_db is not None and not verdict.sound.fed:
-                found[_SWING] = verdict.sound.swing_db - (hearing.octaves[-1] - octaves[-1])
+            if (db := swing_db(finding.swings)) is not None and not verdict.sound.fed:
+                found[_SWING] = db - (hearing.octaves[-1] - octaves[-1])
         elif verdict.health_db is not None:
             found[_HEALTH] = verdict.health_db
         if verdict.velocity_mm_s and verdict.iso_zone != "A":  # that of a new machine

@@ -1,10 +1,14 @@
 import numpy as np
 import pytest
 
-from listenstick.diagnosis.measure.swing import swing_db
+from listenstick.diagnosis.measure.swing import most_rise_db, swing_db, swings_of
 
-RATE_HZ, BAND_HZ = 16000, 7500
+RATE_HZ = 16000
 TIME_S = np.arange(3 * RATE_HZ) / RATE_HZ
+
+
+def swings(x, impacts_hz, band_hz=7500):
+    return swings_of(x, RATE_HZ, impacts_hz, band_hz)
 
 
 def noise(seed, low_hz=0, high_hz=8000):
@@ -23,14 +27,14 @@ def swelling(seed, depth, rate_hz):
 @pytest.mark.parametrize("seed", range(3))
 def test_it_follows_the_power_that_swings_whatever_else_is_heard(seed, rate_hz):
     x = swelling(seed, 1, rate_hz)
-    alone_db = swing_db(x, RATE_HZ, rate_hz, BAND_HZ)
+    alone_db = swing_db(swings(x, rate_hz))
     for other, rise_db in (
         (1e6 * x, 120),
         (2 * swelling(seed, 0.5, rate_hz), 3),
         (x + 10 * noise(9, 500, 1500), 0),
         (x + noise(9), 0),
     ):
-        db = swing_db(other, RATE_HZ, rate_hz, BAND_HZ)
+        db = swing_db(swings(other, rate_hz))
         assert db - alone_db == pytest.approx(rise_db, abs=1)
 
 
@@ -38,9 +42,16 @@ def test_it_follows_the_power_that_swings_whatever_else_is_heard(seed, rate_hz):
     ("impacts_hz", "band_hz"), [(107, 400), (107, 1100), (3000, 7500), (0.4, 7500)]
 )
 def test_a_band_or_a_rate_that_leaves_nothing_to_read_gives_none(impacts_hz, band_hz):
-    assert swing_db(noise(1), RATE_HZ, impacts_hz, band_hz) is None
+    assert swing_db(swings(noise(1), impacts_hz, band_hz)) is None
 
 
 def test_noise_alone_seldom_has_one():
-    found = [swing_db(noise(seed), RATE_HZ, 107.2, BAND_HZ) for seed in range(40)]
-    assert found.count(None) >= 32
+    found = [swing_db(swings(noise(seed), 107.2)) for seed in range(40)]
+    assert found.count(None) >= 37
+
+
+def test_only_what_swells_at_the_rate_raises_a_band():
+    swell = np.sqrt(1 + np.cos(2 * np.pi * 107.2 * TIME_S))
+    x, low = swelling(0, 1, 107.2) + 0.1 * noise(1) * swell, 0.2 * noise(2, 500, 1500)
+    assert most_rise_db(swings(x + low, 107.2), swings(x, 107.2)) < 3
+    assert most_rise_db(swings(x + low * swell, 107.2), swings(x, 107.2)) > 10

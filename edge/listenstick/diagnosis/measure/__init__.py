@@ -16,7 +16,7 @@ from listenstick.diagnosis.measure import levels
 from listenstick.diagnosis.measure.ends import SNAPSHOT_S
 from listenstick.diagnosis.measure.signature import Signature, signature_of
 from listenstick.diagnosis.measure.spectra import Spectra, spectra_of
-from listenstick.diagnosis.measure.swing import swing_db
+from listenstick.diagnosis.measure.swing import Swings, swings_of
 from listenstick.diagnosis.measure.windows import misfit, misfit_for_frames, speeds_hz, top_hz_of
 from listenstick.diagnosis.metadata import USABLE_BAND, Settings, Stage
 from listenstick.diagnosis.screening import Screened, screen
@@ -119,8 +119,8 @@ class Measurement:
     def bands_db(self) -> levels.BandLevels:
         return levels.band_levels_db(self.screened.samples, self.rate_hz, self.screened.band_hz)
 
-    def swing_db(self, impacts_hz: float) -> float | None:
-        return swing_db(self.usable[0], self.rate_hz, impacts_hz, self.band_hz)
+    def swings(self, impacts_hz: float) -> Swings:
+        return swings_of(self.usable[0], self.rate_hz, impacts_hz, self.band_hz)
 
     @cached_property
     def level_dbfs(self) -> float:

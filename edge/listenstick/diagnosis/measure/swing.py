@@ -1,6 +1,8 @@
 """How much of a sound's power comes and goes at one rate. Other sound adds nothing to that."""
 
 import math
+from collections.abc import Iterable
+from statistics import median_high
 
 import numpy as np
 
@@ -9,18 +11,18 @@ from listenstick.diagnosis.measure.levels import RINGING_HZ
 from listenstick.dsp import fourier
 from listenstick.dsp.envelope import narrow_powers
 
+# In each band from the lowest, the lines of the squared envelope, unwhitened. They follow the
+# impacts' power, give or take a constant. Zero is where noise hides them.
+Swings = tuple[float, ...]
+
 _BAND_HZ = 1400.0  # so that a loud noise in one band leaves the others clear
 _HARMONICS = 3
 _ON, _BESIDE = 0.01, 0.15  # of a line's frequency: what is the line, and what its floor
 _DEVIATIONS = 4.0  # of the floor, by which a band's lines must stand over it
 
 
-def swing_db(x: Floats, rate_hz: float, impacts_hz: float, band_hz: float) -> float | None:
-    """Of one channel, up to `band_hz`. It follows the impacts' power, give or take a constant.
-
-    It is the sum over the bands of the squared envelope's lines, unwhitened. A band in which noise
-    hides them is left out, so it reads low in noise, and None where all are.
-    """
+def swings_of(x: Floats, rate_hz: float, impacts_hz: float, band_hz: float) -> Swings:
+    """Of one channel, up to `band_hz`."""
     x = x[: fourier.prev_fast_len(x.size)]
     seconds, peak = x.size / rate_hz, float(np.abs(x).max())
     spectrum = fourier.rfft((x / peak).astype(np.float32), bins=round(band_hz * seconds)) / x.size
@@ -38,5 +40,20 @@ def swing_db(x: Floats, rate_hz: float, impacts_hz: float, band_hz: float) -> fl
             floor = np.median(power[:, 1:][:, near & ~on], axis=1) / math.log(2)
             lines = lines + power[:, 1:][:, on].sum(axis=1) - on.sum() * floor
             variance = variance + on.sum() * floor**2
-    swing = np.sqrt(lines[lines > _DEVIATIONS * np.sqrt(variance)]).sum()
-    return round(10 * math.log10(swing) + 20 * math.log10(peak), 1) if swing else None
+    lines[lines <= _DEVIATIONS * np.sqrt(variance)] = 0
+    return tuple((np.sqrt(lines) * peak**2).tolist())
+
+
+def swing_db(swings: Swings) -> float | None:
+    """Of all bands together, so it reads low in noise."""
+    return 10 * math.log10(sum(swings)) if any(swings) else None
+
+
+def most_rise_db(now: Swings, before: Swings) -> float:
+    """In any band that shows both. Another defect may be no louder, but it rings in others."""
+    pairs = zip(now, before, strict=False)
+    return max((10 * math.log10(a / b) for a, b in pairs if a and b), default=-math.inf)
+
+
+def typical_swings(each: Iterable[Swings]) -> Swings:
+    return tuple(map(median_high, zip(*each, strict=False)))
