@@ -228,6 +228,11 @@ class Finding:
     exempt_but_for_noise: bool = False  # which may be anyone's, or that of damage that spreads
 
     @property
+    def rules_its_sound(self) -> bool:
+        """Impacts that name no part are a finding with a rate only where they are strong."""
+        return self.strong or bool(self.rate_hz and not self.fault)
+
+    @property
     def may_be_normal(self) -> bool:
         """Whether something that is no defect could own it."""
         return any(rival.bearing is None for rival in self.rivals)

@@ -207,6 +207,7 @@ def test_a_false_alarm_excuses_no_defect_that_is_duller(watched, recorded, false
     assert all(report.status.heard.state.flagged for report in monitor.reports)
 
 
+HIT = "hit-spectraquest/"
 AS_LOUD = [("IR2", "IR5", 1200), ("IR2", "IR8", 600), ("IR5", "IR8", 900)]  # within 3 dB
 
 
@@ -214,7 +215,7 @@ AS_LOUD = [("IR2", "IR5", 1200), ("IR2", "IR8", 600), ("IR5", "IR8", 900)]  # wi
 def test_a_false_alarm_excuses_no_defect_that_rings_otherwise(
     watched, route, recorded, false, larger, rpm
 ):
-    x, y = (recorded(f"hit-spectraquest/{name}_{rpm}") for name in (false, larger))
+    x, y = (recorded(f"{HIT}{name}_{rpm}") for name in (false, larger))
     monitor = watched(rpm=rpm)
     monitor.hear(*[x] * 4)
     monitor.command("false")
@@ -237,6 +238,48 @@ def test_a_second_part_that_passes_for_a_false_alarms_echo_is_in_doubt(watched, 
     assert monitor.hear(inner + outer * inner.std() / outer.std() / 3) == "uuu"
     assert monitor.status.shown.cause == "under_false_alarm"
     assert "outer race" in monitor.status.shown.reason
+
+
+@pytest.mark.parametrize(
+    ("false", "larger", "rpm"),
+    [
+        ("cwru/130", "cwru/234", 1797),
+        *((f"{HIT}{a}_{n}", f"{HIT}{b}_{n}", n) for a, b, n in AS_LOUD),
+    ],
+)
+def test_with_the_speed_alone_a_false_alarm_excuses_no_other_defect(
+    watched, route, recorded, false, larger, rpm
+):
+    x, y, monitor = recorded(false), recorded(larger), watched(rpm=rpm, bearing="")
+    assert monitor.hear(*[x] * 4)[-1] == "w"
+    monitor.command("false")
+    assert monitor.hear(x)[-1] == "o"
+    assert monitor.hear(*[y] * 5)[-1] == "w"
+    point = route(f"rpm = {rpm}")
+    point.visit(x)
+    point.listed("--false", "fan/de", "--on", point.day(0) + timedelta(days=1))
+    point.visit(y)
+    assert point.listed()["state"] != "ok"
+
+
+def test_a_strong_false_alarm_excuses_no_heavier_defect_that_sounds_weak(route, recorded):
+    point = route("rpm = 600\norders = [3.052, 4.948, 1.991, 0.3815]")
+    point.visit(recorded("adi/0600_LOR_GS_BaLo_WA_11lb"))
+    point.listed("--false", "fan/de", "--on", point.day(0) + timedelta(days=1))
+    point.visit(recorded("adi/0600_HOR_GS_BaLo_WA_11lb"))
+    assert point.listed()["cause"] == "under_false_alarm"
+
+
+@pytest.mark.parametrize("latch", ['"damage"', "false"])
+def test_a_baseline_lets_no_quieter_machine_of_the_same_make_end_damage(watched, recorded, latch):
+    healthy = recorded("fstf-air/healthy_1800")
+    monitor = watched(f"[alarm]\nlatch = {latch}", taught=healthy, bearing="designation = 6004")
+    assert monitor.hear(healthy, *[recorded("fstf-air/inner_1800")] * 2)[-1] == "d"
+    monitor.hear(*[healthy * 10 ** (-15 / 20)] * 6)
+    monitor.command("acknowledge")
+    assert monitor.hear(healthy)[-1] == "d"
+    monitor.hear(*[healthy] * 4)
+    assert monitor.status.latched or monitor.status.shown.state == "ok"
 
 
 @pytest.mark.parametrize("build", [0, 1, 2])

@@ -8,8 +8,11 @@ import pytest
 import soundfile
 import soxr
 
+import listenstick
 from listenstick.config import AlarmConfig
 from listenstick.diagnosis.decision import verdict_on
+from listenstick.diagnosis.exemptions import Exemption
+from listenstick.diagnosis.measure.levels import BandLevels, finding_level_db
 from listenstick.examination import Change, Departure, Examination, Extent, Quantity, Speed
 from listenstick.follow import learner, loads
 from listenstick.follow.alarm import Alarm
@@ -147,6 +150,37 @@ def test_a_background_brings_a_false_alarm_back_only_if_it_lasts(
     assert set(monitor.hear(*[x + noise] * 6)) == {"u"}
     assert monitor.hear(*[x + noise] * 8)[-1] == "w"
     assert monitor.hear(*[2 * x + noise] * 4)[-1] == "d"
+
+
+def test_a_doubt_under_a_false_alarm_can_be_marked_false_too(watched, route, recorded):
+    x, other = (recorded(f"cwru/{n}")[:144000] for n in (105, 130))
+    monitor, both = watched(rpm=1797), x + other * x.std() / other.std() / 3
+    monitor.hear(x, x)
+    monitor.command("false")
+    assert monitor.hear(both, both)[-1] == "u"
+    monitor.command("false")
+    assert monitor.hear(*[both] * 5)[-1] == "o"
+
+    point = route("rpm = 1797\ndesignation = 6205")
+    for visit, heard in enumerate((x, both)):
+        point.visit(heard)
+        assert point.listed()["state"] == ("damage", "unknown")[visit]
+        point.listed("--false", "fan/de", "--on", point.day(visit) + timedelta(days=1))
+    point.visit(both)
+    assert point.listed()["state"] == "ok"
+
+
+def test_a_false_alarm_as_release_0_2_stored_it_still_excuses_its_sound_and_no_other(recorded):
+    def heard(name):
+        verdict = listenstick.diagnose(recorded(name), 16000, rpm=1797, bearing="6205")
+        return verdict.findings[0], BandLevels(verdict.sound.octaves_db, verdict.sound.thirds_db)
+
+    finding, bands = heard("cwru/130")
+    # That release read this recording's level 4.4 dB higher.
+    stored = Exemption("", bands.octaves, finding_level_db(finding, bands.octaves) + 4.4, "outer")
+    assert stored.covers(finding, bands)
+    assert stored.accounts_for("inner", 0.9)
+    assert not stored.covers(*heard("cwru/234"))
 
 
 def test_a_load_that_reshapes_a_taught_sound_leaves_it_the_machines(watched, recorded):

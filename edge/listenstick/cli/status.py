@@ -84,8 +84,9 @@ def _trend(trend: dict[str, Any], window_db: float | None, progress: dict[str, A
 
 
 def _print_event(event: dict[str, Any]) -> None:
-    what = _headline(event) if event["kind"] in ("raised", "changed") else event["text"]
-    what = "The alarm ended." if event["kind"] == "cleared" else what
+    what = "The alarm ended." if event["kind"] == "cleared" else event["text"]
+    if event["kind"] in ("raised", "changed"):
+        what = ", ".join(filter(None, (_headline(event), event.get("urgency"))))
     by = f" ({event['by']})" if event["by"] else ""
     say_wrapped(f"  {event['id']:>5}  {event['time']}  ", f"{event['bearing']}: {what}{by}")
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from listenstick import messages
+from listenstick.diagnosis.measure.levels import STOPPED_BELOW_DB
 from listenstick.examination import (
     Decision,
     Departure,
@@ -132,8 +133,9 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
         vouched = placed and not departure.only_louder
     found = examination.departure
     departs = bool(found and (found.extent is not Extent.WITHIN or found.outgrown))
+    faint = bool(found and found.loudness_db <= -STOPPED_BELOW_DB)  # a like machine nearby is so
     return Sound(
-        as_learned=_as_learned(examination),
+        as_learned=_as_learned(examination) and not faint,
         excused=departs and not decision.departure_state,
         anyones=frozenset(anyones),
         own_state=max(states, key=lambda state: state.severity, default=None),

@@ -35,6 +35,7 @@ class Exemption:
     thirds: Octaves = ()
     scores: tuple[tuple[str, float], ...] = ()  # each part's highest in its windows
     swings: Swings = ()
+    ruled_its_sound: bool = False
 
     def is_of(self, finding: Finding, rpm: float | None) -> bool:
         """A neighbour's knock keeps its rate as the speed changes, and the machine's its order."""
@@ -55,9 +56,11 @@ class Exemption:
         gain_db = self.gain_db(bands.octaves)
         rise_db = finding_level_db(finding, bands.octaves) - (self.level_db or 0) - gain_db
         octaves_db = rises_db(bands.octaves, self.octaves) - gain_db
-        alike = rise_db > -GROWTH_DB and abs(octaves_db[TREBLE]).max(initial=0) < GROWTH_DB
-        alike &= self.any_gain or self.rings_alike(bands)
-        return bool(rise_db < GROWTH_DB and (alike or not finding.strong))
+        # Release 0.2.0 noted no thirds, and read some lines taller.
+        fainter = rise_db <= -GROWTH_DB and bool(self.thirds)
+        alike = not fainter and abs(octaves_db[TREBLE]).max(initial=0) < GROWTH_DB
+        alike &= self.any_gain or self.rings_alike(finding, bands)
+        return bool(rise_db < GROWTH_DB and (alike or not finding.rules_its_sound))
 
     def lies_under(self, finding: Finding, bands: BandLevels) -> bool:
         """Whether it may be heard as it was taught, with another sound on top."""
@@ -69,16 +72,17 @@ class Exemption:
             max(fall_db + gain_db, most_rise_db(finding.swings, self.swings) - gain_db) < GROWTH_DB
         )
 
-    def rings_alike(self, bands: BandLevels) -> bool:
+    def rings_alike(self, finding: Finding, bands: BandLevels) -> bool:
         """Another defect does not. But neither may the same, to a phone that is held elsewhere."""
-        return not self.thirds or common_gain_db(bands.thirds, self.thirds) is not None
+        told = self.thirds and (self.ruled_its_sound or finding.rules_its_sound)
+        return not told or common_gain_db(bands.thirds, self.thirds) is not None
 
     def accounts_for(self, part: str, score: float) -> bool:
         """A strong family leaves lesser lines at other parts' rates, which come and go.
 
         So a score is new only from half way between the highest that it had and certainty.
         """
-        return 2 * score <= 1 + dict(self.scores).get(part, 0)
+        return not self.scores or 2 * score <= 1 + dict(self.scores).get(part, 0)
 
     def holds(self, health_db: float, octaves: Octaves) -> bool:
         """Whether a departure is the one that was taught, and has not grown."""
@@ -107,19 +111,20 @@ def exempted(
         noisy = not covering and any(each.lies_under(finding, bands) for each in taught)
         findings.append(replace(finding, exempt=bool(covering), exempt_but_for_noise=noisy))
         heard += covering
-        if covering and finding.strong and not any(each.rings_alike(bands) for each in covering):
+        if covering and not any(each.rings_alike(finding, bands) for each in covering):
             doubted.append(finding.fault or "")
     if any(finding.exempt and finding.fault for finding in findings):
         named = {finding.fault for finding in findings}
         doubted += (
             part
             for part, score in examination.scores.items()
-            if part not in named and not any(each.accounts_for(part, score) for each in heard)
+            if part in FAULTS and part not in named
+            if not any(each.accounts_for(part, score) for each in heard)
         )
     # A family that is new since the baseline departs from it too, and must not alarm that way.
     if departure and any(each.holds(departure.health_db, bands.octaves) for each in heard):
         departure = replace(departure, exempt=True)
-    doubts = [Doubt(Cause.UNDER_FALSE_ALARM, subject=part) for part in doubted if part in FAULTS]
+    doubts = [Doubt(Cause.UNDER_FALSE_ALARM, subject=part) for part in doubted]
     return replace(
         examination,
         findings=tuple(findings),

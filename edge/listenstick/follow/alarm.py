@@ -1,5 +1,6 @@
 """From the verdicts on single windows, or on visits, to a state that a plant can act on."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -65,6 +66,7 @@ class Alarm:
         self._conditions: Noted = {}  # they outlast a level that only the latch holds
         self._directions: dict[str, Direction] = {}
         self._position_m: tuple[float, float, float] | None = None
+        self._doubted: dict[str, deque[Hearing]] = {}  # under a false alarm's sound, by sensor
         self._when_ok: dict[str, Octaves] = {}
         self._would_hear: bool | None = None  # the fault, where the latest window lacks it
         nothing = Verdict(self._bearing, State.UNKNOWN, reason, cause=Cause.NOT_HEARD_YET)
@@ -104,9 +106,11 @@ class Alarm:
             self.hold()
 
     def exemptions(self) -> list[Exemption]:
-        """What it would teach to mark the alarm as false."""
-        flagged = self._warning.flagged().values()
-        return [each for heard in flagged for each in exemptions_for(heard, self._persistence)]
+        """What it would teach to mark the alarm as false, or else what is in doubt under one."""
+        windows = self._warning.flagged() if self.status.alarm else self._doubted
+        return [
+            each for heard in windows.values() for each in exemptions_for(heard, self._persistence)
+        ]
 
     def acknowledge(self) -> None:
         """A spall does not heal, so this ends `damage` only once that is no longer heard."""
@@ -151,6 +155,10 @@ class Alarm:
         elif not (self._warning.stirring or self.status.alarm):
             self._directions, self._position_m = {}, None
             self._when_ok |= {h.array: h.octaves for h in hearings if h.verdict.state is State.OK}
+        for each in (h for h in hearings if h.verdict.cause is Cause.UNDER_FALSE_ALARM):
+            self._doubted.setdefault(each.array, deque(maxlen=self._persistence.latest)).append(
+                each
+            )
         if self.status.alarm and heard.state.flagged:
             self.severity.add([h for h in hearings if h.verdict.state.flagged], length, age_s)
         if not self._persistence.by_hand:

@@ -61,7 +61,7 @@ class Level:
         # What speaks for changing sides, as shares of the time and of the windows that it takes.
         self._time = self._windows = 0.0
         self._lacking: set[str | None] = set()  # the signs that all those windows could have heard
-        self._recent: deque[tuple[Verdict, Sequence[Hearing]]] = deque(maxlen=2 * self._fewest - 1)
+        self._recent: deque[tuple[Verdict, Sequence[Hearing]]] = deque(maxlen=persistence.latest)
 
     @property
     def stirring(self) -> bool:

@@ -24,6 +24,11 @@ class Persistence:
     windows: int  # the fewest on which anything changes
     by_hand: bool = False  # a person chose each moment and spot, and the sensor's gain varies
 
+    @property
+    def latest(self) -> int:
+        """The windows that are kept, of which the fewest are a majority."""
+        return 2 * self.windows - 1
+
     def wait(self, sound: Sound) -> float:
         """For what is anyone's in this sound. No passer-by is in snapshots taken far apart."""
         return 0.0 if sound.snapshot else self.vouched if sound.vouched else self.anyones

@@ -14,13 +14,17 @@ _Windows = list[tuple[Hearing, Finding | None]]  # of one finding, or of a depar
 
 
 def exemptions_for(flagged: Sequence[Hearing], persistence: Persistence) -> list[Exemption]:
-    """From one sensor's latest flagged windows. One odd window among several teaches nothing."""
+    """From one sensor's latest windows that were flagged, or in doubt under an earlier false alarm.
+
+    One odd window among several teaches nothing.
+    """
     groups: list[tuple[Exemption, _Windows]] = []
     for hearing in flagged:
-        rpm = hearing.verdict.rpm
-        for finding in hearing.findings or (None,):
+        verdict = hearing.verdict
+        exempt = [f for f in verdict.findings if f.exempt and not verdict.state.flagged]
+        for finding in exempt or hearing.findings or (None,):
             for known, windows in groups:
-                if known.is_of(finding, rpm) if finding else known.level_db is None:
+                if known.is_of(finding, verdict.rpm) if finding else known.level_db is None:
                     windows.append((hearing, finding))
                     break
             else:
@@ -46,5 +50,6 @@ def _typical(windows: _Windows) -> Exemption:
         health_db=median_of_known(each.health_db for each in verdicts),
         thirds=typical_octaves(each.sound.thirds_db for each in verdicts),
         scores=tuple(dict(rising).items()),
+        ruled_its_sound=any(f.rules_its_sound for _, f in windows if f),
         swings=typical_swings(f.swings for _, f in windows if f),
     )

@@ -171,9 +171,9 @@ _DOUBTS = {
         "Listen again when the other bearing has been mended.",
     ),
     Cause.UNDER_FALSE_ALARM: (
-        "The lines at the rate of the {part} are not as they were in the alarm that was marked "
-        "as false.",
-        "Listen again while its cause is absent, or inspect the bearing.",
+        "The impacts{at_part} are not as they were in the alarm that was marked as false.",
+        "Listen again while its cause is absent, or inspect the bearing. If that is sound, mark "
+        "this as false too.",
     ),
     Cause.UNFAMILIAR: (
         "The sound is unlike anything that the model was trained on, in {count:.0f} of "
@@ -210,7 +210,8 @@ def doubt_reason(doubt: Doubt) -> str:
         **figures,
         subject=doubt.subject,
         in_turns=f" ({figures['turns']:.1f} shaft turns)" if figures.get("turns") else "",
-        part=PARTS.get(doubt.subject),
+        part=(part := PARTS.get(doubt.subject)),
+        at_part=f" at the rate of the {part}" if part else "",
         moves="rises" if figures.get("drift_per_s", 0) > 0 else "falls",
     )
 

@@ -166,6 +166,9 @@ class MeasurementPoint:
             self._since, self._teachable = self._clock.now(), ()
         if status.alarm and verdict.state.flagged and verdict.faults[:1] == status.alarm.faults[:1]:
             self._teachable = tuple(self.alarm.exemptions()) or self._teachable
+        elif not status.alarm and verdict.cause is Cause.UNDER_FALSE_ALARM and self.exemptions:
+            self.last_alarm = self.exemptions[-1].alarm_id
+            self._teachable = tuple(self.alarm.exemptions())
         return True
 
     def overdue(self) -> list[WindowVerdict]:

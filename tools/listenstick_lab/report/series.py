@@ -106,7 +106,8 @@ def summarise(visits: Sequence[Visit], config: AlarmConfig) -> SeriesSummary:
         sound += verdict.state is State.OK
     last, status = visits[-1], alarm.status
     if not status.alarm:
-        return SeriesSummary(last.verdict, last, urgencies=urgencies)
+        doubted = tuple(alarm.exemptions())
+        return SeriesSummary(last.verdict, last, teachable=doubted, urgencies=urgencies)
     verdict = status.alarm
     if shown is not last:
         reason = _heard_before(verdict, shown, last, status)

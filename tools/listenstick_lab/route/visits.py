@@ -178,8 +178,8 @@ class _PointAnalysis:
     def _pass(self, mark: Mark) -> None:
         if mark.kind is Kind.REPLACED:
             self._learner, self._taught = _learner_of(Learned()), ()
-        elif summary := self._summary():
-            self._taught += summary.teachable
+        elif self._life:
+            self._taught += summarise(in_order(self._life), self._config.alarm).teachable
         self._life = []
 
     def _summary(self) -> SeriesSummary | None:

@@ -116,6 +116,7 @@ class _StoredExemption(msgspec.Struct):
     alarm_id: int | None
     thirds: tuple[_Figure, ...] = ()
     scores: tuple[tuple[str, _Figure], ...] = ()
+    ruled_its_sound: bool = False
     swings: tuple[Annotated[float, msgspec.Meta(ge=0)], ...] = ()
 
 

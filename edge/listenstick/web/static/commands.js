@@ -31,7 +31,7 @@ export function buttons(bearing) {
     alarm && "clip",
     "live",
     bearing.shelved ? "unshelve" : alarm && "shelve",
-    alarm && "false",
+    (alarm || bearing.cause === "under_false_alarm") && "false",
     bearing.taught.length && "forget",
     "replaced",
   ]);
