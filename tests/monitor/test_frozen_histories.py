@@ -56,3 +56,15 @@ def test_a_history_holds_its_routine_spectra_and_levels(tmp_path):
     assert envelope.db.argmax() * envelope.bin_hz == pytest.approx(107.17, abs=0.01)
     assert (waveform.rms, waveform.kurtosis) == pytest.approx((0.02006, 2.798), rel=1e-3)
     assert (worn.traces.spectrum.db.size, len(worn.traces.bands_hz)) == (8000, 6)
+
+
+def test_a_history_holds_its_urgencies_what_was_taught_and_how_a_latched_alarm_was_heard(tmp_path):
+    with open_history(copied("history-taught.sqlite", tmp_path)) as history:
+        history.check()
+        urgencies = [each.urgency for each in history.measurements("drive end")]
+        saved = history.saved_states()["drive end"]
+    assert urgencies == ["watch", "plan", "plan"]
+    (taught,), ((then,),) = saved.exemptions, saved.standing.conditions.values()
+    assert (taught.fault, len(taught.thirds), taught.ruled_its_sound) == ("inner", 12, True)
+    assert min(dict(taught.scores)["inner"], 1e6 * sum(taught.swings)) > 0.9
+    assert (saved.standing.latched, then.fault, len(then.octaves)) == (True, "outer", 7)
