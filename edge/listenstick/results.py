@@ -219,7 +219,8 @@ class Finding:
     rivals: tuple[Rival, ...] = ()
     condition: MachineCondition | None = None  # that impacts with no part point to
     impulsiveness_db: float | None = None  # where the sound holds plain impacts
-    swings: tuple[float, ...] = ()  # of the power in each band, at its rate
+    # Of the power in each band, at its rate. Only windows that get a verdict have them measured.
+    swings: tuple[float, ...] = field(default=(), compare=False)
     attribution: Attribution | None = None  # with an array
     in_baseline: bool = False  # it was there when the baseline was learned, and is no taller
     since_baseline: bool = False  # it is too faint to count, but that it is new
