@@ -4,14 +4,16 @@ import io
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-import matplotlib
 import numpy as np
-from matplotlib.figure import Figure
 
 from listenstick.arrays import Floats
 from listenstick_lab.report.pages import data_uri, part_name
 from listenstick_lab.report.sections import Chart
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 INK, GREY, FAINT, TRACE = "#1c2530", "#66727f", "#d9dee4", "#3d4f63"
 # Okabe and Ito's colours. Each series also has its own marker or row, for a grey printer.
@@ -23,8 +25,11 @@ _MOST_POINTS = 1500
 
 
 @contextmanager
-def canvas(height_in: float, *, wide: bool = True) -> Iterator[Figure]:
+def canvas(height_in: float, *, wide: bool = True) -> Iterator["Figure"]:
     """A figure to draw on. Call `chart` inside the block."""
+    import matplotlib  # only now, since most of a route's processes draw nothing
+    from matplotlib.figure import Figure
+
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()  # a user's own style must not change a report
         matplotlib.rc("font", size=8.5)
@@ -41,7 +46,7 @@ def canvas(height_in: float, *, wide: bool = True) -> Iterator[Figure]:
         yield Figure((_WIDE_IN if wide else _HALF_IN, height_in), layout="constrained")
 
 
-def chart(figure: Figure, title: str, caption: str) -> Chart:
+def chart(figure: "Figure", title: str, caption: str) -> Chart:
     """A wide figure is also drawn narrow, since shrunk to a phone its text would be too small."""
     uri = _uri(figure)
     if figure.get_figwidth() != _WIDE_IN:
@@ -50,7 +55,7 @@ def chart(figure: Figure, title: str, caption: str) -> Chart:
     return Chart(title, caption, uri, _uri(figure))
 
 
-def _uri(figure: Figure) -> str:
+def _uri(figure: "Figure") -> str:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return data_uri("image/svg+xml", svg.getvalue())

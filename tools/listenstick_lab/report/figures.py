@@ -1,8 +1,7 @@
 """One window taken apart as the model does it, and the direction that its sound came from."""
 
 import numpy as np
-from matplotlib.projections.polar import PolarAxes
-from scipy import fft
+from numpy import fft
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.measure.spectra import modes_of, passed
@@ -108,6 +107,8 @@ def describe_direction(verdict: Verdict) -> str:
 def direction_chart(verdict: Verdict) -> Chart | None:
     if (heard := verdict.direction) is None:
         return None
+    from matplotlib.projections.polar import PolarAxes
+
     azimuth, spread = np.radians([heard.azimuth_deg, heard.uncertainty_deg])
     colour = charts.SERIES[0]
     with charts.canvas(2.4, wide=False) as figure:
