@@ -107,6 +107,7 @@ class Departure:
     damaged_neighbours: tuple[str, ...] = ()  # those of them whose damage would explain it
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
     by_work: bool = False  # a rattling machine's work has changed, so only its tones were compared
+    carried: bool = False  # from the baseline of another speed
     outgrown: bool = False  # low tones have grown by more than a heavier load has raised the rest
     vouches: bool = True  # the baseline is known to be of the running machine
 

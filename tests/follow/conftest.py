@@ -114,7 +114,9 @@ def route(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def recorded(data):
     """A public recording at 16 kHz, by its path with no suffix."""
-    rows = [row for name in ("manifest", "adi") for row in read_manifest(data / f"{name}.csv")]
+    rows = [
+        row for name in ("manifest", "adi", "more") for row in read_manifest(data / f"{name}.csv")
+    ]
     by_name = {row.file.relative_to(data).with_suffix("").as_posix(): row for row in rows}
 
     def read(name):

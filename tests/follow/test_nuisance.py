@@ -13,6 +13,7 @@ from listenstick.config import AlarmConfig
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.exemptions import Exemption
 from listenstick.diagnosis.measure.levels import BandLevels, finding_level_db
+from listenstick.errors import InputError
 from listenstick.examination import Change, Departure, Examination, Extent, Quantity, Speed
 from listenstick.follow import learner, loads
 from listenstick.follow.alarm import Alarm
@@ -157,6 +158,9 @@ def test_a_doubt_under_a_false_alarm_can_be_marked_false_too(watched, route, rec
     monitor, both = watched(rpm=1797), x + other * x.std() / other.std() / 3
     monitor.hear(x, x)
     monitor.command("false")
+    assert monitor.hear(both, *[x] * 4)[-1] == "o"
+    with pytest.raises(InputError, match="no alarm to mark"):  # that doubt has passed
+        monitor.command("false")
     assert monitor.hear(both, both)[-1] == "u"
     monitor.command("false")
     assert monitor.hear(*[both] * 5)[-1] == "o"
@@ -181,6 +185,17 @@ def test_a_false_alarm_as_release_0_2_stored_it_still_excuses_its_sound_and_no_o
     assert stored.covers(finding, bands)
     assert stored.accounts_for("inner", 0.9)
     assert not stored.covers(*heard("cwru/234"))
+
+
+def test_a_hiss_that_was_carried_to_a_higher_speed_is_a_warning_that_can_end(
+    watched, recorded, sounds
+):
+    slow, fast = (recorded(f"recio/new_{rpm}") for rpm in (1200, 1800))
+    hissing = [x + sounds.noise(x, 0, band_hz=(4500, 7800)) for x in (slow, fast)]
+    monitor = watched("[alarm]\ndeparture_after_s = 30", rpm=[1000, 1900], taught=slow, bearing="")
+    assert monitor.hear(slow, hissing[0], *[hissing[1]] * 8)[-1] == "w"
+    assert monitor.hear(*[hissing[0]] * 5)[-1] == "w"
+    assert monitor.hear(*[slow] * 5)[-1] == "o"
 
 
 def test_a_load_that_reshapes_a_taught_sound_leaves_it_the_machines(watched, recorded):

@@ -229,6 +229,20 @@ def test_a_loud_noise_beside_a_faults_ringing_is_no_growth_and_hides_none(
     assert monitor.status.shown.urgency == "urgent"
 
 
+@pytest.mark.parametrize(
+    ("names", "rpm"),
+    [(("cwru/97", "cwru/130"), 1797), (("fstf-air/healthy_1800", "fstf-air/inner_1800"), 1800)],
+)
+def test_with_the_speed_alone_impacts_that_grow_are_followed(watched, route, recorded, names, rpm):
+    machine, impacts = (recorded(name)[:80_000] for name in names)
+    takes = [machine + k * impacts * machine.std() / impacts.std() for k in (1.5, 2.2, 3.3, 5)]
+    monitor, point = watched(rpm=rpm, bearing=""), route(f"rpm = {rpm}")
+    monitor.hear(*(x for x in takes for _ in range(8)))
+    point.visit(*takes)
+    assert monitor.status.shown.urgency in ("plan", "urgent")
+    assert point.listed()["course"] == "growing"
+
+
 @pytest.mark.parametrize("db", [0, 10])
 @pytest.mark.parametrize("slope", [0, 1])
 def test_noise_at_the_onset_that_has_gone_is_no_growth(route, recorded, sounds, db, slope):

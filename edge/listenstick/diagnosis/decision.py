@@ -87,7 +87,8 @@ def _departure_state(examination: Examination) -> State | None:
     if any(doubt.cause is Cause.SPEED_UNSTABLE for doubt in examination.doubts):
         return None
     # With no impacts, and nobody to say what the machine's usual sound is, it may be a load.
-    doubtful = departure.self_learned and not departure.struck
+    # And against another speed, much of it is that speed's.
+    doubtful = departure.carried or (departure.self_learned and not departure.struck)
     return _DEPARTURE_STATES.get(min(departure.extent, Extent.SMALL if doubtful else Extent.LARGE))
 
 
@@ -136,6 +137,7 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
     faint = bool(found and found.loudness_db <= -STOPPED_BELOW_DB)  # a like machine nearby is so
     return Sound(
         as_learned=_as_learned(examination) and not faint,
+        carried=bool(found and found.carried),
         excused=departs and not decision.departure_state,
         anyones=frozenset(anyones),
         own_state=max(states, key=lambda state: state.severity, default=None),

@@ -89,7 +89,7 @@ class Pipeline:
         self._unheard_s = 0.0  # since then
         self._windows = 0
         self._levels: deque[BandLevels] = deque(maxlen=64)
-        self._swings = SwingLog()
+        self._swings = SwingLog(live=live)
         self._quiet = False  # the last window was under the running level
         # Impacts that were sampled without a filter lie on a grid too, as a codec's pulses do.
         smooth = not any(b.components or b.machine_type.rattles for b in self.bearings.values())

@@ -11,11 +11,13 @@ from listenstick.examination import Examination
 class SwingLog:
     """Of one sensor. A summary's findings come from averaged spectra, which hold no power."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, live: bool) -> None:
+        self._live = live
         self._latest: dict[tuple[str, str | None], deque[Swings]] = {}  # by bearing and part
+        self._last: Measurement | None = None  # for a finding that only an average shows
 
     def measured(self, examination: Examination, heard: Measurement) -> Examination:
-        findings = list(examination.findings)
+        findings, self._last = list(examination.findings), None if self._live else heard
         for n, finding in enumerate(findings):
             if finding.rate_hz:
                 findings[n] = replace(finding, swings=heard.swings(finding.rate_hz))
@@ -24,9 +26,10 @@ class SwingLog:
         return replace(examination, findings=tuple(findings))
 
     def typical(self, examination: Examination) -> Examination:
-        name = examination.bearing.name
-        findings = (
-            replace(each, swings=typical_swings(self._latest.get((name, each.fault), ())))
-            for each in examination.findings
-        )
+        findings = list(examination.findings)
+        for n, finding in enumerate(findings):
+            if each := self._latest.get((examination.bearing.name, finding.fault)):
+                findings[n] = replace(finding, swings=typical_swings(each))
+            elif self._last and finding.rate_hz:
+                findings[n] = replace(finding, swings=self._last.swings(finding.rate_hz))
         return replace(examination, findings=tuple(findings))

@@ -199,6 +199,8 @@ class Alarm:
             self.severity, self.named = Severity(self._persistence), frozenset()
             self._heard_otherwise, self._conditions = False, {}
             self.status = AlarmStatus(self._lamp.shown(heard), heard)
+            if self.status.shown.state is State.OK:
+                self._doubted = {}
             return self.status
         if not before.alarm:
             self.severity.begin([h for each in self._warning.flagged().values() for h in each])

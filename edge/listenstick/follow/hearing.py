@@ -86,9 +86,11 @@ def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditio
         and all(f.since_baseline or f.in_baseline for f in each.findings)
         for each in flagged
     )
+    # What was only carried to this speed is sought better at the one that the baseline knows.
+    carried = departure_only and by_baseline and all(each.verdict.sound.carried for each in flagged)
     return AlarmConditions(
         fault,
-        median_of_known(each.verdict.rpm for each in flagged),
+        None if carried else median_of_known(each.verdict.rpm for each in flagged),
         typical_octaves(each.octaves for each in flagged),
         when_ok,
         departure_only,

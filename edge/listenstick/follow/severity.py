@@ -20,12 +20,12 @@ from listenstick.diagnosis.measure.levels import (
     gain_db,
     rises_db,
 )
-from listenstick.diagnosis.measure.swing import swing_db
+from listenstick.diagnosis.measure.swing import Swings, swing_rise_db
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.persistence import Persistence
 from listenstick.machine.speeds import same_speed
 from listenstick.progress import DAY_S, DOUBLED_DB, GROWTH_DB, Course, Progress, progress_of
-from listenstick.results import Finding, State, Urgency, Verdict
+from listenstick.results import State, Urgency, Verdict
 
 # The rise that makes an alarm urgent: the amplitude nearly tripled, or for a warning quadrupled.
 _URGENT_DB = {State.DAMAGE: 9.0, State.WARNING: 12.0}
@@ -37,7 +37,7 @@ _FASTEST_S, _SLOWEST_S = 60.0, 3600.0  # between the points that are kept
 _SPEED_STEP = 1.15  # a fault is louder at a higher speed, so each speed has its own start
 _UNDER_IMPACTS = slice(5)  # the octaves up to 2 kHz, to which a young fault adds little
 _IMPACTS, _SOUND, _HEALTH, _VELOCITY = "impacts", "sound", "health", "velocity"
-_SWING = "swing"  # it reads low in noise, so it is no measure of its own
+_SWING = "swing"
 
 Points = tuple[tuple[float, float], ...]  # the alarm's age in seconds, and its level
 
@@ -51,6 +51,7 @@ class SavedSeverity:
     # By sensor, speed and measure: the reading that is a level of zero, and its latest level.
     measures: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     octaves: Mapping[str, Octaves] = field(default_factory=dict)  # the first, by sensor and speed
+    swings: Mapping[str, Swings] = field(default_factory=dict)  # likewise
 
     def progress(self, age_s: float) -> Progress:
         if not self.points:
@@ -77,7 +78,7 @@ class Severity:
         self._heard = 0.0
         self._speeds: dict[str, int] = {}  # by sensor, as last measured
         self._tallest_db: dict[str, float] = {}  # of the lines so far, by sensor and speed
-        self._first = dict(saved.octaves)
+        self._first, self._first_swings = dict(saved.octaves), dict(saved.swings)
         self._progress = saved.progress(0.0)
         # The latest sound stood over the level, or was the first at its speed. It may be growth.
         self.unconfirmed = False
@@ -85,7 +86,8 @@ class Severity:
 
     @property
     def saved(self) -> SavedSeverity:
-        return SavedSeverity(self.urgency, self._points, dict(self._measures), dict(self._first))
+        kept = dict(self._measures), dict(self._first), dict(self._first_swings)
+        return SavedSeverity(self.urgency, self._points, *kept)
 
     @property
     def last_age_s(self) -> float:
@@ -145,8 +147,10 @@ class Severity:
     def _levels_db(self, place: str) -> list[float]:
         """Noise in another band leaves the lines tall, and passes for growth but for the swing."""
         levels_db = {name: db for name, (_, db) in self._measures.items() if name.startswith(place)}
-        most_db = max(levels_db.pop(place + _SWING, math.inf), 0.0)
-        return [min(db, most_db) if k == place + _IMPACTS else db for k, db in levels_db.items()]
+        if (impacts := place + _IMPACTS) in levels_db:
+            most_db = max(levels_db.pop(place + _SWING, math.inf), 0.0)
+            levels_db[impacts] = min(levels_db[impacts], most_db)
+        return list(levels_db.values())
 
     def _follow(self, hearing: Hearing, length: float) -> str:
         """Each measure counts by its lowest reading over a stretch, which no passer-by moves."""
@@ -157,10 +161,12 @@ class Severity:
         flat = swing in known and found.get(swing, -math.inf) < known[swing][0] + GROWTH_DB
         visits = 1 + (flat or impacts in known.keys() - found.keys())
         self.unconfirmed |= not found.keys() & known.keys()
-        self.unconfirmed |= impacts in found and swing in known.keys() - found.keys()
+        if hearing.findings and swing not in found:  # nothing else follows them in any noise
+            self.unconfirmed |= swing in known or impacts not in found
         for name, db in found.items():
             start_db, level_db = self._measures.pop(name, (db - self._level_db, self._level_db))
-            own = name.endswith((_IMPACTS, _SWING, _VELOCITY))
+            own = name.endswith((_IMPACTS, _VELOCITY))
+            own |= name == swing and (impacts in found or "impacts" not in sound.anyones)
             stretch = max(persistence.warning, persistence.windows * length)
             stretch = stretch if own else max(stretch, persistence.wait(sound), visits * length)
             stretch = min(stretch, 2 * length) if sound.snapshot else stretch
@@ -195,26 +201,32 @@ class Severity:
             tallest_db = max(line.db for line in finding.lines)
             # Lines that have sunk may have done so under another's noise.
             if tallest_db > self._tallest_db.get(place, 0) - GROWTH_DB or verdict.sound.snapshot:
-                found[_IMPACTS] = self._impacts_db(finding, hearing.octaves, octaves, place)
+                each_db = (finding_level_db(finding, each) for each in (octaves, hearing.octaves))
+                found[_IMPACTS] = self._held_db(hearing, _IMPACTS, *each_db)
             self._tallest_db.setdefault(place, tallest_db)
-            if (db := swing_db(finding.swings)) is not None and not verdict.sound.fed:
-                found[_SWING] = db - (hearing.octaves[-1] - octaves[-1])
         elif verdict.health_db is not None:
             found[_HEALTH] = verdict.health_db
+        if place + _IMPACTS not in self._measures:  # impacts that name no part have only a swing
+            finding = finding or next((each for each in hearing.findings if each.swings), None)
+        if finding and any(finding.swings) and octaves and not verdict.sound.fed:
+            first = self._first_swings.setdefault(place, finding.swings)
+            if (db := swing_rise_db(finding.swings, first)) is not None:
+                less_db = hearing.octaves[-1] - octaves[-1]
+                found[_SWING] = self._held_db(hearing, _SWING, db - less_db, db)
         if verdict.velocity_mm_s and verdict.iso_zone != "A":  # that of a new machine
             found[_VELOCITY] = 20 * math.log10(verdict.velocity_mm_s)
         return {place + name: db for name, db in found.items() if math.isfinite(db)}
 
-    def _impacts_db(self, finding: Finding, heard: Octaves, octaves: Octaves, place: str) -> float:
+    def _held_db(self, hearing: Hearing, measure: str, db: float, with_gain_db: float) -> float:
         """Noise that has gone passes for a lower gain, but that takes the low octaves alike.
 
         Any other fall may hold the level where it began, and no more.
         """
-        db = finding_level_db(finding, octaves)
-        if common_gain_db(heard[_UNDER_IMPACTS], self._first[place]) is not None:
+        place = self._place(hearing)
+        if common_gain_db(hearing.octaves[_UNDER_IMPACTS], self._first[place]) is not None:
             return db
-        start_db, _ = self._measures.get(place + _IMPACTS, (db, 0.0))
-        held_db = min(db, max(finding_level_db(finding, heard), start_db))
+        start_db, _ = self._measures.get(place + measure, (db, 0.0))
+        held_db = min(db, max(with_gain_db, start_db))
         self.unconfirmed |= db >= held_db + GROWTH_DB
         return held_db
 

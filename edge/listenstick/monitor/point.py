@@ -169,7 +169,12 @@ class MeasurementPoint:
         elif not status.alarm and verdict.cause is Cause.UNDER_FALSE_ALARM and self.exemptions:
             self.last_alarm = self.exemptions[-1].alarm_id
             self._teachable = tuple(self.alarm.exemptions())
+        elif status.shown.state is State.OK and self._was_marked_false():
+            self.last_alarm, self._teachable = None, ()  # the doubt has passed
         return True
+
+    def _was_marked_false(self) -> bool:
+        return any(each.alarm_id == self.last_alarm for each in self.exemptions)
 
     def overdue(self) -> list[WindowVerdict]:
         """An `unknown` in the stead of each sensor whose next window should have come by now."""

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from listenstick.diagnosis.measure.swing import most_rise_db, swing_db, swings_of
+from listenstick.diagnosis.measure.swing import most_rise_db, swing_rise_db, swings_of
 
 RATE_HZ = 16000
 TIME_S = np.arange(3 * RATE_HZ) / RATE_HZ
@@ -27,27 +27,27 @@ def swelling(seed, depth, rate_hz):
 @pytest.mark.parametrize("seed", range(3))
 def test_it_follows_the_power_that_swings_whatever_else_is_heard(seed, rate_hz):
     x = swelling(seed, 1, rate_hz)
-    alone_db = swing_db(swings(x, rate_hz))
     for other, rise_db in (
         (1e6 * x, 120),
         (2 * swelling(seed, 0.5, rate_hz), 3),
         (x + 10 * noise(9, 500, 1500), 0),
         (x + noise(9), 0),
+        (x + 10 * noise(9, 2000, 3500), 0),
     ):
-        db = swing_db(swings(other, rate_hz))
-        assert db - alone_db == pytest.approx(rise_db, abs=1)
+        db = swing_rise_db(swings(other, rate_hz), swings(x, rate_hz))
+        assert db == pytest.approx(rise_db, abs=1)
 
 
 @pytest.mark.parametrize(
     ("impacts_hz", "band_hz"), [(107, 400), (107, 1100), (3000, 7500), (0.4, 7500)]
 )
 def test_a_band_or_a_rate_that_leaves_nothing_to_read_gives_none(impacts_hz, band_hz):
-    assert swing_db(swings(noise(1), impacts_hz, band_hz)) is None
+    assert not any(swings(noise(1), impacts_hz, band_hz))
 
 
 def test_noise_alone_seldom_has_one():
-    found = [swing_db(swings(noise(seed), 107.2)) for seed in range(40)]
-    assert found.count(None) >= 37
+    found = [any(swings(noise(seed), 107.2)) for seed in range(40)]
+    assert found.count(False) >= 37
 
 
 def test_only_what_swells_at_the_rate_raises_a_band():

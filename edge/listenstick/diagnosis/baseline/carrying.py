@@ -1,6 +1,7 @@
 """What departed at one speed still does at one that the baseline lacks, if the sound has it."""
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import decide, sound_of
@@ -47,7 +48,10 @@ class CarriedDeparture:
         if not self.marks:
             return list(unlearned)
         self._at_any_speed = self._at_any_speed or self._stage.at_any_speed()
-        compared = self._at_any_speed.compare(unlearned, heard)
+        compared = [
+            replace(each, departure=each.departure and replace(each.departure, carried=True))
+            for each in self._at_any_speed.compare(unlearned, heard)
+        ]
         decision = decide(compared[0])
         gone = alarmed and decision.state is State.OK  # which may end the alarm
         still = self.marks & sound_of(compared[0], decision).anyones

@@ -44,15 +44,19 @@ def swings_of(x: Floats, rate_hz: float, impacts_hz: float, band_hz: float) -> S
     return tuple((np.sqrt(lines) * peak**2).tolist())
 
 
-def swing_db(swings: Swings) -> float | None:
-    """Of all bands together, so it reads low in noise."""
-    return 10 * math.log10(sum(swings)) if any(swings) else None
+def swing_rise_db(now: Swings, before: Swings) -> float | None:
+    """Of those bands together that show both, so that noise at either time changes nothing."""
+    pairs = _shown(now, before)
+    return 10 * math.log10(sum(a for a, _ in pairs) / sum(b for _, b in pairs)) if pairs else None
 
 
 def most_rise_db(now: Swings, before: Swings) -> float:
-    """In any band that shows both. Another defect may be no louder, but it rings in others."""
-    pairs = zip(now, before, strict=False)
-    return max((10 * math.log10(a / b) for a, b in pairs if a and b), default=-math.inf)
+    """In any one band. Another defect may be no louder, but it rings in others."""
+    return max((10 * math.log10(a / b) for a, b in _shown(now, before)), default=-math.inf)
+
+
+def _shown(now: Swings, before: Swings) -> list[tuple[float, float]]:
+    return [(a, b) for a, b in zip(now, before, strict=False) if a and b]
 
 
 def typical_swings(each: Iterable[Swings]) -> Swings:

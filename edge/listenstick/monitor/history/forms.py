@@ -85,6 +85,7 @@ class _StoredVerdict(msgspec.Struct):
 
 
 _Figure = Annotated[float, msgspec.Meta(ge=-1e12, le=1e12)]
+_Swings = tuple[Annotated[float, msgspec.Meta(ge=0)], ...]
 
 
 class _StoredConditions(msgspec.Struct):
@@ -117,7 +118,7 @@ class _StoredExemption(msgspec.Struct):
     thirds: tuple[_Figure, ...] = ()
     scores: tuple[tuple[str, _Figure], ...] = ()
     ruled_its_sound: bool = False
-    swings: tuple[Annotated[float, msgspec.Meta(ge=0)], ...] = ()
+    swings: _Swings = ()
 
 
 class _StoredSeverity(msgspec.Struct):
@@ -125,6 +126,7 @@ class _StoredSeverity(msgspec.Struct):
     points: tuple[tuple[_Figure, _Figure], ...]
     measures: dict[str, tuple[_Figure, _Figure]]
     octaves: dict[str, tuple[_Figure, ...]]
+    swings: dict[str, _Swings] = {}
 
 
 class _StoredState(msgspec.Struct):
