@@ -9,21 +9,13 @@ import math
 from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from statistics import fmean, median
+from statistics import median
 
-import numpy as np
-
-from listenstick.diagnosis.measure.levels import (
-    Octaves,
-    common_gain_db,
-    finding_level_db,
-    gain_db,
-    rises_db,
-)
-from listenstick.diagnosis.measure.swing import Swings, swing_rise_db
+from listenstick.diagnosis.measure.levels import Octaves
+from listenstick.diagnosis.measure.swing import Swings
+from listenstick.follow.gauge import HEALTH, IMPACTS, SWING, VELOCITY, Gauge, Measures
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.persistence import Persistence
-from listenstick.machine.speeds import same_speed
 from listenstick.progress import DAY_S, DOUBLED_DB, GROWTH_DB, Course, Progress, progress_of
 from listenstick.results import State, Urgency, Verdict
 
@@ -34,10 +26,6 @@ _QUICK_S = 7 * DAY_S  # damage that doubles within this may not wait for a sched
 _MOST_POINTS = 120
 _MOST_MEASURES = 32
 _FASTEST_S, _SLOWEST_S = 60.0, 3600.0  # between the points that are kept
-_SPEED_STEP = 1.15  # a fault is louder at a higher speed, so each speed has its own start
-_UNDER_IMPACTS = slice(5)  # the octaves up to 2 kHz, to which a young fault adds little
-_IMPACTS, _SOUND, _HEALTH, _VELOCITY = "impacts", "sound", "health", "velocity"
-_SWING = "swing"
 
 Points = tuple[tuple[float, float], ...]  # the alarm's age in seconds, and its level
 
@@ -48,8 +36,7 @@ class SavedSeverity:
 
     urgency: Urgency = Urgency.WATCH
     points: Points = ()
-    # By sensor, speed and measure: the reading that is a level of zero, and its latest level.
-    measures: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    measures: Measures = field(default_factory=dict)
     octaves: Mapping[str, Octaves] = field(default_factory=dict)  # the first, by sensor and speed
     swings: Mapping[str, Swings] = field(default_factory=dict)  # likewise
 
@@ -76,17 +63,14 @@ class Severity:
         self._level_db = saved.points[-1][1] if saved.points else 0.0
         self._readings: dict[str, deque[tuple[float, float]]] = {}  # sound heard so far, and dB
         self._heard = 0.0
-        self._speeds: dict[str, int] = {}  # by sensor, as last measured
-        self._tallest_db: dict[str, float] = {}  # of the lines so far, by sensor and speed
-        self._first, self._first_swings = dict(saved.octaves), dict(saved.swings)
+        self.gauge = Gauge(saved.octaves, saved.swings, by_hand=persistence.by_hand)
         self._progress = saved.progress(0.0)
         # The latest sound stood over the level, or was the first at its speed. It may be growth.
         self.unconfirmed = False
-        self.gain_db = 0.0  # taken out of the latest sound; a fault that rules it rises alike too
 
     @property
     def saved(self) -> SavedSeverity:
-        kept = dict(self._measures), dict(self._first), dict(self._first_swings)
+        kept = dict(self._measures), dict(self.gauge.first_octaves), dict(self.gauge.first_swings)
         return SavedSeverity(self.urgency, self._points, *kept)
 
     @property
@@ -100,7 +84,7 @@ class Severity:
         """Start from the windows that raised the alarm."""
         readings: dict[str, list[float]] = {}
         for hearing in flagged:
-            for name, db in self._read(hearing).items():
+            for name, db in self.gauge.read(hearing, self._measures).items():
                 readings.setdefault(name, []).append(db)
         self._measures = {name: (median(each), 0.0) for name, each in readings.items()}
         self._points = ((0.0, 0.0),) if readings else ()
@@ -141,31 +125,31 @@ class Severity:
 
     def forget_health(self) -> None:
         """Readings over another baseline start afresh, from the level that the alarm has."""
-        self._measures = {k: v for k, v in self._measures.items() if not k.endswith(_HEALTH)}
+        self._measures = {k: v for k, v in self._measures.items() if not k.endswith(HEALTH)}
         self._readings = {}
 
     def _levels_db(self, place: str) -> list[float]:
         """Noise in another band leaves the lines tall, and passes for growth but for the swing."""
         levels_db = {name: db for name, (_, db) in self._measures.items() if name.startswith(place)}
-        if (impacts := place + _IMPACTS) in levels_db:
-            most_db = max(levels_db.pop(place + _SWING, math.inf), 0.0)
+        if (impacts := place + IMPACTS) in levels_db:
+            most_db = max(levels_db.pop(place + SWING, math.inf), 0.0)
             levels_db[impacts] = min(levels_db[impacts], most_db)
         return list(levels_db.values())
 
     def _follow(self, hearing: Hearing, length: float) -> str:
         """Each measure counts by its lowest reading over a stretch, which no passer-by moves."""
         persistence, sound = self._persistence, hearing.verdict.sound
-        found, place = self._read(hearing), self._place(hearing)
-        impacts, swing, known = place + _IMPACTS, place + _SWING, self._measures
+        found, place = self.gauge.read(hearing, self._measures), self.gauge.place(hearing)
+        impacts, swing, known = place + IMPACTS, place + SWING, self._measures
         # Unless the impacts have grown, one visit cannot tell spread damage from another's noise.
         flat = swing in known and found.get(swing, -math.inf) < known[swing][0] + GROWTH_DB
         visits = 1 + (flat or impacts in known.keys() - found.keys())
-        self.unconfirmed |= not found.keys() & known.keys()
+        self.unconfirmed |= self.gauge.held_back or not found.keys() & known.keys()
         if hearing.findings and swing not in found:  # nothing else follows them in any noise
             self.unconfirmed |= swing in known or impacts not in found
         for name, db in found.items():
             start_db, level_db = self._measures.pop(name, (db - self._level_db, self._level_db))
-            own = name.endswith((_IMPACTS, _VELOCITY))
+            own = name.endswith((IMPACTS, VELOCITY))
             own |= name == swing and (impacts in found or "impacts" not in sound.anyones)
             stretch = max(persistence.warning, persistence.windows * length)
             stretch = stretch if own else max(stretch, persistence.wait(sound), visits * length)
@@ -180,76 +164,6 @@ class Severity:
             self.unconfirmed |= db >= min(db for _, db in readings) + GROWTH_DB
         self._readings = {k: v for k, v in self._readings.items() if k in self._measures}
         return place
-
-    def _place(self, hearing: Hearing) -> str:
-        if rpm := hearing.verdict.rpm:
-            # A speed on the edge between two steps stays where it was.
-            last = self._speeds.get(hearing.array)
-            if not (last and same_speed(rpm, _SPEED_STEP**last)):
-                self._speeds[hearing.array] = round(math.log(rpm, _SPEED_STEP))
-        return f"{hearing.array}/{self._speeds.get(hearing.array, 0)}/"
-
-    def _read(self, hearing: Hearing) -> dict[str, float]:
-        """Each measure that this window has, in dB of its own."""
-        verdict, place = hearing.verdict, self._place(hearing)
-        octaves = self._without_gain(hearing, place)
-        whole = octaves if self._persistence.by_hand else hearing.octaves
-        found = {_SOUND: fmean(whole)} if whole and not verdict.sound.fed else {}
-        self.gain_db = gain_db(hearing.octaves, whole) if found else 0.0
-        finding = next((each for each in hearing.findings if each.lines), None)
-        if finding and octaves:
-            tallest_db = max(line.db for line in finding.lines)
-            # Lines that have sunk may have done so under another's noise.
-            if tallest_db > self._tallest_db.get(place, 0) - GROWTH_DB or verdict.sound.snapshot:
-                each_db = (finding_level_db(finding, each) for each in (octaves, hearing.octaves))
-                found[_IMPACTS] = self._held_db(hearing, _IMPACTS, *each_db)
-            self._tallest_db.setdefault(place, tallest_db)
-        elif verdict.health_db is not None:
-            found[_HEALTH] = verdict.health_db
-        if place + _IMPACTS not in self._measures:  # impacts that name no part have only a swing
-            finding = finding or next((each for each in hearing.findings if each.swings), None)
-        if finding and any(finding.swings) and octaves and not verdict.sound.fed:
-            first = self._first_swings.setdefault(place, finding.swings)
-            if (db := swing_rise_db(finding.swings, first)) is not None:
-                less_db = hearing.octaves[-1] - octaves[-1]
-                found[_SWING] = self._held_db(hearing, _SWING, db - less_db, db)
-        if verdict.velocity_mm_s and verdict.iso_zone != "A":  # that of a new machine
-            found[_VELOCITY] = 20 * math.log10(verdict.velocity_mm_s)
-        return {place + name: db for name, db in found.items() if math.isfinite(db)}
-
-    def _held_db(self, hearing: Hearing, measure: str, db: float, with_gain_db: float) -> float:
-        """Noise that has gone passes for a lower gain, but that takes the low octaves alike.
-
-        Any other fall may hold the level where it began, and no more.
-        """
-        place = self._place(hearing)
-        if common_gain_db(hearing.octaves[_UNDER_IMPACTS], self._first[place]) is not None:
-            return db
-        start_db, _ = self._measures.get(place + measure, (db, 0.0))
-        held_db = min(db, max(with_gain_db, start_db))
-        self.unconfirmed |= db >= held_db + GROWTH_DB
-        return held_db
-
-    def _without_gain(self, hearing: Hearing, place: str) -> Octaves:
-        """A load or a phone's gain moves every octave alike. Damage spreads to some more."""
-        octaves = hearing.octaves
-        first = self._first.setdefault(place, octaves)
-        if not (octaves and first):
-            return octaves
-        rises = rises_db(octaves, first)
-        if hearing.verdict.sound.fed:  # the lulls hold the fault, and only the bass shows a gain
-            less_db = hearing.verdict.sound.lulls_depth_db + rises[0] * self._persistence.by_hand
-            return tuple(float(db - less_db) for db in octaves)
-        all_db, top_db = common_gain_db(octaves, first), float(np.median(rises[-3:]))
-        if self._persistence.by_hand:
-            # An octave that has fallen, or that rises without the top ones, is a hum's or a wind's.
-            # So unless all rose alike, the gain is the least rise, at most that of half the
-            # distance, and under zero only if the top three fell too. The low octaves count as far
-            # as twice the rise of those three.
-            least_db = min(max(rises.min(), min(top_db, 0)), DOUBLED_DB)
-            all_db = least_db if all_db is None else all_db
-            rises[:-3] = np.minimum(rises[:-3], all_db + 2 * max(top_db - all_db, 0))
-        return tuple((first[: rises.size] + rises - (all_db or 0)).tolist())
 
     def _keep(self, age_s: float) -> None:
         points = (*self._points, (float(round(age_s)), self._level_db))
