@@ -174,6 +174,14 @@ def test_a_louder_sound_of_another_shape_is_a_departure_and_no_lost_sensor(watch
     assert all(report.status.heard.state.flagged for report in monitor.reports)
 
 
+def test_a_noise_as_loud_in_the_machines_stead_points_at_the_sensor(watched, recorded, sounds):
+    x = recorded("fstf-stethoscope/healthy_1812")
+    monitor = watched(SOON, taught=x)
+    assert monitor.hear(*[sounds.noise(x, 0)] * 3)[-1] == "w"
+    assert monitor.status.shown.conditions == ()
+    assert "check the sensor" in monitor.status.shown.advice
+
+
 @pytest.mark.parametrize("taught", [False, True])
 def test_one_usual_window_does_not_lose_a_hiss_on_the_way_to_the_next_speed(
     watched, sounds, quick, taught

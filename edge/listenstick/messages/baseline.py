@@ -6,6 +6,7 @@ from listenstick.examination import (
     Departure,
     Examination,
     Extent,
+    Identity,
     Quantity,
 )
 from listenstick.messages.words import joined
@@ -61,7 +62,9 @@ def against_baseline(departure: Departure, decision: Decision) -> tuple[str, str
     reason = f"The machine's sound {how} its baseline{listed and f': {listed}'}."
     if any(change.condition for change in departure.changes):
         return reason * bool(listed), ""
-    if far:
+    if departure.identity is Identity.UNLIKE:
+        advice = "Its usual sound is gone, so check the sensor and its cable, and then the machine."
+    elif far:
         advice = "Inspect the machine and its bearings."
     elif departure.only_louder:
         advice = "Check the load, and whether the sensor has been moved or its gain changed."

@@ -55,7 +55,7 @@ def identify(
         return Identity.RUNNING
     if lacking and -fall_db < FADED_DB and not (turning or marks or snapshot):
         return Identity.ANOTHER
-    hollow = change_db.min() <= -STOPPED_BELOW_DB and not kept
+    hollow = change_db.min() <= -(STOPPED_BELOW_DB if turning else FADED_DB) and not kept
     unlike = (hollow or (tones and not turning)) and not (tones and as_loud(heard, usual))
     return Identity.UNLIKE if unlike and not snapshot else Identity.UNSURE
 

@@ -12,7 +12,7 @@ from listenstick.diagnosis.baseline.identity import tones_gain_db
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ, Ends
 from listenstick.diagnosis.measure.levels import gain_db
 from listenstick.diagnosis.measure.signature import Signature
-from listenstick.examination import Change, Departure, Examination, Extent, Quantity
+from listenstick.examination import Change, Departure, Examination, Extent, Identity, Quantity
 from listenstick.machine.bearing import FASTEST, SLOWEST
 from listenstick.machine.rows import on_mains
 from listenstick.machine.speeds import Within, same_speed
@@ -51,6 +51,8 @@ def with_symptoms(
         )
         new = any(not finding.in_baseline for finding in examination.findings)
         smooth = not (struck or new) and heard.ends.treble_sharpness_db < _SHARP_DB
+        # Friction adds to the machine's sound. But a phone's gain is set by the hiss too.
+        smooth &= any_gain or departure.identity is not Identity.UNLIKE
         changes.append(replace(treble, condition=MachineCondition.FRICTION) if smooth else treble)
     if not changes:
         return departure
