@@ -293,8 +293,9 @@ def test_zone_d_is_urgent_from_the_start_and_names_itself():
     assert (shown.urgency, shown.named) == ("urgent", ("velocity",))
 
 
-def test_a_route_that_hears_only_a_few_takes_of_a_life_ends_urgent(route, data):
-    point, takes = route("rpm = {}\n{}".format(*LIVES["xjtu"])), life(data, "xjtu")[::-5][::-1]
+@pytest.mark.parametrize(("name", "step"), [("xjtu", 5), ("ims", 7)])
+def test_a_route_that_hears_only_a_few_takes_of_a_life_ends_urgent(route, data, name, step):
+    point, takes = route("rpm = {}\n{}".format(*LIVES[name])), life(data, name)[::-step][::-1]
     point.visit(*(x for x, _ in takes), rate_hz=takes[0][1])
     assert (point.listed()["urgency"], point.listed()["course"]) == ("urgent", "growing")
 

@@ -22,6 +22,8 @@ from listenstick.results import State, Urgency, Verdict
 # The rise that makes an alarm urgent: the amplitude nearly tripled, or for a warning quadrupled.
 _URGENT_DB = {State.DAMAGE: 9.0, State.WARNING: 12.0}
 _QUICK_S = 7 * DAY_S  # damage that doubles within this may not wait for a scheduled stop
+# The most that impacts may have risen, for each dB of their swing: larger ones keep poorer time.
+_OVER_SWING = 1.5
 
 _MOST_POINTS = 120
 _MOST_MEASURES = 32
@@ -132,7 +134,7 @@ class Severity:
         """Noise in another band leaves the lines tall, and passes for growth but for the swing."""
         levels_db = {name: db for name, (_, db) in self._measures.items() if name.startswith(place)}
         if (impacts := place + IMPACTS) in levels_db:
-            most_db = max(levels_db.pop(place + SWING, math.inf), 0.0)
+            most_db = _OVER_SWING * max(levels_db.pop(place + SWING, math.inf), 0.0)
             levels_db[impacts] = min(levels_db[impacts], most_db)
         return list(levels_db.values())
 
