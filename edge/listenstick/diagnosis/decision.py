@@ -134,7 +134,7 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
         vouched = placed and not departure.only_louder
     found = examination.departure
     departs = bool(found and (found.extent is not Extent.WITHIN or found.outgrown))
-    faint = bool(found and found.loudness_db <= -STOPPED_BELOW_DB)  # a like machine nearby is so
+    faint = bool(found and found.loudness_db <= -STOPPED_BELOW_DB)  # as a twin further off is
     return Sound(
         as_learned=_as_learned(examination) and not faint,
         carried=bool(found and found.carried),

@@ -156,9 +156,8 @@ class Alarm:
             self._directions, self._position_m = {}, None
             self._when_ok |= {h.array: h.octaves for h in hearings if h.verdict.state is State.OK}
         for each in (h for h in hearings if h.verdict.cause is Cause.UNDER_FALSE_ALARM):
-            self._doubted.setdefault(each.array, deque(maxlen=self._persistence.latest)).append(
-                each
-            )
+            latest = self._doubted.setdefault(each.array, deque(maxlen=self._persistence.latest))
+            latest.append(each)
         if self.status.alarm and heard.state.flagged:
             self.severity.add([h for h in hearings if h.verdict.state.flagged], length, age_s)
         if not self._persistence.by_hand:
