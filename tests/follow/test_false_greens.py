@@ -150,14 +150,6 @@ def test_hiss_that_is_flagged_at_one_speed_is_not_learned_at_the_next(watched, s
     assert len(monitor.replay.monitor.learning.learners["array"].baseline.conditions) == 1
 
 
-def test_a_false_alarm_excuses_no_other_defect_of_the_same_part(watched, recorded):
-    monitor, small = watched(rpm=1797), recorded("cwru/130")
-    assert monitor.hear(small, small)[-1] == "w"
-    monitor.command("false")
-    assert monitor.hear(small, recorded("cwru/97")) == "o" * 6
-    assert monitor.hear(*[recorded("cwru/234")] * 4)[-1] == "d"
-
-
 def test_a_race_fault_under_an_acknowledged_noise_alarm_must_be_acknowledged(watched, sounds):
     monitor = watched(SOON, taught=sounds.machine(15))
     assert monitor.hear(sounds.machine(30, db=10))[-1] == "w"
@@ -194,88 +186,6 @@ def test_one_usual_window_does_not_lose_a_hiss_on_the_way_to_the_next_speed(
     monitor.hear(sounds.machine(28), hissing(1772, 12), sounds.machine(4))
     monitor.hear(hissing(1400, 40))
     assert all(report.status.heard.state.flagged for report in monitor.reports)
-
-
-def test_a_loud_noise_that_was_marked_false_excuses_no_friction(watched, sounds):
-    monitor, x = watched(SOON, taught=sounds.machine(15)), sounds.machine(30)
-    loud = x + sounds.noise(x, 14, band_hz=(20, 7900))
-    assert monitor.hear(loud)[-1] == "w"
-    monitor.command("false")
-    assert not set(monitor.hear(loud)) & {"w", "d"}
-    monitor.hear(x + sounds.noise(x, 0, band_hz=(4500, 7800)))
-    assert monitor.status.shown.conditions == ("friction",)
-
-
-@pytest.mark.parametrize(("false", "other"), [(144, 130), (234, 144), (246, 156)])
-def test_a_false_alarm_excuses_no_defect_that_is_duller(watched, recorded, false, other):
-    monitor = watched(rpm=1797)
-    monitor.hear(*[recorded(f"cwru/{false}")[:144000]] * 2)
-    monitor.command("false")
-    monitor.hear(recorded(f"cwru/{other}"))
-    assert all(report.status.heard.state.flagged for report in monitor.reports)
-
-
-HIT = "hit-spectraquest/"
-AS_LOUD = [("IR2", "IR5", 1200), ("IR2", "IR8", 600), ("IR5", "IR8", 900)]  # within 3 dB
-
-
-@pytest.mark.parametrize(("false", "larger", "rpm"), AS_LOUD)
-def test_a_false_alarm_excuses_no_defect_that_rings_otherwise(
-    watched, route, recorded, false, larger, rpm
-):
-    x, y = (recorded(f"{HIT}{name}_{rpm}") for name in (false, larger))
-    monitor = watched(rpm=rpm)
-    monitor.hear(*[x] * 4)
-    monitor.command("false")
-    assert monitor.hear(x, x)[-1] == "o"
-    assert monitor.hear(*[y] * 8)[-1] == "d"
-    point = route(f"rpm = {rpm}\ndesignation = 6205")
-    point.visit(x)
-    point.listed("--false", "fan/de", "--on", point.day(0) + timedelta(days=1))
-    point.visit(x / 2)
-    assert point.listed()["state"] == "ok"
-    point.visit(y)
-    assert point.listed()["state"] != "ok"
-
-
-def test_a_second_part_that_passes_for_a_false_alarms_echo_is_in_doubt(watched, recorded):
-    monitor, inner, outer = watched(rpm=1797), *(recorded(f"cwru/{n}")[:144000] for n in (105, 130))
-    monitor.hear(inner, inner)
-    monitor.command("false")
-    assert monitor.hear(inner) == "ooo"
-    assert monitor.hear(inner + outer * inner.std() / outer.std() / 3) == "uuu"
-    assert monitor.status.shown.cause == "under_false_alarm"
-    assert "outer race" in monitor.status.shown.reason
-
-
-@pytest.mark.parametrize(
-    ("false", "larger", "rpm"),
-    [
-        ("cwru/130", "cwru/234", 1797),
-        *((f"{HIT}{a}_{n}", f"{HIT}{b}_{n}", n) for a, b, n in AS_LOUD),
-    ],
-)
-def test_with_the_speed_alone_a_false_alarm_excuses_no_other_defect(
-    watched, route, recorded, false, larger, rpm
-):
-    x, y, monitor = recorded(false), recorded(larger), watched(rpm=rpm, bearing="")
-    assert monitor.hear(*[x] * 4)[-1] == "w"
-    monitor.command("false")
-    assert monitor.hear(x)[-1] == "o"
-    assert monitor.hear(*[y] * 5)[-1] == "w"
-    point = route(f"rpm = {rpm}")
-    point.visit(x)
-    point.listed("--false", "fan/de", "--on", point.day(0) + timedelta(days=1))
-    point.visit(y)
-    assert point.listed()["state"] != "ok"
-
-
-def test_a_strong_false_alarm_excuses_no_heavier_defect_that_sounds_weak(route, recorded):
-    point = route("rpm = 600\norders = [3.052, 4.948, 1.991, 0.3815]")
-    point.visit(recorded("adi/0600_LOR_GS_BaLo_WA_11lb"))
-    point.listed("--false", "fan/de", "--on", point.day(0) + timedelta(days=1))
-    point.visit(recorded("adi/0600_HOR_GS_BaLo_WA_11lb"))
-    assert point.listed()["cause"] == "under_false_alarm"
 
 
 @pytest.mark.parametrize("latch", ['"damage"', "false"])

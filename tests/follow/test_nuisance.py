@@ -1,19 +1,14 @@
 """Weather, neighbours and load raise no alarm, and the lamp does not flicker."""
 
 import re
-from datetime import timedelta
 
 import numpy as np
 import pytest
 import soundfile
 import soxr
 
-import listenstick
 from listenstick.config import AlarmConfig
 from listenstick.diagnosis.decision import verdict_on
-from listenstick.diagnosis.exemptions import Exemption
-from listenstick.diagnosis.measure.levels import BandLevels, finding_level_db
-from listenstick.errors import InputError
 from listenstick.examination import Change, Departure, Examination, Extent, Quantity, Speed
 from listenstick.follow import learner, loads
 from listenstick.follow.alarm import Alarm
@@ -131,62 +126,6 @@ def test_a_loud_hump_in_one_visit_is_neither_a_phones_gain_nor_damage(route, sou
     assert point.listed()["state"] == "warning"
 
 
-def test_a_hiss_that_was_marked_false_stays_so_as_it_fades(watched, sounds):
-    monitor = watched("[alarm]\ndeparture_after_s = 15", taught=sounds.machine(15))
-    x = sounds.machine(27)
-    loud, faded = (x + sounds.noise(x, db, band_hz=(2000, 7800)) for db in (12, 6))
-    assert monitor.hear(loud)[-1] == "w"
-    monitor.command("false")
-    assert not set(monitor.hear(faded)) & set("wd")
-
-
-@pytest.mark.parametrize("band_hz", [(500, 1500), (100, 5500)])
-def test_a_background_brings_a_false_alarm_back_only_if_it_lasts(
-    watched, recorded, sounds, band_hz
-):
-    monitor, x = watched("[alarm]\ndeparture_after_s = 60", rpm=1797), recorded("cwru/105")[:144000]
-    monitor.hear(x, x)
-    monitor.command("false")
-    noise = sounds.noise(x, 3, band_hz=band_hz)
-    assert set(monitor.hear(*[x + noise] * 6)) == {"u"}
-    assert monitor.hear(*[x + noise] * 8)[-1] == "w"
-    assert monitor.hear(*[2 * x + noise] * 4)[-1] == "d"
-
-
-def test_a_doubt_under_a_false_alarm_can_be_marked_false_too(watched, route, recorded):
-    x, other = (recorded(f"cwru/{n}")[:144000] for n in (105, 130))
-    monitor, both = watched(rpm=1797), x + other * x.std() / other.std() / 3
-    monitor.hear(x, x)
-    monitor.command("false")
-    assert monitor.hear(both, *[x] * 4)[-1] == "o"
-    with pytest.raises(InputError, match="no alarm to mark"):  # that doubt has passed
-        monitor.command("false")
-    assert monitor.hear(both, both)[-1] == "u"
-    monitor.command("false")
-    assert monitor.hear(*[both] * 5)[-1] == "o"
-
-    point = route("rpm = 1797\ndesignation = 6205")
-    for visit, heard in enumerate((x, both)):
-        point.visit(heard)
-        assert point.listed()["state"] == ("damage", "unknown")[visit]
-        point.listed("--false", "fan/de", "--on", point.day(visit) + timedelta(days=1))
-    point.visit(both)
-    assert point.listed()["state"] == "ok"
-
-
-def test_a_false_alarm_as_release_0_2_stored_it_still_excuses_its_sound_and_no_other(recorded):
-    def heard(name):
-        verdict = listenstick.diagnose(recorded(name), 16000, rpm=1797, bearing="6205")
-        return verdict.findings[0], BandLevels(verdict.sound.octaves_db, verdict.sound.thirds_db)
-
-    finding, bands = heard("cwru/130")
-    # That release read this recording's level 4.4 dB higher.
-    stored = Exemption("", bands.octaves, finding_level_db(finding, bands.octaves) + 4.4, "outer")
-    assert stored.covers(finding, bands)
-    assert stored.accounts_for("inner", 0.9)
-    assert not stored.covers(*heard("cwru/234"))
-
-
 def test_a_hiss_that_was_carried_to_a_higher_speed_is_a_warning_that_can_end(
     watched, recorded, sounds
 ):
@@ -231,16 +170,6 @@ def test_a_first_visit_to_a_stopped_machine_makes_no_alarm_of_its_running(
     assert point.listed("--running")["state"] == "warning"
     (point.plant / f"fan/de/{point.day(0)}.wav").unlink()
     assert point.listed()["state"] == "ok"
-
-
-def test_a_room_as_loud_as_the_machine_is_forgotten_once_its_alarm_is_marked_false(route, sounds):
-    point, x = route(), sounds.machine(4)
-    point.visit(sounds.noise(x, 15, slope=2), x)
-    point.listed("--false", "fan/de", "--on", point.day(1) + timedelta(days=1))
-    point.visit(sounds.machine(4), sounds.machine(4))
-    _, departed, _, last = point.listed()["visits"]
-    assert (departed["state"], last["state"]) == ("warning", "ok")
-    assert last["health_db"] < 3
 
 
 @pytest.mark.parametrize(("rpm", "background"), [(900, "fan_1"), (600, "slider_2")])

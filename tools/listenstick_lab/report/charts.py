@@ -27,7 +27,7 @@ _MOST_POINTS = 1500
 @contextmanager
 def canvas(height_in: float, *, wide: bool = True) -> Iterator["Figure"]:
     """A figure to draw on. Call `chart` inside the block."""
-    import matplotlib  # only now, since most of a route's processes draw nothing
+    import matplotlib  # only now, since a route's list draws nothing
     from matplotlib.figure import Figure
 
     with matplotlib.rc_context(), warnings.catch_warnings():

@@ -38,6 +38,7 @@ class Measurement:
     screened: Screened
     rate_hz: float
     setup: Setup
+    _swings: dict[float, Swings] = field(default_factory=dict, init=False)  # by the impacts' rate
 
     @property
     def seconds(self) -> float:
@@ -120,7 +121,11 @@ class Measurement:
         return levels.band_levels_db(self.screened.samples, self.rate_hz, self.screened.band_hz)
 
     def swings(self, impacts_hz: float) -> Swings:
-        return swings_of(self.usable[0], self.rate_hz, impacts_hz, self.band_hz)
+        """Every bearing on a sensor has the impacts that name no part."""
+        if impacts_hz not in self._swings:
+            x = self.usable[0]
+            self._swings[impacts_hz] = swings_of(x, self.rate_hz, impacts_hz, self.band_hz)
+        return self._swings[impacts_hz]
 
     @cached_property
     def level_dbfs(self) -> float:

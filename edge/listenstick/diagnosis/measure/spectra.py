@@ -31,7 +31,7 @@ _CELLS = 512  # VMD's modes are broad, so a coarse spectrum places them as well 
 _SSVD_STEPS = 64  # frequencies at which its filter is taken, within each of its notches
 _FLOOR_HZ = 50.0  # narrow enough to follow a resonance
 _TONE_CEILING = 6.0  # times the floor; higher lets tones beat, and lower erases regular impacts
-_NARROWEST_HZ = 1400.0  # of a band; a narrower one blurs one impact into the next
+NARROWEST_HZ = 1400.0  # of a band; a narrower one blurs one impact into the next
 _KNEE = 3.0  # times a band's lower quartile, which is about its mean in steady noise
 _KNEE_IN_FEED = 1.0  # the lulls between stones lie far under the mean, and are where a fault shows
 
@@ -81,7 +81,7 @@ def spectra_of(
         whitened = prewhitened(spectrum, width=round(_FLOOR_HZ * seconds), ceiling=_TONE_CEILING)
     gains, entropies = modes_of(x, spectrum, settings, skipped)
 
-    width = math.ceil(max(top_hz, _NARROWEST_HZ) * seconds)
+    width = math.ceil(max(top_hz, NARROWEST_HZ) * seconds)
     # A band's power is twice as wide as the band. With so many samples, it folds only over the top.
     size = fourier.fast_size(width + math.ceil(top_hz * seconds))
     centres, weights = _bands(spectrum.size, width)

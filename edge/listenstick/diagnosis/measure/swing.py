@@ -8,6 +8,7 @@ import numpy as np
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.measure.levels import RINGING_HZ
+from listenstick.diagnosis.measure.spectra import NARROWEST_HZ
 from listenstick.dsp import fourier
 from listenstick.dsp.envelope import narrow_powers
 
@@ -15,8 +16,7 @@ from listenstick.dsp.envelope import narrow_powers
 # impacts' power, give or take a constant. Zero is where noise hides them.
 Swings = tuple[float, ...]
 
-_BAND_HZ = 1400.0  # so that a loud noise in one band leaves the others clear
-_HARMONICS = 3
+_HARMONICS = 3  # higher ones smear, and lie beyond a narrow band's envelope
 _ON, _BESIDE = 0.01, 0.15  # of a line's frequency: what is the line, and what its floor
 _DEVIATIONS = 4.0  # of the floor, by which a band's lines must stand over it
 
@@ -26,7 +26,8 @@ def swings_of(x: Floats, rate_hz: float, impacts_hz: float, band_hz: float) -> S
     x = x[: fourier.prev_fast_len(x.size)]
     seconds, peak = x.size / rate_hz, float(np.abs(x).max())
     spectrum = fourier.rfft((x / peak).astype(np.float32), bins=round(band_hz * seconds)) / x.size
-    width = round(max(_BAND_HZ, 3 * impacts_hz) * seconds)
+    # As narrow as will do, so that a loud noise in one band leaves the others clear.
+    width = round(max(NARROWEST_HZ, 3 * impacts_hz) * seconds)
     centres = np.arange(round(RINGING_HZ * seconds) + width // 4, spectrum.size, 3 * width // 4)
     size = fourier.fast_size(3 * width // 2)
     envelopes = size**2 * narrow_powers(spectrum, centres, width=width, size=size)
@@ -36,8 +37,9 @@ def swings_of(x: Floats, rate_hz: float, impacts_hz: float, band_hz: float) -> S
     for at in impacts_hz * seconds * np.arange(1, _HARMONICS + 1):
         if at < 0.4 * width:
             off = np.abs(np.arange(1, power.shape[1]) - at)
+            # A slow rate's line still fills three bins, and its floor needs some twenty.
             on, near = off <= max(_ON * at, 1.5), off <= max(_BESIDE * at, 12)
-            floor = np.median(power[:, 1:][:, near & ~on], axis=1) / math.log(2)
+            floor = np.median(power[:, 1:][:, near & ~on], axis=1) / math.log(2)  # as a mean
             lines = lines + power[:, 1:][:, on].sum(axis=1) - on.sum() * floor
             variance = variance + on.sum() * floor**2
     lines[lines <= _DEVIATIONS * np.sqrt(variance)] = 0
