@@ -267,7 +267,7 @@ class Sound:
     octaves_db: tuple[float, ...] = ()  # those that the sound fills
     thirds_db: tuple[float, ...] = ()  # of those in the treble
     as_learned: bool = False  # a baseline knows it for its machine, running
-    carried: bool = False  # it was set against the baseline of another speed
+    first_rpm: float | None = None  # where its departure was heard, if that is another speed
     excused: bool = False  # it departs from the baseline, though that raises nothing
     # What is flagged that any source nearby could have made: "impacts", "hiss", or a band's number.
     anyones: frozenset[str] = frozenset()

@@ -62,8 +62,15 @@ def test_a_false_alarm_excuses_no_defect_that_rings_otherwise(
     assert point.listed()["state"] != "ok"
 
 
-def test_a_second_part_that_passes_for_a_false_alarms_echo_is_in_doubt(watched, recorded):
-    monitor, inner, outer = watched(rpm=1797), *(recorded(f"cwru/{n}")[:144000] for n in (105, 130))
+@pytest.mark.parametrize("after_a_departure", [False, True])
+def test_a_second_part_that_passes_for_a_false_alarms_echo_is_in_doubt(
+    watched, recorded, after_a_departure
+):
+    healthy, inner, outer = (recorded(f"cwru/{n}")[:144000] for n in (97, 105, 130))
+    monitor = watched(SOON, rpm=1797, taught=healthy if after_a_departure else None)
+    if after_a_departure:  # which was marked as false too, and has no scores
+        assert monitor.hear(*[4 * healthy] * 8)[-1] == "w"
+        monitor.command("false")
     monitor.hear(inner, inner)
     monitor.command("false")
     assert monitor.hear(inner) == "ooo"

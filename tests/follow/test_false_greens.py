@@ -150,6 +150,20 @@ def test_hiss_that_is_flagged_at_one_speed_is_not_learned_at_the_next(watched, s
     assert len(monitor.replay.monitor.learning.learners["array"].baseline.conditions) == 1
 
 
+def test_a_hiss_does_not_end_at_a_speed_at_which_it_was_never_heard(watched, sounds):
+    x = sounds.machine(40, rpm=1772)
+    hissing = x + sounds.noise(x, 3, band_hz=(4500, 7800))
+    monitor = watched(SOON, rpm=[1100, 2000], taught=sounds.machine(20, rpm=1200))
+    listenstick.learn(
+        sounds.machine(20, rpm=1500), 16000, config="taught.toml", output="b.json", add=True
+    )
+    monitor = watched(f'{SOON}\n[[array]]\nbaseline = "b.json"', rpm=[1100, 2000])
+    y = sounds.machine(12, rpm=1500)
+    assert monitor.hear(y + sounds.noise(y, 3, band_hz=(4500, 7800)), hissing)[-1] == "w"
+    assert set(monitor.hear(sounds.machine(60, rpm=1200))) == {"w"}
+    assert monitor.hear(sounds.machine(60, rpm=1500))[-1] == "o"
+
+
 def test_a_race_fault_under_an_acknowledged_noise_alarm_must_be_acknowledged(watched, sounds):
     monitor = watched(SOON, taught=sounds.machine(15))
     assert monitor.hear(sounds.machine(30, db=10))[-1] == "w"

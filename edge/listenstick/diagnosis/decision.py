@@ -137,7 +137,7 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
     faint = bool(found and found.loudness_db <= -STOPPED_BELOW_DB)  # as a twin further off is
     return Sound(
         as_learned=_as_learned(examination) and not faint,
-        carried=bool(found and found.carried),
+        first_rpm=found.first_rpm if found else None,
         excused=departs and not decision.departure_state,
         anyones=frozenset(anyones),
         own_state=max(states, key=lambda state: state.severity, default=None),

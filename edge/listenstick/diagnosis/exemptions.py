@@ -114,12 +114,13 @@ def exempted(
         if covering and not any(each.rings_alike(finding, bands) for each in covering):
             doubted.append(finding.fault or "")
     if any(finding.exempt and finding.fault for finding in findings):
+        of_impacts = [each for each in heard if each.level_db is not None]
         named = {finding.fault for finding in findings}
         doubted += (
             part
             for part, score in examination.scores.items()
             if part in FAULTS and part not in named
-            if not any(each.accounts_for(part, score) for each in heard)
+            if not any(each.accounts_for(part, score) for each in of_impacts)
         )
     # A family that is new since the baseline departs from it too, and must not alarm that way.
     if departure and any(each.holds(departure.health_db, bands.octaves) for each in heard):

@@ -67,6 +67,7 @@ class AlarmConditions:
     by_velocity: bool = False
     averaged_s: float = 0.0  # only so long an average showed it
     lulls_depth_db: float = 0.0
+    first_rpm: float | None = None  # a departure was heard there too, and carried to `rpm`
 
     @property
     def sign(self) -> str | None:
@@ -86,11 +87,10 @@ def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditio
         and all(f.since_baseline or f.in_baseline for f in each.findings)
         for each in flagged
     )
-    # What was only carried to this speed is sought better at the one that the baseline knows.
-    carried = departure_only and by_baseline and all(each.verdict.sound.carried for each in flagged)
+    first_rpm = median_of_known(each.verdict.sound.first_rpm for each in flagged)
     return AlarmConditions(
         fault,
-        None if carried else median_of_known(each.verdict.rpm for each in flagged),
+        median_of_known(each.verdict.rpm for each in flagged),
         typical_octaves(each.octaves for each in flagged),
         when_ok,
         departure_only,
@@ -98,6 +98,7 @@ def conditions_of(flagged: Sequence[Hearing], when_ok: Octaves) -> AlarmConditio
         by_velocity,
         averaged_s,
         median_of_known(each.verdict.sound.lulls_depth_db for each in flagged) or 0.0,
+        first_rpm if departure_only and by_baseline else None,
     )
 
 
@@ -109,7 +110,8 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
     verdict = now.verdict
     if not verdict.state.measured or len(now.octaves) < len(then.octaves):
         return False
-    if not same_speed(verdict.rpm, then.rpm, Within.HEARING):
+    speeds = then.rpm, then.first_rpm or then.rpm
+    if not any(same_speed(verdict.rpm, rpm, Within.HEARING) for rpm in speeds):
         return False
     if then.by_velocity and verdict.iso_zone is None:
         return False

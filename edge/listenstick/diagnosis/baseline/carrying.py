@@ -17,6 +17,7 @@ class CarriedDeparture:
 
     def __init__(self, stage: BaselineStage, marks: Set[str] = frozenset()) -> None:
         self._stage, self.marks = stage, marks
+        self._rpm: float | None = None  # at which they were heard
         self.under_load = False  # low tones that departed are still there, and pass for a load's
         self._usual_s = GONE_S  # of the usual sound, since they were last heard
         self._at_any_speed: BaselineStage | None = None
@@ -36,7 +37,7 @@ class CarriedDeparture:
         elif not departure.only_louder and (
             marks := sound_of(compared[0], decide(compared[0])).anyones
         ):
-            self.marks, self._usual_s = marks, 0.0
+            self.marks, self._rpm, self._usual_s = marks, compared[0].rpm, 0.0
         return list(compared)
 
     def forget(self) -> None:
@@ -49,7 +50,9 @@ class CarriedDeparture:
             return list(unlearned)
         self._at_any_speed = self._at_any_speed or self._stage.at_any_speed()
         compared = [
-            replace(each, departure=each.departure and replace(each.departure, carried=True))
+            replace(each, departure=replace(each.departure, carried=True, first_rpm=self._rpm))
+            if each.departure
+            else each
             for each in self._at_any_speed.compare(unlearned, heard)
         ]
         decision = decide(compared[0])

@@ -98,6 +98,7 @@ class _StoredConditions(msgspec.Struct):
     by_velocity: bool = False
     averaged_s: _Figure = 0.0
     lulls_depth_db: _Figure = 0.0
+    first_rpm: _Figure | None = None
 
 
 class _StoredLevel(msgspec.Struct):
