@@ -109,7 +109,7 @@ class Departure:
     by_work: bool = False  # a rattling machine's work has changed, so only its tones were compared
     carried: bool = False  # from the baseline of another speed
     first_rpm: float | None = None  # if carried: where it was heard to depart, if it was
-    outgrown: bool = False  # low tones have grown by more than a heavier load has raised the rest
+    outgrown: bool = False  # low tones have grown, and a heavier load may not be the whole cause
     vouches: bool = True  # the baseline is known to be of the running machine
 
     @property

@@ -8,6 +8,7 @@ from listenstick.config.directions import aim_of
 from listenstick.diagnosis.array.attribution import BearingPosition
 from listenstick.diagnosis.array.geometry import MICROPHONES_M
 from listenstick.diagnosis.array.sound_field import RATE_HZ
+from listenstick.diagnosis.baseline.carrying import CarryingStage
 from listenstick.diagnosis.baseline.tracking import BaselineStage
 from listenstick.diagnosis.decision import verdict_on
 from listenstick.diagnosis.measure import Measurement
@@ -139,7 +140,8 @@ def analyser_for(
     A `baseline` stands in place of the config's.
     """
     if array.baseline and not baseline:
-        baseline = BaselineStage(array.baseline, array=array.type, channel=array.channel)
+        stage = CarryingStage if live else BaselineStage
+        baseline = stage(array.baseline, array=array.type, channel=array.channel)
     positions = [BearingPosition(each.resolve(), aim_of(each, array)) for each in config.bearings]
     rattles = any(each.bearing.machine_type.rattles for each in positions)
     pipeline = Pipeline(

@@ -297,6 +297,28 @@ def test_a_route_does_not_learn_the_hiss_that_a_false_alarm_excuses(route, sound
     assert states == ["ok", "warning", "ok", "warning"]
 
 
+@pytest.mark.parametrize("rpm", [1300, 1950])
+def test_a_route_carries_a_hiss_to_a_new_speed(route, sounds, rpm):
+    point = route("rpm = [1200, 2000]\ndesignation = 6205")
+    point.visit(*(sounds.machine(4, gain=0.003, rpm=1600) for _ in range(3)))
+    point.visit(hissing(sounds, 6, rpm=1600), hissing(sounds, 6, rpm=rpm))
+    point.visit(hissing(sounds, 12, rpm=rpm), sounds.machine(4, gain=0.003, rpm=rpm))
+    states = [visit["state"] for visit in point.listed()["visits"]]
+    assert states[3:] == ["warning"] * 3 + ["ok"]
+    assert "used at its other speeds" in point.listed()["reason"]
+    point.visit(sounds.machine(4, gain=0.003, rpm=1600))
+    assert point.listed()["state"] == "ok"
+
+
+def test_a_route_settles_no_suspicion_of_a_part_that_its_first_visits_lacked(route, data):
+    """This sound bearing has a line at its outer race's rate. Its fault begins under that line."""
+    point = route("rpm = 2000\nrpm_measured = true\norders = [7.0921, 8.9079, 4.1975, 0.4433]")
+    paths = sorted((data / "ims/life").iterdir())
+    point.visit(*(soundfile.read(path)[0] for path in [*paths[:8], *paths[55:57]]), rate_hz=20480)
+    states = [visit["state"] for visit in point.listed()["visits"]]
+    assert states == ["ok"] * 8 + ["unknown", "warning"]
+
+
 def unheard_for_three_visits(route, sounds):
     point, silent_shaft = route(), {"shaft": -60, "knocks": -60}
     point.visit(*(sounds.machine(4, gain=0.003, sounds=silent_shaft) for _ in range(3)))

@@ -10,7 +10,6 @@ from listenstick.arrays import Floats
 from listenstick.diagnosis.analyser import ChannelAnalyser
 from listenstick.diagnosis.array.analyser import ArrayAnalysers
 from listenstick.diagnosis.array.attribution import BearingPosition
-from listenstick.diagnosis.baseline.carrying import CarriedDeparture
 from listenstick.diagnosis.baseline.file import Baseline
 from listenstick.diagnosis.baseline.identity import same_sound
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
@@ -120,7 +119,6 @@ class Pipeline:
         )
         if baseline:
             baseline.follow(self._followed)
-        self._carried = CarriedDeparture(baseline) if baseline and live else None
 
     def measure(
         self, samples: Floats, rate_hz: float, *, gap: bool = False, lossy: str | None = None
@@ -221,8 +219,6 @@ class Pipeline:
             examinations = [each.without(Cause.NOT_HEARD_RUNNING) for each in examinations]
         if self.baseline:
             examinations = self.baseline.compare(examinations, heard)
-            if self._carried:
-                examinations = self._carried.follow(examinations, heard)
         elif learner:
             examinations = learner.compare(examinations, heard, self._followed)
         if averages := self.averages:

@@ -1,11 +1,11 @@
 """A monitor's windows: set against what its learner has so far, and then handed to that."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 
-from listenstick.diagnosis.baseline.carrying import CarriedDeparture
+from listenstick.diagnosis.baseline.carrying import CarryingStage, Departed
 from listenstick.diagnosis.baseline.file import FEWEST_BANDS, Baseline, layout_of, mismatch
 from listenstick.diagnosis.baseline.takes import HealthyTake
-from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed, Trust
+from listenstick.diagnosis.baseline.tracking import Followed, Trust
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.signature import bands_at
 from listenstick.examination import Examination, Quantity
@@ -31,11 +31,10 @@ class LiveBaseline:
         self._array, self._channel = array, channel
         self._learner: Learner | None = None  # of the channels that are heard
         self._loads = LoadSteps()
-        self._stage: BaselineStage | None = None
+        self._stage: CarryingStage | None = None
         self._followed: Followed | None = None
-        self._carried: CarriedDeparture | None = None
         # What was flagged at the last speed before a restart may have been a hiss.
-        self._marks: Set[str] = {str(Quantity.HISS)} if baseline else set()
+        self._departed = Departed({str(Quantity.HISS)}) if baseline else Departed()
         self._examined: Sequence[Examination] = ()
         self._quiet_windows = _QUIET_WINDOWS
 
@@ -56,18 +55,17 @@ class LiveBaseline:
             self._learner, self.unfit = Learner(learned, layout) if layout else None, unfit
         if unfit or not baseline:
             return list(examinations)
-        if not (self._stage and self._carried) or self._followed is not of:
-            self._stage = BaselineStage(baseline, array=self._array, channel=self._channel)
+        if not self._stage:
+            self._stage = CarryingStage(baseline, array=self._array, channel=self._channel)
+            self._stage.departed = self._departed
+        if self._followed is not of:
             self._stage.follow(of)
-            marks = self._carried.marks if self._carried else self._marks
-            self._carried = CarriedDeparture(self._stage, marks)
-        self._stage.baseline, self._followed = baseline, of
+        self._stage.baseline, self._stage.alarmed, self._followed = baseline, self.alarmed, of
         compared = self._stage.compare(examinations, heard)
-        followed = self._carried.follow(compared, heard, alarmed=self.alarmed)
         self._loads.add(compared)
         if self._loads.unloaded:  # a load is no departure to carry
-            self._carried.forget()
-        return followed
+            self._stage.forget()
+        return compared
 
     def learn(
         self, verdicts: Sequence[Verdict], heard: Measurement, *, seconds: float, said_to_run: bool
@@ -82,7 +80,7 @@ class LiveBaseline:
         # A vote's `ok` does not show that the machine runs.
         running = said_to_run or all(each.speed for each in self._examined)
         usable = self._quiet_windows > _QUIET_WINDOWS and bands_at(heard.rate_hz) >= FEWEST_BANDS
-        if not (learner and running and usable) or (self._carried and self._carried.under_load):
+        if not (learner and running and usable):
             return
         take, before = HealthyTake(""), learner.learned
         take.add(heard)

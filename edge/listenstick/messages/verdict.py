@@ -56,8 +56,9 @@ def explain(examination: Examination, decision: Decision) -> tuple[str, str]:
     if not decision.velocity_state:
         reasons += [sentence for sentence, _ in velocity]
     if rpm := examination.unlearned_rpm:
+        used = "used at its other speeds" if examination.departure else "not used"
         reasons += [
-            f"The baseline was not used, since it holds nothing near {rpm:.0f} rpm; {TEACH_IT}."
+            f"The baseline was {used}, since it holds nothing near {rpm:.0f} rpm; {TEACH_IT}."
         ]
     if (left_out := examination.left_out) and left_out.windows and left_out != decision.doubt:
         reasons += ["Left out {} of {} windows:".format(*left_out.windows), doubt_reason(left_out)]

@@ -6,6 +6,7 @@ worker imports this module, so it imports nothing that draws.
 
 import hashlib
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -19,6 +20,7 @@ import numpy as np
 from listenstick import api
 from listenstick.config import ArrayConfig, Config
 from listenstick.diagnosis.baseline import file as baseline_file
+from listenstick.diagnosis.baseline.carrying import CarryingStage, Departed
 from listenstick.diagnosis.baseline.takes import HealthyTake
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Trust
 from listenstick.diagnosis.exemptions import Exemption
@@ -148,7 +150,7 @@ class _PointAnalysis:
             running,
         )
         self._running, self._learner = running, _learner_of(Learned())
-        self._alarmed = False
+        self._alarmed, self._departed = False, Departed()
         self._life: list[Visit] = []  # the takes since the last mark
         self._taught: tuple[Exemption, ...] = ()  # by false alarms since the last replacement
         self._result, self.kept = PointVisits(), _PointCache()
@@ -164,6 +166,7 @@ class _PointAnalysis:
             while marks and marks[0].time_s <= date.time_s:
                 self._pass(marks.pop(0))
             self._alarmed = bool((summary := self._summary()) and summary.onset)
+            self._departed = _last_departure(self._life if self._alarmed else ())
             name = self._point.name_of(path)
             try:
                 take = Visit(name, date, self._verdict(path, name))
@@ -209,7 +212,8 @@ class _PointAnalysis:
         return self.kept.recorded[key]
 
     def _verdict(self, path: Path, name: str) -> Verdict:
-        past = self._learner.learned, self._learner.waiting, self._alarmed, self._taught
+        alarm = self._alarmed, sorted(self._departed.marks), self._departed.rpm
+        past = self._learner.learned, self._learner.waiting, alarm, self._taught
         key = _digest(self._settings, past, name, file_identity(path))
         visit = self._cached.visits.get(key) or self._examine(path, name, key)
         self.keys[name] = key
@@ -243,7 +247,7 @@ class _PointAnalysis:
         learned = self._learner.learned
         if not (baseline := self._given or learned.baseline):
             return None
-        return BaselineStage(
+        stage = CarryingStage(
             baseline,
             array=self._array.type,
             channel=self._array.channel,
@@ -251,6 +255,8 @@ class _PointAnalysis:
             alarmed=self._alarmed,
             trust=Trust.TAUGHT if self._given else learned.trust,
         )
+        stage.departed = self._departed
+        return stage
 
     def _diagnose(
         self, path: Path, name: str, baseline: BaselineStage | None
@@ -275,6 +281,13 @@ class _PointAnalysis:
         )
         take.verdicts = [(self._config.bearings[0].resolve(), verdict)]
         return verdict, take, clearest
+
+
+def _last_departure(takes: Sequence[Visit]) -> Departed:
+    for verdict in (take.verdict for take in reversed(takes)):
+        if verdict.sound.anyones and verdict.health_db is not None:
+            return Departed(verdict.sound.anyones, verdict.sound.first_rpm or verdict.rpm)
+    return Departed()
 
 
 def _learner_of(learned: Learned) -> Learner:

@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -36,6 +35,7 @@ from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.measure.windows import STRETCH_S
 from listenstick.errors import InputError
 from listenstick.examination import Doubt, Examination, Extent, Identity, Quantity
+from listenstick.machine.bearing import FAULTS
 from listenstick.machine.speeds import speed_of
 from listenstick.results import Attribution, Cause, Finding
 
@@ -121,7 +121,7 @@ class BaselineStage:
         self.baseline = file.load(baseline) if isinstance(baseline, Path) else baseline
         self._name = f"the baseline {baseline}" if isinstance(baseline, Path) else "the baseline"
         self._array, self._channel, self._any_gain = array, channel, any_gain
-        self._compare = partial(compare_shape, alarmed=alarmed) if any_gain else compare
+        self.alarmed = alarmed
         self._self_learned = bool(self.baseline.first)
         self._trust = Trust.RUNNING if self._self_learned else trust
         self._vouches = self._trust >= Trust.VOUCHES
@@ -139,7 +139,9 @@ class BaselineStage:
         """One that compares a sound's shape with the same conditions, whatever its speed."""
         conditions = tuple(structs.replace(each, rpm=()) for each in self.baseline.conditions)
         baseline = structs.replace(self.baseline, conditions=conditions)
-        stage = BaselineStage(baseline, array=self._array, channel=self._channel, any_gain=True)
+        stage = BaselineStage(
+            baseline, array=self._array, channel=self._channel, any_gain=True, trust=self._trust
+        )
         stage.follow(self._followed)
         return stage
 
@@ -173,7 +175,10 @@ class BaselineStage:
             record.unlearned_rpm = rpm
             return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
         rattles, turning = bearing.machine_type.rattles, examination.rpm is not None
-        found = self._compare(heard, conditions, turning=turning)
+        if self._any_gain:
+            found = compare_shape(heard, conditions, turning=turning, alarmed=self.alarmed)
+        else:
+            found = compare(heard, conditions, turning=turning)
         if rattles:
             found = without_work(found, heard, bearing.machine_type, turning=turning)
         if self._self_learned and _only_uncovered(found):
@@ -253,13 +258,16 @@ class BaselineStage:
         # One damaged bearing changes the whole machine's sound, and should not condemn the rest.
         neighbours = tuple(sorted(set(damaged) - {name}))
         dull = (Doubt(Cause.TREBLE_LOST),) * (self._records[name].dull_s >= DULL_S)
-        findings = examination.findings
-        if self._trust < Trust.TAUGHT:
+        findings, doubts = examination.findings, examination.doubts
+        if self._trust < Trust.TAUGHT:  # its lines raised no finding or doubt, so these are taller
             findings = tuple(replace(finding, in_baseline=False) for finding in findings)
+            doubts = tuple(
+                replace(d, in_baseline=False) if d.subject in FAULTS else d for d in doubts
+            )
         return replace(
             examination,
             findings=(*new, *findings) if examination.speed else findings,
-            doubts=(*self._masked(examination, found), *examination.doubts, *dull),
+            doubts=(*self._masked(examination, found), *doubts, *dull),
             departure=replace(
                 departure,
                 shared=len(self._records) > 1,
