@@ -5,7 +5,7 @@ from datetime import timedelta
 import pytest
 
 import listenstick
-from listenstick.diagnosis.exemptions import Exemption
+from listenstick.diagnosis.exemptions import Exemption, Likeness
 from listenstick.diagnosis.measure.levels import BandLevels, finding_level_db
 from listenstick.errors import InputError
 
@@ -160,9 +160,9 @@ def test_a_false_alarm_as_release_0_2_stored_it_still_excuses_its_sound_and_no_o
     finding, bands = heard("cwru/130")
     # That release read this recording's level 4.4 dB higher.
     stored = Exemption("", bands.octaves, finding_level_db(finding, bands.octaves) + 4.4, "outer")
-    assert stored.covers(finding, bands)
+    assert stored.likeness(finding, bands) is Likeness.SAME
     assert stored.accounts_for("inner", 0.9)
-    assert not stored.covers(*heard("cwru/234"))
+    assert stored.likeness(*heard("cwru/234")) is Likeness.OTHER
 
 
 def test_a_room_as_loud_as_the_machine_is_forgotten_once_its_alarm_is_marked_false(route, sounds):

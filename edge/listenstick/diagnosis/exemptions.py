@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 
 from listenstick.diagnosis.measure.levels import (
     TREBLE,
@@ -17,6 +18,15 @@ from listenstick.examination import Doubt, Examination
 from listenstick.machine.bearing import FAULTS, SAME_RATE
 from listenstick.progress import GROWTH_DB
 from listenstick.results import Cause, Finding
+
+
+class Likeness(IntEnum):
+    """Of a finding to one that was taught at its rate."""
+
+    OTHER = auto()
+    NOISIER = auto()  # it may be as it was, with another sound on top
+    DOUBTFUL = auto()  # it is no louder, but rings otherwise
+    SAME = auto()
 
 
 @dataclass(frozen=True)
@@ -51,31 +61,24 @@ class Exemption:
     def gain_db(self, octaves: Octaves) -> float:
         return (self.any_gain and common_gain_db(octaves, self.octaves)) or 0.0
 
-    def covers(self, finding: Finding, bands: BandLevels) -> bool:
-        """A larger defect may be no louder, so a strong finding must also sound as it did."""
+    def likeness(self, finding: Finding, bands: BandLevels) -> Likeness:
+        """A larger defect may be no louder, so one that rules the sound must also ring as it did."""
         gain_db = self.gain_db(bands.octaves)
         rise_db = finding_level_db(finding, bands.octaves) - (self.level_db or 0) - gain_db
-        octaves_db = rises_db(bands.octaves, self.octaves) - gain_db
+        treble_db = abs(rises_db(bands.octaves, self.octaves) - gain_db)[TREBLE].max(initial=0)
         # Release 0.2.0 noted no thirds, and read some lines taller.
-        fainter = rise_db <= -GROWTH_DB and bool(self.thirds)
-        alike = not fainter and abs(octaves_db[TREBLE]).max(initial=0) < GROWTH_DB
-        alike &= self.any_gain or self.rings_alike(finding, bands)
-        return bool(rise_db < GROWTH_DB and (alike or not finding.rules_its_sound))
-
-    def lies_under(self, finding: Finding, bands: BandLevels) -> bool:
-        """Whether it may be heard as it was taught, with another sound on top."""
+        fainter = self.thirds and rise_db <= -GROWTH_DB
+        rules = self.thirds and (self.ruled_its_sound or finding.rules_its_sound)
+        other_ring = rules and common_gain_db(bands.thirds, self.thirds) is None
+        # To a phone that is held elsewhere, the same defect may ring otherwise.
+        unlike = fainter or treble_db >= GROWTH_DB or (other_ring and not self.any_gain)
+        if rise_db < GROWTH_DB and not (unlike and finding.rules_its_sound):
+            return Likeness.DOUBTFUL if other_ring else Likeness.SAME
         if not (any(self.swings) and self.thirds and bands.thirds):
-            return False
-        gain_db = self.gain_db(bands.octaves)
-        fall_db = -rises_db(bands.thirds, self.thirds).min()
-        return bool(
-            max(fall_db + gain_db, most_rise_db(finding.swings, self.swings) - gain_db) < GROWTH_DB
-        )
-
-    def rings_alike(self, finding: Finding, bands: BandLevels) -> bool:
-        """Another defect does not. But neither may the same, to a phone that is held elsewhere."""
-        told = self.thirds and (self.ruled_its_sound or finding.rules_its_sound)
-        return not told or common_gain_db(bands.thirds, self.thirds) is not None
+            return Likeness.OTHER
+        fall_db = gain_db - rises_db(bands.thirds, self.thirds).min()
+        swing_db = most_rise_db(finding.swings, self.swings) - gain_db
+        return Likeness.NOISIER if max(fall_db, swing_db) < GROWTH_DB else Likeness.OTHER
 
     def accounts_for(self, part: str, score: float) -> bool:
         """A strong family leaves lesser lines at other parts' rates, which come and go.
@@ -107,11 +110,12 @@ def exempted(
     heard = [each for each in exemptions if each.level_db is None]
     for finding in examination.findings:
         taught = [each for each in exemptions if each.is_of(finding, examination.rpm)]
-        covering = [each for each in taught if each.covers(finding, bands)]
-        noisy = not covering and any(each.lies_under(finding, bands) for each in taught)
-        findings.append(replace(finding, exempt=bool(covering), exempt_but_for_noise=noisy))
-        heard += covering
-        if covering and not any(each.rings_alike(finding, bands) for each in covering):
+        likenesses = [(each, each.likeness(finding, bands)) for each in taught]
+        best = max((likeness for _, likeness in likenesses), default=Likeness.OTHER)
+        exempt, noisy = best >= Likeness.DOUBTFUL, best is Likeness.NOISIER
+        findings.append(replace(finding, exempt=exempt, exempt_but_for_noise=noisy))
+        heard += (each for each, likeness in likenesses if likeness >= Likeness.DOUBTFUL)
+        if best is Likeness.DOUBTFUL:
             doubted.append(finding.fault or "")
     if any(finding.exempt and finding.fault for finding in findings):
         of_impacts = [each for each in heard if each.level_db is not None]
