@@ -62,7 +62,7 @@ class Exemption:
         return (self.any_gain and common_gain_db(octaves, self.octaves)) or 0.0
 
     def likeness(self, finding: Finding, bands: BandLevels) -> Likeness:
-        """A larger defect may be no louder, so one that rules the sound must also ring as it did."""
+        """A larger defect may be no louder, so a strong one must also ring as it did."""
         gain_db = self.gain_db(bands.octaves)
         rise_db = finding_level_db(finding, bands.octaves) - (self.level_db or 0) - gain_db
         treble_db = abs(rises_db(bands.octaves, self.octaves) - gain_db)[TREBLE].max(initial=0)
