@@ -89,6 +89,13 @@ def test_the_lamp_does_not_flicker(watched, recorded):
     assert len(re.findall("o[^o]", states)) <= 2
 
 
+def test_a_doubt_that_comes_and_goes_is_named_between_times(watched, recorded):
+    monitor = watched(rpm=1797)
+    monitor.hear(*[recorded("cwru/222")] * 6)
+    between = [r.status.shown for r in monitor.reports[-12:] if r.status.heard.state is State.OK]
+    assert {(each.state, each.cause) for each in between} == {("unknown", "intermittent_impacts")}
+
+
 def test_green_that_is_lost_twice_returns_after_half_a_minute():
     doubt = anyones("impacts")
     assert shown([OK, doubt, OK, doubt, *[OK] * 11]) == "ouou" + "u" * 9 + "oo"

@@ -8,11 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import soxr
+from scipy.io import loadmat
 
 from listenstick.hardware.ring import GREEN, LEDS, OFF, WHITE
 from phones import Client, each, fill, phone, submit, tap
 from receivers import SECRET, mail_server, webhook
 from rig import bearing, until
+from rig.sounds import from_azimuth
 from servers import accepts, free_port
 
 FOR_A_SHELL = re.compile(r"--[a-z]|`|\[\w+\]|[a-z]_[a-z]|\bconfig\b")
@@ -182,3 +185,35 @@ def test_takes_are_trained_on_and_the_model_is_used(rig, browser):
     until(lambda: client.bearing()["window"]["faults"] == ["inner"])
     submit(browser, "#model .buttons form")
     until(lambda: model() == "the starter model")
+
+
+def test_a_doubt_under_a_false_alarm_is_marked_false_with_the_same_button(rig, browser, data):
+    takes = (loadmat(data / f"cwru/{n}.mat")[f"X{n}_DE_time"].ravel() for n in (105, 130))
+    inner, outer = (soxr.resample(x, 12000, 16000)[:144000] for x in takes)
+    array = rig.plug(pace=8)
+    monitor, url, password = at_the_bench(rig)
+    client = Client(url)
+    client.do("login", password=password)
+    client.do("setup/bearing", bearing="bearing", name="drive end", rpm="1797", designation="6205")
+    log_in(browser, url, password)
+    tap(browser, "nav a", "Status")
+    windows = [{"cause": None}]
+
+    def in_doubt():
+        if (window := client.bearing()["window"]) != windows[-1]:
+            windows.append(window)
+        return sum(each["cause"] == "under_false_alarm" for each in windows) >= 4
+
+    both = inner + outer * inner.std() / outer.std() / 3
+    for x, heard in (
+        (inner, lambda: client.bearing()["state"] == "damage"),
+        (both, in_doubt),
+    ):
+        array.play(from_azimuth(x / 20, 60))
+        until(heard)
+        tap(browser, "article button", "False alarm")
+        fill(browser, "#command", by="Night shift")
+        tap(browser, "#command .main")
+        until(lambda: browser.switch_to.alert if asked(browser) else None).accept()
+        until(lambda: client.bearing()["state"] == "ok")
+    assert monitor.stderr.count("Until it grows") == 2

@@ -253,12 +253,14 @@ class _Lamp:
         self._green = self._held_back = False
         self._since_lapse_s = _LAPSES_S
         self._ok_s = 0.0
+        self._lapse: Verdict | None = None  # the last examined window that was not `ok`
 
     def add(self, heard: Verdict, seconds: float) -> None:
         self._since_lapse_s += seconds
         self._ok_s = self._ok_s + seconds if heard.state is State.OK else 0.0
         examined = heard.state.flagged or (heard.state is State.UNKNOWN and heard.spectrum)
-        if self._green and heard.state is not State.OK and examined:
+        self._lapse = heard if examined else self._lapse
+        if self._green and examined:
             self._held_back, self._since_lapse_s = self._since_lapse_s < _LAPSES_S, 0.0
         self._held_back &= self._ok_s < _STEADY_S
         self._green = heard.state is State.OK and not self._held_back
@@ -266,7 +268,9 @@ class _Lamp:
     def shown(self, heard: Verdict) -> Verdict:
         if heard.state.flagged:  # too soon for an alarm, but green would say that nothing was heard
             return messages.not_lasted(heard)
-        return messages.not_settled(heard) if self._held_back and heard.state is State.OK else heard
+        if self._held_back and self._lapse and heard.state is State.OK:
+            return messages.not_settled(heard, self._lapse)
+        return heard
 
 
 def is_worse(verdict: Verdict, than: Verdict) -> bool:

@@ -114,7 +114,10 @@ def not_lasted(heard: Verdict) -> Verdict:
     return _waiting(heard, reason, Cause.NOT_LASTED)
 
 
-def not_settled(heard: Verdict) -> Verdict:
+def not_settled(heard: Verdict, lapse: Verdict) -> Verdict:
+    """A doubt that comes and goes keeps its words between times, so that they can be read."""
+    if lapse.state is State.UNKNOWN and lapse.cause:
+        return replace(_waiting(heard, lapse.reason, lapse.cause), advice=lapse.advice)
     reason = "No fault is heard in this window, but others lately left doubt; listening on."
     return _waiting(heard, reason, Cause.NOT_SETTLED)
 
