@@ -107,8 +107,7 @@ class Departure:
     damaged_neighbours: tuple[str, ...] = ()  # those of them whose damage would explain it
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
     by_work: bool = False  # a rattling machine's work has changed, so only its tones were compared
-    carried: bool = False  # from the baseline of another speed
-    first_rpm: float | None = None  # if carried: where it was heard to depart, if it was
+    first_rpm: float | None = None  # where it departed, if it is carried to a speed not learned
     outgrown: bool = False  # low tones have grown, and a heavier load may not be the whole cause
     vouches: bool = True  # the baseline is known to be of the running machine
 

@@ -297,17 +297,11 @@ def test_a_route_does_not_learn_the_hiss_that_a_false_alarm_excuses(route, sound
     assert states == ["ok", "warning", "ok", "warning"]
 
 
-@pytest.mark.parametrize("rpm", [1300, 1950])
-def test_a_route_carries_a_hiss_to_a_new_speed(route, sounds, rpm):
-    point = route("rpm = [1200, 2000]\ndesignation = 6205")
-    point.visit(*(sounds.machine(4, gain=0.003, rpm=1600) for _ in range(3)))
-    point.visit(hissing(sounds, 6, rpm=1600), hissing(sounds, 6, rpm=rpm))
-    point.visit(hissing(sounds, 12, rpm=rpm), sounds.machine(4, gain=0.003, rpm=rpm))
-    states = [visit["state"] for visit in point.listed()["visits"]]
-    assert states[3:] == ["warning"] * 3 + ["ok"]
-    assert "used at its other speeds" in point.listed()["reason"]
-    point.visit(sounds.machine(4, gain=0.003, rpm=1600))
-    assert point.listed()["state"] == "ok"
+def test_a_fan_in_the_machines_stead_is_no_imbalance(watched, recorded, data):
+    motor, fan = recorded("recio/new_900"), soundfile.read(data / "machine-noise/fan_1.wav")[0]
+    monitor = watched(SOON, rpm=900, bearing="", taught=motor)
+    assert monitor.hear(*[0.7 * fan[:, 0] * motor.std() / fan[:, 0].std()] * 4)[-1] == "w"
+    assert "check the sensor" in monitor.status.shown.advice
 
 
 def test_a_route_settles_no_suspicion_of_a_part_that_its_first_visits_lacked(route, data):

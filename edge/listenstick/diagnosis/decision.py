@@ -88,7 +88,7 @@ def _departure_state(examination: Examination) -> State | None:
         return None
     # With no impacts, and nobody to say what the machine's usual sound is, it may be a load.
     # And against another speed, much of it is that speed's.
-    doubtful = departure.carried or (departure.self_learned and not departure.struck)
+    doubtful = departure.first_rpm or (departure.self_learned and not departure.struck)
     return _DEPARTURE_STATES.get(min(departure.extent, Extent.SMALL if doubtful else Extent.LARGE))
 
 

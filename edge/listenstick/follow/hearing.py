@@ -117,9 +117,11 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
         return False
     if verdict.sound.averaged_s < then.averaged_s:
         return False
-    learned = verdict.sound.as_learned
+    # Another speed's baseline cannot tell whether this is its machine, and may miss a departure.
+    carried = bool(verdict.sound.first_rpm)
+    learned = verdict.sound.as_learned and not carried
     as_before = learned or _as_before(now.octaves, then.when_ok, any_gain=any_gain)
-    disowned = verdict.health_db is not None and not as_before  # by a baseline
+    disowned = verdict.health_db is not None and not (as_before or carried)  # by a baseline
     if (then.by_baseline or disowned) and not (learned or _fallen_back(now, then)):
         return False
     if then.departure_only and (learned or then.by_velocity):
@@ -158,6 +160,9 @@ def _covered(now: Octaves, then: AlarmConditions) -> bool:
 
 def _fallen_back(now: Hearing, then: AlarmConditions) -> bool:
     """Whether the octaves by themselves showed the departure, and show it no more."""
+    if now.verdict.sound.first_rpm:  # no `ok` was heard at this speed before
+        rises = rises_db(now.octaves, then.octaves)
+        return bool(rises.size and np.median(rises) - rises.min() >= FADED_DB)
     before, since = (rises_db(each.octaves, then.when_ok).max(initial=0) for each in (then, now))
     return bool(before >= FADED_DB and since < SAME_LEVEL_DB)
 

@@ -33,7 +33,7 @@ class LoadSteps:
 
     def add(self, compared: Sequence[Examination]) -> None:
         departure, decision = compared[0].departure, decide(compared[0])
-        if not departure or departure.carried:
+        if not departure or departure.first_rpm:
             self.unloaded = None
         elif departure.extent is Extent.WITHIN and decision.state is State.OK:
             self._add_usual(departure.loudness_db)

@@ -100,7 +100,7 @@ class Learning:
         """Give a sensor's pipeline its learner, which learns nothing while an alarm stands."""
         learner, averages = self.learners.get(array), self.averages.get(array)
         pipeline.learner, pipeline.averages = learner, averages
-        for each in (learner, averages):
+        for each in (learner, averages, pipeline.baseline):
             if each:
                 each.alarmed = alarmed
 

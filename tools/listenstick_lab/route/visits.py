@@ -6,7 +6,6 @@ worker imports this module, so it imports nothing that draws.
 
 import hashlib
 import os
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -28,7 +27,7 @@ from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import InputError, ListenstickError
 from listenstick.follow.learner import Learned, Learner
 from listenstick.progress import DAY_S
-from listenstick.results import Verdict
+from listenstick.results import State, Verdict
 from listenstick.storing import write_whole
 from listenstick.stream import WindowVerdict
 from listenstick.traces import Traces, packed, unpacked
@@ -166,7 +165,6 @@ class _PointAnalysis:
             while marks and marks[0].time_s <= date.time_s:
                 self._pass(marks.pop(0))
             self._alarmed = bool((summary := self._summary()) and summary.onset)
-            self._departed = _last_departure(self._life if self._alarmed else ())
             name = self._point.name_of(path)
             try:
                 take = Visit(name, date, self._verdict(path, name))
@@ -174,13 +172,14 @@ class _PointAnalysis:
                 self._result.problems.append(str(error))
                 take = unread_visit(name, date, self._point.bearing)
             self._life.append(take)
+            self._departed = _departed_after(take.verdict, self._departed)
             self._result.takes.append(take)
         self._result.learned_from = list(self._learner.learned.names)
         return self._result
 
     def _pass(self, mark: Mark) -> None:
         if mark.kind is Kind.REPLACED:
-            self._learner, self._taught = _learner_of(Learned()), ()
+            self._learner, self._taught, self._departed = _learner_of(Learned()), (), Departed()
         elif self._life:
             self._taught += summarise(in_order(self._life), self._config.alarm).teachable
         self._life = []
@@ -283,11 +282,14 @@ class _PointAnalysis:
         return verdict, take, clearest
 
 
-def _last_departure(takes: Sequence[Visit]) -> Departed:
-    for verdict in (take.verdict for take in reversed(takes)):
-        if verdict.sound.anyones and verdict.health_db is not None:
-            return Departed(verdict.sound.anyones, verdict.sound.first_rpm or verdict.rpm)
-    return Departed()
+def _departed_after(verdict: Verdict, before: Departed) -> Departed:
+    """Only a visit at a speed that the baseline has can change it."""
+    sound = verdict.sound
+    if verdict.health_db is None or sound.first_rpm or sound.excused:
+        return before
+    if sound.anyones:
+        return Departed(sound.anyones, verdict.rpm)
+    return Departed() if verdict.state is State.OK else before
 
 
 def _learner_of(learned: Learned) -> Learner:

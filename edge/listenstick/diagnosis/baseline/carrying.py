@@ -1,12 +1,19 @@
 """What departed at one speed still does at one that the baseline lacks, if the sound has it."""
 
+import math
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 
+import numpy as np
+from msgspec import structs
+
+from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import decide, sound_of
 from listenstick.diagnosis.measure import Measurement
+from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
 from listenstick.examination import Examination, Extent, Quantity
+from listenstick.machine.speeds import speed_of
 from listenstick.results import Cause, State
 
 GONE_S = 30.0  # without it, after which a sound was not the machine's
@@ -39,10 +46,12 @@ class CarryingStage(BaselineStage):
     ) -> list[Examination]:
         first, *others = compared = super().compare(examinations, window)
         if not (departure := first.departure):
-            if not self.departed.marks:
+            if not (self.departed.marks and (rpm := speed_of(first.bearing, first.rpm))):
                 return compared
-            self._at_any_speed = self._at_any_speed or self.at_any_speed()
-            return self._either(compared, self._at_any_speed.compare(compared, window))
+            conditions = tuple(_moved(each, rpm) for each in self.baseline.conditions)
+            stage = self._at_any_speed = self._at_any_speed or self.of_shapes()
+            stage.baseline = structs.replace(self.baseline, conditions=conditions)
+            return self._either(compared, stage.compare(compared, window))
         taller = any(doubt.cause is Cause.UNLEARNED_LOAD for doubt in first.doubts)
         if taller and str(Quantity.ORDER) in self.departed.marks:  # the load only covers them
             return [replace(first, departure=replace(departure, outgrown=True)), *others]
@@ -63,13 +72,34 @@ class CarryingStage(BaselineStage):
     def _either(
         self, unlearned: list[Examination], at_any_speed: Sequence[Examination]
     ) -> list[Examination]:
-        carried = [
-            replace(e, departure=replace(e.departure, carried=True, first_rpm=self.departed.rpm))
-            if e.departure
-            else e
-            for e in at_any_speed
-        ]
+        first_rpm = self.departed.rpm or speed_of(unlearned[0].bearing, unlearned[0].rpm)
+        carried = [self._carried(each, first_rpm) for each in at_any_speed]
         decision = decide(carried[0])
         gone = self.alarmed and decision.state is State.OK  # which may end the alarm
         still = self.departed.marks & sound_of(carried[0], decision).anyones
         return carried if gone or still else unlearned
+
+    def _carried(self, examination: Examination, first_rpm: float | None) -> Examination:
+        """A resonance may lift an order at any speed, so one counts only if it had grown before."""
+        if not (departure := examination.departure):
+            return examination
+        orders = str(Quantity.ORDER) in self.departed.marks
+        changes = tuple(each for each in departure.changes if orders or not each.order)
+        departure = replace(departure, changes=changes, first_rpm=first_rpm)
+        return replace(examination, departure=departure)
+
+
+def _moved(condition: Condition, rpm: float) -> Condition:
+    """As it may sound at this speed. Its tones move with that, and its lines may be any."""
+    ratio, tones_db = rpm / next(iter(condition.rpm), rpm), np.array(condition.tones_db)
+    steps = round(math.log(ratio, TONE_EDGES_HZ[1] / TONE_EDGES_HZ[0]))
+    source = np.arange(tones_db.size) - steps
+    faster_db = max(40 * math.log10(ratio), 0)  # an unbalance pulls with the square of the speed
+    envelope = condition.envelope
+    return structs.replace(
+        condition,
+        rpm=tuple(ratio * each for each in condition.rpm),
+        tones_db=tuple((tones_db.take(source, mode="clip") + faster_db).tolist()),
+        tones_spread_db=tuple(np.take(condition.tones_spread_db, source, mode="clip").tolist()),
+        envelope=envelope and structs.replace(envelope, lines=(), faintest=None, top_hz=0.0),
+    )

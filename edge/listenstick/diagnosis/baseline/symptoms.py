@@ -51,9 +51,10 @@ def with_symptoms(
         )
         new = any(not finding.in_baseline for finding in examination.findings)
         smooth = not (struck or new) and heard.ends.treble_sharpness_db < _SHARP_DB
-        # Friction adds to the machine's sound. But a phone's gain is set by the hiss too.
-        smooth &= any_gain or departure.identity is not Identity.UNLIKE
         changes.append(replace(treble, condition=MachineCondition.FRICTION) if smooth else treble)
+    # A fault adds to the machine's sound. But a phone's gain is set by the fault too.
+    if departure.identity is Identity.UNLIKE and not any_gain:
+        changes = [replace(change, condition=None) for change in changes]
     if not changes:
         return departure
     return replace(

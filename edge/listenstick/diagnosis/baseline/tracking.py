@@ -7,7 +7,6 @@ from enum import IntEnum, auto
 from pathlib import Path
 
 import numpy as np
-from msgspec import structs
 
 from listenstick.arrays import Floats
 from listenstick.diagnosis.array.attribution import BearingPosition
@@ -135,12 +134,11 @@ class BaselineStage:
             p.bearing.name: _ComparisonLog(followed.window_s) for p in followed.positions
         }
 
-    def at_any_speed(self) -> "BaselineStage":
-        """One that compares a sound's shape with the same conditions, whatever its speed."""
-        conditions = tuple(structs.replace(each, rpm=()) for each in self.baseline.conditions)
-        baseline = structs.replace(self.baseline, conditions=conditions)
+    def of_shapes(self) -> "BaselineStage":
+        """Another for the same bearings, which takes the gain out and silences nothing."""
+        trust = min(self._trust, Trust.RUNNING)
         stage = BaselineStage(
-            baseline, array=self._array, channel=self._channel, any_gain=True, trust=self._trust
+            self.baseline, array=self._array, channel=self._channel, any_gain=True, trust=trust
         )
         stage.follow(self._followed)
         return stage

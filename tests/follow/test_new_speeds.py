@@ -1,0 +1,75 @@
+"""A departure that is carried to a speed which the baseline lacks."""
+
+from datetime import timedelta
+
+import numpy as np
+import pytest
+
+DRIVE = "rpm = [1200, 2000]\ndesignation = 6205"
+ADI = "rpm = [500, 3100]\norders = [3.052, 4.948, 1.992, 0.382]"
+SOON = "[alarm]\ndeparture_after_s = 15"
+
+
+@pytest.fixture
+def take(sounds):
+    def made(rpm, hiss_db=-99, *, seconds=4, db=0):
+        x = sounds.machine(seconds, gain=0.003, rpm=rpm, db=db)
+        return x + sounds.noise(x, hiss_db, band_hz=(4500, 8000))
+
+    return made
+
+
+def states(listed):
+    return "".join(visit["state"][0] for visit in listed["visits"])
+
+
+@pytest.mark.parametrize("rpm", [1300, 1950])
+def test_a_route_carries_a_hiss_to_a_new_speed_and_hears_it_go_there(route, take, rpm):
+    point = route(DRIVE)
+    point.visit(take(1600), take(1600), take(1600), take(1600, 6), take(rpm, 6))
+    listed = point.listed()
+    assert (states(listed), listed["conditions"]) == ("oooww", ["friction"])
+    assert "used at its other speeds" in listed["reason"]
+    assert "sensor" not in listed["advice"]
+    point.visit(take(rpm))
+    assert point.listed()["state"] == "ok"
+
+
+def test_a_hiss_that_has_grown_since_it_was_marked_false_is_carried_too(route, take):
+    point = route(DRIVE)
+    point.visit(take(1600), take(1600), take(1600), take(1600, 6))
+    point.listed("--false", "fan/de", "--on", point.day(3) + timedelta(days=1))
+    point.visit(take(1300, 12))
+    assert point.listed()["state"] == "warning"
+
+
+def test_a_taught_monitor_ends_a_carried_hiss_but_not_for_a_quieter_twin(watched, take):
+    monitor = watched(SOON, rpm=[1200, 2000], taught=take(1600, seconds=16))
+    assert monitor.hear(take(1600, 3, seconds=8), take(1950, 3, seconds=36))[-1] == "w"
+    assert set(monitor.hear(take(1950, seconds=48, db=-15))) == {"w"}
+    assert monitor.hear(take(1950, seconds=48))[-1] == "o"
+
+
+def test_another_speeds_tones_and_lines_blame_no_rotor_and_no_race(route, recorded, sounds):
+    def adi(rpm, kind="GoB_GS_BaLo", load="00"):
+        return recorded(f"adi/{rpm:04}_{kind}_WA_{load}lb")
+
+    point = route(ADI)
+    point.visit(adi(600), adi(600, load="11"), adi(600), adi(600, "GoB_GS_VHIL"))
+    point.visit(adi(1800), adi(1800, load="11"))
+    assert [visit["faults"] for visit in point.listed()["visits"]] == [[]] * 6
+
+    slow, fast = (np.array_split(recorded(f"recio/new_{rpm}"), 3) for rpm in (900, 1800))
+    point = route("rpm = [500, 1900]", folder="recio")
+    hissing = (x + sounds.noise(x, -3, band_hz=(4500, 7800)) for x in (slow[0], fast[0]))
+    point.visit(*slow, *hissing, *fast)
+    assert states(point.listed())[4:] == "wooo"
+
+
+def test_a_fault_that_another_speed_barely_shows_does_not_end_there(route, recorded):
+    point = route("rpm = [500, 1900]")
+    point.visit(*np.array_split(recorded("recio/new_1500"), 3))
+    point.visit(recorded("recio/notrolling_1500")[:64000])
+    point.visit(*np.array_split(recorded("recio/notrolling_600"), 3))
+    listed = point.listed()
+    assert (states(listed), listed["state"]) == ("ooowwoo", "warning")
