@@ -47,6 +47,13 @@ def test_a_replayed_life_turns_urgent_with_no_baseline(watched, data, name):
     assert "as soon as you can" in monitor.status.shown.advice
 
 
+def test_a_monitor_that_is_fitted_late_in_a_life_still_turns_urgent(watched, data):
+    """From here on the impacts' swing grows only in the higher bands, which hold little of it."""
+    monitor, takes = watched(rpm=2100, bearing=LIVES["xjtu"][1]), life(data, "xjtu")[37:]
+    monitor.hear(*(x for x, _ in takes), rate_hz=takes[0][1])
+    assert monitor.status.shown.urgency == "urgent"
+
+
 def test_the_monitors_text_and_its_trend_give_the_urgency(tmp_path, sounds):
     def run(*words):
         words = [*map(str, words), "--state-dir", str(tmp_path / "state")]
@@ -266,6 +273,23 @@ def test_a_fault_that_rules_the_sound_and_grows_like_a_gain_is_not_called_steady
     listed = point.listed()
     assert listed["course"] != "steady"
     assert "dB louder than at its onset" in listed["reason"]
+
+
+@pytest.mark.parametrize("name", ["slider_1", "pump_1"])
+def test_a_neighbour_that_stays_beside_unchanged_impacts_is_no_growth(
+    watched, route, recorded, data, name
+):
+    x = recorded("cwru/130")[:80000]
+    noise = soundfile.read(data / f"machine-noise/{name}.wav")[0][: x.size, 0]
+    noisy = x + 2 * noise * x.std() / noise.std()
+    monitor = watched("[alarm]\ndeparture_after_s = 30", rpm=1796)
+    monitor.hear(*[x] * 8, *[noisy] * 12)
+    assert monitor.status.shown.urgency == "plan"
+
+    point = route("rpm = 1796\ndesignation = 6205")
+    point.visit(x, x, noisy, noisy)
+    listed = point.listed()
+    assert (listed["urgency"], listed["course"]) == ("plan", None)
 
 
 def test_a_spell_of_load_is_no_growth(watched, sounds):

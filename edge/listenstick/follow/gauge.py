@@ -13,7 +13,7 @@ from listenstick.diagnosis.measure.levels import (
     gain_db,
     rises_db,
 )
-from listenstick.diagnosis.measure.swing import Swings, swing_rise_db
+from listenstick.diagnosis.measure.swing import Swings, most_change_db, swing_rise_db
 from listenstick.follow.hearing import Hearing
 from listenstick.machine.speeds import same_speed
 from listenstick.progress import DOUBLED_DB, GROWTH_DB
@@ -70,6 +70,12 @@ class Gauge:
             if (db := swing_rise_db(finding.swings, first)) is not None:
                 less_db = hearing.octaves[-1] - octaves[-1]
                 found[SWING] = self._held_db(hearing, known.get(place + SWING), db - less_db, db)
+            # Damage that spreads changes its impacts in some band. Another's sound leaves them be.
+            same = place + SWING in known and most_change_db(finding.swings, first) < GROWTH_DB
+            if same and SOUND in found and place + SOUND in known:
+                start_db, level_db = known[place + SOUND]
+                self.held_back |= found[SOUND] >= start_db + level_db + GROWTH_DB
+                found[SOUND] = min(found[SOUND], start_db + max(level_db, 0))
         if verdict.velocity_mm_s and verdict.iso_zone != "A":  # that of a new machine
             found[VELOCITY] = 20 * math.log10(verdict.velocity_mm_s)
         return {place + name: db for name, db in found.items() if math.isfinite(db)}

@@ -57,6 +57,11 @@ def most_rise_db(now: Swings, before: Swings) -> float:
     return max((10 * math.log10(a / b) for a, b in _shown(now, before)), default=-math.inf)
 
 
+def most_change_db(now: Swings, before: Swings) -> float:
+    """Either way, in any one band. It is infinite where no band shows both."""
+    return max((abs(10 * math.log10(a / b)) for a, b in _shown(now, before)), default=math.inf)
+
+
 def _shown(now: Swings, before: Swings) -> list[tuple[float, float]]:
     return [(a, b) for a, b in zip(now, before, strict=False) if a and b]
 
