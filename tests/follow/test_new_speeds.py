@@ -50,6 +50,32 @@ def test_a_taught_monitor_ends_a_carried_hiss_but_not_for_a_quieter_twin(watched
     assert monitor.hear(take(1950, seconds=48))[-1] == "o"
 
 
+def test_a_cover_ends_no_carried_hiss(watched, take):
+    def covered(x):
+        octaves = np.log2(np.maximum(np.fft.rfftfreq(x.size, 1 / 16000), 1000) / 1000)
+        return np.fft.irfft(np.fft.rfft(x) * 10 ** (-np.minimum(7.5 * octaves, 15) / 20), x.size)
+
+    monitor = watched(SOON, rpm=[1200, 2000], taught=take(1400, seconds=16))
+    monitor.hear(take(1400, seconds=20), take(1400, 2, seconds=9), take(1950, 2, seconds=27, db=7))
+    assert set(monitor.hear(covered(take(1950, 2, seconds=60, db=7)))) == {"w"}
+
+
+@pytest.mark.parametrize("rpm", [1300, 1950])
+@pytest.mark.parametrize("added", ["imbalance", "roar"])
+def test_a_fixed_sensor_carries_what_a_phones_margins_would_lose(watched, take, sounds, added, rpm):
+    def machine(rpm, seconds, *, faulty=True):
+        x = take(rpm, seconds=seconds)
+        turns = rpm / 60 * np.arange(x.size) / 16000
+        tone = 0.0075 * (rpm / 1600) ** 2 * np.cos(2 * np.pi * turns)
+        if added == "roar":
+            return x + faulty * sounds.noise(x, 6, band_hz=(900, 2000))
+        return x + tone * (4.5 if faulty else 1)
+
+    monitor = watched(SOON, rpm=[1200, 2000], taught=machine(1600, 16, faulty=False))
+    assert set(monitor.hear(machine(1600, 9))) == {"u"}
+    assert monitor.hear(machine(rpm, 30))[-1] == "w"
+
+
 def test_another_speeds_tones_and_lines_blame_no_rotor_and_no_race(route, recorded, sounds):
     def adi(rpm, kind="GoB_GS_BaLo", load="00"):
         return recorded(f"adi/{rpm:04}_{kind}_WA_{load}lb")

@@ -200,6 +200,10 @@ def test_a_replacement_ends_a_devices_alarm_and_the_newer_history_leads(route, s
     listed = point.listed("--replaced", "fan/de")
     assert (listed["state"], listed["since"]) == ("unknown", None)
     assert "alarm replaced" in listed["advice"]
+    assert "same day" not in listed["advice"]
+    shutil.rmtree(point.plant / "fan/de")
+    day = date.fromtimestamp(old.stat().st_mtime)
+    assert "before or after?" in point.listed("--replaced", "fan/de", "--on", day)["advice"]
     shutil.rmtree(point.plant / "fan/de")
     history("new", {})
     assert point.listed()["state"] == "ok"

@@ -17,6 +17,7 @@ from listenstick.diagnosis.measure.levels import (
     Octaves,
     gain_db,
     rises_db,
+    shared_bands,
     typical_octaves,
 )
 from listenstick.machine.speeds import Within, same_speed
@@ -152,7 +153,9 @@ def _covered(now: Octaves, then: AlarmConditions) -> bool:
     """A cover takes the treble, as a fault that goes does. But it takes the machine's own too."""
     if then.when_ok:
         # The last `ok` may have been in noise, and then the alarm's own sound is the lower.
-        usual = [min(each) for each in zip(then.when_ok, then.octaves, strict=False)]
+        # One at another speed stands for this one's, if it is made as loud.
+        faster_db = max(gain_db(then.octaves[BASS], then.when_ok), 0) if then.first_rpm else 0
+        usual = np.minimum(*shared_bands(np.add(then.when_ok, faster_db), then.octaves))
         return bool(rises_db(now, usual)[TREBLE].min(initial=0) < -FADED_DB)
     dull = max(now) - max(now[-2:]) > _COVERED_DB
     return dull and bool(rises_db(now, then.octaves)[-2:].mean() < -STOPPED_BELOW_DB)

@@ -159,7 +159,9 @@ class Level:
             if len(hearings) < enough:
                 continue
             first_speed = not known or as_now(known[0].rpm)
-            found = conditions_of(hearings, when_ok.get(array, ()) if first_speed else ())
+            carried = all(each.verdict.sound.first_rpm for each in hearings)
+            before = when_ok.get(array, ()) if first_speed or carried else ()
+            found = conditions_of(hearings, before)
             if found.fault:  # what this sensor heard as a noise was the same fault
                 known = tuple(each for each in known if each.sign)
             # A part that has sunk into a noise, as damage spreads, is still that part.

@@ -124,6 +124,11 @@ def _with_marks(item: WorkItem, plant: Plant | None, filed_s: float) -> WorkItem
         return replace(item, change="alarm raised", changed_s=section.since_s)
     then = "and copy its history again" if item.source == "history" else "or use its page"
     advice = f"Run `listenstick alarm {mark.kind}` on the device too, {then}."
+    if mark.time_s <= last_s < mark.latest_s:
+        advice = (
+            "The fault was heard on that same day: was it before or after? It is taken as before. "
+            f"If that is wrong, add the time to the name of the “{mark.kind}” file. {advice}"
+        )
     verdict = after_mark(mark, section.verdict.bearing, advice)
     section = replace(section, verdict=verdict, since="", since_s=None, progress=None)
     section = replace(section, evidence=None, charts=tuple)

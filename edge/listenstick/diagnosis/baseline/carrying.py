@@ -17,6 +17,7 @@ from listenstick.machine.speeds import speed_of
 from listenstick.results import Cause, State
 
 GONE_S = 30.0  # without it, after which a sound was not the machine's
+_ANY_HEIGHT_DB = 100.0  # a spread beyond which no tone grows
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class CarryingStage(BaselineStage):
         if not (departure := first.departure):
             if not (self.departed.marks and (rpm := speed_of(first.bearing, first.rpm))):
                 return compared
-            conditions = tuple(_moved(each, rpm) for each in self.baseline.conditions)
+            orders = str(Quantity.ORDER) in self.departed.marks
+            conditions = tuple(_moved(c, rpm, orders=orders) for c in self.baseline.conditions)
             stage = self._at_any_speed = self._at_any_speed or self.of_shapes()
             stage.baseline = structs.replace(self.baseline, conditions=conditions)
             return self._either(compared, stage.compare(compared, window))
@@ -73,33 +75,30 @@ class CarryingStage(BaselineStage):
         self, unlearned: list[Examination], at_any_speed: Sequence[Examination]
     ) -> list[Examination]:
         first_rpm = self.departed.rpm or speed_of(unlearned[0].bearing, unlearned[0].rpm)
-        carried = [self._carried(each, first_rpm) for each in at_any_speed]
+        carried = [
+            replace(each, departure=each.departure and replace(each.departure, first_rpm=first_rpm))
+            for each in at_any_speed
+        ]
         decision = decide(carried[0])
         gone = self.alarmed and decision.state is State.OK  # which may end the alarm
         still = self.departed.marks & sound_of(carried[0], decision).anyones
         return carried if gone or still else unlearned
 
-    def _carried(self, examination: Examination, first_rpm: float | None) -> Examination:
-        """A resonance may lift an order at any speed, so one counts only if it had grown before."""
-        if not (departure := examination.departure):
-            return examination
-        orders = str(Quantity.ORDER) in self.departed.marks
-        changes = tuple(each for each in departure.changes if orders or not each.order)
-        departure = replace(departure, changes=changes, first_rpm=first_rpm)
-        return replace(examination, departure=departure)
 
+def _moved(condition: Condition, rpm: float, *, orders: bool) -> Condition:
+    """As it may sound at this speed. Its tones move with that, and its lines may be any.
 
-def _moved(condition: Condition, rpm: float) -> Condition:
-    """As it may sound at this speed. Its tones move with that, and its lines may be any."""
-    ratio, tones_db = rpm / next(iter(condition.rpm), rpm), np.array(condition.tones_db)
+    A resonance may lift a tone at any speed, so the `orders` count only if one had grown before.
+    """
+    ratio, envelope = rpm / next(iter(condition.rpm), rpm), condition.envelope
     steps = round(math.log(ratio, TONE_EDGES_HZ[1] / TONE_EDGES_HZ[0]))
-    source = np.arange(tones_db.size) - steps
-    faster_db = max(40 * math.log10(ratio), 0)  # an unbalance pulls with the square of the speed
-    envelope = condition.envelope
+    tones = np.array([condition.tones_db, condition.tones_spread_db])
+    tones_db, spread_db = tones.take(np.arange(tones.shape[1]) - steps, axis=1, mode="clip")
+    tones_db += min(40 * math.log10(ratio), 0)  # an unbalance pulls with the square of the speed
     return structs.replace(
         condition,
         rpm=tuple(ratio * each for each in condition.rpm),
-        tones_db=tuple((tones_db.take(source, mode="clip") + faster_db).tolist()),
-        tones_spread_db=tuple(np.take(condition.tones_spread_db, source, mode="clip").tolist()),
+        tones_db=tuple(tones_db.tolist()),
+        tones_spread_db=tuple((spread_db + _ANY_HEIGHT_DB * (not orders)).tolist()),
         envelope=envelope and structs.replace(envelope, lines=(), faintest=None, top_hz=0.0),
     )

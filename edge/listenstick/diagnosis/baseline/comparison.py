@@ -146,15 +146,15 @@ def _as_impulsive(heard: Signature, usual: Condition) -> bool:
 
 
 def compare_shape(
-    heard: Signature, conditions: Sequence[Condition], *, turning: bool, alarmed: bool
+    heard: Signature, conditions: Sequence[Condition], *, turning: bool, alarmed: bool, held: bool
 ) -> Comparison:
-    """As `compare` with the gain taken out, for a sensor whose gain and distance vary.
+    """As `compare` with the gain taken out, where that, the distance or the speed varies.
 
     Spread damage raises all bands at once, which looks like gain. So where the bearing is
     `alarmed` already, a sound that is louder and also another one is still a departure.
     """
     now_db = heard.levels_db[0]
-    pairs = [(_sensor_gain_db(now_db, each), each) for each in conditions]
+    pairs = [(_sensor_gain_db(now_db, each, held=held), each) for each in conditions]
     sensor_db, usual = min(pairs, key=lambda p: distance_db(now_db - p[0], p[1].levels_db))
     found = compare(replace(heard, levels_db=heard.levels_db - sensor_db), [usual], turning=turning)
     found, departure = replace(found, gain_db=sensor_db), found.departure
@@ -172,11 +172,11 @@ def compare_shape(
     return replace(found, departure=departure)
 
 
-def _sensor_gain_db(heard_db: Floats, usual: Condition) -> float:
-    """The gain, or somewhat more if all bands together have risen more, as close to a machine."""
+def _sensor_gain_db(heard_db: Floats, usual: Condition, *, held: bool) -> float:
+    """The gain, or somewhat more if all bands together have risen more, as when `held` closer."""
     now_db, usual_db = shared_bands(heard_db, usual.levels_db)
     most_db, total_db = gain_db(now_db, usual_db), _total_db(now_db) - _total_db(usual_db)
-    return min(max(most_db, total_db), most_db + LOUDER_DB)
+    return min(max(most_db, total_db), most_db + LOUDER_DB * held)
 
 
 def _beyond(spread_db: Floats, floor_db: float) -> Floats:

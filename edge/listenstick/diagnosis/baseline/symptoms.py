@@ -35,6 +35,7 @@ def with_symptoms(
     usual: Sequence[Condition],
     *,
     any_gain: bool,
+    held: bool,
 ) -> Departure:
     """A symptom must stand out from every `usual` sound, beyond the rise of all bands."""
     usual = [each for each in usual if each.tones_db]
@@ -43,7 +44,7 @@ def with_symptoms(
     gains_db = _gains_db(heard, usual)
     if departure.by_work or not any_gain:  # less feed, or a quieter machine, makes no tone grow
         gains_db = np.maximum(gains_db, 0)
-    changes = _low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain)
+    changes = _low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * held)
     if not departure.by_work and (treble := _treble(heard.ends, usual, gains_db)):
         # Lines alone are no impacts until they have grown in full: a hiss swells once a turn too.
         struck = departure.struck or any(
@@ -67,7 +68,12 @@ def with_symptoms(
 
 
 def may_have_symptoms(
-    examination: Examination, heard: Signature, usual: Sequence[Condition], *, any_gain: bool
+    examination: Examination,
+    heard: Signature,
+    usual: Sequence[Condition],
+    *,
+    any_gain: bool,
+    held: bool,
 ) -> bool:
     """Whether a low order has grown by more than the machine's higher tones.
 
@@ -80,7 +86,7 @@ def may_have_symptoms(
     tones_db = [tones_gain_db(heard.ends, each, above_hz=above_hz) for each in usual]
     gains_db = np.minimum(np.maximum(_gains_db(heard, usual), 0), tones_db)
     gains_db = gains_db if any_gain else np.maximum(gains_db, 0)
-    return bool(_low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * any_gain))
+    return bool(_low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * held))
 
 
 def _gains_db(heard: Signature, usual: Sequence[Condition]) -> Floats:

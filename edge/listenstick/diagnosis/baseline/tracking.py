@@ -120,7 +120,7 @@ class BaselineStage:
         self.baseline = file.load(baseline) if isinstance(baseline, Path) else baseline
         self._name = f"the baseline {baseline}" if isinstance(baseline, Path) else "the baseline"
         self._array, self._channel, self._any_gain = array, channel, any_gain
-        self.alarmed = alarmed
+        self.alarmed, self._held = alarmed, any_gain  # in a hand, at no fixed spot
         self._self_learned = bool(self.baseline.first)
         self._trust = Trust.RUNNING if self._self_learned else trust
         self._vouches = self._trust >= Trust.VOUCHES
@@ -140,6 +140,7 @@ class BaselineStage:
         stage = BaselineStage(
             self.baseline, array=self._array, channel=self._channel, any_gain=True, trust=trust
         )
+        stage._held = self._held
         stage.follow(self._followed)
         return stage
 
@@ -174,7 +175,9 @@ class BaselineStage:
             return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
         rattles, turning = bearing.machine_type.rattles, examination.rpm is not None
         if self._any_gain:
-            found = compare_shape(heard, conditions, turning=turning, alarmed=self.alarmed)
+            found = compare_shape(
+                heard, conditions, turning=turning, alarmed=self.alarmed, held=self._held
+            )
         else:
             found = compare(heard, conditions, turning=turning)
         if rattles:
@@ -182,12 +185,14 @@ class BaselineStage:
         if self._self_learned and _only_uncovered(found):
             found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
         examination = _marked(examination, found)
-        by_work, any_gain = found.departure.by_work, self._any_gain
-        grown = with_symptoms(found.departure, examination, heard, conditions, any_gain=any_gain)
+        by_work, any_gain, held = found.departure.by_work, self._any_gain, self._held
+        grown = with_symptoms(
+            found.departure, examination, heard, conditions, any_gain=any_gain, held=held
+        )
         if grown.changes and is_more_loaded(found, heard, bearing.machine_type):
             grown = replace(found.departure, outgrown=at_work(found.usual))
         if by_work and not grown.changes:
-            taller = may_have_symptoms(examination, heard, conditions, any_gain=any_gain)
+            taller = may_have_symptoms(examination, heard, conditions, any_gain=any_gain, held=held)
             found = replace(found, unlearned_load=taller)
         # A low order has no direction that an array could find.
         hissing = any(change.quantity is Quantity.HISS for change in grown.changes)
