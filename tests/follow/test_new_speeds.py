@@ -45,18 +45,22 @@ def test_a_hiss_that_has_grown_since_it_was_marked_false_is_carried_too(route, t
 
 def test_a_taught_monitor_ends_a_carried_hiss_but_not_for_a_quieter_twin(watched, take):
     monitor = watched(SOON, rpm=[1200, 2000], taught=take(1600, seconds=16))
+    monitor.hear(take(1600, seconds=8))
     assert monitor.hear(take(1600, 3, seconds=8), take(1950, 3, seconds=36))[-1] == "w"
     assert set(monitor.hear(take(1950, seconds=48, db=-15))) == {"w"}
     assert monitor.hear(take(1950, seconds=48))[-1] == "o"
 
 
-def test_a_cover_ends_no_carried_hiss(watched, take):
+@pytest.mark.parametrize("heard_sound", [True, False])
+def test_a_cover_ends_no_carried_hiss(watched, take, heard_sound):
     def covered(x):
         octaves = np.log2(np.maximum(np.fft.rfftfreq(x.size, 1 / 16000), 1000) / 1000)
         return np.fft.irfft(np.fft.rfft(x) * 10 ** (-np.minimum(7.5 * octaves, 15) / 20), x.size)
 
     monitor = watched(SOON, rpm=[1200, 2000], taught=take(1400, seconds=16))
-    monitor.hear(take(1400, seconds=20), take(1400, 2, seconds=9), take(1950, 2, seconds=27, db=7))
+    if heard_sound:
+        monitor.hear(take(1400, seconds=20))
+    monitor.hear(take(1400, 2, seconds=9), take(1950, 2, seconds=27, db=7))
     assert set(monitor.hear(covered(take(1950, 2, seconds=60, db=7)))) == {"w"}
 
 

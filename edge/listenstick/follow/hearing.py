@@ -163,9 +163,11 @@ def _covered(now: Octaves, then: AlarmConditions) -> bool:
 
 def _fallen_back(now: Hearing, then: AlarmConditions) -> bool:
     """Whether the octaves by themselves showed the departure, and show it no more."""
-    if now.verdict.sound.first_rpm:  # no `ok` was heard at this speed before
-        rises = rises_db(now.octaves, then.octaves)
-        return bool(rises.size and np.median(rises) - rises.min() >= FADED_DB)
+    if now.verdict.sound.first_rpm:
+        # Its `ok` was at another speed, and serves only to tell such a fall from a cover's.
+        if not (then.when_ok and (rises := rises_db(now.octaves, then.octaves)).size):
+            return False
+        return bool(gain_db(now.octaves, then.octaves) - rises.min() >= FADED_DB)
     before, since = (rises_db(each.octaves, then.when_ok).max(initial=0) for each in (then, now))
     return bool(before >= FADED_DB and since < SAME_LEVEL_DB)
 
