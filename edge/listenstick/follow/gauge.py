@@ -36,7 +36,7 @@ class Gauge:
         self._speeds: dict[str, int] = {}  # by sensor, as last measured
         self._tallest_db: dict[str, float] = {}  # of the lines so far, by sensor and speed
         self.gain_db = 0.0  # taken out of the latest sound; a fault that rules it rises alike too
-        self.held_back = False  # the latest sound would read higher, if its gain had fallen
+        self.held_back = False  # the latest sound has a rise that was not counted
 
     def place(self, hearing: Hearing) -> str:
         if rpm := hearing.verdict.rpm:

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import structs
 
 from listenstick.diagnosis.baseline.file import Condition
+from listenstick.diagnosis.baseline.symptoms import unbalance_rise_db
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import decide, sound_of
 from listenstick.diagnosis.measure import Measurement
@@ -94,7 +95,7 @@ def _moved(condition: Condition, rpm: float, *, orders: bool) -> Condition:
     steps = round(math.log(ratio, TONE_EDGES_HZ[1] / TONE_EDGES_HZ[0]))
     tones = np.array([condition.tones_db, condition.tones_spread_db])
     tones_db, spread_db = tones.take(np.arange(tones.shape[1]) - steps, axis=1, mode="clip")
-    tones_db += min(40 * math.log10(ratio), 0)  # an unbalance pulls with the square of the speed
+    tones_db += min(unbalance_rise_db(ratio), 0)
     return structs.replace(
         condition,
         rpm=tuple(ratio * each for each in condition.rpm),

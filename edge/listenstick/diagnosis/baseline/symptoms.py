@@ -1,5 +1,6 @@
 """What has grown at either end of the spectrum, and which condition of the machine that shows."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -89,6 +90,11 @@ def may_have_symptoms(
     return bool(_low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * held))
 
 
+def unbalance_rise_db(speed_ratio: float) -> float:
+    """It pulls with the square of the speed."""
+    return 40 * math.log10(speed_ratio)
+
+
 def _gains_db(heard: Signature, usual: Sequence[Condition]) -> Floats:
     """Under the treble, where a hiss would pass for gain."""
     return np.array([gain_db(heard.levels_db[0, :_BODY_BANDS], each.levels_db) for each in usual])
@@ -151,7 +157,7 @@ def _learned_db(usual: Condition, orders_hz: Floats, examination: Examination) -
     rpm = 60 * orders_hz[0]
     own = [each for each in usual.rpm if same_speed(each, rpm, Within.FIXED_SPEED)]
     ratio = min(own, key=lambda each: abs(each - rpm), default=rpm) / rpm
-    faster_db = max(-40 * np.log10(ratio), 0)  # an unbalance pulls with the square of the speed
+    faster_db = max(-unbalance_rise_db(ratio), 0)
     # Unless both speeds were measured, the shaft's tones may have lain anywhere near.
     measured = examination.rpm and own and round(examination.bearing.rpm or 0, 2) not in own
     slowest, fastest = (0.98, 1.02) if measured else (SLOWEST, FASTEST)

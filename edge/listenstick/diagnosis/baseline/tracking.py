@@ -120,7 +120,8 @@ class BaselineStage:
         self.baseline = file.load(baseline) if isinstance(baseline, Path) else baseline
         self._name = f"the baseline {baseline}" if isinstance(baseline, Path) else "the baseline"
         self._array, self._channel, self._any_gain = array, channel, any_gain
-        self.alarmed, self._held = alarmed, any_gain  # in a hand, at no fixed spot
+        self.alarmed = alarmed
+        self._held = any_gain  # the sensor is in a hand, at no fixed spot
         self._self_learned = bool(self.baseline.first)
         self._trust = Trust.RUNNING if self._self_learned else trust
         self._vouches = self._trust >= Trust.VOUCHES
