@@ -289,7 +289,8 @@ def test_an_output_that_would_not_start_refuses_a_change_and_ends_nothing(rig):
 
 def test_a_restored_alarm_is_announced_first_and_sent_to_nobody_again(rig):
     with webhook() as hook:
-        hook.takes = lambda text: False
+        # Only under the machine's later name: the first sending may still be on its way by then.
+        hook.takes = lambda text: text.startswith("Pump")
         array, _, client = damaged(rig, f'[notify]\nurls = ["{hook.url}"]')
         backup = ("b.zip", client.get("backup.zip").content)
         array.play(bearing())
@@ -300,11 +301,10 @@ def test_a_restored_alarm_is_announced_first_and_sent_to_nobody_again(rig):
         )
         client.do("restore", backup, sure="yes")
         until(lambda: client.bearing()["state"] == "damage")
-        hook.takes = lambda text: True
-        client.do("notify/test")
         client.do("setup/machine", machine="Pump", machine_type="rotating")  # which tries again
         client.do("notify/test")
-        assert not any("outer" in text for text in hook.received)
+        client.do("notify/test")
+        assert ["outer" in text for text in hook.received] == [False, False]
 
 
 def test_the_level_of_a_machine_that_is_not_heard_is_asked_about(rig):
