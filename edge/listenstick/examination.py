@@ -61,7 +61,7 @@ class Identity(StrEnum):
 
     RUNNING = auto()
     UNSURE = auto()  # as when other sound covers what the machine is known by
-    UNLIKE = auto()  # it has lost its shape, much of some band, and its loudest tone
+    UNLIKE = auto()  # it has lost much of some band, and its tones or its shape with that
     ANOTHER = auto()
     AT_REST = auto()
 

@@ -297,10 +297,19 @@ def test_a_route_does_not_learn_the_hiss_that_a_false_alarm_excuses(route, sound
     assert states == ["ok", "warning", "ok", "warning"]
 
 
-def test_a_fan_in_the_machines_stead_is_no_imbalance(watched, recorded, data):
-    motor, fan = recorded("recio/new_900"), soundfile.read(data / "machine-noise/fan_1.wav")[0]
-    monitor = watched(SOON, rpm=900, bearing="", taught=motor)
+@pytest.mark.parametrize(
+    ("name", "rpm", "bearing"),
+    [
+        ("recio/new_900", 900, ""),
+        ("fstf-air/healthy_600", 660, "designation = 6004"),
+        ("fstf-stethoscope/healthy_636", 636, "designation = 6004"),
+    ],
+)
+def test_a_fan_in_the_machines_stead_is_no_imbalance(watched, recorded, data, name, rpm, bearing):
+    motor, fan = recorded(name), soundfile.read(data / "machine-noise/fan_1.wav")[0]
+    monitor = watched(SOON, rpm=rpm, bearing=bearing, taught=motor)
     assert monitor.hear(*[0.7 * fan[:, 0] * motor.std() / fan[:, 0].std()] * 4)[-1] == "w"
+    assert monitor.status.shown.conditions == ()
     assert "check the sensor" in monitor.status.shown.advice
 
 

@@ -62,7 +62,7 @@ def against_baseline(departure: Departure, decision: Decision) -> tuple[str, str
     reason = f"The machine's sound {how} its baseline{listed and f': {listed}'}."
     if any(change.condition for change in departure.changes):
         return reason * bool(listed), ""
-    if departure.identity is Identity.UNLIKE and not departure.first_rpm:
+    if departure.identity is Identity.UNLIKE:
         advice = "Its usual sound is gone, so check the sensor and its cable, and then the machine."
     elif far:
         advice = "Inspect the machine and its bearings."

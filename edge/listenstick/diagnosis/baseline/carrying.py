@@ -8,12 +8,12 @@ import numpy as np
 from msgspec import structs
 
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.symptoms import unbalance_rise_db
+from listenstick.diagnosis.baseline.symptoms import unbalance_rise_db, unnamed
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import decide, sound_of
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
-from listenstick.examination import Examination, Extent, Quantity
+from listenstick.examination import Departure, Examination, Extent, Identity, Quantity
 from listenstick.machine.speeds import speed_of
 from listenstick.results import Cause, State
 
@@ -27,6 +27,7 @@ class Departed:
 
     marks: Set[str] = frozenset()
     rpm: float | None = None
+    unlike: bool = False  # the machine's own sound was gone, which no other speed's can show
 
 
 class CarryingStage(BaselineStage):
@@ -63,7 +64,8 @@ class CarryingStage(BaselineStage):
             if self._usual_s >= GONE_S:
                 self.forget()
         elif not departure.only_louder and (marks := sound_of(first, decide(first)).anyones):
-            self.departed, self._usual_s = Departed(marks, first.rpm), 0.0
+            unlike = departure.identity is Identity.UNLIKE
+            self.departed, self._usual_s = Departed(marks, first.rpm, unlike), 0.0
         return compared
 
     def summary(self, examinations: Sequence[Examination]) -> list[Examination]:
@@ -76,9 +78,17 @@ class CarryingStage(BaselineStage):
         self, unlearned: list[Examination], at_any_speed: Sequence[Examination]
     ) -> list[Examination]:
         first_rpm = self.departed.rpm or speed_of(unlearned[0].bearing, unlearned[0].rpm)
+
+        def as_first(departure: Departure) -> Departure:
+            if self.departed.unlike:
+                changes = unnamed(departure.changes)
+                departure = replace(departure, identity=Identity.UNLIKE, changes=changes)
+            elif departure.identity is Identity.UNLIKE:
+                departure = replace(departure, identity=Identity.UNSURE)
+            return replace(departure, first_rpm=first_rpm)
+
         carried = [
-            replace(each, departure=each.departure and replace(each.departure, first_rpm=first_rpm))
-            for each in at_any_speed
+            replace(e, departure=e.departure and as_first(e.departure)) for e in at_any_speed
         ]
         decision = decide(carried[0])
         gone = self.alarmed and decision.state is State.OK  # which may end the alarm

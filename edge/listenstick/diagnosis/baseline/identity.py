@@ -57,7 +57,9 @@ def identify(
         return Identity.ANOTHER
     hollow = change_db.min() <= -(STOPPED_BELOW_DB if turning else FADED_DB) and not kept
     unlike = (hollow or (tones and not turning)) and not (tones and as_loud(heard, usual))
-    return Identity.UNLIKE if unlike and not snapshot else Identity.UNSURE
+    # A fault only adds, and a neighbour that stops only takes away. Tones may agree by chance.
+    exchanged = min(change_db.max(), -change_db.min()) >= STOPPED_BELOW_DB
+    return Identity.UNLIKE if (unlike or exchanged) and not snapshot else Identity.UNSURE
 
 
 def _relief_kept(now_db: Floats, usual_db: Floats) -> bool:

@@ -56,7 +56,7 @@ def with_symptoms(
         changes.append(replace(treble, condition=MachineCondition.FRICTION) if smooth else treble)
     # A fault adds to the machine's sound. But a phone's gain is set by the fault too.
     if departure.identity is Identity.UNLIKE and not any_gain:
-        changes = [replace(change, condition=None) for change in changes]
+        changes = list(unnamed(changes))
     if not changes:
         return departure
     return replace(
@@ -66,6 +66,10 @@ def with_symptoms(
         changes=tuple(sorted((*departure.changes, *changes), key=lambda change: -change.db)),
         only_louder=False,
     )
+
+
+def unnamed(changes: Sequence[Change]) -> tuple[Change, ...]:
+    return tuple(replace(change, condition=None) for change in changes)
 
 
 def may_have_symptoms(
