@@ -19,6 +19,15 @@ def take(sounds):
     return made
 
 
+def covered(x, db=15):
+    octaves = np.log2(np.maximum(np.fft.rfftfreq(x.size, 1 / 16000), 1000) / 1000)
+    return np.fft.irfft(np.fft.rfft(x) * 10 ** (-np.minimum(7.5 * octaves, db) / 20), x.size)
+
+
+def unbalanced(x, rpm):
+    return x + 4 * x.std() * np.cos(2 * np.pi * rpm / 60 * np.arange(x.size) / 16000)
+
+
 def states(listed):
     return "".join(visit["state"][0] for visit in listed["visits"])
 
@@ -53,10 +62,6 @@ def test_a_taught_monitor_ends_a_carried_hiss_but_not_for_a_quieter_twin(watched
 
 @pytest.mark.parametrize("heard_sound", [True, False])
 def test_a_cover_ends_no_carried_hiss(watched, take, heard_sound):
-    def covered(x):
-        octaves = np.log2(np.maximum(np.fft.rfftfreq(x.size, 1 / 16000), 1000) / 1000)
-        return np.fft.irfft(np.fft.rfft(x) * 10 ** (-np.minimum(7.5 * octaves, 15) / 20), x.size)
-
     monitor = watched(SOON, rpm=[1200, 2000], taught=take(1400, seconds=16))
     if heard_sound:
         monitor.hear(take(1400, seconds=20))
@@ -103,3 +108,46 @@ def test_a_fault_that_another_speed_barely_shows_does_not_end_there(route, recor
     point.visit(*np.array_split(recorded("recio/notrolling_600"), 3))
     listed = point.listed()
     assert (states(listed), listed["state"]) == ("ooowwoo", "warning")
+
+
+def test_a_light_cover_ends_no_hiss_at_a_speed_with_more_treble(route, recorded, sounds):
+    def hissing(x):
+        return x + sounds.noise(x, -12, band_hz=(4500, 8000))
+
+    slow, fast = (np.array_split(recorded(f"recio/new_{rpm}")[:192000], 3) for rpm in (1200, 1800))
+    point = route("rpm = [500, 1900]")
+    point.visit(*slow, hissing(slow[0]), hissing(fast[0]), covered(hissing(fast[1]), 10))
+    assert point.listed()["state"] == "warning"
+
+
+@pytest.mark.parametrize(("unbalanced_still", "state"), [(False, "o"), (True, "w")])
+def test_a_sound_rotor_may_pull_harder_at_a_higher_speed(route, recorded, unbalanced_still, state):
+    slow, fast = np.array_split(recorded("recio/new_600"), 3), recorded("recio/new_1200")
+    point = route("rpm = [500, 1900]")
+    point.visit(*slow, unbalanced(slow[0], 600))
+    point.visit(unbalanced(fast, 1200) if unbalanced_still else fast)
+    assert states(point.listed())[3:] == "w" + state
+
+
+def test_a_taught_monitor_carries_nothing_past_a_replacement(watched, recorded):
+    slow = recorded("recio/new_600")
+    monitor = watched(SOON, rpm=[500, 1900], bearing="", taught=slow)
+    assert monitor.hear(*[unbalanced(slow, 600)] * 4)[-1] == "w"
+    monitor.command("replaced")
+    assert set(monitor.hear(*[recorded("recio/new_900")] * 2)) == {"o"}
+
+
+@pytest.mark.parametrize("onset_s", [12, 13, 14, 15, 15.5])
+def test_a_carried_hiss_ends_wherever_in_a_window_it_began(watched, take, onset_s):
+    monitor = watched(SOON, rpm=[1200, 2000], taught=take(1600, seconds=16))
+    monitor.hear(np.append(take(1600, seconds=onset_s), take(1600, 3, seconds=24 - onset_s)))
+    assert monitor.hear(take(1950, 3, seconds=24))[-1] == "w"
+    assert monitor.hear(take(1950, seconds=48))[-1] == "o"
+
+
+def test_a_geared_bearings_carried_alarm_ends_at_its_own_first_speed(watched, take):
+    slow = '[[bearing]]\nname = "slow"\nrpm = [1200, 2000]\nratio = 0.5\ndesignation = 6204\n'
+    monitor = watched(slow + SOON, rpm=[1200, 2000], taught=take(1600, seconds=32))
+    monitor.hear(take(1600, seconds=24), take(1600, 3, seconds=16))
+    assert monitor.hear(take(1950, 3, seconds=80))[-2:] == "ww"
+    assert monitor.hear(take(1600, seconds=80))[-2:] == "oo"

@@ -349,3 +349,25 @@ def test_a_warning_of_the_first_visit_ends_at_a_lower_gain(route, sounds, gain_d
     assert point.listed()["state"] == "warning"
     point.visit(sounds.machine(6, db=gain_db))
     assert point.listed()["state"] == "ok"
+
+
+@pytest.fixture
+def beside_a_slider(recorded, data):
+    """A fault, and the same under a neighbour that is so many times as loud."""
+    x = recorded("cwru/130")[:80000]
+    slider = soundfile.read(data / "machine-noise/slider_1.wav")[0][: x.size, 0]
+    return lambda times: x + times * slider * x.std() / slider.std()
+
+
+@pytest.mark.parametrize("gain_db", [-6, 4])
+def test_a_neighbour_is_no_growth_though_the_phones_gain_changes(route, beside_a_slider, gain_db):
+    point = route("rpm = 1796\ndesignation = 6205")
+    point.visit(*[beside_a_slider(0)] * 2, *[10 ** (gain_db / 20) * beside_a_slider(2)] * 2)
+    assert point.listed()["urgency"] == "plan"
+
+
+def test_a_neighbour_is_no_growth_of_the_health_index(watched, recorded, beside_a_slider):
+    healthy = recorded("cwru/97")[:80000]
+    monitor = watched("[alarm]\ndeparture_after_s = 30", rpm=1796, bearing="", taught=healthy)
+    monitor.hear(*[beside_a_slider(0)] * 8, *[beside_a_slider(4)] * 12)
+    assert monitor.status.shown.urgency == "watch"

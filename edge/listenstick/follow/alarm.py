@@ -67,7 +67,9 @@ class Alarm:
         self._directions: dict[str, Direction] = {}
         self._position_m: tuple[float, float, float] | None = None
         self._doubted: dict[str, deque[Hearing]] = {}  # under a false alarm's sound, by sensor
-        self._when_ok: dict[str, Octaves] = {}
+        self._oks: dict[
+            str, deque[Octaves]
+        ] = {}  # by sensor; the very last may hold a fault's start
         self._would_hear: bool | None = None  # the fault, where the latest window lacks it
         nothing = Verdict(self._bearing, State.UNKNOWN, reason, cause=Cause.NOT_HEARD_YET)
         self.status = AlarmStatus(nothing, nothing)
@@ -141,7 +143,7 @@ class Alarm:
         counted = heard if state is heard.state else replace(heard, state=state)
         for level in (self._warning, self._damage):
             if state.measured:
-                level.measure(counted, length, hearings, self._when_ok)
+                level.measure(counted, length, hearings, self._oks)
             else:
                 level.wait(heard, length)
         top = self._damage if self._damage.raised else self._warning
@@ -154,7 +156,9 @@ class Alarm:
             self._locate(heard, [each.verdict for each in hearings])
         elif not (self._warning.stirring or self.status.alarm):
             self._directions, self._position_m = {}, None
-            self._when_ok |= {h.array: h.octaves for h in hearings if h.verdict.state is State.OK}
+            for each in (h for h in hearings if h.verdict.state is State.OK):
+                oks = self._oks.setdefault(each.array, deque(maxlen=self._persistence.windows))
+                oks.append(each.octaves)
         for each in (h for h in hearings if h.verdict.cause is Cause.UNDER_FALSE_ALARM):
             latest = self._doubted.setdefault(each.array, deque(maxlen=self._persistence.latest))
             latest.append(each)

@@ -71,11 +71,13 @@ class Gauge:
                 less_db = hearing.octaves[-1] - octaves[-1]
                 found[SWING] = self._held_db(hearing, known.get(place + SWING), db - less_db, db)
             # Damage that spreads changes its impacts in some band. Another's sound leaves them be.
-            same = place + SWING in known and most_change_db(finding.swings, first) < GROWTH_DB
-            if same and SOUND in found and place + SOUND in known:
-                start_db, level_db = known[place + SOUND]
-                self.held_back |= found[SOUND] >= start_db + level_db + GROWTH_DB
-                found[SOUND] = min(found[SOUND], start_db + max(level_db, 0))
+            phone_db = self._by_hand * min(max(db or 0.0, -DOUBLED_DB), DOUBLED_DB)
+            change_db = most_change_db(finding.swings, first, less_db=phone_db)
+            for name in found.keys() & {SOUND, HEALTH}:
+                if change_db < GROWTH_DB and {place + SWING, place + name} <= known.keys():
+                    start_db, level_db = known[place + name]
+                    self.held_back |= found[name] >= start_db + level_db + GROWTH_DB
+                    found[name] = min(found[name], start_db + max(level_db, 0))
         if verdict.velocity_mm_s and verdict.iso_zone != "A":  # that of a new machine
             found[VELOCITY] = 20 * math.log10(verdict.velocity_mm_s)
         return {place + name: db for name, db in found.items() if math.isfinite(db)}

@@ -62,7 +62,7 @@ class AlarmConditions:
     fault: str | None
     rpm: float | None
     octaves: Octaves
-    when_ok: Octaves  # of its last `ok` window before, if there was one
+    when_ok: Octaves  # of its last `ok` windows before, if there were any
     departure_only: bool = False  # nothing was found but a departure, or a high velocity
     by_baseline: bool = False  # without the baseline, nothing would have been found
     by_velocity: bool = False
@@ -153,8 +153,8 @@ def _covered(now: Octaves, then: AlarmConditions) -> bool:
     """A cover takes the treble, as a fault that goes does. But it takes the machine's own too."""
     if then.when_ok:
         # The last `ok` may have been in noise, and then the alarm's own sound is the lower.
-        # One at another speed stands for this one's, if it is made as loud.
-        faster_db = max(gain_db(then.octaves[BASS], then.when_ok), 0) if then.first_rpm else 0
+        # One at another speed stands for this one's, if raised as far as any octave under a hiss.
+        faster_db = rises_db(then.octaves, then.when_ok)[:-2].max(initial=0) * bool(then.first_rpm)
         usual = np.minimum(*shared_bands(np.add(then.when_ok, faster_db), then.octaves))
         return bool(rises_db(now, usual)[TREBLE].min(initial=0) < -FADED_DB)
     dull = max(now) - max(now[-2:]) > _COVERED_DB

@@ -1,12 +1,12 @@
 """The two levels of alarm, each slow to rise and slow to fall."""
 
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
-from listenstick.diagnosis.measure.levels import Octaves
+from listenstick.diagnosis.measure.levels import Octaves, typical_octaves
 from listenstick.follow.hearing import (
     AlarmConditions,
     Hearing,
@@ -75,7 +75,7 @@ class Level:
         heard: Verdict,
         length: float,
         hearings: Sequence[Hearing],
-        when_ok: Mapping[str, Octaves],
+        oks: Mapping[str, Iterable[Octaves]],
     ) -> None:
         step = length / (self._clear if self.raised else self._raise)
         if reached := self.reached_by(heard):
@@ -103,7 +103,7 @@ class Level:
             self.raised, self.conditions = bool(left) or not self.raised, left
             self._time = self._windows = 0.0
         if self.raised and reached:
-            self._note_conditions(when_ok)
+            self._note_conditions(oks)
         elif not self.raised and self._windows == 0:
             self._recent.clear()
 
@@ -145,7 +145,7 @@ class Level:
                 by_array.setdefault(each.array, []).append(each)
         return by_array
 
-    def _note_conditions(self, when_ok: Mapping[str, Octaves]) -> None:
+    def _note_conditions(self, oks: Mapping[str, Iterable[Octaves]]) -> None:
         """Of each sign, at each speed. A mere noise counts only in an alarm that began as one."""
         flagged, enough = self.flagged(), self._fewest
         signs = {each.sign for known in self.conditions.values() for each in known}
@@ -160,7 +160,7 @@ class Level:
                 continue
             first_speed = not known or as_now(known[0].rpm)
             carried = all(each.verdict.sound.first_rpm for each in hearings)
-            before = when_ok.get(array, ()) if first_speed or carried else ()
+            before = typical_octaves(oks.get(array, ())) if first_speed or carried else ()
             found = conditions_of(hearings, before)
             if found.fault:  # what this sensor heard as a noise was the same fault
                 known = tuple(each for each in known if each.sign)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from listenstick.config import ArrayConfig
 from listenstick.diagnosis.baseline import file
+from listenstick.diagnosis.baseline.carrying import CarryingStage
 from listenstick.diagnosis.baseline.file import Baseline
 from listenstick.diagnosis.pipeline import Pipeline
 from listenstick.errors import InputError
@@ -84,6 +85,7 @@ class Learning:
         self._news: list[str] = []
         self._stored: dict[str, Baseline | None] = {}
         self._replaced = self._retired = 0  # bearings, and those whose files were set aside
+        self._briefed: dict[str, int] = {}  # by sensor, the replacements that it has been told of
         self._stored_references: dict[str, Baseline | None] = {}
         self.learners, self.averages = self._learners(resume=True), self._averages(resume=True)
         self._told = {name: each.baseline for name, each in self.learners.items()}
@@ -103,6 +105,11 @@ class Learning:
         for each in (learner, averages, pipeline.baseline):
             if each:
                 each.alarmed = alarmed
+        if self._briefed.get(array, 0) != self._replaced and isinstance(
+            pipeline.baseline, CarryingStage
+        ):
+            pipeline.baseline.forget()
+        self._briefed[array] = self._replaced
 
     def start_afresh(self) -> None:
         """A bearing was replaced. The new one is learned only once it is heard to be sound."""

@@ -13,7 +13,7 @@ from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import decide, sound_of
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
-from listenstick.examination import Departure, Examination, Extent, Identity, Quantity
+from listenstick.examination import Examination, Extent, Identity, Quantity
 from listenstick.machine.speeds import speed_of
 from listenstick.results import Cause, State
 
@@ -77,23 +77,26 @@ class CarryingStage(BaselineStage):
     def _either(
         self, unlearned: list[Examination], at_any_speed: Sequence[Examination]
     ) -> list[Examination]:
-        first_rpm = self.departed.rpm or speed_of(unlearned[0].bearing, unlearned[0].rpm)
-
-        def as_first(departure: Departure) -> Departure:
-            if self.departed.unlike:
-                changes = unnamed(departure.changes)
-                departure = replace(departure, identity=Identity.UNLIKE, changes=changes)
-            elif departure.identity is Identity.UNLIKE:
-                departure = replace(departure, identity=Identity.UNSURE)
-            return replace(departure, first_rpm=first_rpm)
-
-        carried = [
-            replace(e, departure=e.departure and as_first(e.departure)) for e in at_any_speed
-        ]
+        rpm = speed_of(unlearned[0].bearing, unlearned[0].rpm)
+        carried = [_carried(each, self.departed, rpm) for each in at_any_speed]
         decision = decide(carried[0])
         gone = self.alarmed and decision.state is State.OK  # which may end the alarm
         still = self.departed.marks & sound_of(carried[0], decision).anyones
         return carried if gone or still else unlearned
+
+
+def _carried(examination: Examination, departed: Departed, rpm: float | None) -> Examination:
+    """With what is known from the first speed. `rpm` is the first bearing's now."""
+    if not (departure := examination.departure):
+        return examination
+    if departed.unlike:
+        departure = replace(departure, identity=Identity.UNLIKE, changes=unnamed(departure.changes))
+    elif departure.identity is Identity.UNLIKE:
+        departure = replace(departure, identity=Identity.UNSURE)
+    first_rpm, own_rpm = departed.rpm or rpm, speed_of(examination.bearing, examination.rpm)
+    if first_rpm and rpm and own_rpm:
+        first_rpm *= own_rpm / rpm
+    return replace(examination, departure=replace(departure, first_rpm=first_rpm))
 
 
 def _moved(condition: Condition, rpm: float, *, orders: bool) -> Condition:
@@ -105,7 +108,7 @@ def _moved(condition: Condition, rpm: float, *, orders: bool) -> Condition:
     steps = round(math.log(ratio, TONE_EDGES_HZ[1] / TONE_EDGES_HZ[0]))
     tones = np.array([condition.tones_db, condition.tones_spread_db])
     tones_db, spread_db = tones.take(np.arange(tones.shape[1]) - steps, axis=1, mode="clip")
-    tones_db += min(unbalance_rise_db(ratio), 0)
+    tones_db += unbalance_rise_db(ratio)
     return structs.replace(
         condition,
         rpm=tuple(ratio * each for each in condition.rpm),

@@ -57,9 +57,10 @@ def most_rise_db(now: Swings, before: Swings) -> float:
     return max((10 * math.log10(a / b) for a, b in _shown(now, before)), default=-math.inf)
 
 
-def most_change_db(now: Swings, before: Swings) -> float:
+def most_change_db(now: Swings, before: Swings, *, less_db: float) -> float:
     """Either way, in any one band. It is infinite where no band shows both."""
-    return max((abs(10 * math.log10(a / b)) for a, b in _shown(now, before)), default=math.inf)
+    changes_db = (10 * math.log10(a / b) - less_db for a, b in _shown(now, before))
+    return max(map(abs, changes_db), default=math.inf)
 
 
 def _shown(now: Swings, before: Swings) -> list[tuple[float, float]]:
