@@ -4,6 +4,7 @@ import json
 import math
 import shutil
 import socket
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -170,12 +171,20 @@ def test_a_sound_visit_does_not_cover_a_silent_monitor_and_a_faulty_one_leads(pl
 
 
 def test_monitors_that_hang_are_waited_for_together(plant, monkeypatch):
+    together, fetch = threading.Barrier(20), devices._fetch
+
+    def once_all_are_asked(url):
+        together.wait(30)
+        return fetch(url)
+
+    monkeypatch.setattr(devices, "_fetch", once_all_are_asked)
     monkeypatch.setattr(devices, "PATIENCE_S", 0.3)
     with ExitStack() as stack:
         for n in range(20):
             mute = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
             configure(plant, f'device = "127.0.0.1:{mute.getsockname()[1]}"', f"pump {n}")
         assert [*states(plant, status=1).values()] == ["unknown"] * 20
+    assert not together.broken
 
 
 @pytest.mark.parametrize(
