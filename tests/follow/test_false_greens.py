@@ -348,3 +348,11 @@ def test_a_false_alarms_hiss_does_not_replace_three_visits_that_agree(route, sou
     point.listed("--false", "fan/de", "--on", point.day(3) + timedelta(days=1))
     point.visit(hissing(sounds, 6), hissing(sounds, 11))
     assert [visit["state"] for visit in point.listed()["visits"]][4:] == ["ok", "warning"]
+
+
+def test_a_hiss_keeps_its_name_after_a_learned_neighbour_has_stopped(watched, recorded, sounds):
+    x = recorded("cwru/97")[:160000]
+    taught = x + sounds.noise(x, 3, band_hz=(300, 500))
+    monitor = watched(SOON, rpm=1796, bearing="", taught=taught)
+    monitor.hear(*[x + sounds.noise(x, 0, band_hz=(4500, 8000))] * 8)
+    assert monitor.status.shown.conditions == ("friction",)

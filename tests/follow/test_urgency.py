@@ -371,3 +371,21 @@ def test_a_neighbour_is_no_growth_of_the_health_index(watched, recorded, beside_
     monitor = watched("[alarm]\ndeparture_after_s = 30", rpm=1796, bearing="", taught=healthy)
     monitor.hear(*[beside_a_slider(0)] * 8, *[beside_a_slider(4)] * 12)
     assert monitor.status.shown.urgency == "watch"
+
+
+@pytest.mark.parametrize("geometry", ["", "designation = 6205"])
+def test_an_imbalance_that_grows_beside_a_steady_knock_turns_urgent(route, recorded, geometry):
+    healthy, knock = recorded("cwru/97")[:80000], recorded("cwru/130")[:80000]
+    x = healthy + 1.4 * knock * healthy.std() / knock.std()
+    tone = healthy.std() * np.cos(2 * np.pi * 1796 / 60 * np.arange(x.size) / 16000)
+    point = route(f"rpm = 1796\n{geometry}")
+    point.visit(*[healthy] * 3, *(x + 10 ** (db / 20) * tone for db in (0, 0, 12, 24, 24)))
+    assert point.listed()["urgency"] == "urgent"
+
+
+def test_a_route_begun_late_in_a_life_is_not_steady_at_its_louder_end(route, data):
+    point = route("rpm = {}\nrpm_measured = true\n{}".format(*LIVES["ims"]))
+    takes = life(data, "ims")[-9:]
+    point.visit(*(x for x, _ in takes), rate_hz=takes[0][1])
+    listed = point.listed()
+    assert (listed["state"], listed["course"]) == ("damage", None)

@@ -61,7 +61,8 @@ class Gauge:
                 each_db = (finding_level_db(finding, each) for each in (octaves, hearing.octaves))
                 found[IMPACTS] = self._held_db(hearing, known.get(place + IMPACTS), *each_db)
             self._tallest_db.setdefault(place, tallest_db)
-        elif verdict.health_db is not None:
+        vouched = verdict.sound.vouched  # such as a grown order, which is no part of the impacts
+        if verdict.health_db is not None and (vouched or not (finding and octaves)):
             found[HEALTH] = verdict.health_db
         if place + IMPACTS not in known:  # impacts that name no part have only a swing
             finding = finding or next((each for each in hearing.findings if each.swings), None)
@@ -73,7 +74,7 @@ class Gauge:
             # Damage that spreads changes its impacts in some band. Another's sound leaves them be.
             phone_db = self._by_hand * min(max(db or 0.0, -DOUBLED_DB), DOUBLED_DB)
             change_db = most_change_db(finding.swings, first, less_db=phone_db)
-            for name in found.keys() & {SOUND, HEALTH}:
+            for name in found.keys() & ({SOUND} if vouched else {SOUND, HEALTH}):
                 if change_db < GROWTH_DB and {place + SWING, place + name} <= known.keys():
                     start_db, level_db = known[place + name]
                     self.held_back |= found[name] >= start_db + level_db + GROWTH_DB

@@ -57,8 +57,9 @@ def identify(
         return Identity.ANOTHER
     hollow = change_db.min() <= -(STOPPED_BELOW_DB if turning else FADED_DB) and not kept
     unlike = (hollow or (tones and not turning)) and not (tones and as_loud(heard, usual))
-    # A fault only adds, and a neighbour that stops only takes away. Tones may agree by chance.
+    # A fault only adds, a neighbour that stops only takes away, and the two leave most bands be.
     exchanged = min(change_db.max(), -change_db.min()) >= STOPPED_BELOW_DB
+    exchanged &= np.median(np.abs(change_db)) >= OTHER_SHAPE_DB
     return Identity.UNLIKE if (unlike or exchanged) and not snapshot else Identity.UNSURE
 
 
