@@ -67,9 +67,8 @@ class Alarm:
         self._directions: dict[str, Direction] = {}
         self._position_m: tuple[float, float, float] | None = None
         self._doubted: dict[str, deque[Hearing]] = {}  # under a false alarm's sound, by sensor
-        self._oks: dict[
-            str, deque[Octaves]
-        ] = {}  # by sensor; the very last may hold a fault's start
+        # By sensor. Several, since the very last may hold the start of a fault.
+        self._oks: dict[str, deque[Octaves]] = {}
         self._would_hear: bool | None = None  # the fault, where the latest window lacks it
         nothing = Verdict(self._bearing, State.UNKNOWN, reason, cause=Cause.NOT_HEARD_YET)
         self.status = AlarmStatus(nothing, nothing)

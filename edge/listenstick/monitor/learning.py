@@ -105,9 +105,8 @@ class Learning:
         for each in (learner, averages, pipeline.baseline):
             if each:
                 each.alarmed = alarmed
-        if self._briefed.get(array, 0) != self._replaced and isinstance(
-            pipeline.baseline, CarryingStage
-        ):
+        replaced = self._briefed.get(array, 0) != self._replaced
+        if replaced and isinstance(pipeline.baseline, CarryingStage):
             pipeline.baseline.forget()
         self._briefed[array] = self._replaced
 

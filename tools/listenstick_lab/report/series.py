@@ -115,11 +115,8 @@ def summarise(visits: Sequence[Visit], config: AlarmConfig) -> SeriesSummary:
     progress = alarm.severity.progress(last.time_s - began.time_s)
     told = _told(progress if dated else replace(progress, span_s=0), len(flagged))
     louder = _louder_text(gain_db := alarm.severity.gauge.gain_db, alarm.severity.urgency)
-    if (
-        told
-        and told.course is Course.STEADY
-        and (alarm.severity.unconfirmed or gain_db >= GROWTH_DB)
-    ):
+    may_have_grown = alarm.severity.unconfirmed or gain_db >= GROWTH_DB
+    if told and told.course is Course.STEADY and may_have_grown:
         told = None
     if len(flagged) > 1 or shown is not last:  # a single recording says so itself
         said = told and told.course is not Course.NEW and f"It is {told.course}: {rise_text(told)}."
