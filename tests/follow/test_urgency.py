@@ -279,13 +279,21 @@ def test_a_fault_that_rules_the_sound_and_grows_like_a_gain_is_not_called_steady
     assert "dB louder than at its onset" in listed["reason"]
 
 
+@pytest.fixture
+def beside(recorded, data):
+    """A fault, and the same under a neighbour that is so many times as loud."""
+
+    def mixed(name, times):
+        x = recorded("cwru/130")[:80000]
+        noise = soundfile.read(data / f"machine-noise/{name}.wav")[0][: x.size, 0]
+        return x, x + times * noise * x.std() / noise.std()
+
+    return mixed
+
+
 @pytest.mark.parametrize("name", ["slider_1", "pump_1"])
-def test_a_neighbour_that_stays_beside_unchanged_impacts_is_no_growth(
-    watched, route, recorded, data, name
-):
-    x = recorded("cwru/130")[:80000]
-    noise = soundfile.read(data / f"machine-noise/{name}.wav")[0][: x.size, 0]
-    noisy = x + 2 * noise * x.std() / noise.std()
+def test_a_neighbour_that_stays_beside_unchanged_impacts_is_no_growth(watched, route, beside, name):
+    x, noisy = beside(name, 2)
     monitor = watched("[alarm]\ndeparture_after_s = 30", rpm=1796)
     monitor.hear(*[x] * 8, *[noisy] * 12)
     assert monitor.status.shown.urgency == "plan"
@@ -351,25 +359,19 @@ def test_a_warning_of_the_first_visit_ends_at_a_lower_gain(route, sounds, gain_d
     assert point.listed()["state"] == "ok"
 
 
-@pytest.fixture
-def beside_a_slider(recorded, data):
-    """A fault, and the same under a neighbour that is so many times as loud."""
-    x = recorded("cwru/130")[:80000]
-    slider = soundfile.read(data / "machine-noise/slider_1.wav")[0][: x.size, 0]
-    return lambda times: x + times * slider * x.std() / slider.std()
-
-
 @pytest.mark.parametrize("gain_db", [-6, 4])
-def test_a_neighbour_is_no_growth_though_the_phones_gain_changes(route, beside_a_slider, gain_db):
+def test_a_neighbour_is_no_growth_though_the_phones_gain_changes(route, beside, gain_db):
+    x, noisy = beside("slider_1", 2)
     point = route("rpm = 1796\ndesignation = 6205")
-    point.visit(*[beside_a_slider(0)] * 2, *[10 ** (gain_db / 20) * beside_a_slider(2)] * 2)
+    point.visit(x, x, *[10 ** (gain_db / 20) * noisy] * 2)
     assert point.listed()["urgency"] == "plan"
 
 
-def test_a_neighbour_is_no_growth_of_the_health_index(watched, recorded, beside_a_slider):
+def test_a_neighbour_is_no_growth_of_the_health_index(watched, recorded, beside):
+    x, noisy = beside("slider_1", 4)
     healthy = recorded("cwru/97")[:80000]
     monitor = watched("[alarm]\ndeparture_after_s = 30", rpm=1796, bearing="", taught=healthy)
-    monitor.hear(*[beside_a_slider(0)] * 8, *[beside_a_slider(4)] * 12)
+    monitor.hear(*[x] * 8, *[noisy] * 12)
     assert monitor.status.shown.urgency == "watch"
 
 
