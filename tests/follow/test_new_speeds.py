@@ -120,6 +120,28 @@ def test_a_light_cover_ends_no_hiss_at_a_speed_with_more_treble(route, recorded,
     assert point.listed()["state"] == "warning"
 
 
+def test_a_spell_under_a_cover_does_not_stop_a_hiss_from_being_carried(
+    watched, route, recorded, sounds
+):
+    slow, fast = (recorded(f"recio/new_{rpm}")[:144000] for rpm in (600, 1200))
+    hissing = [x + sounds.noise(x, -3, band_hz=(4500, 7800)) for x in (slow, fast)]
+    point = route("rpm = [500, 1900]")
+    point.visit(*np.array_split(slow, 3), hissing[0], covered(hissing[0]), hissing[1])
+    assert states(point.listed())[3:] == "wow"
+
+    monitor = watched(SOON, rpm=[500, 1900], taught=slow)
+    monitor.hear(*[hissing[0]] * 4, *[covered(hissing[0])] * 5, *[hissing[1]] * 3)
+    assert monitor.status.heard.state == "warning"
+
+
+def test_a_route_carries_nothing_once_the_alarm_has_ended(route, recorded):
+    slow = np.array_split(recorded("recio/new_600"), 3)
+    point = route("rpm = [500, 1900]")
+    point.visit(*slow, unbalanced(slow[0], 600), slow[1], recorded("recio/new_1500"))
+    listed = point.listed()
+    assert (states(listed)[3:], listed["visits"][-1]["health_db"]) == ("woo", None)
+
+
 @pytest.mark.parametrize(("unbalanced_still", "state"), [(False, "o"), (True, "w")])
 def test_a_sound_rotor_may_pull_harder_at_a_higher_speed(route, recorded, unbalanced_still, state):
     slow, fast = np.array_split(recorded("recio/new_600"), 3), recorded("recio/new_1200")

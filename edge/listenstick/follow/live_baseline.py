@@ -34,7 +34,7 @@ class LiveBaseline:
         self._stage: CarryingStage | None = None
         self._followed: Followed | None = None
         # What was flagged at the last speed before a restart may have been a hiss.
-        self._departed = Departed({str(Quantity.HISS)}) if baseline else Departed()
+        self._departed = Departed((Quantity.HISS,)) if baseline else Departed()
         self._examined: Sequence[Examination] = ()
         self._quiet_windows = _QUIET_WINDOWS
 

@@ -27,7 +27,7 @@ from listenstick.diagnosis.model import Model, load_model
 from listenstick.errors import InputError, ListenstickError
 from listenstick.follow.learner import Learned, Learner
 from listenstick.progress import DAY_S
-from listenstick.results import State, Verdict
+from listenstick.results import Verdict
 from listenstick.storing import write_whole
 from listenstick.stream import WindowVerdict
 from listenstick.traces import Traces, packed, unpacked
@@ -73,6 +73,7 @@ class PointVisits:
 
 class _CachedVisit(msgspec.Struct):
     verdict: Verdict
+    departed: Departed  # after it
     learned: Learned | None = None  # after it, if it changed that or ended a wait
 
 
@@ -172,7 +173,6 @@ class _PointAnalysis:
                 self._result.problems.append(str(error))
                 take = unread_visit(name, date, self._point.bearing)
             self._life.append(take)
-            self._departed = _departed_after(take.verdict, self._departed)
             self._result.takes.append(take)
         self._result.learned_from = list(self._learner.learned.names)
         return self._result
@@ -211,11 +211,11 @@ class _PointAnalysis:
         return self.kept.recorded[key]
 
     def _verdict(self, path: Path, name: str) -> Verdict:
-        alarm = self._alarmed, sorted(self._departed.marks), self._departed.rpm
+        alarm = self._alarmed, self._departed
         past = self._learner.learned, self._learner.waiting, alarm, self._taught
         key = _digest(self._settings, past, name, file_identity(path))
         visit = self._cached.visits.get(key) or self._examine(path, name, key)
-        self.keys[name] = key
+        self.keys[name], self._departed = key, visit.departed
         if visit.learned:
             self._learner = _learner_of(visit.learned)
         # A snapshot that waits for more is heard again next time, since its sound is not kept.
@@ -240,9 +240,11 @@ class _PointAnalysis:
         if not self._given:
             learner.learn(take, said_to_run=self._running, alarmed=self._alarmed)
         changed = before != (learner.learned, learner.waiting) and not learner.waiting
-        return _CachedVisit(replace(verdict, spectrum=None), learner.learned if changed else None)
+        departed = baseline.departed if baseline else self._departed
+        learned = learner.learned if changed else None
+        return _CachedVisit(replace(verdict, spectrum=None), departed, learned)
 
-    def _stage(self) -> BaselineStage | None:
+    def _stage(self) -> CarryingStage | None:
         learned = self._learner.learned
         if not (baseline := self._given or learned.baseline):
             return None
@@ -280,16 +282,6 @@ class _PointAnalysis:
         )
         take.verdicts = [(self._config.bearings[0].resolve(), verdict)]
         return verdict, take, clearest
-
-
-def _departed_after(verdict: Verdict, before: Departed) -> Departed:
-    """Only a visit at a speed that the baseline has can change it."""
-    sound = verdict.sound
-    if verdict.health_db is None or sound.first_rpm or sound.excused:
-        return before
-    if sound.anyones:
-        return Departed(sound.anyones, verdict.rpm)
-    return Departed() if verdict.state is State.OK else before
 
 
 def _learner_of(learned: Learned) -> Learner:

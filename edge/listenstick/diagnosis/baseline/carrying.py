@@ -1,7 +1,7 @@
 """What departed at one speed still does at one that the baseline lacks, if the sound has it."""
 
 import math
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,28 +13,27 @@ from listenstick.diagnosis.baseline.tracking import BaselineStage, Followed
 from listenstick.diagnosis.decision import decide, sound_of
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
-from listenstick.examination import Examination, Extent, Identity, Quantity
+from listenstick.examination import Departure, Examination, Extent, Identity, Quantity
 from listenstick.machine.speeds import speed_of
 from listenstick.results import Cause, State
 
 GONE_S = 30.0  # without it, after which a sound was not the machine's
-_ANY_HEIGHT_DB = 100.0  # a spread beyond which no tone grows
 
 
 @dataclass(frozen=True)
 class Departed:
     """What was flagged of a departure, as in `Sound.anyones`, and the speed at which it was."""
 
-    marks: Set[str] = frozenset()
+    marks: tuple[str, ...] = ()
     rpm: float | None = None
     unlike: bool = False  # the machine's own sound was gone, which no other speed's can show
+    usual_s: float = 0.0  # of the usual sound since then, up to `GONE_S`
 
 
 class CarryingStage(BaselineStage):
     """Seeks what last `departed` at the first bearing. Its owner sets what it knows of that."""
 
     departed = Departed()
-    _usual_s = GONE_S  # of the usual sound, since that was last heard
     _at_any_speed: BaselineStage | None = None
 
     def follow(self, followed: Followed) -> None:
@@ -47,6 +46,9 @@ class CarryingStage(BaselineStage):
     def compare(
         self, examinations: Sequence[Examination], window: Measurement
     ) -> list[Examination]:
+        # A cover may make the sound usual too. Only the alarm knows whether it was heard well.
+        if self.departed.usual_s >= GONE_S and not self.alarmed:
+            self.forget()
         first, *others = compared = super().compare(examinations, window)
         if not (departure := first.departure):
             if not (self.departed.marks and (rpm := speed_of(first.bearing, first.rpm))):
@@ -59,20 +61,26 @@ class CarryingStage(BaselineStage):
         taller = any(doubt.cause is Cause.UNLEARNED_LOAD for doubt in first.doubts)
         if taller and str(Quantity.ORDER) in self.departed.marks:  # the load only covers them
             return [replace(first, departure=replace(departure, outgrown=True)), *others]
-        if departure.extent is Extent.WITHIN and not taller:
-            self._usual_s += window.seconds
-            if self._usual_s >= GONE_S:
-                self.forget()
-        elif not departure.only_louder and (marks := sound_of(first, decide(first)).anyones):
-            unlike = departure.identity is Identity.UNLIKE
-            self.departed, self._usual_s = Departed(marks, first.rpm, unlike), 0.0
+        self._note(first, departure, window.seconds)
         return compared
 
     def summary(self, examinations: Sequence[Examination]) -> list[Examination]:
-        compared = super().summary(examinations)
-        if compared[0].departure or not self._at_any_speed:
-            return compared
-        return self._either(compared, self._at_any_speed.summary(compared))
+        first, *_ = compared = super().summary(examinations)
+        if first.departure:
+            self._note(first, first.departure, GONE_S)  # a whole take speaks for its visit
+        elif self._at_any_speed:
+            return self._either(compared, self._at_any_speed.summary(compared))
+        return compared
+
+    def _note(self, first: Examination, departure: Departure, seconds: float) -> None:
+        """From so much sound at a speed that the baseline has."""
+        decision = decide(first)
+        if departure.extent is Extent.WITHIN and decision.state is State.OK:
+            usual_s = min(self.departed.usual_s + seconds, GONE_S)
+            self.departed = replace(self.departed, usual_s=usual_s)
+        elif not departure.only_louder and (marks := sound_of(first, decision).anyones):
+            unlike = departure.identity is Identity.UNLIKE
+            self.departed = Departed(tuple(sorted(marks)), first.rpm, unlike)
 
     def _either(
         self, unlearned: list[Examination], at_any_speed: Sequence[Examination]
@@ -81,7 +89,7 @@ class CarryingStage(BaselineStage):
         carried = [_carried(each, self.departed, rpm) for each in at_any_speed]
         decision = decide(carried[0])
         gone = self.alarmed and decision.state is State.OK  # which may end the alarm
-        still = self.departed.marks & sound_of(carried[0], decision).anyones
+        still = sound_of(carried[0], decision).anyones.intersection(self.departed.marks)
         return carried if gone or still else unlearned
 
 
@@ -113,6 +121,6 @@ def _moved(condition: Condition, rpm: float, *, orders: bool) -> Condition:
         condition,
         rpm=tuple(ratio * each for each in condition.rpm),
         tones_db=tuple(tones_db.tolist()),
-        tones_spread_db=tuple((spread_db + _ANY_HEIGHT_DB * (not orders)).tolist()),
+        tones_spread_db=tuple(np.where(orders, spread_db, np.inf).tolist()),
         envelope=envelope and structs.replace(envelope, lines=(), faintest=None, top_hz=0.0),
     )
