@@ -336,6 +336,25 @@ def test_a_route_that_hears_only_a_few_takes_of_a_life_ends_urgent(route, data, 
     assert (point.listed()["urgency"], point.listed()["course"]) == ("urgent", "growing")
 
 
+@pytest.mark.parametrize(("name", "step"), [("xjtu", 5), ("xjtu", 8), ("ims", 5), ("ims", 7)])
+def test_a_leap_at_the_last_visit_of_a_life_is_not_left_to_the_next_round(route, data, name, step):
+    point, takes = route(f"rpm = {LIVES[name][0]}"), life(data, name)[::-step][::-1]
+    point.visit(*(x for x, _ in takes), rate_hz=takes[0][1])
+    listed = point.listed()
+    assert "louder than ever before" in listed["reason"]
+    assert listed["advice"].endswith("listen again within two days.")
+
+
+def test_a_leap_of_the_phones_gain_asks_for_one_more_visit_and_raises_nothing(route, recorded):
+    fault, point = recorded("cwru/130"), route("rpm = 1797\ndesignation = 6205")
+    asked = []
+    for takes in ((fault, 1.2 * fault), (2 * fault,), (2 * fault,)):
+        point.visit(*takes)
+        listed = point.listed()
+        asked.append((listed["urgency"], "within two days" in listed["advice"]))
+    assert asked == [("plan", False), ("plan", True), ("plan", False)]
+
+
 def test_a_fault_that_is_never_heard_twice_at_one_speed_is_not_called_steady(route, sounds):
     point = route("rpm = [900, 2100]\ndesignation = 6205")
     for rpm, db in ((1100, 2), (1700, 8), (1350, 14)):

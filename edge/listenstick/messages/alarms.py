@@ -24,6 +24,7 @@ _BY_COURSE = {
     Course.GROWING: "As it is growing, listen often.",
     Course.STEADY: "A fault that goes quiet has not healed.",
 }
+_LEAPT = "But it may be growing fast: check for heat, and listen again within two days."
 
 
 def with_no_history(verdict: Verdict) -> Verdict:
@@ -34,14 +35,19 @@ def with_no_history(verdict: Verdict) -> Verdict:
     return replace(verdict, advice=advice, urgency=verdict.least_urgency)
 
 
-def with_progress(alarm: Verdict, progress: Progress, *, told: str | None = None) -> Verdict:
-    """With how its fault has gone, unless that is `told` otherwise, and how soon to act."""
+def with_progress(
+    alarm: Verdict, progress: Progress, *, told: str | None = None, leapt: bool = False
+) -> Verdict:
+    """With how its fault has gone, unless that is `told` otherwise, and how soon to act.
+
+    Its sound may have `leapt` at the latest visit, by more than its level can count yet.
+    """
     advice = alarm.advice
     for outlook in _ONE_RECORDING:
         advice = advice.removesuffix(outlook)
     urgency = alarm.urgency or alarm.least_urgency
     reason = joined([alarm.reason, progress_text(progress) if told is None else told])
-    follow = _BY_COURSE[progress.course] * (urgency is not Urgency.URGENT)
+    follow = (_LEAPT if leapt else _BY_COURSE[progress.course]) * (urgency is not Urgency.URGENT)
     advice = joined([advice.rstrip(), _BY_URGENCY[urgency], follow])
     return replace(alarm, reason=reason, advice=advice)
 

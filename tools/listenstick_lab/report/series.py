@@ -6,8 +6,10 @@ from dataclasses import dataclass, field, replace
 
 from listenstick.config import AlarmConfig
 from listenstick.diagnosis.exemptions import Exemption
+from listenstick.diagnosis.measure.levels import rises_db
 from listenstick.follow.alarm import Alarm, AlarmStatus
 from listenstick.follow.persistence import in_visits
+from listenstick.machine.speeds import same_speed
 from listenstick.messages import rise_text, with_progress
 from listenstick.messages.words import joined
 from listenstick.progress import DOUBLED_DB, GROWTH_DB, Course, Progress
@@ -116,12 +118,28 @@ def summarise(visits: Sequence[Visit], config: AlarmConfig) -> SeriesSummary:
     told = _told(progress if dated else replace(progress, span_s=0), len(flagged))
     louder = _louder_text(gain_db := alarm.severity.gauge.gain_db, alarm.severity.urgency)
     may_have_grown = alarm.severity.unconfirmed or gain_db >= GROWTH_DB
-    if told and told.course is Course.STEADY and may_have_grown:
+    counted = progress.course is Course.GROWING and not may_have_grown
+    leap_db = 0.0 if sound or counted else _leap_db(flagged)
+    if told and told.course is Course.STEADY and (may_have_grown or leap_db):
         told = None
     if len(flagged) > 1 or shown is not last:  # a single recording says so itself
         said = told and told.course is not Course.NEW and f"It is {told.course}: {rise_text(told)}."
-        verdict = with_progress(verdict, progress, told=joined([said or "", louder]))
+        leap = f"It was last heard {leap_db:.0f} dB louder than ever before."
+        said = joined([said or "", leap * bool(leap_db), louder])
+        verdict = with_progress(verdict, progress, told=said, leapt=bool(leap_db))
     return SeriesSummary(verdict, shown, flagged[0], told, tuple(teachable), urgencies)
+
+
+def _leap_db(flagged: Sequence[Visit]) -> float:
+    """Of the latest over all others at its speed, or zero if that is too little to matter.
+
+    One visit cannot tell it from a gain or a neighbour, and a bearing's last days sound just so.
+    """
+    *earlier, last = (visit.verdict for visit in flagged)
+    alike = (each for each in earlier if same_speed(each.rpm, last.rpm) and not each.sound.fed)
+    rises = (rises_db(last.sound.octaves_db, each.sound.octaves_db) for each in alike)
+    leap_db = min((float(each.mean()) for each in rises if each.size), default=0.0)
+    return leap_db * (leap_db >= GROWTH_DB)
 
 
 def _louder_text(gain_db: float, urgency: Urgency) -> str:
