@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from listenstick.diagnosis.baseline.comparison import compare_shape
+from listenstick.diagnosis.baseline.comparison import Leeway, compare_shape
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.measure.signature import SHIFTS, Signature
 from listenstick.examination import Extent
@@ -13,7 +13,7 @@ RIPPLE_DB = 4 * (-1) ** np.arange(19)  # another shape, with no band that stands
 
 def departure(change_db, *, turning=False, alarmed=False):
     heard = Signature(3, np.tile(USUAL_DB + change_db, (SHIFTS.size, 1)), None)
-    return compare_shape(heard, [USUAL], turning=turning, alarmed=alarmed, held=True).departure
+    return compare_shape(heard, [USUAL], Leeway.SPOT, turning=turning, alarmed=alarmed).departure
 
 
 @pytest.mark.parametrize("alarmed", [False, True])

@@ -20,6 +20,7 @@ from listenstick import api
 from listenstick.config import ArrayConfig, Config
 from listenstick.diagnosis.baseline import file as baseline_file
 from listenstick.diagnosis.baseline.carrying import CarryingStage, Departed
+from listenstick.diagnosis.baseline.comparison import Leeway
 from listenstick.diagnosis.baseline.takes import HealthyTake
 from listenstick.diagnosis.baseline.tracking import BaselineStage, Trust
 from listenstick.diagnosis.exemptions import Exemption
@@ -252,7 +253,7 @@ class _PointAnalysis:
             baseline,
             array=self._array.type,
             channel=self._array.channel,
-            any_gain=True,
+            leeway=Leeway.SPOT,
             alarmed=self._alarmed,
             trust=Trust.TAUGHT if self._given else learned.trust,
         )

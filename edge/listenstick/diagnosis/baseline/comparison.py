@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum, auto
 
 import numpy as np
 
@@ -36,6 +37,14 @@ _FAINT_DB = 12.0
 RINGING = slice(int(np.searchsorted(EDGES_HZ, RINGING_EDGES_HZ[0])), None)  # of the bands
 
 _DULL_DB = 8.0
+
+
+class Leeway(IntEnum):
+    """What may differ from the baseline without being a departure."""
+
+    NONE = auto()
+    GAIN = auto()  # as at another speed
+    SPOT = auto()  # that too, since the sensor is in a hand
 
 
 @dataclass(frozen=True)
@@ -146,7 +155,12 @@ def _as_impulsive(heard: Signature, usual: Condition) -> bool:
 
 
 def compare_shape(
-    heard: Signature, conditions: Sequence[Condition], *, turning: bool, alarmed: bool, held: bool
+    heard: Signature,
+    conditions: Sequence[Condition],
+    leeway: Leeway,
+    *,
+    turning: bool,
+    alarmed: bool,
 ) -> Comparison:
     """As `compare` with the gain taken out, where that, the distance or the speed varies.
 
@@ -154,7 +168,7 @@ def compare_shape(
     `alarmed` already, a sound that is louder and also another one is still a departure.
     """
     now_db = heard.levels_db[0]
-    pairs = [(_sensor_gain_db(now_db, each, held=held), each) for each in conditions]
+    pairs = [(_sensor_gain_db(now_db, each, leeway), each) for each in conditions]
     sensor_db, usual = min(pairs, key=lambda p: distance_db(now_db - p[0], p[1].levels_db))
     found = compare(replace(heard, levels_db=heard.levels_db - sensor_db), [usual], turning=turning)
     found, departure = replace(found, gain_db=sensor_db), found.departure
@@ -172,11 +186,11 @@ def compare_shape(
     return replace(found, departure=departure)
 
 
-def _sensor_gain_db(heard_db: Floats, usual: Condition, *, held: bool) -> float:
-    """The gain, or somewhat more if all bands together have risen more, as when `held` closer."""
+def _sensor_gain_db(heard_db: Floats, usual: Condition, leeway: Leeway) -> float:
+    """The gain, or somewhat more if all bands together have risen more, as when held closer."""
     now_db, usual_db = shared_bands(heard_db, usual.levels_db)
     most_db, total_db = gain_db(now_db, usual_db), _total_db(now_db) - _total_db(usual_db)
-    return min(max(most_db, total_db), most_db + LOUDER_DB * held)
+    return min(max(most_db, total_db), most_db + LOUDER_DB * (leeway is Leeway.SPOT))
 
 
 def _beyond(spread_db: Floats, floor_db: float) -> Floats:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from listenstick.arrays import Floats
-from listenstick.diagnosis.baseline.comparison import DEVIATIONS
+from listenstick.diagnosis.baseline.comparison import DEVIATIONS, Leeway
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.baseline.identity import tones_gain_db
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, TREBLE_EDGES_HZ, Ends
@@ -34,18 +34,16 @@ def with_symptoms(
     examination: Examination,
     heard: Signature,
     usual: Sequence[Condition],
-    *,
-    any_gain: bool,
-    held: bool,
+    leeway: Leeway,
 ) -> Departure:
     """A symptom must stand out from every `usual` sound, beyond the rise of all bands."""
     usual = [each for each in usual if each.tones_db]
     if not (heard.ends and usual) or departure.extent is Extent.AT_REST:
         return departure
     gains_db = _gains_db(heard, usual)
-    if departure.by_work or not any_gain:  # less feed, or a quieter machine, makes no tone grow
+    if departure.by_work or leeway is Leeway.NONE:  # a quieter machine makes no tone grow
         gains_db = np.maximum(gains_db, 0)
-    changes = _low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * held)
+    changes = _low_orders(heard.ends, usual, gains_db, examination, leeway)
     if not departure.by_work and (treble := _treble(heard.ends, usual, gains_db)):
         # Lines alone are no impacts until they have grown in full: a hiss swells once a turn too.
         struck = departure.struck or any(
@@ -55,7 +53,7 @@ def with_symptoms(
         smooth = not (struck or new) and heard.ends.treble_sharpness_db < _SHARP_DB
         changes.append(replace(treble, condition=MachineCondition.FRICTION) if smooth else treble)
     # A fault adds to the machine's sound. But a phone's gain is set by the fault too.
-    if departure.identity is Identity.UNLIKE and not any_gain:
+    if departure.identity is Identity.UNLIKE and leeway is Leeway.NONE:
         changes = list(unnamed(changes))
     if not changes:
         return departure
@@ -73,12 +71,7 @@ def unnamed(changes: Sequence[Change]) -> tuple[Change, ...]:
 
 
 def may_have_symptoms(
-    examination: Examination,
-    heard: Signature,
-    usual: Sequence[Condition],
-    *,
-    any_gain: bool,
-    held: bool,
+    examination: Examination, heard: Signature, usual: Sequence[Condition], leeway: Leeway
 ) -> bool:
     """Whether a low order has grown by more than the machine's higher tones.
 
@@ -90,8 +83,8 @@ def may_have_symptoms(
     above_hz = (_GROWN_DB.size + 0.5) * shaft_hz
     tones_db = [tones_gain_db(heard.ends, each, above_hz=above_hz) for each in usual]
     gains_db = np.minimum(np.maximum(_gains_db(heard, usual), 0), tones_db)
-    gains_db = gains_db if any_gain else np.maximum(gains_db, 0)
-    return bool(_low_orders(heard.ends, usual, gains_db, examination, _MOVED_DB * held))
+    gains_db = np.maximum(gains_db, 0) if leeway is Leeway.NONE else gains_db
+    return bool(_low_orders(heard.ends, usual, gains_db, examination, leeway))
 
 
 def unbalance_rise_db(speed_ratio: float) -> float:
@@ -109,7 +102,7 @@ def _low_orders(
     usual: Sequence[Condition],
     gains_db: Floats,
     examination: Examination,
-    margin_db: float,
+    leeway: Leeway,
 ) -> list[Change]:
     if (shaft_hz := _shaft_hz(ends, examination, usual)) is None:
         return []
@@ -117,7 +110,8 @@ def _low_orders(
     now_db = np.array([_tone_db(ends, hz) for hz in orders_hz])
     learned = np.array([_learned_db(each, orders_hz, examination) for each in usual])
     rises_db = now_db - learned[:, 0] - gains_db[:, None]
-    grown = (rises_db >= np.maximum(_GROWN_DB + margin_db, DEVIATIONS * learned[:, 1])).all(axis=0)
+    least_db = _GROWN_DB + _MOVED_DB * (leeway is Leeway.SPOT)
+    grown = (rises_db >= np.maximum(least_db, DEVIATIONS * learned[:, 1])).all(axis=0)
 
     def change(index: int, condition: MachineCondition) -> Change:
         db, hz = float(rises_db[:, index].min()), (float(orders_hz[index]),)

@@ -16,6 +16,7 @@ from listenstick.diagnosis.baseline.comparison import (
     LOUDER_DB,
     RISE_DB,
     Comparison,
+    Leeway,
     compare,
     compare_shape,
 )
@@ -103,7 +104,7 @@ class _ComparisonLog:
 class BaselineStage:
     """Adds the departure from one sensor's baseline to examinations. It never changes it.
 
-    With `any_gain`, as for a phone, the comparison is `compare_shape`, which takes `alarmed`.
+    With any `leeway`, as for a phone, the comparison is `compare_shape`, which takes `alarmed`.
     One that a monitor learned has its own `trust`, whatever is said here.
     """
 
@@ -113,15 +114,14 @@ class BaselineStage:
         *,
         array: str | None,
         channel: int | str | None,
-        any_gain: bool = False,
+        leeway: Leeway = Leeway.NONE,
         alarmed: bool = False,
         trust: Trust = Trust.TAUGHT,
     ) -> None:
         self.baseline = file.load(baseline) if isinstance(baseline, Path) else baseline
         self._name = f"the baseline {baseline}" if isinstance(baseline, Path) else "the baseline"
-        self._array, self._channel, self._any_gain = array, channel, any_gain
+        self._array, self._channel, self._leeway = array, channel, leeway
         self.alarmed = alarmed
-        self._held = any_gain  # the sensor is in a hand, at no fixed spot
         self._self_learned = bool(self.baseline.first)
         self._trust = Trust.RUNNING if self._self_learned else trust
         self._vouches = self._trust >= Trust.VOUCHES
@@ -137,18 +137,17 @@ class BaselineStage:
 
     def of_shapes(self) -> "BaselineStage":
         """Another for the same bearings, which takes the gain out and silences nothing."""
-        trust = min(self._trust, Trust.RUNNING)
+        trust, leeway = min(self._trust, Trust.RUNNING), max(self._leeway, Leeway.GAIN)
         stage = BaselineStage(
-            self.baseline, array=self._array, channel=self._channel, any_gain=True, trust=trust
+            self.baseline, array=self._array, channel=self._channel, leeway=leeway, trust=trust
         )
-        stage._held = self._held
         stage.follow(self._followed)
         return stage
 
     def check(self, samples: Floats, rate_hz: float) -> None:
         """Raise an InputError if sound of this layout and rate cannot be compared."""
         layout = file.layout_of(samples, array=self._array, channel=self._channel)
-        if self._any_gain:  # other microphones matter only through their levels
+        if self._leeway is not Leeway.NONE:  # other microphones matter only through their levels
             layout = self.baseline.layout
         if layout and (cause := file.mismatch(self.baseline, layout, rate_hz)):
             raise InputError(f"{self._name} {cause}; record as it was learned, or learn another")
@@ -175,25 +174,21 @@ class BaselineStage:
             record.unlearned_rpm = rpm
             return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
         rattles, turning = bearing.machine_type.rattles, examination.rpm is not None
-        if self._any_gain:
-            found = compare_shape(
-                heard, conditions, turning=turning, alarmed=self.alarmed, held=self._held
-            )
-        else:
+        if (leeway := self._leeway) is Leeway.NONE:
             found = compare(heard, conditions, turning=turning)
+        else:
+            found = compare_shape(heard, conditions, leeway, turning=turning, alarmed=self.alarmed)
         if rattles:
             found = without_work(found, heard, bearing.machine_type, turning=turning)
         if self._self_learned and _only_uncovered(found):
             found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
         examination = _marked(examination, found)
-        by_work, any_gain, held = found.departure.by_work, self._any_gain, self._held
-        grown = with_symptoms(
-            found.departure, examination, heard, conditions, any_gain=any_gain, held=held
-        )
+        by_work = found.departure.by_work
+        grown = with_symptoms(found.departure, examination, heard, conditions, leeway)
         if grown.changes and is_more_loaded(found, heard, bearing.machine_type):
             grown = replace(found.departure, outgrown=at_work(found.usual))
         if by_work and not grown.changes:
-            taller = may_have_symptoms(examination, heard, conditions, any_gain=any_gain, held=held)
+            taller = may_have_symptoms(examination, heard, conditions, leeway)
             found = replace(found, unlearned_load=taller)
         # A low order has no direction that an array could find.
         hissing = any(change.quantity is Quantity.HISS for change in grown.changes)
@@ -300,7 +295,7 @@ class BaselineStage:
             return (Doubt(Cause.NOT_THE_MACHINE),)
         # A room's tones may pass for the shaft. But a phone that is held elsewhere is unlike too,
         # and so is the machine once a neighbour has stopped that a monitor learned with it.
-        unlike = departure.identity is Identity.UNLIKE and not self._any_gain
+        unlike = departure.identity is Identity.UNLIKE and self._leeway is Leeway.NONE
         unlike &= self._vouches or not examination.turning
         # This is why the baseline does not settle the doubts that it otherwise would.
         unsettled = self._vouches and examination.doubts and not examination.turning
