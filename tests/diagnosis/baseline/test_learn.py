@@ -68,6 +68,43 @@ def test_files_that_sound_different_become_conditions(desk):
     assert [condition.seconds for condition in conditions()] == [12, 6]
 
 
+def test_a_brief_file_that_sounds_different_is_a_stray_and_no_condition(desk):
+    result = desk.learn(desk.write("long.wav", sound(15)), desk.write("brief.wav", other_load(3)))
+    assert "Left out 17% of the sound" in result.stderr
+    assert [condition.seconds for condition in conditions()] == [15]
+    assert desk.states(desk.write("now.wav", other_load(seed=1))) != ["ok"]
+
+
+def test_unusable_stretches_are_left_out_and_counted(desk):
+    x = sound(9)
+    x[48_000:96_000] = 0
+    assert "Left out 1 unusable stretches" in desk.learn(desk.write("x.wav", x)).stderr
+    assert [condition.seconds for condition in conditions()] == [pytest.approx(6, abs=0.5)]
+
+
+def test_a_full_baseline_takes_no_more_and_is_left_alone(desk):
+    full = json.dumps(FORMAT_1 | {"conditions": FORMAT_1["conditions"] * file.MOST_CONDITIONS})
+    Path("B.json").write_text(full)
+    refusal = desk.refusal("learn", desk.write("x.wav", sound(3)), "--add", "-o", "B.json")
+    assert "33 speeds and loads, and a baseline holds 32" in refusal
+    assert Path("B.json").read_text() == full
+
+
+def test_a_high_velocity_is_learned_with_a_caution_and_keeps_its_zone(desk):
+    x, flags = (
+        desk.write("x.wav", 20 * sound(sounds={"shaft": 0})),
+        (*MACHINE, "--signal-unit", "g"),
+    )
+    assert "vibration is high already" in desk.learn(x, *flags).stderr
+    (record,) = desk.records("diagnose", x, *flags)
+    assert (record["state"], record["iso_zone"]) == ("damage", "D")
+
+
+def test_a_rate_too_low_for_any_baseline_is_refused(desk):
+    x = desk.write("x.wav", np.random.default_rng(0).normal(0, 0.1, 5000), 500)
+    assert "500 Hz is too slow" in desk.refusal("learn", x, "-o", "B.json")
+
+
 def test_stray_noises_and_a_stop_are_not_learned(desk):
     x = sound(30)
     desk.learn(desk.write("clean.wav", x))
