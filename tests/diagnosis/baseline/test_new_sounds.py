@@ -1,6 +1,8 @@
 """New harmonic families, and the direction of a new sound, on signals whose answer is known."""
 
+from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -175,6 +177,45 @@ def test_the_verdict_beside_a_neighbour(tmp_path, db, direction, state, cause):
     x = render_array([Placed(own[96000:], 90), Placed(hiss, 220, distance_m=1)], Room())
     verdict = listenstick.diagnose(x, 16000, baseline=path, direction=direction, **told)
     assert (verdict.state, verdict.cause, verdict.health_db) == (state, cause, None)
+
+
+def test_a_twin_from_another_direction_does_not_pass_for_a_machine_that_has_stopped(tmp_path):
+    told = {"rpm": 1800, "bearing": 6205, "array": "respeaker", "direction": 90}
+    own, path = render(Scene(1790, ORDERS, sounds={"shaft": 0}), seconds=12), tmp_path / "b.json"
+    listenstick.learn(render_array([Placed(own[:96000], 90)], Room()), 16000, output=path, **told)
+    fainter, twin = (
+        listenstick.diagnose(x, 16000, baseline=path, **told)
+        for x in (render_array([Placed(0.4 * own[96000:], deg)], Room()) for deg in (90, 220))
+    )
+    assert (fainter.state, twin.state, twin.cause) == ("ok", "unknown", "silent_direction")
+
+
+def test_a_faint_new_family_goes_only_to_the_bearing_that_it_comes_from(desk):
+    def heard(faults, seed):
+        scene = Scene(1790, ORDERS, faults, sounds={"shaft": 0}, gain=0.01)
+        return render_array([Placed(render(scene, seconds=9, seed=seed), 90)], Room(), seed=seed)
+
+    bearing = '[[bearing]]\nname = "{0}"\nrpm = 1800\ndesignation = 6205\ndirection = {0}\n'.format
+    Path("c.toml").write_text(f'{bearing(90)}{bearing(220)}[[array]]\ntype = "respeaker"')
+    desk.learn(desk.write("healthy.wav", heard({}, 2)), "--config", "c.toml")
+    faint = desk.write("faint.wav", heard({"outer": -13}, 3))
+    near, far = desk.records("diagnose", faint, "--config", "c.toml")
+    assert (near["faults"], far["state"]) == (["outer"], "ok")
+    assert "not there when the baseline was learned" in near["reason"]
+
+
+def test_new_impacts_from_no_clear_direction_are_the_machines(tmp_path):
+    told = {"rpm": 1800, "bearing": 6205, "array": "respeaker", "direction": 90}
+    sound = Scene(1790, ORDERS, sounds={"shaft": 0}, gain=0.01, build=1)
+    knocking, path = replace(sound, sounds={"shaft": 0, "knocks": 0}), tmp_path / "b.json"
+    room = Room(reverberation_s=0.03, critical_m=0.05)
+    healthy, x = (
+        render_array([Placed(render(scene, seconds=6, seed=seed), 90)], room)
+        for seed, scene in enumerate((sound, knocking))
+    )
+    listenstick.learn(healthy, 16000, output=path, **told)
+    verdict = listenstick.diagnose(x, 16000, baseline=path, **told)
+    assert (verdict.state, verdict.direction) == ("warning", None)
 
 
 @pytest.mark.parametrize(("azimuth_deg", "state"), [(95, "warning"), (250, "unknown")])

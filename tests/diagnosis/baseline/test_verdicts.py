@@ -69,6 +69,17 @@ def test_a_match_is_ok_and_says_what_was_checked(learned, flags):
     assert "7.1 kHz alone" in snapshot["reason"]
 
 
+def test_a_file_too_short_for_any_level_is_unknown(learned):
+    record = one(learned, sound(0.03), *MACHINE)
+    assert (record["state"], record["cause"], record["health_db"]) == ("unknown", "too_short", None)
+
+
+def test_replayed_files_of_unequal_lengths_are_each_compared(learned):
+    files = [learned.write(f"{seconds}.wav", sound(seconds)) for seconds in (3, 2, 1.5)]
+    records = learned.records("monitor", "--replay", *files, *MACHINE)
+    assert [record["health_db"] for record in records] == [pytest.approx(0, abs=1.5)] * 3
+
+
 def test_damage_takes_more_than_loudness(learned):
     louder = one(learned, 20 * sound(), *MACHINE)
     assert (louder["state"], louder["changes"]) == ("warning", ["loudness up 26 dB"])
