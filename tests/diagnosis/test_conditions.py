@@ -127,6 +127,18 @@ def test_the_growth_is_the_tones_own(tmp_path):
     assert "1× (20.6 Hz) up 20 dB" in verdict.reason
 
 
+def test_where_the_rate_is_too_low_to_seek_the_speed_the_tallest_tone_gives_it(tmp_path):
+    def take(amplitude, seed):
+        noise = np.random.default_rng(seed).normal(0, 1, 6 * 1280)
+        return noise + amplitude * np.sin(2 * np.pi * 48.7 * np.arange(noise.size) / 1280)
+
+    told = {"rpm": 3000, "bearing": "6205"}
+    listenstick.learn(take(2, 0), 1280, output=(path := tmp_path / "b.json"), **told)
+    verdict = listenstick.diagnose(take(20, 1), 1280, baseline=path, **told)
+    assert (verdict.conditions, verdict.rpm) == (("imbalance",), None)
+    assert "1× (48.7 Hz)" in verdict.reason
+
+
 def test_a_real_rotors_large_weight(data, tmp_path):
     rig, path = data / "unbalance", tmp_path / "b.json"
     listenstick.learn(sorted(rig.glob("balanced_[012].wav")), rpm=1200, output=path)

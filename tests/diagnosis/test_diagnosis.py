@@ -333,6 +333,28 @@ def test_what_cannot_be_examined_is_unknown(samples, cause):
     assert cause in verdict.reason
 
 
+def test_a_recording_that_will_do_for_one_bearing_may_be_too_short_for_a_slower_one():
+    slow = Bearing("slow", 200, ORDERS, rpm_measured=True)
+    fast, slow = analyser_of(BEARING, slow).summary([block_of(sound({}, seconds=3))])
+    assert (fast.state, slow.state, slow.cause) == ("ok", "unknown", "too_short")
+
+
+@pytest.mark.parametrize(("whole", "state"), [(3, "ok"), (1, "unknown")])
+def test_a_piece_too_short_between_gaps_is_left_out_and_counted(whole, state):
+    *pieces, last = np.split(sound({}, seconds=3 * whole + 0.3), 48000 * np.arange(1, whole + 1))
+    (verdict,) = analyser_of(BEARING).summary(map(block_of, [*pieces, last]))
+    assert verdict.state == state
+    assert f"1 of {whole + 1} windows" in verdict.reason
+
+
+def test_a_sharp_outer_race_exactly_on_the_mains_is_a_warning_with_both_owners():
+    rpm, traits = 6000 / ORDERS.bpfo / 0.997, {"sounds": {"shaft": 0}, "build": 12}
+    verdict = diagnose(sound({"outer": 3}, rpm, seconds=4, **traits), replace(BEARING, rpm=1680))
+    assert (verdict.state, verdict.faults) == ("warning", ())
+    assert "outer race" in verdict.reason
+    assert "mains" in verdict.reason
+
+
 def test_a_rate_too_low_for_the_impacts_is_unknown():
     assert "cannot be followed" in diagnose(noise(0.2), rate_hz=500).reason
 

@@ -173,6 +173,37 @@ def test_an_array_hears_past_the_deck_and_never_points_at_it_falsely(deck_deg, u
     assert bool(diagnosed(x[0], "screen").faults) == (deck_deg == 0)
 
 
+def test_a_screen_of_unknown_speed_may_be_fed_otherwise_than_it_was_taught(tmp_path):
+    taught, fed = (sound("screen", None, 9, gain=0.001, work_db=db) for db in (20, 28))
+    listenstick.learn(taught, RATE_HZ, machine_type="screen", output=(path := tmp_path / "b.json"))
+    verdict = listenstick.diagnose(fed, RATE_HZ, machine_type="screen", baseline=path)
+    assert not verdict.state.flagged
+    assert Cause.UNLEARNED_LOAD not in verdict.causes
+
+
+def test_a_screen_whose_feed_buried_its_tones_is_known_empty_but_not_from_a_snapshot(tmp_path):
+    told, path = {"rpm": 1500, "bearing": 6205, "machine_type": "screen"}, tmp_path / "b.json"
+    fed = replace(scene("screen", work_db=32, gain=0.001, build=1), rpm=1490)
+    fed = replace(fed, orders=look_up("6205").orders)
+    listenstick.learn(render(fed, seconds=9), RATE_HZ, output=path, **told)
+    empty = render(replace(fed, work_db=None), seconds=6, seed=1)
+    whole, snapshot = (
+        listenstick.diagnose(x, RATE_HZ, baseline=path, **told) for x in (empty, empty[:14400])
+    )
+    assert (whole.state, snapshot.state, snapshot.cause) == ("ok", "unknown", "too_faint")
+
+
+def test_a_compressors_louder_snapshot_is_judged_by_its_levels(tmp_path):
+    x, path = sound("reciprocating", None, 9, work_db=None), tmp_path / "b.json"
+    told = {"rpm": 740, "bearing": 22320, "machine_type": "reciprocating"}
+    listenstick.learn(x, RATE_HZ, output=path, **told)
+    snapshots = (gain * x[:8000] for gain in (1, 3))
+    assert [diagnosed(x, "reciprocating", baseline=path).state for x in snapshots] == [
+        "ok",
+        "warning",
+    ]
+
+
 def test_the_type_is_read_as_typed_wherever_it_can_be_given(tmp_path):
     config = parse_config('machine_type = " Screen"\n[[bearing]]\nrpm = 900', tmp_path)
     assert config.bearings[0].resolve().machine_type is MachineType.SCREEN
