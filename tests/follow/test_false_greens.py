@@ -356,3 +356,32 @@ def test_a_hiss_keeps_its_name_after_a_learned_neighbour_has_stopped(watched, re
     monitor = watched(SOON, rpm=1796, bearing="", taught=taught)
     monitor.hear(*[x + sounds.noise(x, 0, band_hz=(4500, 8000))] * 8)
     assert monitor.status.shown.conditions == ("friction",)
+
+
+def test_a_fault_that_only_a_first_visits_average_showed_turns_urgent_as_it_grows(route, sounds):
+    point, own = route(), {"sounds": {"shaft": 0}, "gain": 0.01}
+    point.visit(sounds.machine(24, {"outer": -12}, **own), sounds.machine(12, {"outer": 2}, **own))
+    listed = point.listed()
+    assert [visit["state"] for visit in listed["visits"]] == ["warning", "damage"]
+    assert listed["urgency"] == "urgent"
+
+
+def test_a_visit_whose_sound_swings_widely_is_no_baseline(route, sounds):
+    point, x = route(), sounds.machine(18, sounds={"shaft": 0})
+    swinging = x * 10 ** (np.repeat([-12, 0, 12, -6, 6, 0], 3 * 16000) / 20)
+    point.visit(swinging, *(sounds.machine(6, sounds={"shaft": 0}) for _ in range(2)))
+    visits = point.listed()["visits"]
+    assert [visit["state"] for visit in visits] == ["ok"] * 3
+    assert [visit["health_db"] is None for visit in visits] == [True, True, False]
+
+
+def test_a_snapshot_is_not_vouched_for_by_the_shaft_that_was_heard_just_before(watched, sounds):
+    monitor, x = watched(), sounds.machine(3, sounds={"shaft": -12}, build=1)
+    assert monitor.hear(x, x[:14400]) == "ou"
+    assert monitor.status.heard.cause == "not_heard_running"
+
+
+def test_a_file_too_short_to_compare_takes_nothing_from_a_hiss_alarm(watched, sounds):
+    monitor, x = watched(SOON, taught=sounds.machine(9)), sounds.machine(24)
+    assert monitor.hear(x + sounds.noise(x, 0, band_hz=(4500, 7800)), x[:400])[-2:] == "ww"
+    assert monitor.status.heard.cause == "too_short"

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+import soxr
 from msgspec.structs import replace
 
 from listenstick.diagnosis.array.attribution import BearingPosition
@@ -200,6 +201,31 @@ def test_a_load_that_comes_in_three_steps_is_learned(machine):
         machine.hear(400, db=db, windows=20)
     machine.hear(450, db=7.5, windows=9)
     assert machine.hear(db=7.5).state is State.OK
+
+
+def test_a_staircase_of_loads_is_learned_no_further_than_15_db(machine):
+    for db, state in ((9, State.OK), (18, State.WARNING)):
+        machine.hear(450, db=db, windows=9)
+        assert machine.hear(db=db).state is state
+    assert len(machine.learner.baseline.conditions) == 2
+
+
+def test_a_stop_that_follows_a_new_load_is_not_learned_as_that_load(machine):
+    machine.hear(60, db=9)
+    machine.hear(600, db=-30, windows=10, **UNHEARD)
+    assert len(machine.learner.baseline.conditions) == 1
+    assert machine.hear(db=-30, **UNHEARD).state is State.STOPPED
+
+
+def test_sound_at_a_lower_rate_leaves_the_learned_levels_as_they_were(watched, sounds, monkeypatch):
+    monkeypatch.setattr("listenstick.follow.learner.USABLE_S", 9.0)
+    monkeypatch.setattr("listenstick.follow.learner._BATCH_S", 9.0)
+    monitor = watched()
+    monitor.hear(sounds.machine(9))
+    live = monitor.replay.analyser.pipeline.learner
+    (first,) = live.baseline.conditions
+    assert monitor.hear(soxr.resample(sounds.machine(9), 16000, 12000), rate_hz=12000) == "ooo"
+    assert live.baseline.conditions == (replace(first, seconds=18),)
 
 
 @pytest.mark.parametrize("seed", range(8))

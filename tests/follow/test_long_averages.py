@@ -88,6 +88,19 @@ def test_an_average_taken_in_noise_does_not_vouch_for_the_quiet_after(minutes, w
     assert monitor.status.heard.sound.averaged_s == 0
 
 
+def test_snapshots_that_are_too_short_to_average_are_judged_all_the_same(watched, sounds):
+    monitor = watched(bearing="designation = 6205\nrpm_measured = true")
+    snapshots = (sounds.machine(0.9, rpm=1800, sounds={"shaft": 0}) for _ in range(3))
+    assert monitor.hear(*snapshots) == "ooo"
+
+
+def test_what_another_load_showed_before_a_faint_fault_does_not_end_its_alarm(minutes, watched):
+    monitor = watched("[alarm]\nclear_after_s = 9")
+    monitor.hear(*(0.4 * x for x in minutes(3)), *minutes(3))
+    assert monitor.hear(*minutes(2, FAINT))[-1] == "w"
+    assert monitor.hear(0.4 * next(minutes(1, FAINT))[: 21 * 16000]) == "w" * 7
+
+
 def test_a_newly_taught_baseline_starts_the_references_afresh(minutes, tmp_path):
     with replaying(parse_config(CONFIG, tmp_path), tmp_path, print) as replay:
         shown(replay, minutes(3))

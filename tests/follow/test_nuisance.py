@@ -196,3 +196,25 @@ def test_plain_impacts_at_a_harmonic_of_an_assumed_speed_still_warn_at_once(watc
     """The bearing's number is wrong, so that its outer race is no part's."""
     scene = Scene(1772, look_up("6309").orders, {"outer": 6}, sounds={}, build=2)
     assert watched().hear(render(scene, seconds=90, seed=2)[: 18 * 16000])[-1] == "w"
+
+
+def test_knocks_that_a_learned_neighbour_covered_raise_nothing_when_it_stops(
+    watched, sounds, monkeypatch
+):
+    monkeypatch.setattr(learner, "USABLE_S", 15.0)
+    monitor = watched("[alarm]\ndeparture_after_s = 15")
+    own = {"sounds": {"shaft": 0, "knocks": 0}, "gain": 0.01, "build": 3}
+    monitor.hear(sounds.machine(24, **own) + sounds.machine(24, sounds={}, gain=0.025, build=3))
+    assert monitor.replay.analyser.pipeline.learner.baseline
+    assert set(monitor.hear(sounds.machine(30, **own))) == {"o"}
+
+
+@pytest.mark.parametrize(("unit", "last"), [("", "u"), ('signal_unit = "m/s2"', "w")])
+def test_new_impacts_that_only_a_baseline_shows_warn_at_once_on_an_accelerometer(
+    watched, sounds, monkeypatch, unit, last
+):
+    monkeypatch.setattr(learner, "USABLE_S", 15.0)
+    monitor, own = watched(f"[[array]]\n{unit}"), {"gain": 0.01, "build": 7}
+    monitor.hear(sounds.machine(24, sounds={"shaft": 0}, **own))
+    assert monitor.hear(sounds.machine(18, sounds={"shaft": 0, "knocks": 0}, **own))[-1] == last
+    assert not any(report.status.heard.findings for report in monitor.reports)
