@@ -272,7 +272,7 @@ class Sound:
     # What is flagged that any source nearby could have made: "impacts", "hiss", or a band's number.
     anyones: frozenset[str] = frozenset()
     own_state: State | None = None  # what is flagged without those, if anything
-    vouched: bool = False  # a direction or a mounted sensor says that they are the machine's
+    vouched: State | None = None  # what they raise, where something says they are the machine's
     fed: bool = False  # it is of a machine whose level is its feed's
     lulls_depth_db: float = 0.0  # under its octaves, where a fed machine's faults are heard
     averaged_s: float = 0.0  # the longest average of its regime that has been searched

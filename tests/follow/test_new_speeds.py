@@ -134,6 +134,32 @@ def test_a_spell_under_a_cover_does_not_stop_a_hiss_from_being_carried(
     assert monitor.status.heard.state == "warning"
 
 
+def test_another_noise_under_the_cover_does_not_displace_the_hiss(route, recorded, sounds):
+    slow, fast = (recorded(f"recio/new_{rpm}") for rpm in (600, 1200))
+    hissing = [x + sounds.noise(x, -3, band_hz=(4500, 7800)) for x in (slow, fast)]
+    dull = covered(hissing[0])
+    point = route("rpm = [500, 1900]")
+    point.visit(*np.array_split(slow, 3), hissing[0])
+    point.visit(dull + sounds.noise(dull, 6, band_hz=(300, 800)), hissing[1])
+    assert states(point.listed())[3:] == "www"
+
+
+def test_a_passing_noise_is_forgotten_where_a_harmless_doubt_stays(watched, recorded, sounds):
+    x, slower = (recorded(f"hit-spectraquest/Normal_{rpm}") for rpm in (1200, 900))
+    monitor = watched(SOON, rpm=[500, 3100])
+    assert monitor.hear(*[x] * 65, x + sounds.noise(x, 3, band_hz=(900, 2000)), *[x] * 8)[-1] == "u"
+    resonant = slower + sounds.noise(slower, 0, band_hz=(900, 2000))
+    assert monitor.hear(*[resonant] * 8)[-1] == "o"
+
+
+def test_a_route_with_a_hiss_is_not_diagnosed_twice(route, take, monkeypatch):
+    point = route(DRIVE)
+    point.visit(take(1600), take(1600), take(1600), take(1600, 6), take(1950, 6))
+    listed = point.listed()
+    monkeypatch.delattr("listenstick.api.diagnose_source")
+    assert point.listed() == listed
+
+
 def test_a_route_carries_nothing_once_the_alarm_has_ended(route, recorded):
     slow = np.array_split(recorded("recio/new_600"), 3)
     point = route("rpm = [500, 1900]")

@@ -34,7 +34,7 @@ def shown(windows, **config):
     ("sound", "config", "after_s", "last"),
     [
         ({}, {}, 3600, "w"),
-        ({"vouched": True}, {}, 240, "d"),
+        ({"vouched": State.DAMAGE}, {}, 240, "d"),
         ({"snapshot": True}, {}, 15, "d"),
         ({}, {"departure_after_s": 60}, 60, "w"),
         ({"own_state": State.WARNING}, {}, 15, "w"),
@@ -123,7 +123,7 @@ def test_only_a_shaft_that_is_heard_vouches_for_a_tone_at_its_speed(measured):
     examination = Examination(
         Bearing("de", 1800), speed=Speed(30, measured, None), departure=departure
     )
-    assert shown([verdict_on(examination)] * 100)[-1] == "ud"[measured]
+    assert shown([verdict_on(examination)] * 100)[-1] == "uw"[measured]
 
 
 @pytest.mark.parametrize("band_hz", [(900, 4000), (3000, 7000)])

@@ -276,7 +276,7 @@ def test_a_fault_that_rules_the_sound_and_grows_like_a_gain_is_not_called_steady
     point.visit(*(sounds.machine(8, {"outer": db}, gain=0.0005) for db in (16, 22, 30)))
     listed = point.listed()
     assert listed["course"] != "steady"
-    assert "dB louder than at its onset" in listed["reason"]
+    assert "was taken for the phone's gain" in listed["reason"]
 
 
 @pytest.fixture
@@ -341,8 +341,25 @@ def test_a_leap_at_the_last_visit_of_a_life_is_not_left_to_the_next_round(route,
     point, takes = route(f"rpm = {LIVES[name][0]}"), life(data, name)[::-step][::-1]
     point.visit(*(x for x, _ in takes), rate_hz=takes[0][1])
     listed = point.listed()
-    assert "louder than ever before" in listed["reason"]
+    assert "had leapt by" in listed["reason"]
     assert listed["advice"].endswith("listen again within two days.")
+    assert re.match("leapt|now plan", listed["change"])
+
+
+@pytest.mark.parametrize(("name", "step"), [("xjtu", 5), ("xjtu", 7), ("ims", 7)])
+def test_growth_that_is_partly_taken_for_gain_still_has_the_repair_planned(route, data, name, step):
+    point, takes = route(f"rpm = {LIVES[name][0]}"), life(data, name)[::-step][::-1]
+    point.visit(*(x for x, _ in takes), rate_hz=takes[0][1])
+    assert point.listed()["urgency"] == "plan"
+
+
+def test_wind_is_no_leap_and_a_poorly_heard_visit_withdraws_none(route, recorded, sounds):
+    fault, point = recorded("cwru/130"), route("rpm = 1797\ndesignation = 6205")
+    point.visit(fault, fault + sounds.noise(fault, 6, slope=2, band_hz=(20, 300)))
+    assert "two days" not in point.listed()["advice"]
+    point.visit(2 * fault, 100 * recorded("cwru/97"))
+    listed = point.listed()
+    assert (listed["visits"][-1]["state"], "two days" in listed["advice"]) == ("ok", True)
 
 
 def test_a_leap_of_the_phones_gain_asks_for_one_more_visit_and_raises_nothing(route, recorded):
@@ -394,11 +411,37 @@ def test_a_neighbour_is_no_growth_of_the_health_index(watched, recorded, beside)
     assert monitor.status.shown.urgency == "watch"
 
 
-@pytest.mark.parametrize("geometry", ["", "designation = 6205"])
-def test_an_imbalance_that_grows_beside_a_steady_knock_turns_urgent(route, recorded, geometry):
+@pytest.fixture
+def knocking(recorded):
+    """A sound motor, the same with a knock, and a tone of its shaft."""
     healthy, knock = recorded("cwru/97")[:80000], recorded("cwru/130")[:80000]
-    x = healthy + 1.4 * knock * healthy.std() / knock.std()
-    tone = healthy.std() * np.cos(2 * np.pi * 1796 / 60 * np.arange(x.size) / 16000)
+    tone = healthy.std() * np.cos(2 * np.pi * 1796 / 60 * np.arange(healthy.size) / 16000)
+    return healthy, healthy + 1.4 * knock * healthy.std() / knock.std(), tone
+
+
+def test_a_neighbour_that_stops_makes_no_imbalance_grow(watched, route, knocking, data):
+    healthy, x, tone = knocking
+    fan = soundfile.read(data / "machine-noise/fan_1.wav")[0][: x.size, 0]
+    x, fan = x + 2 * tone, fan * x.std() / fan.std()
+    point = route("rpm = 1796\ndesignation = 6205")
+    point.visit(*[healthy] * 3, x + fan, x, x)
+    assert (point.listed()["urgency"], point.listed()["course"]) == ("plan", None)
+
+    monitor = watched("[alarm]\ndeparture_after_s = 15", rpm=1796, taught=healthy)
+    monitor.hear(*[x + fan] * 8, *[x] * 8)
+    assert monitor.status.shown.urgency == "plan"
+
+
+def test_an_imbalance_does_not_make_damage_of_a_neighbours_hiss(route, knocking, sounds):
+    healthy, x, tone = knocking
+    point = route("rpm = 1796")
+    point.visit(*[healthy] * 3, x + 4 * tone + sounds.noise(x, 6, band_hz=(5500, 8000)))
+    assert (point.listed()["visits"][-1]["state"], point.listed()["state"]) == ("damage", "warning")
+
+
+@pytest.mark.parametrize("geometry", ["", "designation = 6205"])
+def test_an_imbalance_that_grows_beside_a_steady_knock_turns_urgent(route, knocking, geometry):
+    healthy, x, tone = knocking
     point = route(f"rpm = 1796\n{geometry}")
     point.visit(*[healthy] * 3, *(x + 10 ** (db / 20) * tone for db in (0, 0, 12, 24, 24)))
     assert point.listed()["urgency"] == "urgent"

@@ -120,7 +120,7 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
     states = [State.DAMAGE if _certain(each) else State.WARNING for each in own]
     states += [decision.velocity_state] if decision.velocity_state else []
     anyones = {"impacts"} if len(own) < len(decision.findings) else set()
-    vouched = False
+    vouched = None
     if departure and decision.departure_state:
         kinds = {change.quantity for change in departure.changes}
         if departure.struck and mounted:
@@ -128,10 +128,11 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
         else:
             marks = {*map(str, departure.raised_bands), *kinds & {Quantity.HISS, Quantity.ORDER}}
             anyones |= {*marks, *["impacts"] * departure.struck} or {str(Quantity.LOUDNESS)}
+        if (mounted or (departure.aimed and not departure.struck)) and not departure.only_louder:
+            vouched = decision.state
         # Unless the shaft is heard, a neighbour's tone may pass for one of its orders.
-        at_an_order = Quantity.ORDER in kinds and examination.rpm is not None
-        placed = mounted or at_an_order or (departure.aimed and not departure.struck)
-        vouched = placed and not departure.only_louder
+        elif Quantity.ORDER in kinds and examination.rpm is not None:
+            vouched = State.WARNING  # whatever else has risen is still anyone's
     found = examination.departure
     departs = bool(found and (found.extent is not Extent.WITHIN or found.outgrown))
     faint = bool(found and found.loudness_db <= -STOPPED_BELOW_DB)  # as a twin further off is

@@ -182,10 +182,8 @@ class Alarm:
                 states.append(verdict.state)
             elif lasted <= wait:
                 states.append(sound.own_state or State.UNKNOWN)
-            elif sound.vouched:
-                states.append(verdict.state)
             else:  # however loud and long, it may still be a neighbour's or a load's
-                states.append(sound.own_state or State.WARNING)
+                states += (each or State.WARNING for each in (sound.own_state, sound.vouched))
         return max(states, key=lambda state: state.severity, default=heard.state)
 
     def _locate(self, heard: Verdict, parts: Sequence[Verdict]) -> None:

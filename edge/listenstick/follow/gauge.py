@@ -63,7 +63,11 @@ class Gauge:
             self._tallest_db.setdefault(place, tallest_db)
         vouched = verdict.sound.vouched  # such as a grown order, which is no part of the impacts
         if verdict.health_db is not None and (vouched or not (finding and octaves)):
-            found[HEALTH] = verdict.health_db
+            found[HEALTH] = health_db = verdict.health_db
+            if vouched:  # an order counts by its height over the bands, so it gains as they fall
+                bass_db = rises_db(hearing.octaves[_UNDER_IMPACTS], self.first_octaves[place])
+                both_db = health_db, health_db + float(bass_db.min(initial=0))
+                found[HEALTH] = self._held_db(hearing, known.get(place + HEALTH), *both_db)
         if place + IMPACTS not in known:  # impacts that name no part have only a swing
             finding = finding or next((each for each in hearing.findings if each.swings), None)
         if finding and any(finding.swings) and octaves and not verdict.sound.fed:

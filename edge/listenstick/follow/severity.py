@@ -112,10 +112,12 @@ class Severity:
         # No level counts as lower than the first, or each pause in the load would seem a leap.
         quick = self._level_db - max(min(lately_db, default=math.inf), 0) >= DOUBLED_DB
         highest_db = max(self._level_db, self._progress.highest_db)
+        # Once it has surely grown, what was taken for a phone's gain may be growth too.
+        gain_db = max(self.gauge.gain_db, 0) * (highest_db >= GROWTH_DB)
         urgency = alarm.least_urgency
         if highest_db >= _URGENT_DB[alarm.state] or (quick and alarm.state is State.DAMAGE):
             urgency = Urgency.URGENT
-        elif highest_db >= DOUBLED_DB and urgency is Urgency.WATCH:
+        elif highest_db + gain_db >= DOUBLED_DB and urgency is Urgency.WATCH:
             urgency = Urgency.PLAN
         if urgency.rank <= self.urgency.rank:
             return False

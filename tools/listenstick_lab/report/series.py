@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from listenstick.config import AlarmConfig
 from listenstick.diagnosis.exemptions import Exemption
-from listenstick.diagnosis.measure.levels import rises_db
+from listenstick.diagnosis.measure.levels import TREBLE, rises_db
 from listenstick.follow.alarm import Alarm, AlarmStatus
 from listenstick.follow.persistence import in_visits
 from listenstick.machine.speeds import same_speed
@@ -44,6 +44,7 @@ class SeriesSummary:
     progress: Progress | None = None  # likewise, where it can be told
     teachable: tuple[Exemption, ...] = ()  # by marking it as false
     urgencies: Mapping[str, Urgency | None] = field(default_factory=dict)  # after each visit
+    leap_db: float = 0.0  # at the last visit that heard it, where its level does not show that
 
 
 def unread_visit(name: str, date: TakeDate, bearing: str) -> Visit:
@@ -119,15 +120,15 @@ def summarise(visits: Sequence[Visit], config: AlarmConfig) -> SeriesSummary:
     louder = _louder_text(gain_db := alarm.severity.gauge.gain_db, alarm.severity.urgency)
     may_have_grown = alarm.severity.unconfirmed or gain_db >= GROWTH_DB
     counted = progress.course is Course.GROWING and not may_have_grown
-    leap_db = 0.0 if sound or counted else _leap_db(flagged)
+    leap_db = 0.0 if status.latched or counted else _leap_db(flagged)
     if told and told.course is Course.STEADY and (may_have_grown or leap_db):
         told = None
     if len(flagged) > 1 or shown is not last:  # a single recording says so itself
         said = told and told.course is not Course.NEW and f"It is {told.course}: {rise_text(told)}."
-        leap = f"It was last heard {leap_db:.0f} dB louder than ever before."
+        leap = f"When it was last heard, its treble had leapt by {leap_db:.0f} dB."
         said = joined([said or "", leap * bool(leap_db), louder])
         verdict = with_progress(verdict, progress, told=said, leapt=bool(leap_db))
-    return SeriesSummary(verdict, shown, flagged[0], told, tuple(teachable), urgencies)
+    return SeriesSummary(verdict, shown, flagged[0], told, tuple(teachable), urgencies, leap_db)
 
 
 def _leap_db(flagged: Sequence[Visit]) -> float:
@@ -138,7 +139,8 @@ def _leap_db(flagged: Sequence[Visit]) -> float:
     *earlier, last = (visit.verdict for visit in flagged)
     alike = (each for each in earlier if same_speed(each.rpm, last.rpm) and not each.sound.fed)
     rises = (rises_db(last.sound.octaves_db, each.sound.octaves_db) for each in alike)
-    leap_db = min((float(each.mean()) for each in rises if each.size), default=0.0)
+    trebles = (each[TREBLE] for each in rises)  # the bass may be wind
+    leap_db = min((float(each.mean()) for each in trebles if each.size), default=0.0)
     return leap_db * (leap_db >= GROWTH_DB)
 
 
@@ -146,7 +148,7 @@ def _louder_text(gain_db: float, urgency: Urgency) -> str:
     if gain_db < DOUBLED_DB or urgency is Urgency.URGENT:
         return ""
     return (
-        f"It is {gain_db:.0f} dB louder than at its onset, which was taken for the phone's gain. "
+        f"Of its rise since the onset, {gain_db:.0f} dB was taken for the phone's gain. "
         "If the phone, its setting and its spot are the same, the fault has grown by that too."
     )
 

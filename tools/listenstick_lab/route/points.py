@@ -100,7 +100,7 @@ def _visited(point: RoutePoint, result: PointVisits, plant: Plant, running: bool
         point=point,
         takes=result.takes,
         previous=before.state if before else None,
-        change=MARKED[result.marks[-1].kind] if marked else _change(before, section),
+        change=MARKED[result.marks[-1].kind] if marked else _change(before, section, summary),
         changed_s=marks_s[-1] if marked else heard_s,
     )
 
@@ -125,7 +125,7 @@ def evidence_of(
     return viewer_record(found)
 
 
-def _change(before: Verdict | None, section: Section) -> str:
+def _change(before: Verdict | None, section: Section, summary: series.SeriesSummary) -> str:
     now = section.verdict
     if before is None:
         return "first visit"
@@ -135,6 +135,8 @@ def _change(before: Verdict | None, section: Section) -> str:
         return f"now {' and '.join(map(pages.part_name, added))}"
     if before.urgency is not now.urgency:
         return f"now {now.urgency}"
+    if summary.leap_db:
+        return f"leapt {summary.leap_db:.0f} dB"
     rise_db = series.tallest_db(now) - series.tallest_db(before) if before.lines else 0.0
     if now.health_db is not None and before.health_db is not None:
         rise_db = max(rise_db, now.health_db - before.health_db)

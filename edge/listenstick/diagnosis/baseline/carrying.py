@@ -53,13 +53,12 @@ class CarryingStage(BaselineStage):
         if not (departure := first.departure):
             if not (self.departed.marks and (rpm := speed_of(first.bearing, first.rpm))):
                 return compared
-            orders = str(Quantity.ORDER) in self.departed.marks
+            orders = Quantity.ORDER in self.departed.marks
             conditions = tuple(_moved(c, rpm, orders=orders) for c in self.baseline.conditions)
             stage = self._at_any_speed = self._at_any_speed or self.of_shapes()
             stage.baseline = structs.replace(self.baseline, conditions=conditions)
             return self._either(compared, stage.compare(compared, window))
-        taller = any(doubt.cause is Cause.UNLEARNED_LOAD for doubt in first.doubts)
-        if taller and str(Quantity.ORDER) in self.departed.marks:  # the load only covers them
+        if _taller(first) and Quantity.ORDER in self.departed.marks:  # the load only covers them
             return [replace(first, departure=replace(departure, outgrown=True)), *others]
         self._note(first, departure, window.seconds)
         return compared
@@ -75,12 +74,13 @@ class CarryingStage(BaselineStage):
     def _note(self, first: Examination, departure: Departure, seconds: float) -> None:
         """From so much sound at a speed that the baseline has."""
         decision = decide(first)
-        if departure.extent is Extent.WITHIN and decision.state is State.OK:
+        if departure.extent is Extent.WITHIN and not (decision.state.flagged or _taller(first)):
             usual_s = min(self.departed.usual_s + seconds, GONE_S)
             self.departed = replace(self.departed, usual_s=usual_s)
         elif not departure.only_louder and (marks := sound_of(first, decision).anyones):
+            marks = marks.union(self.departed.marks if self.alarmed else ())  # it may mask those
             unlike = departure.identity is Identity.UNLIKE
-            self.departed = Departed(tuple(sorted(marks)), first.rpm, unlike)
+            self.departed = Departed(tuple(sorted(map(str, marks))), first.rpm, unlike)
 
     def _either(
         self, unlearned: list[Examination], at_any_speed: Sequence[Examination]
@@ -91,6 +91,11 @@ class CarryingStage(BaselineStage):
         gone = self.alarmed and decision.state is State.OK  # which may end the alarm
         still = sound_of(carried[0], decision).anyones.intersection(self.departed.marks)
         return carried if gone or still else unlearned
+
+
+def _taller(examination: Examination) -> bool:
+    """Whether its low orders have grown, as far as a load could make them."""
+    return any(doubt.cause is Cause.UNLEARNED_LOAD for doubt in examination.doubts)
 
 
 def _carried(examination: Examination, departed: Departed, rpm: float | None) -> Examination:

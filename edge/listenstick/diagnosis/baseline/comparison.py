@@ -43,8 +43,8 @@ class Leeway(IntEnum):
     """What may differ from the baseline without being a departure."""
 
     NONE = auto()
-    GAIN = auto()  # as at another speed
-    SPOT = auto()  # that too, since the sensor is in a hand
+    GAIN = auto()  # of all bands alike, as at another speed
+    SPOT = auto()  # the gain, and the place of a sensor that is held in a hand
 
 
 @dataclass(frozen=True)
