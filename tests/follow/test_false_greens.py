@@ -358,6 +358,17 @@ def test_a_hiss_keeps_its_name_after_a_learned_neighbour_has_stopped(watched, re
     assert monitor.status.shown.conditions == ("friction",)
 
 
+def test_a_knock_at_a_lighter_load_ends_no_alarm_and_is_not_learned(watched, sounds, monkeypatch):
+    monkeypatch.setattr("listenstick.follow.learner.USABLE_S", 15.0)
+    monitor, own = watched(SOON), {"gain": 0.01, "build": 24}
+    knocking = own | {"sounds": {"shaft": 5, "looseness": -3}}
+    monitor.hear(sounds.machine(24, sounds={"shaft": 5}, **own))
+    assert set(monitor.hear(sounds.machine(30, db=-6, **knocking))) == {"u"}
+    assert len(monitor.replay.analyser.pipeline.learner.baseline.conditions) == 1
+    assert monitor.hear(sounds.machine(24, **knocking))[-1] == "w"
+    assert set(monitor.hear(sounds.machine(48, db=-6, **knocking))) == {"w"}
+
+
 def test_a_fault_that_only_a_first_visits_average_showed_turns_urgent_as_it_grows(route, sounds):
     point, own = route(), {"sounds": {"shaft": 0}, "gain": 0.01}
     point.visit(sounds.machine(24, {"outer": -12}, **own), sounds.machine(12, {"outer": 2}, **own))

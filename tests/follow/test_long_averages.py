@@ -98,7 +98,7 @@ def test_what_another_load_showed_before_a_faint_fault_does_not_end_its_alarm(mi
     monitor = watched("[alarm]\nclear_after_s = 9")
     monitor.hear(*(0.4 * x for x in minutes(3)), *minutes(3))
     assert monitor.hear(*minutes(2, FAINT))[-1] == "w"
-    assert monitor.hear(0.4 * next(minutes(1, FAINT))[: 21 * 16000]) == "w" * 7
+    assert set(monitor.hear(*(0.4 * x for x in minutes(2, FAINT)))) == {"w"}
 
 
 def test_a_newly_taught_baseline_starts_the_references_afresh(minutes, tmp_path):

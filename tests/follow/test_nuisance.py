@@ -206,7 +206,10 @@ def test_knocks_that_a_learned_neighbour_covered_raise_nothing_when_it_stops(
     own = {"sounds": {"shaft": 0, "knocks": 0}, "gain": 0.01, "build": 3}
     monitor.hear(sounds.machine(24, **own) + sounds.machine(24, sounds={}, gain=0.025, build=3))
     assert monitor.replay.analyser.pipeline.learner.baseline
-    assert set(monitor.hear(sounds.machine(30, **own))) == {"o"}
+    assert set(monitor.hear(sounds.machine(30, **own))) == {"u"}
+    assert monitor.status.shown.cause == "uncovered_impacts"
+    hissing = (x := sounds.machine(24, **own)) + sounds.noise(x, 6, band_hz=(4500, 7800))
+    assert monitor.hear(hissing)[-1] == "w"
 
 
 @pytest.mark.parametrize(("unit", "last"), [("", "u"), ('signal_unit = "m/s2"', "w")])

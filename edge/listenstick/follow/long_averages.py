@@ -74,6 +74,10 @@ class _Sum:
         return np.asarray(self.levels_db) / self.windows, self.impacts_db / self.windows
 
 
+def _no_halves() -> list[list[_Sum]]:
+    return [[_Sum(), _Sum()] for _ in SPANS_S]
+
+
 @dataclass(frozen=True)
 class _Found:
     finding: Finding
@@ -89,7 +93,7 @@ class _Regime:
     levels_db: Floats  # over its first minutes
     reference: Condition | None
     # For each span: the last half that was completed, and the one that is filling.
-    halves: list[list[_Sum]] = field(default_factory=lambda: [[_Sum(), _Sum()] for _ in SPANS_S])
+    halves: list[list[_Sum]] = field(default_factory=_no_halves)
     found: list[dict[str, _Found]] = field(default_factory=lambda: [{} for _ in SPANS_S])
     searched: dict[float, float] = field(default_factory=dict)  # each span's last level of lulls
     so_far: _Sum = field(default_factory=_Sum)  # all of it, since anything was last found
@@ -195,11 +199,12 @@ class LongAverages:
         regime.halves[span] = [filling, _Sum()]
         regime.reference = regime.reference or self._stored_reference(regime)
         if last.windows and regime.reference:
-            regime.found[span] = _search(regime, regime.reference, last, filling)
+            found = _search(regime, regime.reference, last, filling)
+            # What other regimes heard before this fault came must not end its alarm.
+            for other in self._regimes[1:] if found.keys() - regime.found[span].keys() else ():
+                other.searched, other.halves = {}, _no_halves()
+            regime.found[span] = found
             regime.searched[SPANS_S[span]] = max(h.lulls_db / h.windows for h in (last, filling))
-            # What other regimes showed before this fault came must not end its alarm.
-            for other in self._regimes[1:] if regime.found[span] else ():
-                other.searched.clear()
         if span == 0:
             self._add(regime, filling, span=1)
             self._learn(regime, filling)

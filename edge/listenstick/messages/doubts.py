@@ -112,6 +112,11 @@ _DOUBTS = {
         "If it was, take those out of the point's folder. If it ran, give --running: this is then "
         "a departure.",
     ),
+    Cause.UNCOVERED_IMPACTS: (
+        "It is quieter than the baseline, and has impacts that this lacks. A neighbour or a load "
+        "may have covered them while it was learned, or they may be new.",
+        "Listen to it as it was learned, which tells them apart. If it is sound, teach a baseline.",
+    ),
     Cause.UNLEARNED_LOAD: (
         "The shaft's low tones are taller than in the baseline, and the machine is at other "
         "work or the sensor is nearer. A load can make them so, and so does an imbalance.",

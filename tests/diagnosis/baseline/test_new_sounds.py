@@ -190,7 +190,7 @@ def test_a_twin_from_another_direction_does_not_pass_for_a_machine_that_has_stop
     assert (fainter.state, twin.state, twin.cause) == ("ok", "unknown", "silent_direction")
 
 
-def test_a_faint_new_family_goes_only_to_the_bearing_that_it_comes_from(desk):
+def test_a_faint_new_family_goes_to_the_bearing_that_it_comes_from_or_else_to_all(desk):
     def heard(faults, seed):
         scene = Scene(1790, ORDERS, faults, sounds={"shaft": 0}, gain=0.01)
         return render_array([Placed(render(scene, seconds=9, seed=seed), 90)], Room(), seed=seed)
@@ -202,6 +202,9 @@ def test_a_faint_new_family_goes_only_to_the_bearing_that_it_comes_from(desk):
     near, far = desk.records("diagnose", faint, "--config", "c.toml")
     assert (near["faults"], far["state"]) == (["outer"], "ok")
     assert "not there when the baseline was learned" in near["reason"]
+    Path("c.toml").write_text(f'{bearing(220)}[[array]]\ntype = "respeaker"')
+    (mistyped,) = desk.records("diagnose", faint, "--config", "c.toml")
+    assert (mistyped["state"], mistyped["faults"]) == ("warning", [])
 
 
 def test_new_impacts_from_no_clear_direction_are_the_machines(tmp_path):

@@ -180,8 +180,6 @@ class BaselineStage:
             found = compare_shape(heard, conditions, leeway, turning=turning, alarmed=self.alarmed)
         if rattles:
             found = without_work(found, heard, bearing.machine_type, turning=turning)
-        if self._self_learned and _only_uncovered(found):
-            found = replace(found, departure=replace(found.departure, extent=Extent.WITHIN))
         examination = _marked(examination, found)
         by_work = found.departure.by_work
         grown = with_symptoms(found.departure, examination, heard, conditions, leeway)
@@ -201,8 +199,7 @@ class BaselineStage:
         found = replace(found, silent=any(record.silences))
         new = record.pool.add(examination, None if named else heard.spectra, found)
         if new and new.rate_hz and (whose := self._followed.whose):
-            attribution = whose(bearing.name, new.rate_hz, True)
-            new = replace(new, attribution=attribution) if attribution.own else None
+            new = replace(new, attribution=whose(bearing.name, new.rate_hz, True))
         record.add(found, new, heard.seconds)
         return self._with(examination, found, damaged, [new] if new else [])
 
@@ -288,6 +285,8 @@ class BaselineStage:
             return (Doubt(Cause.SILENT_DIRECTION),)
         if found.unlearned_load:
             return (Doubt(Cause.UNLEARNED_LOAD),)
+        if self._self_learned and not departure.elsewhere and _may_be_uncovered(found):
+            return (Doubt(Cause.UNCOVERED_IMPACTS),)
         started = self._trust is Trust.UNHEARD and examination.rpm
         if started and found.gain_db >= STOPPED_BELOW_DB and departure.extent >= Extent.SMALL:
             return (Doubt(Cause.BASELINE_AT_REST, {"gain_db": found.gain_db}),)
@@ -316,9 +315,11 @@ class BaselineStage:
         return (Doubt(Cause.DROWNED, figures),) * bool(roar and covered and unplaced)
 
 
-def _only_uncovered(found: Comparison) -> bool:
-    """Whether a neighbour that was learned with the machine has stopped, and shows its lines."""
+def _may_be_uncovered(found: Comparison) -> bool:
+    """Whether it has only new impacts in a quieter sound, as when a learned neighbour stops."""
     departure = found.departure
+    if any(change.quantity in (Quantity.HISS, Quantity.ORDER) for change in departure.changes):
+        return False
     fallen = departure.struck and np.median(found.ringing_change_db) < -SAME_LEVEL_DB
     return bool(fallen and departure.extent is Extent.SMALL and found.rise_db < RISE_DB)
 
