@@ -108,6 +108,8 @@ class Departure:
     exempt: bool = False  # an operator marked it as a false alarm, and it has not grown since
     by_work: bool = False  # a rattling machine's work has changed, so only its tones were compared
     first_rpm: float | None = None  # where it departed, if it is carried to a speed not learned
+    # Where a low tone or a hiss sets `health_db`: its rise, without that of all bands taken out.
+    symptom_db: float | None = None
     outgrown: bool = False  # low tones have grown, and a heavier load may not be the whole cause
     vouches: bool = True  # the baseline is known to be of the running machine
 

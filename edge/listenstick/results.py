@@ -268,6 +268,8 @@ class Sound:
     octaves_db: tuple[float, ...] = ()  # those that the sound fills
     thirds_db: tuple[float, ...] = ()  # of those in the treble
     as_learned: bool = False  # a baseline knows it for its machine, running
+    outshone: bool = False  # by another bearing's fault, beside which a faint one goes unheard
+    symptom_db: float | None = None  # as in a `Departure`
     first_rpm: float | None = None  # where its departure was heard, if that is another speed
     excused: bool = False  # it departs from the baseline, though that raises nothing
     # What is flagged that any source nearby could have made: "impacts", "hiss", or a band's number.

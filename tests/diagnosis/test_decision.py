@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from listenstick.diagnosis.decision import SETTLED_BY_BASELINE, decide
-from listenstick.examination import Departure, Doubt, Examination, Extent
-from listenstick.machine.bearing import Bearing
+from listenstick.examination import Departure, Doubt, Examination, Extent, Speed
+from listenstick.machine.bearing import Bearing, Orders
 from listenstick.results import Attribution, Cause, Finding, Rival, State
 
 STRONG = Finding("outer", 90.0, strong=True)
@@ -44,6 +44,18 @@ def test_what_was_always_there_hides_no_new_fault_that_no_bearing_claims():
     for usual in (Finding(None, 30.0, in_baseline=True), old):
         assert state(usual, extent=Extent.WITHIN) == "ok"
         assert state(usual, unclaimed, extent=Extent.WITHIN) == "warning"
+
+
+@pytest.mark.parametrize(("rate_hz", "expected"), [(106.0, "warning"), (118.0, "ok")])
+def test_unnamed_impacts_that_no_bearing_claims_count_only_at_a_parts_rate(rate_hz, expected):
+    orders = Orders(bpfo=3.585, bpfi=5.415, bsf=2.357, ftf=0.398)
+    examination = Examination(
+        Bearing("de", 1800, orders),
+        (Finding(None, rate_hz, attribution=Attribution(own=False)),),
+        speed=Speed(29.8, True, orders),
+        scores={"outer": 0.4},
+    )
+    assert decide(examination).state == expected
 
 
 @pytest.mark.parametrize("cause", Cause)

@@ -20,7 +20,10 @@ from listenstick.follow import learner
 from listenstick.follow.alarm import Alarm
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.persistence import in_seconds
+from listenstick.machine.catalogue import look_up
 from listenstick.results import Cause, Sound, State, Verdict
+from listenstick.sources.simulator import Scene, render
+from listenstick.sources.simulator.room import Placed, Room, render_array
 
 UNLATCHED = "[alarm]\nlatch = false"
 SOON = "[alarm]\ndeparture_after_s = 20"
@@ -396,3 +399,26 @@ def test_a_file_too_short_to_compare_takes_nothing_from_a_hiss_alarm(watched, so
     monitor, x = watched(SOON, taught=sounds.machine(9)), sounds.machine(24)
     assert monitor.hear(x + sounds.noise(x, 0, band_hz=(4500, 7800)), x[:400])[-2:] == "ww"
     assert monitor.status.heard.cause == "too_short"
+
+
+def test_another_bearings_fault_ends_no_faint_alarm(watched, sounds):
+    own = {"sounds": {"shaft": 0}, "gain": 0.01}
+    faulty, sound = (
+        render(Scene(1772, look_up("6203").orders, faults, **own), seconds=90)
+        for faults in ({"inner": -3}, {})
+    )
+    other = '[[bearing]]\nname = "nde"\nrpm = 1800\ndesignation = 6203'
+    monitor = watched(f"{other}\n[alarm]\nclear_after_s = 9")
+    assert monitor.hear(sounds.machine(60, {"outer": -11}, **own))[-2] == "w"
+    both = sounds.machine(90, {"outer": -11}, **own) + faulty - sound
+    assert set(monitor.hear(both)[::2]) == {"w"}
+    assert "ok" in {report.status.heard.state for report in monitor.reports}
+
+
+def test_a_mistyped_direction_is_pointed_at_while_its_impacts_have_not_lasted(watched):
+    scene = Scene(1790, look_up("6205").orders, {"outer": 3}, sounds={"shaft": 0}, gain=0.01)
+    x = render_array([Placed(render(scene, seconds=9, seed=3), 90)], Room(), seed=3)
+    monitor = watched('direction = 250\n[[array]]\ntype = "respeaker"')
+    assert set(monitor.hear(x)) == {"u"}
+    assert "where no bearing is configured" in monitor.status.shown.reason
+    assert "Check the direction" in monitor.status.shown.advice

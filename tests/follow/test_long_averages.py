@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import listenstick
@@ -83,7 +84,7 @@ def test_a_short_first_recording_does_not_stop_the_averages(minutes, watched, so
 def test_an_average_taken_in_noise_does_not_vouch_for_the_quiet_after(minutes, watched, sounds):
     monitor = watched()
     monitor.hear(*minutes(3), *(1.8 * x for x in minutes(1)))
-    assert monitor.status.heard.sound.averaged_s == 240
+    assert monitor.status.heard.sound.averaged_s == 60  # the longer one is mostly of the quiet
     monitor.hear(sounds.machine(10, sounds={"shaft": 0}, gain=0.01))
     assert monitor.status.heard.sound.averaged_s == 0
 
@@ -123,3 +124,13 @@ def test_an_exciters_old_line_is_no_alarm_when_its_slip_changes(watched, sounds)
 
     monitor = watched(rpm=900, bearing='designation = 6205\nmachine_type = "screen"')
     assert not set(monitor.hear(*screen(4, 0.002), *screen(3, 0.028))) & set("wd")
+
+
+def test_an_average_taken_under_a_cover_ends_no_alarm_afterwards(minutes, watched):
+    def covered(x):
+        treble = np.fft.rfftfreq(x.size, 1 / 16000) > 1400
+        return np.fft.irfft(np.fft.rfft(x) * np.where(treble, 0.4, 1), x.size)
+
+    monitor = watched("[alarm]\nclear_after_s = 9")
+    assert monitor.hear(*minutes(3), *minutes(2, FAINT))[-1] == "w"
+    assert set(monitor.hear(*map(covered, minutes(1, FAINT)), *minutes(1, FAINT))) == {"w"}

@@ -425,11 +425,25 @@ def test_a_neighbour_that_stops_makes_no_imbalance_grow(watched, route, knocking
     x, fan = x + 2 * tone, fan * x.std() / fan.std()
     point = route("rpm = 1796\ndesignation = 6205")
     point.visit(*[healthy] * 3, x + fan, x, x)
-    assert (point.listed()["urgency"], point.listed()["course"]) == ("plan", None)
+    assert (point.listed()["urgency"], point.listed()["course"]) == ("plan", "steady")
 
     monitor = watched("[alarm]\ndeparture_after_s = 15", rpm=1796, taught=healthy)
     monitor.hear(*[x + fan] * 8, *[x] * 8)
     assert monitor.status.shown.urgency == "plan"
+
+
+@pytest.mark.parametrize("wind_db", [0, 12])
+def test_wind_at_the_onset_hides_no_growth_of_an_imbalance(route, sounds, wind_db):
+    def take(tone_db, wind_db=-99):
+        x = sounds.machine(6, sounds={"shaft": 0}, gain=0.003)
+        tone = x.std() * np.cos(2 * np.pi * 1772 / 60 * np.arange(x.size) / 16000)
+        return (
+            x + 10 ** (tone_db / 20) * tone + sounds.noise(x, wind_db, slope=2, band_hz=(60, 250))
+        )
+
+    point = route()
+    point.visit(*map(take, [-99] * 3), take(12, wind_db), *map(take, (12, 18, 27, 27)))
+    assert point.listed()["urgency"] == "urgent"
 
 
 def test_an_imbalance_does_not_make_damage_of_a_neighbours_hiss(route, knocking, sounds):

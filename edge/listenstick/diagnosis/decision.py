@@ -1,5 +1,6 @@
 """From an examination to a state. This is the only place where one is chosen."""
 
+import math
 from dataclasses import replace
 
 from listenstick import messages
@@ -13,7 +14,7 @@ from listenstick.examination import (
     Identity,
     Quantity,
 )
-from listenstick.machine.bearing import DEFECT_ORDERS
+from listenstick.machine.bearing import DEFECT_ORDERS, FAULTS, SAME_RATE
 from listenstick.machine.rows import in_step
 from listenstick.results import Cause, Finding, Sound, State, Verdict
 
@@ -144,6 +145,7 @@ def sound_of(examination: Examination, decision: Decision) -> Sound:
     faint = bool(found and found.loudness_db <= -STOPPED_BELOW_DB)  # as a twin further off is
     return Sound(
         as_learned=_as_learned(examination) and not faint,
+        symptom_db=found.symptom_db if found else None,
         first_rpm=found.first_rpm if found else None,
         excused=departs and not decision.departure_state,
         anyones=frozenset(anyones),
@@ -179,11 +181,11 @@ def _counted_findings(examination: Examination) -> tuple[Finding, ...]:
     counted = [finding for finding in examination.findings if not finding.exempt]
     findings = tuple(f for f in counted if not f.attribution or f.attribution.own)
     # A mistyped direction must not hide a fault, so one that no bearing claims still counts.
-    blind = examination.bearing.orders is None
     unclaimed = tuple(
         replace(finding, fault=None, strong=False, lines=(), suggests=None)
         for finding in counted
-        if finding.attribution and not finding.attribution.owner and (finding.fault or blind)
+        if finding.attribution and not finding.attribution.owner
+        if finding.fault or _may_be_a_parts(finding, examination)
     )
 
     def usual(finding: Finding) -> bool:
@@ -194,6 +196,15 @@ def _counted_findings(examination: Examination) -> tuple[Finding, ...]:
     if not all(map(usual, findings)):
         return findings
     return tuple(finding for finding in unclaimed if not usual(finding))[:1]
+
+
+def _may_be_a_parts(finding: Finding, examination: Examination) -> bool:
+    """A beam that points away from a fault may hear too little of it to name the part."""
+    if (orders := examination.bearing.orders) is None:
+        return True
+    shaft_hz = examination.speed.shaft_hz if examination.speed else 0.0
+    rates_hz = (shaft_hz * orders.strike_order(p) for p in FAULTS if p in examination.scores)
+    return any(math.isclose(hz, finding.rate_hz or -1, rel_tol=SAME_RATE) for hz in rates_hz)
 
 
 def rank(examination: Examination) -> tuple[int, bool, float]:

@@ -149,7 +149,7 @@ class Pipeline:
         verdicts = [verdict_on(examination) for examination in examinations]
         self._note_levels(heard)
         if self._live:
-            verdicts = [_with_bands(each, heard.bands_db) for each in verdicts]
+            verdicts = [_among(_with_bands(each, heard.bands_db), verdicts) for each in verdicts]
         if learner and not fault:
             learner.learn(verdicts, heard, seconds=new_s, said_to_run=self._said_to_run(heard))
         self._broken |= all(verdict.state is State.STOPPED for verdict in verdicts)
@@ -229,6 +229,13 @@ class Pipeline:
         if any(self.exemptions.values()):
             examinations = [self._exempted(each, heard.bands_db) for each in examinations]
         return examinations
+
+
+def _among(verdict: Verdict, verdicts: Sequence[Verdict]) -> Verdict:
+    """With what the sensor's other bearings mean for hearing this one."""
+    others = (f for each in verdicts if each.bearing != verdict.bearing for f in each.findings)
+    outshone = not verdict.faults and any(f.fault and not f.in_baseline for f in others)
+    return replace(verdict, sound=replace(verdict.sound, outshone=outshone))
 
 
 def _with_bands(verdict: Verdict, bands: BandLevels) -> Verdict:

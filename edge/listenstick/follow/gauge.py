@@ -18,7 +18,8 @@ from listenstick.follow.hearing import Hearing
 from listenstick.machine.speeds import same_speed
 from listenstick.progress import DOUBLED_DB, GROWTH_DB
 
-IMPACTS, SWING, SOUND, HEALTH, VELOCITY = "impacts", "swing", "sound", "health", "velocity"
+IMPACTS, SWING, SOUND, VELOCITY = "impacts", "swing", "sound", "velocity"
+HEALTH, SYMPTOM = "health", "symptom"  # both over a baseline
 # By sensor, speed and measure: the reading that is a level of zero, and its latest level.
 Measures = Mapping[str, tuple[float, float]]
 
@@ -50,6 +51,7 @@ class Gauge:
         """Each measure that this window has, in dB of its own."""
         verdict, place = hearing.verdict, self.place(hearing)
         octaves, self.held_back = self._without_gain(hearing, place), False
+        less_db = hearing.octaves[-1] - octaves[-1] if octaves else 0.0
         whole = octaves if self._by_hand else hearing.octaves
         found = {SOUND: fmean(whole)} if whole and not verdict.sound.fed else {}
         self.gain_db = gain_db(hearing.octaves, whole) if found else 0.0
@@ -63,22 +65,23 @@ class Gauge:
             self._tallest_db.setdefault(place, tallest_db)
         vouched = verdict.sound.vouched  # such as a grown order, which is no part of the impacts
         if verdict.health_db is not None and (vouched or not (finding and octaves)):
-            found[HEALTH] = health_db = verdict.health_db
-            if vouched:  # an order counts by its height over the bands, so it gains as they fall
-                bass_db = rises_db(hearing.octaves[_UNDER_IMPACTS], self.first_octaves[place])
-                both_db = health_db, health_db + float(bass_db.min(initial=0))
-                found[HEALTH] = self._held_db(hearing, known.get(place + HEALTH), *both_db)
+            # A symptom adds to the index by its height over the bands, which grows as they fall.
+            if (db := verdict.sound.symptom_db) is not None and octaves:
+                found[SYMPTOM] = self._held_db(
+                    hearing, known.get(place + SYMPTOM), db - less_db, db
+                )
+            else:
+                found[HEALTH] = verdict.health_db
         if place + IMPACTS not in known:  # impacts that name no part have only a swing
             finding = finding or next((each for each in hearing.findings if each.swings), None)
         if finding and any(finding.swings) and octaves and not verdict.sound.fed:
             first = self.first_swings.setdefault(place, finding.swings)
             if (db := swing_rise_db(finding.swings, first)) is not None:
-                less_db = hearing.octaves[-1] - octaves[-1]
                 found[SWING] = self._held_db(hearing, known.get(place + SWING), db - less_db, db)
             # Damage that spreads changes its impacts in some band. Another's sound leaves them be.
             phone_db = self._by_hand * min(max(db or 0.0, -DOUBLED_DB), DOUBLED_DB)
             change_db = most_change_db(finding.swings, first, less_db=phone_db)
-            for name in found.keys() & ({SOUND} if vouched else {SOUND, HEALTH}):
+            for name in found.keys() & ({SOUND} if vouched else {SOUND, HEALTH, SYMPTOM}):
                 if change_db < GROWTH_DB and {place + SWING, place + name} <= known.keys():
                     start_db, level_db = known[place + name]
                     self.held_back |= found[name] >= start_db + level_db + GROWTH_DB

@@ -116,7 +116,7 @@ def heard_well(now: Hearing, then: AlarmConditions, *, any_gain: bool) -> bool:
         return False
     if then.by_velocity and verdict.iso_zone is None:
         return False
-    if verdict.sound.averaged_s < then.averaged_s:
+    if verdict.sound.averaged_s < then.averaged_s or (then.fault and verdict.sound.outshone):
         return False
     # Another speed's baseline cannot tell whether this is its machine, and may miss a departure.
     carried = bool(verdict.sound.first_rpm)

@@ -48,7 +48,7 @@ _LEVELS_DB = 7.0  # by which a regime's windows stray from its mean, as a feed s
 # Times the faintest line that a reference shows. Under the first, a line may be an old one.
 # One of a family must pass the second, which takes 5 dB of growth if it was only just missed.
 _MISSED = (0.8, 1.8)
-_FULLER_DB = 2.0  # an average whose lulls were so much louder says nothing of the sound now
+_ALIKE_DB = 2.0  # an average whose lulls differ by more in any octave says nothing of this sound
 _IN_EACH_HALF = 0.25  # of a line's height in the other; a passer-by is in only one
 _UNHEARD = {Cause.NOT_HEARD_RUNNING, Cause.SPEED_MISSTATED, Cause.TOO_FAINT, Cause.TOO_SHORT}
 
@@ -60,7 +60,7 @@ class _Sum:
     roots: Floats | float = 0.0
     levels_db: Floats | float = 0.0
     impacts_db: float = 0.0
-    lulls_db: float = 0.0  # the level in which a fault is heard
+    lulls_db: Floats | float = 0.0  # of the octaves in which a fault is heard
     windows: int = 0
     seconds: float = 0.0
 
@@ -95,7 +95,7 @@ class _Regime:
     # For each span: the last half that was completed, and the one that is filling.
     halves: list[list[_Sum]] = field(default_factory=_no_halves)
     found: list[dict[str, _Found]] = field(default_factory=lambda: [{} for _ in SPANS_S])
-    searched: dict[float, float] = field(default_factory=dict)  # each span's last level of lulls
+    searched: dict[float, Floats] = field(default_factory=dict)  # by span, each half's `lulls_db`
     so_far: _Sum = field(default_factory=_Sum)  # all of it, since anything was last found
     next_reference: Condition | None = None
 
@@ -142,12 +142,13 @@ class LongAverages:
         regime = self._regime_of(bearings, signature)
         assert bearings[0].rpm
         roots = stretched(signature.spectra, regime.rpm / bearings[0].rpm)
-        lulls_db = float(levels_db[RINGING].mean()) - turning[0].lulls_depth_db
+        lulls_db = _by_octaves(levels_db) - turning[0].lulls_depth_db
         self._add(regime, _Sum(roots, levels_db, impacts_db, lulls_db, 1, heard.seconds))
-        spans_s = (s for s, then_db in regime.searched.items() if then_db < lulls_db + _FULLER_DB)
-        averaged_s = max(spans_s, default=0.0)
-        named = any(finding.fault for each in examinations for finding in each.findings)
-        return [_with_found(each, regime, averaged_s, named=named) for each in examinations]
+        if any(finding.fault for each in examinations for finding in each.findings):
+            return list(examinations)  # whose lesser lines the averages may show
+        alike = (s for s, db in regime.searched.items() if np.abs(db - lulls_db).max() < _ALIKE_DB)
+        averaged_s = max(alike, default=0.0)
+        return [_with_found(each, regime, averaged_s) for each in examinations]
 
     def _follow(self, heard: Measurement, taught: Baseline | None) -> None:
         """Another sensor starts everything afresh, and so does a new word on what is healthy."""
@@ -204,7 +205,9 @@ class LongAverages:
             for other in self._regimes[1:] if found.keys() - regime.found[span].keys() else ():
                 other.searched, other.halves = {}, _no_halves()
             regime.found[span] = found
-            regime.searched[SPANS_S[span]] = max(h.lulls_db / h.windows for h in (last, filling))
+            regime.searched[SPANS_S[span]] = np.array(
+                [h.lulls_db / h.windows for h in (last, filling)]
+            )
         if span == 0:
             self._add(regime, filling, span=1)
             self._learn(regime, filling)
@@ -283,7 +286,7 @@ def _search(regime: _Regime, reference: Condition, *halves: _Sum) -> dict[str, _
     total = sum(halves, _Sum())
     average, (levels_db, impacts_db) = regime.average(total), total.sound
     # Old lines stand taller where other sound has fallen, or has more lulls than it had.
-    falls_db = np.convolve((reference.levels_db - levels_db)[RINGING], np.ones(3) / 3, "valid")
+    falls_db = _by_octaves(reference.levels_db - levels_db)
     quieter_db = max(falls_db.max(), 0) + max(impacts_db - (reference.impacts_db or 0), 0)
     faster = regime.rpm / reference.rpm[0]
     peaks, found = average.peaks, {}
@@ -302,6 +305,11 @@ def _search(regime: _Regime, reference: Condition, *halves: _Sum) -> dict[str, _
     return found
 
 
+def _by_octaves(levels_db: Floats) -> Floats:
+    """The mean of every three neighbouring bands in which impacts ring."""
+    return np.convolve(levels_db[RINGING], np.ones(3) / 3, "valid")
+
+
 def _out_of_step(envelope: Envelope, rpm: float) -> Envelope:
     lines = (line for line in envelope.lines if not in_step(60 * line[0] / rpm))
     return structs.replace(envelope, lines=tuple(lines))
@@ -313,12 +321,10 @@ def _height(spectra: Spectra, lines_hz: Floats) -> float:
     return float((roots / spectra.peaks.noise.median[:-1, None] - 1).sum(axis=1).max())
 
 
-def _with_found(
-    examination: Examination, regime: _Regime, averaged_s: float, *, named: bool
-) -> Examination:
+def _with_found(examination: Examination, regime: _Regime, averaged_s: float) -> Examination:
     examination = replace(examination, averaged_s=averaged_s)
     for span_s, found in zip(SPANS_S, regime.found, strict=True):
-        if (own := found.get(examination.bearing.name)) and examination.speed and not named:
+        if (own := found.get(examination.bearing.name)) and examination.speed:
             findings = (replace(own.finding, averaged_s=span_s), *examination.findings)
             return replace(examination, findings=findings, spectrum=own.spectrum)
     return examination

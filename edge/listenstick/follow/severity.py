@@ -13,7 +13,7 @@ from statistics import median
 
 from listenstick.diagnosis.measure.levels import Octaves
 from listenstick.diagnosis.measure.swing import Swings
-from listenstick.follow.gauge import HEALTH, IMPACTS, SWING, VELOCITY, Gauge, Measures
+from listenstick.follow.gauge import HEALTH, IMPACTS, SWING, SYMPTOM, VELOCITY, Gauge, Measures
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.persistence import Persistence
 from listenstick.progress import DAY_S, DOUBLED_DB, GROWTH_DB, Course, Progress, progress_of
@@ -129,7 +129,9 @@ class Severity:
 
     def forget_health(self) -> None:
         """Readings over another baseline start afresh, from the level that the alarm has."""
-        self._measures = {k: v for k, v in self._measures.items() if not k.endswith(HEALTH)}
+        self._measures = {
+            k: v for k, v in self._measures.items() if not k.endswith((HEALTH, SYMPTOM))
+        }
         self._readings = {}
 
     def _levels_db(self, place: str) -> list[float]:

@@ -112,6 +112,12 @@ def not_lasted(heard: Verdict) -> Verdict:
     what = f"a fault pattern ({', '.join(heard.faults)})" if heard.faults else "something"
     what += f" ({', '.join(heard.named)})" * bool(heard.named and not heard.faults)
     reason = f"Heard {what} that has not lasted yet; listening on."
+    places = (finding.attribution for finding in heard.findings)
+    unclaimed = any(each and not (each.own or each.owner) for each in places)
+    if unclaimed and not heard.sound.own_state and "impacts" in heard.sound.anyones:
+        # The direction may be mistyped, and nobody should wait an hour to be told so.
+        reason = f"{heard.reason} That raises an alarm only if it stays."
+        return replace(_waiting(heard, reason, Cause.NOT_LASTED), advice=heard.advice)
     if heard.sound.anyones and not (heard.sound.own_state or heard.sound.vouched):
         reason = (
             "There is a new sound that could be anyone's: the weather's, a neighbour's or the "

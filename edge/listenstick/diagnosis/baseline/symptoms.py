@@ -57,10 +57,12 @@ def with_symptoms(
         changes = list(unnamed(changes))
     if not changes:
         return departure
+    db = max(change.db for change in changes)
     return replace(
         departure,
+        symptom_db=db + float(gains_db.mean()) if db >= departure.health_db else None,
         extent=max(departure.extent, Extent.SMALL),
-        health_db=round(max(departure.health_db, *(change.db for change in changes)), 1),
+        health_db=round(max(departure.health_db, db), 1),
         changes=tuple(sorted((*departure.changes, *changes), key=lambda change: -change.db)),
         only_louder=False,
     )
