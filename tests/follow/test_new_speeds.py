@@ -160,10 +160,11 @@ def test_a_route_with_a_hiss_is_not_diagnosed_twice(route, take, monkeypatch):
     assert point.listed() == listed
 
 
-def test_a_route_carries_nothing_once_the_alarm_has_ended(route, recorded):
-    slow = np.array_split(recorded("recio/new_600"), 3)
+def test_a_route_carries_nothing_once_the_alarm_has_ended(route, recorded, sounds):
+    slow, fast = np.array_split(recorded("recio/new_600"), 3), recorded("recio/new_1500")
+    roaring, resonant = (x + sounds.noise(x, 3, band_hz=(900, 2000)) for x in (slow[0], fast))
     point = route("rpm = [500, 1900]")
-    point.visit(*slow, unbalanced(slow[0], 600), slow[1], recorded("recio/new_1500"))
+    point.visit(*slow, roaring, slow[1], resonant)
     listed = point.listed()
     assert (states(listed)[3:], listed["visits"][-1]["health_db"]) == ("woo", None)
 

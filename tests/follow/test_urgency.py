@@ -13,10 +13,12 @@ import pytest
 import soundfile
 from typer.testing import CliRunner
 
+from analysers import block_of
 from listenstick.cli import app
-from listenstick.config import AlarmConfig
+from listenstick.config import AlarmConfig, parse_config
 from listenstick.follow.alarm import Alarm
 from listenstick.follow.persistence import in_seconds
+from listenstick.monitor.replay import replaying
 from listenstick.results import Finding, Line, Sound, State, Urgency, Verdict
 from listenstick_lab.report.dating import DatedBy, TakeDate
 from listenstick_lab.report.series import Visit, summarise
@@ -444,6 +446,30 @@ def test_wind_at_the_onset_hides_no_growth_of_an_imbalance(route, sounds, wind_d
     point = route()
     point.visit(*map(take, [-99] * 3), take(12, wind_db), *map(take, (12, 18, 27, 27)))
     assert point.listed()["urgency"] == "urgent"
+
+
+def test_a_hiss_that_comes_to_lead_a_lesser_departure_is_growth(route, sounds):
+    def take(roar_db, hiss_db=-99):
+        x = sounds.machine(6, sounds={"shaft": 0}, gain=0.003)
+        roar = sounds.noise(x, roar_db, band_hz=(900, 2000))
+        return x + roar + sounds.noise(x, hiss_db, band_hz=(4500, 7800))
+
+    point = route()
+    point.visit(*map(take, (-99, -99, -99, 6, 6)), take(6, 18), take(6, 18))
+    assert point.listed()["urgency"] == "urgent"
+
+
+def test_a_neighbour_that_stops_over_a_restart_is_no_growth(watched, knocking, data, tmp_path):
+    healthy, x, tone = knocking
+    fan = soundfile.read(data / "machine-noise/fan_1.wav")[0][: x.size, 0]
+    x, fan = x + 2 * tone, fan * x.std() / fan.std()
+    watched(rpm=1796, taught=healthy)
+    toml = "[[bearing]]\nrpm = 1796\ndesignation = 6205\n[alarm]\ndeparture_after_s = 15\n"
+    config = parse_config(f'{toml}[[array]]\nbaseline = "b.json"', tmp_path)
+    for sound in (x + fan, x):
+        with replaying(config, tmp_path / "state", print) as replay:
+            reports = [each for _ in range(10) for each in replay.hear([block_of(sound, 16000)])]
+        assert reports[-1].status.shown.urgency == "plan"
 
 
 def test_an_imbalance_does_not_make_damage_of_a_neighbours_hiss(route, knocking, sounds):

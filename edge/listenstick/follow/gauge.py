@@ -18,8 +18,7 @@ from listenstick.follow.hearing import Hearing
 from listenstick.machine.speeds import same_speed
 from listenstick.progress import DOUBLED_DB, GROWTH_DB
 
-IMPACTS, SWING, SOUND, VELOCITY = "impacts", "swing", "sound", "velocity"
-HEALTH, SYMPTOM = "health", "symptom"  # both over a baseline
+IMPACTS, SWING, SOUND, HEALTH, VELOCITY = "impacts", "swing", "sound", "health", "velocity"
 # By sensor, speed and measure: the reading that is a level of zero, and its latest level.
 Measures = Mapping[str, tuple[float, float]]
 
@@ -31,9 +30,15 @@ class Gauge:
     """Of one alarm. It is set by the first octaves and swings of each sensor at each speed."""
 
     def __init__(
-        self, octaves: Mapping[str, Octaves], swings: Mapping[str, Swings], *, by_hand: bool
+        self,
+        octaves: Mapping[str, Octaves],
+        swings: Mapping[str, Swings],
+        bands_db: Mapping[str, float],
+        *,
+        by_hand: bool,
     ) -> None:
         self.first_octaves, self.first_swings, self._by_hand = dict(octaves), dict(swings), by_hand
+        self.first_bands_db = dict(bands_db)  # their rise over the baseline, at the first symptom
         self._speeds: dict[str, int] = {}  # by sensor, as last measured
         self._tallest_db: dict[str, float] = {}  # of the lines so far, by sensor and speed
         self.gain_db = 0.0  # taken out of the latest sound; a fault that rules it rises alike too
@@ -65,13 +70,12 @@ class Gauge:
             self._tallest_db.setdefault(place, tallest_db)
         vouched = verdict.sound.vouched  # such as a grown order, which is no part of the impacts
         if verdict.health_db is not None and (vouched or not (finding and octaves)):
+            found[HEALTH] = verdict.health_db
             # A symptom adds to the index by its height over the bands, which grows as they fall.
+            # So it is set against the bands as they were when it was first heard.
             if (db := verdict.sound.symptom_db) is not None and octaves:
-                found[SYMPTOM] = self._held_db(
-                    hearing, known.get(place + SYMPTOM), db - less_db, db
-                )
-            else:
-                found[HEALTH] = verdict.health_db
+                db -= self.first_bands_db.setdefault(place, db - less_db - verdict.health_db)
+                found[HEALTH] = self._held_db(hearing, known.get(place + HEALTH), db - less_db, db)
         if place + IMPACTS not in known:  # impacts that name no part have only a swing
             finding = finding or next((each for each in hearing.findings if each.swings), None)
         if finding and any(finding.swings) and octaves and not verdict.sound.fed:
@@ -81,7 +85,7 @@ class Gauge:
             # Damage that spreads changes its impacts in some band. Another's sound leaves them be.
             phone_db = self._by_hand * min(max(db or 0.0, -DOUBLED_DB), DOUBLED_DB)
             change_db = most_change_db(finding.swings, first, less_db=phone_db)
-            for name in found.keys() & ({SOUND} if vouched else {SOUND, HEALTH, SYMPTOM}):
+            for name in found.keys() & ({SOUND} if vouched else {SOUND, HEALTH}):
                 if change_db < GROWTH_DB and {place + SWING, place + name} <= known.keys():
                     start_db, level_db = known[place + name]
                     self.held_back |= found[name] >= start_db + level_db + GROWTH_DB

@@ -13,7 +13,7 @@ from statistics import median
 
 from listenstick.diagnosis.measure.levels import Octaves
 from listenstick.diagnosis.measure.swing import Swings
-from listenstick.follow.gauge import HEALTH, IMPACTS, SWING, SYMPTOM, VELOCITY, Gauge, Measures
+from listenstick.follow.gauge import HEALTH, IMPACTS, SWING, VELOCITY, Gauge, Measures
 from listenstick.follow.hearing import Hearing
 from listenstick.follow.persistence import Persistence
 from listenstick.progress import DAY_S, DOUBLED_DB, GROWTH_DB, Course, Progress, progress_of
@@ -41,6 +41,7 @@ class SavedSeverity:
     measures: Measures = field(default_factory=dict)
     octaves: Mapping[str, Octaves] = field(default_factory=dict)  # the first, by sensor and speed
     swings: Mapping[str, Swings] = field(default_factory=dict)  # likewise
+    bands_db: Mapping[str, float] = field(default_factory=dict)  # likewise
 
     def progress(self, age_s: float) -> Progress:
         if not self.points:
@@ -65,15 +66,16 @@ class Severity:
         self._level_db = saved.points[-1][1] if saved.points else 0.0
         self._readings: dict[str, deque[tuple[float, float]]] = {}  # sound heard so far, and dB
         self._heard = 0.0
-        self.gauge = Gauge(saved.octaves, saved.swings, by_hand=persistence.by_hand)
+        self.gauge = Gauge(saved.octaves, saved.swings, saved.bands_db, by_hand=persistence.by_hand)
         self._progress = saved.progress(0.0)
         # The latest sound stood over the level, or was the first at its speed. It may be growth.
         self.unconfirmed = False
 
     @property
     def saved(self) -> SavedSeverity:
-        kept = dict(self._measures), dict(self.gauge.first_octaves), dict(self.gauge.first_swings)
-        return SavedSeverity(self.urgency, self._points, *kept)
+        gauge = self.gauge
+        firsts = dict(gauge.first_octaves), dict(gauge.first_swings), dict(gauge.first_bands_db)
+        return SavedSeverity(self.urgency, self._points, dict(self._measures), *firsts)
 
     @property
     def last_age_s(self) -> float:
@@ -129,9 +131,7 @@ class Severity:
 
     def forget_health(self) -> None:
         """Readings over another baseline start afresh, from the level that the alarm has."""
-        self._measures = {
-            k: v for k, v in self._measures.items() if not k.endswith((HEALTH, SYMPTOM))
-        }
+        self._measures = {k: v for k, v in self._measures.items() if not k.endswith(HEALTH)}
         self._readings = {}
 
     def _levels_db(self, place: str) -> list[float]:

@@ -128,6 +128,7 @@ class _StoredSeverity(msgspec.Struct):
     measures: dict[str, tuple[_Figure, _Figure]]
     octaves: dict[str, tuple[_Figure, ...]]
     swings: dict[str, _Swings] = {}
+    bands_db: dict[str, _Figure] = {}
 
 
 class _StoredState(msgspec.Struct):
