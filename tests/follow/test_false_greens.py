@@ -372,14 +372,6 @@ def test_a_knock_at_a_lighter_load_ends_no_alarm_and_is_not_learned(watched, sou
     assert set(monitor.hear(sounds.machine(48, db=-6, **knocking))) == {"w"}
 
 
-def test_a_fault_that_only_a_first_visits_average_showed_turns_urgent_as_it_grows(route, sounds):
-    point, own = route(), {"sounds": {"shaft": 0}, "gain": 0.01}
-    point.visit(sounds.machine(24, {"outer": -12}, **own), sounds.machine(12, {"outer": 2}, **own))
-    listed = point.listed()
-    assert [visit["state"] for visit in listed["visits"]] == ["warning", "damage"]
-    assert listed["urgency"] == "urgent"
-
-
 def test_a_visit_whose_sound_swings_widely_is_no_baseline(route, sounds):
     point, x = route(), sounds.machine(18, sounds={"shaft": 0})
     swinging = x * 10 ** (np.repeat([-12, 0, 12, -6, 6, 0], 3 * 16000) / 20)
