@@ -1,6 +1,6 @@
 """What the stages of the diagnosis hand on. Each adds facts, and none chooses a state or a word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import IntEnum, StrEnum, auto
 
@@ -170,6 +170,11 @@ class Examination:
         """With a doubt laid to rest."""
         return replace(self, doubts=tuple(d for d in self.doubts if d.cause is not cause))
 
+    def with_faint(self, new: Finding) -> "Examination":
+        """Led by a fault that an average shows, also where its part had lines in the baseline."""
+        others = (each for each in self.findings if each.fault != new.fault)
+        return replace(self, findings=(new, *others))
+
     @property
     def rpm(self) -> float | None:
         """As measured."""
@@ -191,6 +196,11 @@ class Examination:
     def speed_lost(self) -> bool:
         """Whether the speed is somewhere in a drive's range, and could not be found."""
         return self.bearing.top_rpm is not None and self.rpm is None
+
+
+def any_outshines(examinations: Iterable[Examination]) -> bool:
+    """Among the bearings of one sensor. No faint fault can be sought then."""
+    return any(finding.outshines for each in examinations for finding in each.findings)
 
 
 # One window's examination of each bearing, which may not be made until it is called for.

@@ -235,6 +235,11 @@ class Finding:
         return self.strong or bool(self.rate_hz and not self.fault)
 
     @property
+    def outshines(self) -> bool:
+        """Whether it is a part's, with lesser lines that could pass for another's faint fault."""
+        return bool(self.fault) and (self.strong or not self.in_baseline)
+
+    @property
     def may_be_normal(self) -> bool:
         """Whether something that is no defect could own it."""
         return any(rival.bearing is None for rival in self.rivals)

@@ -414,3 +414,14 @@ def test_a_mistyped_direction_is_pointed_at_while_its_impacts_have_not_lasted(wa
     assert set(monitor.hear(x)) == {"u"}
     assert "where no bearing is configured" in monitor.status.shown.reason
     assert "Check the direction" in monitor.status.shown.advice
+
+
+def test_a_weak_family_that_was_taught_hides_no_fainter_new_one(watched, sounds):
+    own, ticking = {"sounds": {"shaft": 0}, "gain": 0.01}, {"inner": -12}
+    monitor = watched(taught=sounds.machine(60, ticking, **own))
+    assert set(monitor.hear(sounds.machine(30, ticking, **own))) == {"o"}
+    both = sounds.machine(45, ticking | {"outer": -12}, **own)
+    assert monitor.hear(both)[-1] == "w"
+    assert monitor.status.shown.faults[0] == "outer"
+    verdict = listenstick.diagnose(both, 16000, rpm=1800, bearing=6205, baseline="b.json")
+    assert (verdict.state, verdict.faults[:1]) == ("warning", ("outer",))

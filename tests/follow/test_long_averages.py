@@ -134,3 +134,11 @@ def test_an_average_taken_under_a_cover_ends_no_alarm_afterwards(minutes, watche
     monitor = watched("[alarm]\nclear_after_s = 9")
     assert monitor.hear(*minutes(3), *minutes(2, FAINT))[-1] == "w"
     assert set(monitor.hear(*map(covered, minutes(1, FAINT)), *minutes(1, FAINT))) == {"w"}
+
+
+def test_a_weak_family_that_was_taught_stops_no_average(minutes, watched):
+    ticking = {"inner": -12}
+    monitor = watched(taught=next(minutes(1, ticking)))
+    assert not set(monitor.hear(*minutes(3, ticking))) & set("wd")
+    ticks = [r.status.heard for r in monitor.reports[-10:] if r.status.heard.findings]
+    assert {verdict.sound.averaged_s for verdict in ticks} == {60}

@@ -234,7 +234,7 @@ class Pipeline:
 def _among(verdict: Verdict, verdicts: Sequence[Verdict]) -> Verdict:
     """With what the sensor's other bearings mean for hearing this one."""
     others = (f for each in verdicts if each.bearing != verdict.bearing for f in each.findings)
-    outshone = not verdict.faults and any(f.fault and not f.in_baseline for f in others)
+    outshone = not verdict.faults and any(each.outshines for each in others)
     return replace(verdict, sound=replace(verdict.sound, outshone=outshone))
 
 

@@ -33,7 +33,7 @@ from listenstick.diagnosis.measure.spectra import Spectra, spectrum_of
 from listenstick.diagnosis.score.rows import EXCITER_SLIP
 from listenstick.diagnosis.score.since_baseline import new_fault
 from listenstick.diagnosis.score.work import without_knocks
-from listenstick.examination import Examination, Extent, Identity
+from listenstick.examination import Examination, Extent, Identity, any_outshines
 from listenstick.machine.bearing import Bearing
 from listenstick.machine.rows import in_step
 from listenstick.machine.speeds import same_speed
@@ -144,8 +144,8 @@ class LongAverages:
         roots = stretched(signature.spectra, regime.rpm / bearings[0].rpm)
         lulls_db = _by_octaves(levels_db) - turning[0].lulls_depth_db
         self._add(regime, _Sum(roots, levels_db, impacts_db, lulls_db, 1, heard.seconds))
-        if any(finding.fault for each in examinations for finding in each.findings):
-            return list(examinations)  # whose lesser lines the averages may show
+        if any_outshines(examinations):
+            return list(examinations)
         alike = (s for s, db in regime.searched.items() if np.abs(db - lulls_db).max() < _ALIKE_DB)
         averaged_s = max(alike, default=0.0)
         return [_with_found(each, regime, averaged_s) for each in examinations]
@@ -325,6 +325,6 @@ def _with_found(examination: Examination, regime: _Regime, averaged_s: float) ->
     examination = replace(examination, averaged_s=averaged_s)
     for span_s, found in zip(SPANS_S, regime.found, strict=True):
         if (own := found.get(examination.bearing.name)) and examination.speed:
-            findings = (replace(own.finding, averaged_s=span_s), *examination.findings)
-            return replace(examination, findings=findings, spectrum=own.spectrum)
+            finding = replace(own.finding, averaged_s=span_s)
+            return replace(examination.with_faint(finding), spectrum=own.spectrum)
     return examination

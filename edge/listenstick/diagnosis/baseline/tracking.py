@@ -34,7 +34,7 @@ from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.diagnosis.measure.windows import STRETCH_S
 from listenstick.errors import InputError
-from listenstick.examination import Doubt, Examination, Extent, Identity, Quantity
+from listenstick.examination import Doubt, Examination, Extent, Identity, Quantity, any_outshines
 from listenstick.machine.bearing import FAULTS
 from listenstick.machine.speeds import speed_of
 from listenstick.results import Attribution, Cause, Finding
@@ -69,7 +69,7 @@ class _ComparisonLog:
         self.dull_s = 0.0  # dust outlasts a gap, and so does a departure
         self.unlearned_rpm: float | None = None
         self.worst: Comparison | None = None
-        self.new_fault: list[Finding] = []  # in any stretch
+        self.new_fault: Finding | None = None  # in any stretch
         self.pool = Pool()
         self._stretch: deque[Comparison] = deque(maxlen=max(round(STRETCH_S / window_s), 3))
         self._new: deque[Finding | None] = deque(maxlen=self._stretch.maxlen)
@@ -98,7 +98,7 @@ class _ComparisonLog:
         self.worst = max(typical, self.worst or typical, key=_size)
         for new in filter(None, self._new):
             if 2 * sum(bool(each and each.fault == new.fault) for each in self._new) >= len(ranked):
-                self.new_fault = [new]
+                self.new_fault = new
 
 
 class BaselineStage:
@@ -159,20 +159,30 @@ class BaselineStage:
         self.check(window.screened.samples, window.rate_hz)
         if (heard := window.signature) is None:
             return list(examinations)
-        damaged = [each.bearing.name for each in examinations if _damaged(each)]
-        named = _any_named(examinations)
-        return [self._compared(each, heard, damaged, named=named) for each in examinations]
+        pairs = [self._compared(each, heard) for each in examinations]
+        spectra = None if any_outshines(each for each, _ in pairs) else heard.spectra
+        compared, whose = [], self._followed.whose
+        for examination, found in pairs:
+            new = None
+            if found:
+                record = self._records[name := examination.bearing.name]
+                new = record.pool.add(examination, spectra, found)
+                if new and new.rate_hz and whose:
+                    new = replace(new, attribution=whose(name, new.rate_hz, True))
+                record.add(found, new, heard.seconds)
+            compared.append(self._with(examination, found, examinations, new))
+        return compared
 
     def _compared(
-        self, examination: Examination, heard: Signature, damaged: Sequence[str], *, named: bool
-    ) -> Examination:
+        self, examination: Examination, heard: Signature
+    ) -> tuple[Examination, Comparison | None]:
         bearing = examination.bearing
         record = self._records[bearing.name]
         rpm = speed_of(bearing, examination.rpm)
         conditions = comparable(self.baseline.conditions, heard, bearing, rpm)
         if rpm and not conditions:
             record.unlearned_rpm = rpm
-            return examination if self._self_learned else replace(examination, unlearned_rpm=rpm)
+            return replace(examination, unlearned_rpm=None if self._self_learned else rpm), None
         rattles, turning = bearing.machine_type.rattles, examination.rpm is not None
         if (leeway := self._leeway) is Leeway.NONE:
             found = compare(heard, conditions, turning=turning)
@@ -196,12 +206,17 @@ class BaselineStage:
             found = replace(found, departure=replace(found.departure, elsewhere=True))
         # The deck lies where the bearings do.
         record.silences.append(not by_work and self._silent(heard, conditions))
-        found = replace(found, silent=any(record.silences))
-        new = record.pool.add(examination, None if named else heard.spectra, found)
-        if new and new.rate_hz and (whose := self._followed.whose):
-            new = replace(new, attribution=whose(bearing.name, new.rate_hz, True))
-        record.add(found, new, heard.seconds)
-        return self._with(examination, found, damaged, [new] if new else [])
+        return self._trusted(examination), replace(found, silent=any(record.silences))
+
+    def _trusted(self, marked: Examination) -> Examination:
+        """Lines that nobody taught raised no finding or doubt then, so these are taller."""
+        if self._trust is Trust.TAUGHT:
+            return marked
+        findings = (replace(each, in_baseline=False) for each in marked.findings)
+        doubts = (
+            replace(d, in_baseline=False) if d.subject in FAULTS else d for d in marked.doubts
+        )
+        return replace(marked, findings=tuple(findings), doubts=tuple(doubts))
 
     def _silent(self, heard: Signature, conditions: Sequence[file.Condition]) -> bool:
         """A neighbour's lines can pass for the shaft's, but do not come from the bearings."""
@@ -230,44 +245,41 @@ class BaselineStage:
 
     def summary(self, examinations: Sequence[Examination]) -> list[Examination]:
         """For everything heard: the typical window of the worst minute."""
-        damaged = [each.bearing.name for each in examinations if _damaged(each)]
-        compared = []
-        for examination in examinations:
-            record = self._records[examination.bearing.name]
+        records = [self._records[each.bearing.name] for each in examinations]
+        for record in records:
             record.close_stretch()
-            if record.worst is None:
-                compared.append(replace(examination, unlearned_rpm=record.unlearned_rpm))
-            else:
-                marked = _marked(examination, record.worst)
-                new = [] if _any_named(examinations) else record.new_fault
-                compared.append(self._with(marked, record.worst, damaged, new))
-        return compared
+        marked = [
+            self._trusted(_marked(each, record.worst))
+            if record.worst
+            else replace(each, unlearned_rpm=record.unlearned_rpm)
+            for each, record in zip(examinations, records, strict=True)
+        ]
+        outshone = any_outshines(marked)
+        return [
+            self._with(each, record.worst, examinations, None if outshone else record.new_fault)
+            for each, record in zip(marked, records, strict=True)
+        ]
 
     def _with(
         self,
         examination: Examination,
-        found: Comparison,
-        damaged: Sequence[str],
-        new: Sequence[Finding],
+        found: Comparison | None,
+        among: Sequence[Examination],
+        new: Finding | None,
     ) -> Examination:
+        if not found:
+            return examination
         name, departure = examination.bearing.name, found.departure
         # One damaged bearing changes the whole machine's sound, and should not condemn the rest.
-        neighbours = tuple(sorted(set(damaged) - {name}))
+        damaged = (e.bearing.name for e in among if e.bearing.name != name and _damaged(e))
         dull = (Doubt(Cause.TREBLE_LOST),) * (self._records[name].dull_s >= DULL_S)
-        findings, doubts = examination.findings, examination.doubts
-        if self._trust < Trust.TAUGHT:  # its lines raised no finding or doubt, so these are taller
-            findings = tuple(replace(finding, in_baseline=False) for finding in findings)
-            doubts = tuple(
-                replace(d, in_baseline=False) if d.subject in FAULTS else d for d in doubts
-            )
         return replace(
-            examination,
-            findings=(*new, *findings) if examination.speed else findings,
-            doubts=(*self._masked(examination, found), *doubts, *dull),
+            examination.with_faint(new) if new and examination.speed else examination,
+            doubts=(*self._masked(examination, found), *examination.doubts, *dull),
             departure=replace(
                 departure,
                 shared=len(self._records) > 1,
-                damaged_neighbours=neighbours,
+                damaged_neighbours=tuple(sorted(damaged)),
                 vouches=self._vouches,
                 self_learned=self._self_learned,
                 aimed=bool(found.usual.cross_spectra and self._aimed),
@@ -322,11 +334,6 @@ def _may_be_uncovered(found: Comparison) -> bool:
         return False
     fallen = departure.struck and np.median(found.ringing_change_db) < -SAME_LEVEL_DB
     return bool(fallen and departure.extent is Extent.SMALL and found.rise_db < RISE_DB)
-
-
-def _any_named(examinations: Sequence[Examination]) -> bool:
-    """A plain fault leaves lesser lines, which are no new fault of any bearing."""
-    return any(finding.fault for each in examinations for finding in each.findings)
 
 
 def _marked(examination: Examination, found: Comparison) -> Examination:
