@@ -164,6 +164,12 @@ def test_a_stopped_screen_is_not_taken_for_an_empty_one_by_its_neighbour(watched
     assert "o" not in monitor.hear(screen(25) / 8)
 
 
+def test_a_far_twin_is_not_the_empty_screen_whose_tones_a_feed_buried(watched, screen):
+    monitor = watched(rpm=900, bearing=SCREEN, taught=screen(15, 32, exciter_db=-20, build=1))
+    assert set(monitor.hear(screen(15, exciter_db=-20, build=1))) == {"o"}
+    assert "o" not in monitor.hear(screen(15, exciter_db=-20, build=2) / 30)
+
+
 def test_a_roar_that_comes_at_once_is_a_flood_and_one_that_creeps_is_not(watched, screen, sounds):
     def roaring(seconds, db):
         x = screen(seconds)

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 
 from listenstick.diagnosis.baseline.comparison import LARGE_DB, at_speed
 from listenstick.diagnosis.baseline.file import MOST_CONDITIONS, Baseline, Condition, Layout
+from listenstick.diagnosis.baseline.identity import FLOODED_DB
 from listenstick.diagnosis.baseline.regimes import at_like_work, at_work
 from listenstick.diagnosis.baseline.takes import HealthyTake, fitted, is_enough, seconds_of
 from listenstick.diagnosis.baseline.tracking import Trust
@@ -35,7 +36,6 @@ _BATCH_S = 3600.0  # of running, for each refinement
 _WINDOWS = 48  # that are kept of one batch, evenly spread; their spectra take 0.2 MB each
 _MOST_BATCHES = 4  # speeds that are being learned at once
 _MOST_SPREAD_DB = 2.3  # which widens the tolerance by 2 dB more
-_FLOODED_DB = 30.0  # over the empty machine
 _UNHEARD = {Cause.NO_SPEED, Cause.NOT_HEARD_RUNNING}
 _HARMLESS = {
     Cause.UNDER_MAINS,
@@ -145,7 +145,7 @@ class Learner:
                 if not heavier:
                     return None
             # A staircase of loads must not climb for ever.
-            if max(gains_db, default=0) >= (_FLOODED_DB if kind.fed or taller else LARGE_DB):
+            if max(gains_db, default=0) >= (FLOODED_DB if kind.fed or taller else LARGE_DB):
                 return None
             alike = []
         if self._is_frozen(conditions) if alike else len(conditions) >= MOST_CONDITIONS:

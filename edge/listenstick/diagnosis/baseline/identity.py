@@ -22,6 +22,7 @@ from listenstick.examination import Identity
 
 # The deviation of the bands' changes: under the first it is the same sound, over the second not.
 SAME_SHAPE_DB, OTHER_SHAPE_DB = 1.5, 3.0
+FLOODED_DB = 30.0  # the most that a feed or a load adds to the empty machine
 
 # The fall that means a stop, where it sounds as if running, where it does not, and with no telling.
 _STOP_DB = {True: 20.0, False: 5.0, None: STOPPED_BELOW_DB}
@@ -90,12 +91,15 @@ def tones_there(learned_db: Levels, heard_db: Floats) -> bool | None:
 
 
 def as_loud(heard: Signature, usual: Condition) -> bool:
-    """Whether the loudest of the learned tones is heard at about its level, if there was any."""
+    """Whether the loudest of the learned tones is heard at about its level.
+
+    Where a feed buried them all, the sound must be no fainter than an empty machine's can be.
+    """
     if not heard.ends:
         return False
     now_db, usual_db = shared_bands(heard.ends.tones_db, usual.tones_db)
     if now_db.size <= _LOWEST_TONE or not (known := _known_tones(usual_db)).any():
-        return True
+        return gain_db(heard.levels_db[0], usual.levels_db) > -FLOODED_DB
     at = np.where(known, usual_db, -np.inf).argmax()
     return bool(_around(now_db, 1)[at].max() > usual_db[at] - FADED_DB)
 
