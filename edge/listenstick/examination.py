@@ -166,6 +166,10 @@ class Examination:
     lulls_depth_db: float = 0.0  # of a fed machine, which is heard in its lulls
     averaged_s: float = 0.0  # the longest of a monitor's averages that has been searched
 
+    def has(self, *causes: Cause) -> bool:
+        """Whether it is in doubt for any of these."""
+        return any(doubt.cause in causes for doubt in self.doubts)
+
     def without(self, cause: Cause) -> "Examination":
         """With a doubt laid to rest."""
         return replace(self, doubts=tuple(d for d in self.doubts if d.cause is not cause))

@@ -158,6 +158,12 @@ def test_a_route_learns_a_compressors_load(route, compressor):
     assert [visit["state"] for visit in point.listed()["visits"]] == ["ok", "unknown", "ok"]
 
 
+def test_a_compressor_with_no_speed_raises_no_alarm_on_a_route_and_is_never_ok(route, compressor):
+    point = route('machine_type = "reciprocating"')
+    point.visit(*(compressor(6, 22) for _ in range(5)))
+    assert {visit["state"] for visit in point.listed()["visits"]} == {"unknown"}
+
+
 def test_a_stopped_screen_is_not_taken_for_an_empty_one_by_its_neighbour(watched, screen):
     monitor = watched(rpm=900, bearing=SCREEN)
     monitor.hear(screen(60, 22))

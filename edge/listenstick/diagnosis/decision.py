@@ -91,7 +91,7 @@ def _departure_state(examination: Examination) -> State | None:
     if not departure or departure.damaged_neighbours or departure.exempt or _masked(examination):
         return None
     # On a fast ramp the levels are no more to be trusted than the lines.
-    if any(doubt.cause is Cause.SPEED_UNSTABLE for doubt in examination.doubts):
+    if examination.has(Cause.SPEED_UNSTABLE):
         return None
     # With no impacts, and nobody to say what the machine's usual sound is, it may be a load.
     # And against another speed, much of it is that speed's.
@@ -101,9 +101,7 @@ def _departure_state(examination: Examination) -> State | None:
 
 def _masked(examination: Examination) -> bool:
     departure = examination.departure
-    return bool(departure and departure.elsewhere) or any(
-        doubt.cause in _MASKING for doubt in examination.doubts
-    )
+    return bool(departure and departure.elsewhere) or examination.has(*_MASKING)
 
 
 def _as_learned(examination: Examination) -> bool:
@@ -179,6 +177,10 @@ def _certain(finding: Finding) -> bool:
 def _counted_findings(examination: Examination) -> tuple[Finding, ...]:
     """The findings that are neither another bearing's nor as they always were."""
     counted = [finding for finding in examination.findings if not finding.exempt]
+    # Only the speed or a taught baseline tells a crank's knocks from a fault's, so a doubt remains.
+    vouched = examination.departure and examination.departure.vouches
+    if examination.bearing.machine_type.knocks and examination.has(Cause.NO_SPEED) and not vouched:
+        counted = [finding for finding in counted if finding.fault]
     findings = tuple(f for f in counted if not f.attribution or f.attribution.own)
     # A mistyped direction must not hide a fault, so one that no bearing claims still counts.
     unclaimed = tuple(

@@ -149,7 +149,7 @@ class Pipeline:
         verdicts = [verdict_on(examination) for examination in examinations]
         self._note_levels(heard)
         if self._live:
-            verdicts = [_among(_with_bands(each, heard.bands_db), verdicts) for each in verdicts]
+            verdicts = [_with_bands(each, heard.bands_db, verdicts) for each in verdicts]
         if learner and not fault:
             learner.learn(verdicts, heard, seconds=new_s, said_to_run=self._said_to_run(heard))
         self._broken |= all(verdict.state is State.STOPPED for verdict in verdicts)
@@ -189,7 +189,7 @@ class Pipeline:
 
     def _just_heard(self, examinations: Sequence[Examination], heard: Measurement) -> bool:
         """Whether the sound is that of a moment ago, in which every shaft was heard turning."""
-        if not any(d.cause is Cause.NOT_HEARD_RUNNING for e in examinations for d in e.doubts):
+        if not any(each.has(Cause.NOT_HEARD_RUNNING) for each in examinations):
             running = all(each.speed and not each.findings for each in examinations)
             running &= heard.seconds <= _JUST_NOW_S  # a longer one would only take memory
             self._running, self._unheard_s = heard if running else None, 0.0
@@ -231,13 +231,11 @@ class Pipeline:
         return examinations
 
 
-def _among(verdict: Verdict, verdicts: Sequence[Verdict]) -> Verdict:
-    """With what the sensor's other bearings mean for hearing this one."""
-    others = (f for each in verdicts if each.bearing != verdict.bearing for f in each.findings)
+def _with_bands(verdict: Verdict, bands: BandLevels, among: Sequence[Verdict] = ()) -> Verdict:
+    """And with what the sensor's other bearings mean for hearing this one."""
+    others = (f for each in among if each.bearing != verdict.bearing for f in each.findings)
     outshone = not verdict.faults and any(each.outshines for each in others)
-    return replace(verdict, sound=replace(verdict.sound, outshone=outshone))
-
-
-def _with_bands(verdict: Verdict, bands: BandLevels) -> Verdict:
-    sound = replace(verdict.sound, octaves_db=bands.octaves, thirds_db=bands.thirds)
+    sound = replace(
+        verdict.sound, octaves_db=bands.octaves, thirds_db=bands.thirds, outshone=outshone
+    )
     return replace(verdict, sound=sound)

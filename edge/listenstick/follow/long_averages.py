@@ -253,7 +253,7 @@ def _is_heard(examination: Examination) -> bool:
     if departure and (departure.extent is Extent.AT_REST or departure.elsewhere):
         return False
     known = departure and departure.identity is Identity.RUNNING
-    return bool(known) or not any(doubt.cause in _UNHEARD for doubt in examination.doubts)
+    return bool(known) or not examination.has(*_UNHEARD)
 
 
 def _apart(rpm: float, levels_db: Floats, other_rpm: float, other_db: Floats) -> float:

@@ -95,7 +95,7 @@ class CarryingStage(BaselineStage):
 
 def _taller(examination: Examination) -> bool:
     """Whether its low orders have grown, as far as a load could make them."""
-    return any(doubt.cause is Cause.UNLEARNED_LOAD for doubt in examination.doubts)
+    return examination.has(Cause.UNLEARNED_LOAD)
 
 
 def _carried(examination: Examination, departed: Departed, rpm: float | None) -> Examination:
