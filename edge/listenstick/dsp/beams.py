@@ -27,7 +27,7 @@ def diffuse_coherence(microphones_m: Floats, hz: Floats) -> Floats:
 
 def cross_spectra(one: Complexes, other: Complexes) -> Complexes:
     """The mean of x yᴴ over each band's bins."""
-    matrices: Complexes = one @ other.conj().swapaxes(-1, -2) / np.float32(one.shape[-1])
+    matrices: Complexes = one @ other.conj().mT * np.float32(1 / one.shape[-1])
     return matrices
 
 
@@ -59,5 +59,5 @@ def mvdr(inverse: Complexes, waves: Complexes) -> Complexes:
     They are bands × directions × microphones, and `weights @ spectra` are the beams.
     """
     weights = waves.conj() @ inverse
-    passed: Complexes = weights / np.einsum("bdm,bdm->bd", weights, waves).real[..., None]
+    passed: Complexes = weights * (1 / np.einsum("bdm,bdm->bd", weights, waves).real[..., None])
     return passed

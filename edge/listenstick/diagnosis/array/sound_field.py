@@ -66,7 +66,7 @@ class SoundField:
     @cached_property
     def shape(self) -> Complexes:
         """The covariance with each band at unit power."""
-        shape: Complexes = self.covariance / self.power[:, None, None]
+        shape: Complexes = self.covariance * (1 / self.power[:, None, None])
         return shape
 
     @cached_property

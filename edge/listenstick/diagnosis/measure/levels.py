@@ -48,11 +48,9 @@ def band_levels_db(samples: Floats, rate_hz: float, filled_hz: float | None = No
     top_hz = min(rate_hz / 2, (filled_hz or rate_hz) / _FILLED)
     whole = _OCTAVE_EDGES[top_hz >= _EDGES_HZ[_OCTAVE_EDGES]]
     edges = np.ceil(_EDGES_HZ[: whole.max(initial=0) + 1] * size / rate_hz).astype(int)
-    sums = np.empty((edges.size - 1, len(samples)))
-    for n, x in enumerate(samples):  # one at a time, since a slow shaft's window is large
-        power = np.square(np.abs(fourier.rfft((x / peak).astype(np.float32, copy=False))))
-        sums[:, n] = [power[a:b].sum() for a, b in pairwise(edges)]
-    squares = 2 * quantile(sums, 0.5) * (peak / size) ** 2
+    power = np.square(np.abs(fourier.rfft((samples / peak).astype(np.float32, copy=False))))
+    sums = np.array([power[:, a:b].sum(axis=1) for a, b in pairwise(edges)], np.float64)
+    squares = 2 * quantile(sums.reshape(-1, len(samples)), 0.5) * (peak / size) ** 2
     octaves = np.array([squares[a:b].sum() for a, b in pairwise(whole)])
     return BandLevels(_rounded_db(octaves), _rounded_db(squares[TREBLE]))
 
