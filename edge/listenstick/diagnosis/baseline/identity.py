@@ -19,6 +19,7 @@ from listenstick.diagnosis.measure.levels import (
 )
 from listenstick.diagnosis.measure.signature import Signature
 from listenstick.examination import Identity
+from listenstick.machine.rows import on_mains
 
 # The deviation of the bands' changes: under the first it is the same sound, over the second not.
 SAME_SHAPE_DB, OTHER_SHAPE_DB = 1.5, 3.0
@@ -102,6 +103,18 @@ def as_loud(heard: Signature, usual: Condition) -> bool:
         return gain_db(heard.levels_db[0], usual.levels_db) > -FLOODED_DB
     at = np.where(known, usual_db, -np.inf).argmax()
     return bool(_around(now_db, 1)[at].max() > usual_db[at] - FADED_DB)
+
+
+def tones_stay(heard: Ends, usual: Condition, hz: Floats) -> bool | None:
+    """Whether the learned tones at these frequencies stand, or one has fallen. None if neither."""
+    now_db, usual_db = shared_bands(heard.tones_db, usual.tones_db)
+    bands = np.isin(np.arange(now_db.size), np.searchsorted(TONE_EDGES_HZ, hz, "right") - 1)
+    bands &= ~on_mains(TONE_EDGES_HZ[: now_db.size], error_hz=3)  # it hums at any speed
+    if not (bands.any() and (known := bands & _known_tones(usual_db)).any()):
+        return None
+    if (usual_db - _around(now_db, 1).max(axis=1))[known].max() >= STOPPED_BELOW_DB:
+        return False
+    return bool(_around(_prominence_db(now_db), 1).max(axis=1)[known].min() > _HEARD_DB) or None
 
 
 def tones_gain_db(heard: Ends, usual: Condition, *, above_hz: float) -> float:
