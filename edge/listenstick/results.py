@@ -87,6 +87,7 @@ class Cause(StrEnum):
     NOT_THE_MACHINE = auto()
     BASELINE_AT_REST = auto()
     UNLEARNED_LOAD = auto()
+    UNLEARNED_SPEED = auto()
     UNCOVERED_IMPACTS = auto()
     NO_SPEED = auto()
     SPEED_UNSTABLE = auto()

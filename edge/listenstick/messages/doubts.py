@@ -123,6 +123,12 @@ _DOUBTS = {
         "Listen to it as it was learned, which tells them apart. A monitor and a route learn a "
         "first load by themselves; add a loaded recording to a baseline that was taught.",
     ),
+    Cause.UNLEARNED_SPEED: (
+        "The sound departs from the baseline, but nothing shows that the machine turns at a speed "
+        "that was learned. Another speed can change it so, and so can a fault.",
+        "Listen to it at a learned speed, which tells them apart. If it is sound, add this speed "
+        "to the baseline.",
+    ),
     Cause.TOO_FAINT: (
         "A shaft is heard turning, but {under_db:.0f} dB under the machine's usual level: it may "
         "be another machine's, and a fault could go unheard.",

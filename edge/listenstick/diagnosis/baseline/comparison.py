@@ -57,6 +57,7 @@ class Comparison:
     as_impulsive: bool  # what impacts last are no sharper than when it was learned
     silent: bool = False  # an array hears nothing from the bearings any more
     unlearned_load: bool = False  # low orders have grown, as a load makes them
+    unlearned_speed: bool = False  # what departs may be only that
     gain_db: float = 0.0  # that was taken out first
 
 

@@ -1,22 +1,30 @@
-"""A machine that rattles, against its baseline: which regimes compare, and what is mere work."""
+"""Which of a baseline's regimes compare, and what is mere work or may be another speed."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from listenstick.diagnosis.baseline.comparison import (
+    LARGE_DB,
+    LOUDER_DB,
     RISE_DB,
     SHARPER_DB,
     Comparison,
+    Leeway,
     at_speed,
     sounding_alike,
 )
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.identity import as_loud
+from listenstick.diagnosis.baseline.identity import as_loud, tones_stay
+from listenstick.diagnosis.baseline.symptoms import unbalance_rise_db
+from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
 from listenstick.diagnosis.measure.impulsiveness import ROUGH_DB
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, gain_db, rises_db
 from listenstick.diagnosis.measure.signature import Signature
-from listenstick.examination import Extent, Identity
+from listenstick.examination import Examination, Extent, Identity, Quantity
 from listenstick.machine.bearing import Bearing
+from listenstick.machine.speeds import same_speed
 from listenstick.machine.types import MachineType
 
 
@@ -40,6 +48,35 @@ def at_like_work(
 ) -> list[Condition]:
     rattles = bearing.machine_type.rattles
     return [each for each in conditions if not rattles or at_work(each) == working]
+
+
+def may_be_another_speed(
+    found: Comparison,
+    heard: Signature,
+    conditions: Sequence[Condition],
+    examination: Examination,
+    leeway: Leeway,
+) -> bool:
+    """Whether a drive could make what departs. No speed sharpens impacts.
+
+    A faint shaft's speed is missed, or measured at a multiple. But a fault leaves the shaft's own
+    tone in its place, and another speed does not.
+    """
+    low, top = examination.bearing.rpm, examination.bearing.top_rpm
+    if not (low and top and heard.ends) or same_speed(low, top):
+        return False
+    in_range_hz = TONE_EDGES_HZ[slice(*np.searchsorted(TONE_EDGES_HZ, (low / 60, top / 60)))]
+    for each in conditions:
+        shaft_hz = np.outer(each.rpm, 1 / 60 / np.arange(1, top / low + 1))
+        stay = tones_stay(heard.ends, each, shaft_hz if each.rpm else in_range_hz)
+        # Where the gain or the spot varies, a tone's fall shows nothing.
+        if stay or (each.rpm and examination.rpm and (stay is None or leeway is not Leeway.NONE)):
+            return False
+    sharper = (c.db for c in found.departure.changes if c.quantity is Quantity.IMPULSIVENESS)
+    # A shaft that was heard grows plainer with speed, so what buries it is something else.
+    buried = found.usual.rpm and not examination.rpm
+    most_db = LARGE_DB if buried else LOUDER_DB + unbalance_rise_db(top / low)
+    return max(sharper, default=0) < SHARPER_DB and found.rise_db < most_db
 
 
 def without_work(
