@@ -41,6 +41,7 @@ _MASKING = {
     Cause.NOT_THE_MACHINE,
     Cause.BASELINE_AT_REST,
     Cause.UNCOVERED_IMPACTS,
+    Cause.UNLEARNED_SPEED,
 }
 _DEPARTURE_STATES = {Extent.SMALL: State.WARNING, Extent.LARGE: State.DAMAGE}
 _ZONE_STATES: dict[str | None, State] = {"C": State.WARNING, "D": State.DAMAGE}

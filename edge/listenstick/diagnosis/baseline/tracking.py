@@ -1,6 +1,5 @@
 """The baseline's stage: each window, and the worst minute, set against the healthy machine."""
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
@@ -25,21 +24,26 @@ from listenstick.diagnosis.baseline.direction import (
     has_fallen_silent,
     lies_elsewhere,
 )
-from listenstick.diagnosis.baseline.pooling import Pool
-from listenstick.diagnosis.baseline.regimes import at_work, comparable, is_more_loaded, without_work
+from listenstick.diagnosis.baseline.log import DULL_S, ComparisonLog
+from listenstick.diagnosis.baseline.regimes import (
+    at_work,
+    comparable,
+    is_more_loaded,
+    may_be_another_speed,
+    without_work,
+)
 from listenstick.diagnosis.baseline.symptoms import may_have_symptoms, with_symptoms
 from listenstick.diagnosis.decision import decide
 from listenstick.diagnosis.measure import Measurement
 from listenstick.diagnosis.measure.levels import SAME_LEVEL_DB, STOPPED_BELOW_DB
 from listenstick.diagnosis.measure.signature import Signature
-from listenstick.diagnosis.measure.windows import STRETCH_S
+from listenstick.diagnosis.measure.spectra import Spectra
 from listenstick.errors import InputError
 from listenstick.examination import Doubt, Examination, Extent, Identity, Quantity, any_outshines
 from listenstick.machine.bearing import FAULTS
 from listenstick.machine.speeds import speed_of
 from listenstick.results import Attribution, Cause, Finding
 
-DULL_S = 30.0  # longer than someone stands in the way
 _DROWNING_DB = 10.0  # a rise of the levels under which most clear faults would go unheard
 
 
@@ -60,45 +64,6 @@ class Followed:
     window_s: float
     # With an array: whose the impacts are at a rate, which names a part or not.
     whose: Callable[[str, float | None, bool], Attribution] | None = None
-
-
-class _ComparisonLog:
-    """What the comparisons of one bearing's windows add up to."""
-
-    def __init__(self, window_s: float) -> None:
-        self.dull_s = 0.0  # dust outlasts a gap, and so does a departure
-        self.unlearned_rpm: float | None = None
-        self.worst: Comparison | None = None
-        self.new_fault: Finding | None = None  # in any stretch
-        self.pool = Pool()
-        self._stretch: deque[Comparison] = deque(maxlen=max(round(STRETCH_S / window_s), 3))
-        self._new: deque[Finding | None] = deque(maxlen=self._stretch.maxlen)
-        self.silences: deque[bool] = deque(maxlen=3)  # one window may seem to hear it by chance
-        self._unclosed = 0
-
-    def add(self, found: Comparison, new: Finding | None, seconds: float) -> None:
-        if found.departure.extent is not Extent.AT_REST:
-            step_s = seconds if found.departure.treble_lost_db else -seconds
-            self.dull_s = min(max(self.dull_s + step_s, 0), 1.5 * DULL_S)
-        self._stretch.append(found)
-        self._new.append(new)
-        self._unclosed += 1
-        if self._unclosed == self._stretch.maxlen:
-            self.close_stretch()
-
-    def close_stretch(self) -> None:
-        """A file's last stretch reaches back into the one before, so that it is as long."""
-        if not self._unclosed:
-            return
-        self._unclosed = 0
-        ranked = sorted(self._stretch, key=_size)
-        running = [each for each in ranked if each.departure.extent is not Extent.AT_REST]
-        ranked = running if 4 * len(running) >= len(ranked) else ranked
-        typical = ranked[(len(ranked) - 1) // 2]
-        self.worst = max(typical, self.worst or typical, key=_size)
-        for new in filter(None, self._new):
-            if 2 * sum(bool(each and each.fault == new.fault) for each in self._new) >= len(ranked):
-                self.new_fault = new
 
 
 class BaselineStage:
@@ -126,13 +91,13 @@ class BaselineStage:
         self._trust = Trust.RUNNING if self._self_learned else trust
         self._vouches = self._trust >= Trust.VOUCHES
         self._followed = Followed((), 0.0)
-        self._records: dict[str, _ComparisonLog] = {}
+        self._records: dict[str, ComparisonLog] = {}
 
     def follow(self, followed: Followed) -> None:
         """Begin afresh, with these bearings."""
         self._followed = followed
         self._records = {
-            p.bearing.name: _ComparisonLog(followed.window_s) for p in followed.positions
+            p.bearing.name: ComparisonLog(followed.window_s) for p in followed.positions
         }
 
     def of_shapes(self) -> "BaselineStage":
@@ -161,17 +126,26 @@ class BaselineStage:
             return list(examinations)
         pairs = [self._compared(each, heard) for each in examinations]
         spectra = None if any_outshines(each for each, _ in pairs) else heard.spectra
-        compared, whose = [], self._followed.whose
-        for examination, found in pairs:
-            new = None
-            if found:
-                record = self._records[name := examination.bearing.name]
-                new = record.pool.add(examination, spectra, found)
-                if new and new.rate_hz and whose:
-                    new = replace(new, attribution=whose(name, new.rate_hz, True))
-                record.add(found, new, heard.seconds)
-            compared.append(self._with(examination, found, examinations, new))
-        return compared
+        return [
+            self._with(each, *self._logged(each, found, spectra, heard.seconds), examinations)
+            if found
+            else each
+            for each, found in pairs
+        ]
+
+    def _logged(
+        self, examination: Examination, found: Comparison, spectra: Spectra | None, seconds: float
+    ) -> tuple[Comparison, Finding | None]:
+        """And any faint fault that is new, unless another speed may have brought its lines."""
+        record, departure = self._records[name := examination.bearing.name], found.departure
+        new = record.pool.add(examination, spectra, found)
+        if found.unlearned_speed:
+            departs = new or (departure.extent >= Extent.SMALL and not departure.elsewhere)
+            found, new = replace(found, unlearned_speed=bool(departs)), None
+        if new and new.rate_hz and (whose := self._followed.whose):
+            new = replace(new, attribution=whose(name, new.rate_hz, True))
+        record.add(found, new, seconds)
+        return found, new
 
     def _compared(
         self, examination: Examination, heard: Signature
@@ -206,7 +180,9 @@ class BaselineStage:
             found = replace(found, departure=replace(found.departure, elsewhere=True))
         # The deck lies where the bearings do.
         record.silences.append(not by_work and self._silent(heard, conditions))
-        return self._trusted(examination), replace(found, silent=any(record.silences))
+        unsure = may_be_another_speed(found, heard, conditions, examination, leeway)
+        found = replace(found, silent=any(record.silences), unlearned_speed=unsure)
+        return self._trusted(examination), found
 
     def _trusted(self, marked: Examination) -> Examination:
         """Lines that nobody taught raised no finding or doubt then, so these are taller."""
@@ -256,19 +232,19 @@ class BaselineStage:
         ]
         outshone = any_outshines(marked)
         return [
-            self._with(each, record.worst, examinations, None if outshone else record.new_fault)
+            self._with(each, record.worst, None if outshone else record.new_fault, examinations)
+            if record.worst
+            else each
             for each, record in zip(marked, records, strict=True)
         ]
 
     def _with(
         self,
         examination: Examination,
-        found: Comparison | None,
-        among: Sequence[Examination],
+        found: Comparison,
         new: Finding | None,
+        among: Sequence[Examination],
     ) -> Examination:
-        if not found:
-            return examination
         name, departure = examination.bearing.name, found.departure
         # One damaged bearing changes the whole machine's sound, and should not condemn the rest.
         damaged = (e.bearing.name for e in among if e.bearing.name != name and _damaged(e))
@@ -304,6 +280,8 @@ class BaselineStage:
             return (Doubt(Cause.BASELINE_AT_REST, {"gain_db": found.gain_db}),)
         if departure.identity is Identity.ANOTHER and not departure.struck:
             return (Doubt(Cause.NOT_THE_MACHINE),)
+        if found.unlearned_speed:
+            return (Doubt(Cause.UNLEARNED_SPEED),)
         # A room's tones may pass for the shaft. But a phone that is held elsewhere is unlike too,
         # and so is the machine once a neighbour has stopped that a monitor learned with it.
         unlike = departure.identity is Identity.UNLIKE and self._leeway is Leeway.NONE
@@ -356,10 +334,3 @@ def _marked(examination: Examination, found: Comparison) -> Examination:
 
 def _damaged(examination: Examination) -> bool:
     return any(finding.strong for finding in decide(examination).findings)
-
-
-def _size(found: Comparison) -> tuple[Extent, bool, bool, float]:
-    """A neighbour's departure, however large, ranks under the machine's own."""
-    departure = found.departure
-    extent = min(departure.extent, Extent.SMALL) if departure.elsewhere else departure.extent
-    return extent, not departure.elsewhere, found.unlearned_load, departure.health_db
