@@ -1,8 +1,14 @@
 """A drive whose faint shaft is missed, or measured at a multiple of its speed."""
 
 import math
+from itertools import permutations
 
+import numpy as np
 import pytest
+
+from listenstick.diagnosis.baseline.comparison import Comparison
+from listenstick.diagnosis.baseline.log import ComparisonLog
+from listenstick.examination import Departure, Extent
 
 ADI = "orders = [3.052, 4.948, 1.992, 0.382]"
 SOON = "[alarm]\ndeparture_after_s = 15"
@@ -54,3 +60,22 @@ def test_a_route_doubts_another_speed_too(route, recorded):
     point = route(f"rpm = {WIDE}")
     point.visit(*[recorded(adi(600))] * 3, recorded(adi(1800)))
     assert point.listed()["state"] == "unknown"
+
+
+@pytest.mark.parametrize("doubt", ["unlearned_speed", "unlearned_load"])
+def test_a_minute_in_doubt_outranks_a_neighbours_and_not_a_departure(doubt):
+    def minute(extent, health_db, *, elsewhere=False, **doubted):
+        departure = Departure(extent, health_db, (), 0, False, 0, 7000, False, elsewhere=elsewhere)
+        return Comparison(departure, None, None, 0, np.zeros(0), True, **doubted)
+
+    def worst(minutes):
+        log = ComparisonLog(3.0)
+        for each in np.repeat(minutes, 20):
+            log.add(each, None, 3.0)
+        return log.worst
+
+    doubted, own = minute(Extent.WITHIN, 3, **{doubt: True}), minute(Extent.SMALL, 2)
+    neighbours = minute(Extent.LARGE, 20, elsewhere=True)
+    for minutes in permutations([doubted, neighbours, minute(Extent.WITHIN, 4)]):
+        assert worst(minutes) is doubted
+        assert worst([*minutes, own]) is own
