@@ -97,6 +97,7 @@ class Cause(StrEnum):
     INTERMITTENT_IMPACTS = auto()
     FAINT_FAMILY = auto()
     UNDECLARED_FAMILY = auto()
+    SPEED_AMBIGUOUS = auto()
     UNDER_MAINS = auto()
     UNDER_ANOTHERS_FAULT = auto()
     UNDER_FALSE_ALARM = auto()
@@ -123,6 +124,7 @@ _SUSPICIOUS = {
     Cause.INTERMITTENT_IMPACTS,
     Cause.FAINT_FAMILY,
     Cause.UNDECLARED_FAMILY,
+    Cause.SPEED_AMBIGUOUS,
     Cause.UNDER_MAINS,
     Cause.UNDER_ANOTHERS_FAULT,
     Cause.UNDER_FALSE_ALARM,

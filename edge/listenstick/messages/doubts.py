@@ -173,6 +173,12 @@ _DOUBTS = {
         "Give the bearing's geometry, and the machine's --vanes or its motor's poles. Or learn a "
         "baseline while it is known to be sound.",
     ),
+    Cause.SPEED_AMBIGUOUS: (
+        "The sound swells strongly at {rate_hz:.1f} Hz. That may be a slow shaft, or at a higher "
+        "speed in the range a damaged cage or rolling element.",
+        "Give the speed at which the machine runs now, or a narrower range. Or learn a baseline "
+        "while it is known to be sound.",
+    ),
     Cause.UNDER_MAINS: (
         "The mains buzzes at the rate of the {part} ({rate_hz:.1f} Hz), and would hide its fault.",
         "Listen at another speed or load, or learn a baseline.",

@@ -137,8 +137,9 @@ def _speeds(
     speeds, scores = search.shafts(np.append(prior.possible(seeds), stated), rows, background)
     speeds, scores = speeds[scores > 0], (scores + prior.log_odds(speeds))[scores > 0]
     speeds = speeds[_distinct(speeds, scores, apart=8e-4)]
-    found = [speeds[prior.within(speeds) == near][:_FEW] for near in (True, False)]
-    found.append(np.array([stated]))
+    # In a range, one strong family's multiples and fractions must not crowd the shaft out.
+    near, room = prior.within(speeds), int(_FEW * prior.high / prior.low)
+    found = [speeds[near][:room], speeds[~near][:_FEW], np.array([stated])]
 
     orders = np.append(_orders(rows, "defect"), _orders(rows, "geared")[1:])
     for rate in families:

@@ -52,8 +52,9 @@ def family_doubts(
         if each.bearing == bearing and _is_suspect(each, score, weighed.threshold)
     ]
     named = [each.family for each in weighed.passed]
-    if not accounted and (undeclared := replace(impacts, shaft=shaft).undeclared(bearing, named)):
-        doubts.append(undeclared)
+    own = replace(impacts, shaft=shaft)
+    if not accounted and (tall := own.undeclared(bearing, named) or own.like_a_cage(bearing)):
+        doubts.append(tall)
     return doubts
 
 

@@ -150,6 +150,23 @@ class Impacts:
                 return self.as_undeclared(order * speed)
         return None
 
+    def like_a_cage(self, bearing: Bearing) -> Doubt | None:
+        """A tall swell at a cage's rate that nothing owns, or that passes for a slower shaft."""
+        orders = np.array([bearing.orders.ftf] if bearing.orders else CAGE_ORDERS)
+        for family in self.found.families if bearing.rpm else ():
+            at = np.rint(family.rate * np.arange(1, 6)).astype(np.intp)
+            lines_db = self.spectra.peaks.envelope_db.take(at, mode="clip")
+            tall = lines_db[:2].max() >= DAMAGE_DB and lines_db[:2].min() >= _STRONG_DB
+            if not (tall and self.shaft.stated.within(family.rate / orders).any()):
+                continue
+            if family.row.label == UNIDENTIFIED:
+                return self.as_undeclared(family.rate)
+            # A real shaft's tones stand taller than its lines in the envelope.
+            tones_db = 30 * np.log10(self.spectra.roots[-1].take(at, mode="clip").max())
+            if family.row.component is SHAFT and tones_db < lines_db.max():
+                return Doubt(Cause.SPEED_AMBIGUOUS, {"rate_hz": self._hz(family)})
+        return None
+
     def as_undeclared(self, rate: float) -> Doubt:
         figures = {"rate_hz": rate * self.spectra.bin_hz, "order": rate / self.found.speed}
         return Doubt(Cause.UNDECLARED_FAMILY, figures)
