@@ -36,7 +36,7 @@ def shown(watched, recorded):
     [
         pytest.param(adi(600), adi(1800), "", id="missed while learning"),
         pytest.param(adi(600, load="11"), adi(3000), ADI, id="learned at five times"),
-        pytest.param("hit-spectraquest/Normal_600", "hit-spectraquest/Normal_1200", "", id="lost"),
+        pytest.param("recio/original_600", "recio/original_1500", "", id="no tone known"),
     ],
 )
 def test_a_sound_machine_at_another_speed_is_a_doubt(shown, taught, heard, bearing):
@@ -54,6 +54,21 @@ def test_a_sound_machine_at_another_speed_is_a_doubt(shown, taught, heard, beari
 )
 def test_a_fault_at_the_learned_speed_still_alarms(shown, taught, heard):
     assert shown(taught, heard)[0][-1] == "w"
+
+
+def test_a_sound_machine_whose_speed_is_mistaken_raises_no_alarm(shown):
+    assert set(shown("hit-spectraquest/Normal_600", "hit-spectraquest/Normal_1200")[0]) == {"u"}
+
+
+def test_a_roar_that_buries_the_shaft_is_not_taken_for_another_speed(watched, sounds):
+    def drive(seconds, rpm, roar_db=None):
+        x = sounds.machine(seconds, rpm=rpm, sounds={"shaft": -12.0}, gain=0.01)
+        return x if roar_db is None else x + sounds.noise(x, roar_db, slope=1)
+
+    monitor = watched(SOON, rpm=[1200, 2000])
+    assert "o" in monitor.hear(*(drive(300, 1400) for _ in range(3)))[-20:]
+    monitor.hear(drive(120, 1400, 7), drive(120, 1900, 7))
+    assert {report.status.heard.state for report in monitor.reports[-20:]} == {"warning"}
 
 
 def test_a_route_doubts_another_speed_too(route, recorded):

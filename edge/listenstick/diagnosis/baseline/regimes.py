@@ -70,7 +70,7 @@ def may_be_another_speed(
         shaft_hz = np.outer(each.rpm, 1 / 60 / np.arange(1, top / low + 1))
         stay = tones_stay(heard.ends, each, shaft_hz if each.rpm else in_range_hz)
         # Where the gain or the spot varies, a tone's fall shows nothing.
-        if stay or (each.rpm and examination.rpm and (stay is None or leeway is not Leeway.NONE)):
+        if stay or (each.rpm and (stay is None or leeway is not Leeway.NONE)):
             return False
     sharper = (c.db for c in found.departure.changes if c.quantity is Quantity.IMPULSIVENESS)
     # A shaft that was heard grows plainer with speed, so what buries it is something else.
