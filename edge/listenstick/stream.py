@@ -142,7 +142,7 @@ def analyser_for(
     if array.baseline and not baseline:
         stage = CarryingStage if live else BaselineStage
         baseline = stage(array.baseline, array=array.type, channel=array.channel)
-    positions = [BearingPosition(each.resolve(), aim_of(each, array)) for each in config.bearings]
+    positions = [BearingPosition(b.to_examine(), aim_of(b, array)) for b in config.bearings]
     rattles = any(each.bearing.machine_type.rattles for each in positions)
     pipeline = Pipeline(
         positions,

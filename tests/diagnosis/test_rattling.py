@@ -93,16 +93,13 @@ def test_irregular_impacts_are_no_work_of_a_compressor():
     assert diagnosed(x, "mill", machine_type="reciprocating").state != "ok"
 
 
-def test_with_no_speed_a_compressors_knocks_are_a_doubt_unless_they_were_taught(tmp_path):
-    told = {"rpm": None, "bearing": None, "baseline": None}
-    verdict = diagnosed(sound("reciprocating"), "reciprocating", **told)
-    assert (verdict.state, verdict.cause) == ("unknown", "no_speed")
-    assert "knocks" in verdict.reason
-    assert "Give the shaft speed" in verdict.advice
-    told["baseline"] = path = tmp_path / "b.json"
-    listenstick.learn(sound("reciprocating"), RATE_HZ, machine_type="reciprocating", output=path)
-    heard = (sound("reciprocating", faults, seed=1) for faults in (None, {"outer": 26}))
-    assert [diagnosed(x, "reciprocating", **told).state.flagged for x in heard] == [False, True]
+def test_a_compressor_with_no_speed_is_neither_diagnosed_nor_learned(tmp_path):
+    x, path = sound("reciprocating", {"outer": 26}), tmp_path / "b.json"
+    with pytest.raises(listenstick.InputError, match="needs its speed"):
+        diagnosed(x, "reciprocating", rpm=None, bearing=None)
+    with pytest.raises(listenstick.InputError, match="needs its speed"):
+        listenstick.learn(x, RATE_HZ, machine_type="reciprocating", output=path)
+    assert not path.exists()
 
 
 def test_the_mains_between_the_stones_is_no_race():

@@ -86,10 +86,10 @@ class Route:
             soundfile.write(path, x, int(rate_hz), "FLOAT")
             self.visits += 1
 
-    def listed(self, *flags):
+    def listed(self, *flags, exit_code=0):
         words = ["route", self.plant, "--jobs", 1, "--overdue-days", 9999, "--json", *flags]
         done = CliRunner().invoke(lab, list(map(str, words)), catch_exceptions=False)
-        assert done.exit_code == 0, done.stderr
+        assert done.exit_code == exit_code, done.stderr
         self.notes = done.stderr
         return json.loads(done.stdout.splitlines()[0])
 

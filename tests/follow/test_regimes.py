@@ -158,10 +158,12 @@ def test_a_route_learns_a_compressors_load(route, compressor):
     assert [visit["state"] for visit in point.listed()["visits"]] == ["ok", "unknown", "ok"]
 
 
-def test_a_compressor_with_no_speed_raises_no_alarm_on_a_route_and_is_never_ok(route, compressor):
+def test_a_route_asks_for_a_compressors_speed(route, compressor):
     point = route('machine_type = "reciprocating"')
-    point.visit(*(compressor(6, 22) for _ in range(5)))
-    assert {visit["state"] for visit in point.listed()["visits"]} == {"unknown"}
+    point.visit(compressor(6, 22))
+    listed = point.listed(exit_code=1)
+    assert listed["state"] == "unknown"
+    assert "needs its speed" in listed["advice"]
 
 
 def test_a_stopped_screen_is_not_taken_for_an_empty_one_by_its_neighbour(watched, screen):

@@ -103,6 +103,16 @@ class BearingConfig(Table, frozen=True, kw_only=True):
         turning = self.outer_ring_turns or (orders and orders.outer_ring_turns)
         return bearing.with_outer_ring_turning() if turning else bearing
 
+    def to_examine(self) -> Bearing:
+        """Resolved, once the flags can add no more to it."""
+        bearing = self.resolve()
+        if bearing.machine_type.knocks and not bearing.rpm:
+            raise InputError(
+                "a reciprocating machine needs its speed, which tells the crank's knocks from a "
+                "fault's impacts; give --rpm, or rpm in the config"
+            )
+        return bearing
+
     def shaft_ratio(self) -> float:
         """Its shaft's turns for each that `rpm` counts."""
         ratios = shaft_ratios(self._links())

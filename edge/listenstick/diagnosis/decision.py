@@ -179,10 +179,6 @@ def _certain(finding: Finding) -> bool:
 def _counted_findings(examination: Examination) -> tuple[Finding, ...]:
     """The findings that are neither another bearing's nor as they always were."""
     counted = [finding for finding in examination.findings if not finding.exempt]
-    # Only the speed or a taught baseline tells a crank's knocks from a fault's, so a doubt remains.
-    vouched = examination.departure and examination.departure.vouches
-    if examination.bearing.machine_type.knocks and examination.has(Cause.NO_SPEED) and not vouched:
-        counted = [finding for finding in counted if finding.fault]
     findings = tuple(f for f in counted if not f.attribution or f.attribution.own)
     # A mistyped direction must not hide a fault, so one that no bearing claims still counts.
     unclaimed = tuple(

@@ -33,8 +33,6 @@ def explain(examination: Examination, decision: Decision) -> tuple[str, str]:
         advice = advice or missing_facts(examination.bearing) * bool(examination.spectrum)
         if decision.doubt.cause in (Cause.STRAY_IMPACTS, Cause.INTERMITTENT_IMPACTS):
             advice = joined([advice, if_it_rattles(examination.bearing)])
-        elif decision.doubt.cause is Cause.NO_SPEED and examination.bearing.machine_type.knocks:
-            reason = "With no speed, a fault's impacts cannot be told from the crank's knocks."
     elif decision.findings:
         reason, advice = findings_text(examination, decision)
     elif decision.departure_state:

@@ -145,7 +145,7 @@ class _PointAnalysis:
         self._settings = _digest(
             code_version(),
             msgspec.to_builtins(config, enc_hook=os.fspath),
-            config.bearings[0].resolve(),
+            config.bearings[0].to_examine(),
             file_identity(config.model),
             self._given,
             running,
