@@ -67,8 +67,9 @@ def test_a_roar_that_buries_the_shaft_is_not_taken_for_another_speed(watched, so
 
     monitor = watched(SOON, rpm=[1200, 2000])
     assert "o" in monitor.hear(*(drive(300, 1400) for _ in range(3)))[-20:]
-    monitor.hear(drive(120, 1400, 7), drive(120, 1900, 7))
+    monitor.hear(drive(120, 1400, 7))
     assert {report.status.heard.state for report in monitor.reports[-20:]} == {"warning"}
+    assert set(monitor.hear(drive(120, 1900, 7))) == {"w"}
 
 
 def test_a_route_doubts_another_speed_too(route, recorded):
