@@ -161,9 +161,9 @@ class Impacts:
                 continue
             if family.row.label == UNIDENTIFIED:
                 return self.as_undeclared(family.rate)
-            # A real shaft's tones stand taller than its lines in the envelope.
+            # A shaft that swells this much has a strong tone too, and a cage has none.
             tones_db = 30 * np.log10(self.spectra.roots[-1].take(at, mode="clip").max())
-            if family.row.component is SHAFT and tones_db < lines_db.max():
+            if family.row.component is SHAFT and tones_db < _STRONG_DB:
                 return Doubt(Cause.SPEED_AMBIGUOUS, {"rate_hz": self._hz(family)})
         return None
 
