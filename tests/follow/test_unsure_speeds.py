@@ -95,3 +95,20 @@ def test_a_minute_in_doubt_outranks_a_neighbours_and_not_a_departure(doubt):
     for minutes in permutations([doubted, neighbours, minute(Extent.WITHIN, 4)]):
         assert worst(minutes) is doubted
         assert worst([*minutes, own]) is own
+
+
+def test_a_baseline_is_used_where_its_tones_stand_though_its_speed_was_mistaken(
+    watched, recorded, sounds
+):
+    x = recorded("recio/new_600")[:144000]  # measured at 1,485 rpm, and with the hiss at 598
+    monitor = watched(SOON, rpm=[500, 1900], taught=x)
+    assert monitor.hear(*[x + sounds.noise(x, -3, band_hz=(4500, 7800))] * 4)[-1] == "w"
+
+
+def test_a_neighbours_steady_tones_do_not_make_another_speed_the_learned_one(watched, sounds):
+    def drive(rpm, db):
+        x = sounds.machine(30, rpm=rpm, sounds={"knocks": -8.0}, gain=0.01, db=db)
+        return x + np.cos(2 * np.pi * np.outer([273, 546], np.arange(x.size) / 16000)).sum(0) / 200
+
+    monitor = watched(SOON, rpm=[1000, 2000], taught=drive(1150, 0))
+    assert not set(monitor.hear(drive(1900, 9), drive(1900, 9))) & set("wd")

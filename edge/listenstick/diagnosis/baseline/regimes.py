@@ -40,6 +40,14 @@ def comparable(
 ) -> list[Condition]:
     """Those of this speed, or else that sound alike. Of a rattling machine, at like work."""
     alike = at_speed(conditions, bearing, rpm) or sounding_alike(conditions, heard)
+    if not alike and bearing.top_rpm and (ends := heard.ends):
+        # In a range either speed may be a mistake, but another would have moved the learned tones.
+        # A neighbour's stay at any speed, so the one that gave the speed must be among them.
+        alike = [
+            each
+            for each in conditions
+            if all(tones_stay(ends, each, hz) for hz in (TONE_EDGES_HZ, np.divide(each.rpm, 60)))
+        ]
     return at_like_work(alike, bearing, working=at_work(heard)) or alike
 
 
