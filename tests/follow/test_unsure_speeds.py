@@ -112,3 +112,23 @@ def test_a_neighbours_steady_tones_do_not_make_another_speed_the_learned_one(wat
 
     monitor = watched(SOON, rpm=[1000, 2000], taught=drive(1150, 0))
     assert not set(monitor.hear(drive(1900, 9), drive(1900, 9))) & set("wd")
+
+
+def test_half_the_learned_speed_is_another_though_it_has_all_the_tones(watched, sounds):
+    scene = {"gain": 0.003, "build": 2, "sounds": {"shaft": 0.0, "knocks": -10.0}}
+    monitor = watched(SOON, rpm=[800, 2000], taught=sounds.machine(120, rpm=1800, **scene))
+    assert set(monitor.hear(sounds.machine(60, rpm=900, db=-4.5, **scene))) == {"o"}
+
+
+def test_a_route_doubts_a_slower_shaft_that_it_cannot_measure(route, recorded):
+    point = route(f"rpm = {WIDE}")
+    fast, slow = (recorded(f"recio/original_{rpm}")[:160000] for rpm in (1200, 600))
+    point.visit(fast, fast, fast, slow, slow)
+    assert point.listed()["state"] == "unknown"
+
+
+def test_a_machine_whose_speed_is_ambiguous_is_learned_and_its_hiss_alarms(watched, sounds):
+    scene = {"gain": 0.01, "build": 1, "sounds": {"knocks": -3.0, "shaft": -12.0}}
+    monitor, x = watched(SOON, rpm=[900, 3000]), sounds.machine(120, rpm=1000, **scene)
+    assert set(monitor.hear(*[x] * 6)) == {"u"}
+    assert monitor.hear(x + sounds.noise(x, 6, band_hz=(4500, 7800)))[-1] == "w"

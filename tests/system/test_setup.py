@@ -242,6 +242,14 @@ def test_a_config_that_could_never_name_a_fault_gets_the_last_word(setup, flags,
     assert not lacking or f"without its {lacking};" in last
 
 
+def test_a_compressor_with_no_speed_is_refused_and_the_config_is_kept(setup, edited):
+    setup(*MACHINE)
+    before = edited.read_text()
+    said = setup("--name", "compressor", "--machine-type", "reciprocating", status=1)
+    assert "'compressor' is on a reciprocating machine and needs its speed" in said
+    assert edited.read_text() == before
+
+
 def test_a_model_that_needs_no_speed_is_not_warned_of_and_a_damaged_one_is_refused(setup, edited):
     edited.write_text('model = "m.onnx"\n')
     model = shutil.copy(Path(__file__).parents[1] / "frozen/texture.onnx", edited.parent / "m.onnx")

@@ -108,8 +108,8 @@ class BearingConfig(Table, frozen=True, kw_only=True):
         bearing = self.resolve()
         if bearing.machine_type.knocks and not bearing.rpm:
             raise InputError(
-                "a reciprocating machine needs its speed, which tells the crank's knocks from a "
-                "fault's impacts; give --rpm, or rpm in the config"
+                f"{self.name!r} is on a reciprocating machine and needs its speed, which tells the "
+                "crank's knocks from a fault's impacts; give --rpm, or rpm in the config"
             )
         return bearing
 

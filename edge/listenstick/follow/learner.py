@@ -43,6 +43,7 @@ _HARMLESS = {
     Cause.TREBLE_LOST,
     Cause.FAINT_FAMILY,
     Cause.UNDECLARED_FAMILY,
+    Cause.SPEED_AMBIGUOUS,
 }
 
 

@@ -100,6 +100,7 @@ def switch_off(read_config: Callable[[], Config]) -> InputError | None:
 def check_live(config: Config) -> None:
     """Refuse what would do for recordings, but not for live sound."""
     for bearing in config.bearings:
+        bearing.to_examine()
         if bearing.rpm_measured:  # a machine at rest would be green
             raise InputError(
                 f"{bearing.name!r} has its speed given as measured, which is for recordings only; "

@@ -117,6 +117,18 @@ def tones_stay(heard: Ends, usual: Condition, hz: Floats) -> bool | None:
     return bool(_around(_prominence_db(now_db), 1).max(axis=1)[known].min() > _HEARD_DB) or None
 
 
+def at_its_speed(heard: Ends, usual: Condition, measured_rpm: float) -> bool:
+    """Whether the tones show the learned speed, though another was measured.
+
+    A neighbour's stay at any speed, so the one that gave the learned speed must be among them.
+    At half that speed they all stay too, but the shaft's own tone is new.
+    """
+    rise_db = np.subtract(*shared_bands(heard.tones_db, usual.tones_db))
+    at = np.searchsorted(TONE_EDGES_HZ, measured_rpm / 60, "right") - 1
+    stay = all(tones_stay(heard, usual, hz) for hz in (TONE_EDGES_HZ, np.divide(usual.rpm, 60)))
+    return stay and bool(rise_db.take(at, mode="clip") < _KNOWN_DB)
+
+
 def tones_gain_db(heard: Ends, usual: Condition, *, above_hz: float) -> float:
     """Among the learned tones that still stand clear, or zero where none does."""
     now_db, usual_db = shared_bands(heard.tones_db, usual.tones_db)

@@ -16,7 +16,7 @@ from listenstick.diagnosis.baseline.comparison import (
     sounding_alike,
 )
 from listenstick.diagnosis.baseline.file import Condition
-from listenstick.diagnosis.baseline.identity import as_loud, tones_stay
+from listenstick.diagnosis.baseline.identity import as_loud, at_its_speed, tones_stay
 from listenstick.diagnosis.baseline.symptoms import unbalance_rise_db
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ
 from listenstick.diagnosis.measure.impulsiveness import ROUGH_DB
@@ -40,14 +40,8 @@ def comparable(
 ) -> list[Condition]:
     """Those of this speed, or else that sound alike. Of a rattling machine, at like work."""
     alike = at_speed(conditions, bearing, rpm) or sounding_alike(conditions, heard)
-    if not alike and bearing.top_rpm and (ends := heard.ends):
-        # In a range either speed may be a mistake, but another would have moved the learned tones.
-        # A neighbour's stay at any speed, so the one that gave the speed must be among them.
-        alike = [
-            each
-            for each in conditions
-            if all(tones_stay(ends, each, hz) for hz in (TONE_EDGES_HZ, np.divide(each.rpm, 60)))
-        ]
+    if not alike and bearing.top_rpm and rpm and heard.ends:  # either speed may be a mistake
+        alike = [each for each in conditions if at_its_speed(heard.ends, each, rpm)]
     return at_like_work(alike, bearing, working=at_work(heard)) or alike
 
 
@@ -78,7 +72,8 @@ def may_be_another_speed(
         shaft_hz = np.outer(each.rpm, 1 / 60 / np.arange(1, top / low + 1))
         stay = tones_stay(heard.ends, each, shaft_hz if each.rpm else in_range_hz)
         # Where the gain or the spot varies, a tone's fall shows nothing.
-        if stay or (each.rpm and (stay is None or leeway is not Leeway.NONE)):
+        varies = leeway is not Leeway.NONE
+        if stay or (each.rpm and (stay is None or (examination.rpm and varies))):
             return False
     sharper = (c.db for c in found.departure.changes if c.quantity is Quantity.IMPULSIVENESS)
     # A shaft that was heard grows plainer with speed, so what buries it is something else.
