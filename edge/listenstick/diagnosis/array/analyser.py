@@ -168,8 +168,7 @@ class ArrayAnalyser:
         doubts = tuple(
             doubt
             for doubt in found.doubts
-            if doubt.cause
-            not in (Cause.FAINT_FAMILY, Cause.UNDECLARED_FAMILY, Cause.SPEED_AMBIGUOUS)
+            if doubt.cause not in (Cause.FAINT_FAMILY, Cause.UNDECLARED_FAMILY)
             or self._whose(doubt.figures["rate_hz"], named=True).owner is None
         )
         return replace(found, findings=tuple(findings), doubts=doubts)
