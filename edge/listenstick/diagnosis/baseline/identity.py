@@ -6,7 +6,7 @@ what the machine is known by must be there too. That is its tones, its lines and
 
 import numpy as np
 
-from listenstick.arrays import Flags, Floats
+from listenstick.arrays import Flags, Floats, Ints
 from listenstick.diagnosis.baseline.file import Condition
 from listenstick.diagnosis.measure.ends import TONE_EDGES_HZ, Ends
 from listenstick.diagnosis.measure.levels import (
@@ -108,7 +108,7 @@ def as_loud(heard: Signature, usual: Condition) -> bool:
 def tones_stay(heard: Ends, usual: Condition, hz: Floats) -> bool | None:
     """Whether the learned tones at these frequencies stand, or one has fallen. None if neither."""
     now_db, usual_db = shared_bands(heard.tones_db, usual.tones_db)
-    bands = np.isin(np.arange(now_db.size), np.searchsorted(TONE_EDGES_HZ, hz, "right") - 1)
+    bands = np.isin(np.arange(now_db.size), _tone_band(hz))
     bands &= ~on_mains(TONE_EDGES_HZ[: now_db.size], error_hz=3)  # it hums at any speed
     if not (bands.any() and (known := bands & _known_tones(usual_db)).any()):
         return None
@@ -124,9 +124,8 @@ def at_its_speed(heard: Ends, usual: Condition, measured_rpm: float) -> bool:
     At half that speed they all stay too, but the shaft's own tone is new.
     """
     rise_db = np.subtract(*shared_bands(heard.tones_db, usual.tones_db))
-    at = np.searchsorted(TONE_EDGES_HZ, measured_rpm / 60, "right") - 1
     stay = all(tones_stay(heard, usual, hz) for hz in (TONE_EDGES_HZ, np.divide(usual.rpm, 60)))
-    return stay and bool(rise_db.take(at, mode="clip") < _KNOWN_DB)
+    return stay and bool(rise_db.take(_tone_band(measured_rpm / 60), mode="clip") < _KNOWN_DB)
 
 
 def tones_gain_db(heard: Ends, usual: Condition, *, above_hz: float) -> float:
@@ -134,6 +133,10 @@ def tones_gain_db(heard: Ends, usual: Condition, *, above_hz: float) -> float:
     now_db, usual_db = shared_bands(heard.tones_db, usual.tones_db)
     both = _known_tones(usual_db) & _known_tones(now_db) & (TONE_EDGES_HZ[: now_db.size] > above_hz)
     return gain_db(now_db[both], usual_db[both]) if both.any() else 0.0
+
+
+def _tone_band(hz: Floats | float) -> Ints:
+    return np.asarray(np.searchsorted(TONE_EDGES_HZ, hz, "right") - 1)
 
 
 def _known_tones(tones_db: Floats) -> Flags:

@@ -68,12 +68,12 @@ def may_be_another_speed(
     if not (low and top and heard.ends) or same_speed(low, top):
         return False
     in_range_hz = TONE_EDGES_HZ[slice(*np.searchsorted(TONE_EDGES_HZ, (low / 60, top / 60)))]
+    # Where the gain or the spot varies, a tone's fall shows nothing against a measured speed.
+    trust_measured = examination.rpm and leeway is not Leeway.NONE
     for each in conditions:
         shaft_hz = np.outer(each.rpm, 1 / 60 / np.arange(1, top / low + 1))
         stay = tones_stay(heard.ends, each, shaft_hz if each.rpm else in_range_hz)
-        # Where the gain or the spot varies, a tone's fall shows nothing.
-        varies = leeway is not Leeway.NONE
-        if stay or (each.rpm and (stay is None or (examination.rpm and varies))):
+        if stay or (each.rpm and (stay is None or trust_measured)):
             return False
     sharper = (c.db for c in found.departure.changes if c.quantity is Quantity.IMPULSIVENESS)
     # A shaft that was heard grows plainer with speed, so what buries it is something else.
